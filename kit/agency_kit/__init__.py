@@ -1,0 +1,1 @@
+"""A library for teams: tables, facts, charts and reports."""

@@ -1,0 +1,58 @@
+"""Write agents and run goals. Names load on first use, so importing this package is instant."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from agency.agents import Agent, Key, Verdict, agent
+    from agency.client import Mesh, connect
+    from agency.context import Context
+    from agency.errors import AgencyError, InputError, OutOfScope, Refused, TaskError
+    from agency.references import Column, Database, File, Kind, Table
+    from agency.rules import Rule
+    from agency.runs import Run
+    from agency.tools import Quota, Tool, tool
+
+__all__ = [
+    "AgencyError",
+    "Agent",
+    "Column",
+    "Context",
+    "Database",
+    "File",
+    "InputError",
+    "Key",
+    "Kind",
+    "Mesh",
+    "OutOfScope",
+    "Quota",
+    "Refused",
+    "Rule",
+    "Run",
+    "Table",
+    "TaskError",
+    "Tool",
+    "Verdict",
+    "agent",
+    "connect",
+    "tool",
+]
+
+_MODULES = {
+    "agents": ("Agent", "Key", "Verdict", "agent"),
+    "client": ("Mesh", "connect"),
+    "context": ("Context",),
+    "errors": ("AgencyError", "InputError", "OutOfScope", "Refused", "TaskError"),
+    "references": ("Column", "Database", "File", "Kind", "Table"),
+    "rules": ("Rule",),
+    "runs": ("Run",),
+    "tools": ("Quota", "Tool", "tool"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f"agency.{module}"), name)
+        raise AttributeError(f"module 'agency' has no attribute {name!r}")

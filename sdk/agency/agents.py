@@ -1,0 +1,153 @@
+"""`@agent`: a typed function with a spec."""
+
+import copy
+import hashlib
+import inspect
+import marshal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, update_wrapper
+from pathlib import Path
+from typing import Any, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, overload
+
+from pydantic import BaseModel, ConfigDict
+
+from agency import payloads
+from agency.errors import Refused, suggest
+from agency.rules import Rule
+from agency.signatures import Signature
+from agency.specs import check_spec
+from agency.tools import Tool
+from agency.v1 import spec_pb2
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Key:
+    """A name under which an agent publishes its output within a run. `ttl` is in seconds."""
+
+    name: str
+    ttl: float = 1800
+    consume_once: bool = False
+
+
+class Verdict(BaseModel):
+    """What a reviewer returns. The author of a rejected output gets the feedback."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    approved: bool
+    feedback: str = ""
+
+
+class Options(TypedDict, total=False):
+    """What `@agent` takes. docs/agents.md describes each."""
+
+    name: str
+    capability: str
+    role: str
+    description: str
+    examples: Sequence[str]
+    tools: Sequence[Tool[..., Any]]
+    reads: Sequence[str]
+    writes: Key | str
+    effects: bool
+    idempotent: bool
+    cache: bool
+    approval: bool
+    review: "str | Agent[..., Any]"
+    rules: Sequence[Rule | str]
+    deliverables: Sequence[str]
+    when: Mapping[str, Any]
+    min_confidence: float
+    max_concurrency: int
+    timeout: float
+    retries: int
+
+
+class Agent(Generic[P, R]):
+    """A function that the mesh can plan and run. Calling it calls the plain function."""
+
+    def __init__(self, function: Callable[P, R], **options: Unpack[Options]) -> None:
+        self.function, self.options = function, options
+        self.name: str = options.get("name", function.__name__)
+        self.capability: str = options.get("capability", self.name)
+        for option, value in options.items():
+            if option not in Options.__annotations__:
+                hint = suggest(option, Options.__annotations__, most=30)
+                raise Refused(f'Agent {self.name} has the unknown option "{option}". {hint}')
+            if option in ("examples", "reads", "rules", "deliverables") and isinstance(value, str):
+                raise Refused(f"Agent {self.name}: {option} is a list. Write [{value!r}].")
+        self.signature = Signature(function, self.name)
+        update_wrapper(self, function, updated=())
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.function(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return f"<agent {self.name}>"
+
+    def with_options(self, options: Options) -> Self:
+        """The same agent under other options."""
+        other = copy.copy(self)
+        other.options = options
+        vars(other).pop("spec", None)
+        return other
+
+    @property
+    def version(self) -> str:
+        """A hash of the whole source file, so that a changed helper function counts too."""
+        code = inspect.unwrap(self.function).__code__
+        file = Path(code.co_filename)
+        source = file.read_bytes() if file.is_file() else marshal.dumps(code)
+        return hashlib.sha256(source).hexdigest()[:12]
+
+    @cached_property
+    def spec(self) -> spec_pb2.AgentSpec:
+        options = self.options
+        input_schema, output_schema = self.signature.schemas
+        writes, review = options.get("writes"), options.get("review", "")
+        key = Key(writes) if isinstance(writes, str) else writes
+        rules = [Rule(r) if isinstance(r, str) else r for r in options.get("rules", ())]
+        spec = spec_pb2.AgentSpec(
+            name=self.name,
+            role=options.get("role", "default"),
+            capability=self.capability,
+            version=self.version,
+            description=options.get("description", inspect.getdoc(self.function) or ""),
+            examples=options.get("examples", ()),
+            input_schema=input_schema,
+            output_schema=output_schema,
+            reads=options.get("reads", ()),
+            tools=[tool.spec for tool in options.get("tools", ())],
+            max_concurrency=options.get("max_concurrency", 0),
+            timeout_ms=round(options.get("timeout", 0) * 1000),
+            retries=options.get("retries"),
+            min_confidence=options.get("min_confidence"),
+            effects=options.get("effects", False),
+            idempotent=options.get("idempotent", False),
+            cache=options.get("cache", False),
+            deliverables=options.get("deliverables", ()),
+            review=review if isinstance(review, str) else review.capability,
+            approval=options.get("approval", False),
+            when={path: payloads.dumps(v) for path, v in options.get("when", {}).items()},
+            rules=[rule.spec() for rule in rules],
+        )
+        if key:
+            spec.writes.name, spec.writes.consume_once = key.name, key.consume_once
+            spec.writes.ttl_ms = max(1, round(key.ttl * 1000))
+        check_spec(spec)
+        return spec
+
+
+@overload
+def agent(function: Callable[P, R], /) -> Agent[P, R]: ...
+@overload
+def agent(**options: Unpack[Options]) -> Callable[[Callable[P, R]], Agent[P, R]]: ...
+def agent(function: Callable[..., Any] | None = None, /, **options: Unpack[Options]) -> Any:
+    """Make a function an agent. Its name is the capability and its annotations are the schemas."""
+    if function is None:
+        return lambda function: Agent(function, **options)
+    return Agent(function, **options)

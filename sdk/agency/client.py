@@ -1,0 +1,293 @@
+"""`connect`, and the `Mesh` client that it gives."""
+
+import os
+import uuid
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from agency import delivery, payloads, tracing
+from agency.errors import Refused, Unavailable
+from agency.home import Home
+from agency.plans import PlanLike, load_plan
+from agency.rpc import Connection
+from agency.runs import Event, Run, Task
+from agency.sources import Inputs, dump_with_files, named_sources, prepare_input
+from agency.v1 import orchestrator_pb2 as api
+from agency.v1 import run_pb2
+from agency.v1.plan_pb2 import Parameter, Plan
+from agency.v1.registry_pb2 import ListReplicasRequest
+from agency.v1.spec_pb2 import Replica
+from agency.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agency.loading import AgentSource
+
+_FIRST_CONTACT = 2  # seconds to wait for a mesh that has never answered
+_OUTAGE = 120  # and for one that has
+
+
+class Submission(TypedDict, total=False):
+    """What to run, besides the goal.
+
+    `inputs` maps names to sources, or lists unnamed ones. A source is a path, a URL, a database
+    URL, `@connection`, a `File` or any other JSON value. Text in `params` is parsed as `-p` is.
+    """
+
+    plan: PlanLike | None
+    inputs: Inputs
+    params: Mapping[str, Any] | Iterable[tuple[str, Any]]
+    request_id: str | None
+    timezone: str | None
+    model: str | None
+    dry_run: bool
+    no_cache: bool
+    client_data: bytes
+
+
+class Mesh:
+    """A client of one mesh. A refusal raises `Refused`; a run that fails is returned as such."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection, self._api = connection, connection.orchestrator
+        self._patience = _FIRST_CONTACT
+
+    async def run(
+        self, goal: str = "", *, out: str | Path | None = None, **submission: Unpack[Submission]
+    ) -> Run:
+        """Run a goal or plan until it ends or waits for a person, and `save` its files."""
+        if out is not None:
+            delivery.check_folder(Path(out))
+        run = await self._start(goal, submission, wait=True)
+        await self.save(run, out)
+        return run
+
+    async def start(self, goal: str = "", **submission: Unpack[Submission]) -> Run:
+        """Return as soon as the run is journaled."""
+        return await self._start(goal, submission, wait=False)
+
+    async def plan(self, goal: str = "", **submission: Unpack[Submission]) -> Plan:
+        """The checked plan that `run` would carry out."""
+        request = api.PlanRunRequest(start=await self._request(goal, submission))
+        plan: Plan = (await self._call(self._api.PlanRun, request)).plan
+        return plan
+
+    async def get(self, run_id: str, *, wait: bool = False) -> Run:
+        """With `wait`, return once the run is no longer running."""
+        request = api.GetRunRequest(run_id=run_id, wait=wait, with_origin=True)
+        return await self._whole((await self._call(self._api.GetRun, request)).run)
+
+    async def wait(self, run_id: str, *, out: str | Path | None = None) -> Run:
+        """Wait as `run` does, for a run that was started, answered or resumed."""
+        run = await self.get(run_id, wait=True)
+        await self.save(run, out)
+        return run
+
+    async def runs(self, *, limit: int = 50, state: str = "", search: str = "") -> list[Run]:
+        """The newest runs, without their tasks."""
+        wanted = run_pb2.RunState.Value(f"RUN_STATE_{state.upper() or 'UNSPECIFIED'}")
+        request, found = api.ListRunsRequest(state=wanted, search=search), list[Run]()
+        while len(found) < limit:
+            request.page_size = min(limit - len(found), 1000)
+            page = await self._call(self._api.ListRuns, request)
+            found += map(Run, page.runs)
+            if not page.next_page_token:
+                break
+            request.page_token = page.next_page_token
+        return found
+
+    async def items(self, run_id: str, task_id: str) -> list[Task]:
+        """The items of a `for_each` task."""
+        first = await self._call(
+            self._api.GetRun, api.GetRunRequest(run_id=run_id, items_of=task_id)
+        )
+        return (await self._whole(first.run, task_id)).tasks
+
+    async def events(
+        self, run_id: str, *, cursor: int = 0, follow: bool = True
+    ) -> AsyncIterator[Event]:
+        """A run's events after `cursor`, until it is no longer running. It rides out restarts."""
+        mesh, request = self.connection, api.WatchRunRequest(run_id=run_id, no_follow=not follow)
+        request.cursor = cursor
+        while True:
+            stream = self._api.WatchRun(request, metadata=mesh.metadata())
+            try:
+                with mesh.typed_errors():
+                    async for batch in stream:
+                        for event in batch.events:
+                            request.cursor = event.cursor or request.cursor
+                            yield Event.of(event)
+                return
+            except Unavailable:
+                await self._call(self._api.GetRun, api.GetRunRequest(run_id=run_id))
+            finally:
+                stream.cancel()
+
+    async def approve(self, run_id: str, request_id: str = "", *, comment: str = "") -> Run:
+        return await self._settle(run_id, request_id, comment, approve=True)
+
+    async def reject(self, run_id: str, request_id: str = "", *, comment: str = "") -> Run:
+        return await self._settle(run_id, request_id, comment, approve=False)
+
+    async def answer(
+        self, run_id: str, value: str, request_id: str = "", *, comment: str = ""
+    ) -> Run:
+        return await self._settle(run_id, request_id, comment, answer=value)
+
+    async def cancel(self, run_id: str) -> Run:
+        return await self._steer(self._api.CancelRun, api.CancelRunRequest(run_id=run_id))
+
+    async def resume(self, run_id: str) -> Run:
+        """Go on with a run whose process died. Finished tasks are not repeated."""
+        return await self._steer(self._api.ResumeRun, api.ResumeRunRequest(run_id=run_id))
+
+    async def retry(self, run_id: str, *, from_task: str = "") -> Run:
+        """Run an ended run's unfinished tasks again, and `from_task` with its dependants."""
+        request_id = uuid.uuid4().hex
+        request = api.RetryRunRequest(run_id=run_id, request_id=request_id, from_task=from_task)
+        return await self._steer(self._api.RetryRun, request)
+
+    async def output(self, run: Run, task_id: str) -> Any:
+        """A task's whole output, however large."""
+        task, workspace = run.task(task_id).message, self.workspace(run)
+        if task.HasField("items") and not task.HasField("output"):
+            outputs = [item.message.output for item in await self.items(run.run_id, task_id)]
+            return [payloads.loads(await workspace.resolve(output)) for output in outputs]
+        return payloads.loads(await workspace.resolve(task.output))
+
+    async def read_key(self, run: Run, key: str) -> Any:
+        found = await self._call(self._api.ReadKey, api.ReadKeyRequest(run_id=run.run_id, key=key))
+        return payloads.loads(await self.workspace(run).resolve(found.value))
+
+    async def save(self, run: Run, out: str | Path | None = None) -> list[str]:
+        """Download a run's deliverables, by default to `agency-runs/RUN_ID`."""
+        # A done run without files still clears an earlier run's from the folder.
+        clears = out is not None and run.state == "done" and delivery.read_manifest(Path(out))[1]
+        if run.message.files or clears:
+            folder = Path("agency-runs", run.run_id) if out is None else Path(out)
+            saved = await delivery.save_files(
+                self.workspace(run), run.run_id, run.message.files, folder
+            )
+            run.files = [str(path) for path in saved]
+        return run.files
+
+    async def replicas(self) -> list[Replica]:
+        """The live registry."""
+        listed = await self._call(self.connection.registry.ListReplicas, ListReplicasRequest())
+        return list(listed.replicas)
+
+    def workspace(self, run: Run | None = None) -> Workspace:
+        return Workspace(self.connection, run.message.submitter if run else "")
+
+    async def _start(self, goal: str, submission: Submission, wait: bool) -> Run:
+        # The span is over before a long wait, so that it is exported even if the client is killed.
+        with tracing.Span("client", "submit", tracing.active()) as span:
+            request = await self._request(goal, submission)
+        request.wait = wait
+        with tracing.under(span.traceparent):
+            return await self._whole((await self._call(self._api.StartRun, request)).run)
+
+    async def _request(self, goal: str, submission: Submission) -> api.StartRunRequest:
+        if unknown := submission.keys() - Submission.__annotations__.keys():
+            raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+        plan, params = submission.get("plan"), submission.get("params") or ()
+        request = api.StartRunRequest(
+            request_id=submission.get("request_id") or uuid.uuid4().hex,
+            goal=goal,
+            plan=None if plan is None else load_plan(plan),
+            client_data=submission.get("client_data", b""),
+            options=api.RunOptions(
+                timezone=submission.get("timezone") or _local_timezone(),
+                model=submission.get("model") or "",
+                dry_run=submission.get("dry_run", False),
+                no_cache=submission.get("no_cache", False),
+            ),
+        )
+        workspace = self.workspace()
+        for name, source in named_sources(submission.get("inputs")):
+            request.inputs.append(await prepare_input(name, source, workspace))
+        for name, value in params.items() if isinstance(params, Mapping) else params:
+            request.parameters.append(
+                Parameter(name=name, text=value)
+                if isinstance(value, str)
+                else Parameter(name=name, json=await dump_with_files(value, workspace))
+            )
+        return request
+
+    async def _settle(self, run_id: str, request_id: str, comment: str, **decision: Any) -> Run:
+        request = api.SettleRequestRequest(
+            run_id=run_id, request_id=request_id, comment=comment, **decision
+        )
+        # Without an id, a repeat could settle the next request instead.
+        return await self._steer(self._api.SettleRequest, request, repeatable=bool(request_id))
+
+    async def _steer(self, method: Any, request: Any, repeatable: bool = True) -> Run:
+        answered = (
+            self._call(method, request) if repeatable else self.connection.call(method, request)
+        )
+        return await self._whole((await answered).run)
+
+    async def _whole(self, message: run_pb2.Run, items_of: str = "") -> Run:
+        while token := message.next_page_token:
+            request = api.GetRunRequest(run_id=message.run_id, page_token=token, items_of=items_of)
+            page = (await self._call(self._api.GetRun, request)).run
+            message.tasks.extend(page.tasks)
+            message.next_page_token = page.next_page_token
+        return Run(message)
+
+    async def _call(self, method: Any, request: Any) -> Any:
+        response = await self.connection.call(method, request, patience=self._patience)
+        self._patience = _OUTAGE
+        return response
+
+
+@cache
+def _local_timezone() -> str:
+    import tzlocal
+
+    try:
+        return tzlocal.get_localzone_name() or "UTC"
+    except (LookupError, ValueError):
+        return "UTC"
+
+
+@asynccontextmanager
+async def connect(
+    address: str | None = None,
+    *,
+    token: str | None = None,
+    agents: "Iterable[AgentSource]" = (),
+    home: str | Path | None = None,
+    installed: bool = True,
+) -> AsyncIterator[Mesh]:
+    """A client of the mesh at `address`, at `AGENCY_SERVER`, of `agency up`, or in this process.
+
+    `agents` (agents, modules or files) are hosted in this process for the length of the block.
+    An embedded mesh also hosts the installed teams, unless `installed` is false. Naming a `home`
+    ignores `AGENCY_SERVER`.
+    """
+    tracing.configure()
+    agents, state = list(agents), Home(home)
+    address = address or (None if home else os.environ.get("AGENCY_SERVER"))
+    if address and agents:
+        raise Refused(
+            f"The mesh at {address} cannot reach agents in this process. "
+            "Host them with `agency serve executor --agents FILE`."
+        )
+    async with AsyncExitStack() as stack:
+        stack.callback(tracing.flush)
+        if address:
+            token = token or os.environ.get("AGENCY_TOKEN")
+            token = token or (state.token() if address == state.served_at() else "")
+        else:
+            token, address = state.token(), state.served_at()
+            if agents or not address:
+                host = entry_points(group="agency.mesh")["embedded"].load()
+                address = await stack.enter_async_context(host(state, agents, installed, address))
+        assert address
+        connection = Connection(address, token)
+        stack.push_async_callback(connection.close)
+        yield Mesh(connection)

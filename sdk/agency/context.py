@@ -1,0 +1,216 @@
+"""What a running agent knows and may ask for."""
+
+import asyncio
+import logging
+import tempfile
+import time
+import uuid
+from collections import Counter
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextvars import ContextVar
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+from zoneinfo import ZoneInfo
+
+from agency import limits, payloads
+from agency.errors import AgencyError, TaskError
+from agency.references import File, file_name_problem
+from agency.rpc import Connection
+from agency.v1.executor_pb2 import Attempt, Question
+from agency.v1.registry_pb2 import AcquireRequest, ReleaseRequest
+from agency.v1.spec_pb2 import AgentSpec
+from agency.v1.task_pb2 import ReportProgressRequest
+from agency.v1.values_pb2 import Goal, LogEntry, Meta
+from agency.workspace import Workspace
+
+_PROGRESS_INTERVAL = 0.1
+_HOLD_MARGIN_MS = 2000
+
+current: ContextVar["Context"] = ContextVar("agency_context")
+
+
+class Blocked(BaseException):
+    """Ends an attempt that waits for a person. An agent's `except Exception` does not catch it."""
+
+    def __init__(self, question: Question | None = None) -> None:
+        self.question = question
+
+
+class Host(Protocol):
+    """What the executor does for one attempt."""
+
+    loop: asyncio.AbstractEventLoop
+
+    def mesh(self) -> Connection:
+        """The mesh, with the attempt's token."""
+
+    def registry(self) -> Connection:
+        """The registry, with the executor's token."""
+
+    def pause(self, waits_for: str) -> None:
+        """Stop the attempt's clock."""
+
+    def resume(self) -> None:
+        """Undo one `pause`."""
+
+
+class Context:
+    """An agent gets this in a parameter annotated `Context`.
+
+    Set `confidence` (0 to 1) when the output is doubtful; below the agent's `min_confidence` it
+    goes to a reviewer or a person.
+    """
+
+    def __init__(self, attempt: Attempt, spec: AgentSpec, host: Host) -> None:
+        self.message, self.spec, self.host = attempt, spec, host
+        self.confidence: float | None = None
+        self.meta = Meta()
+        self.delivered: dict[str, File] = {}
+        self.logs: list[LogEntry] = []
+        self.had_effect = False
+        self._logged_bytes = 0
+        self._progress_at = 0.0
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+
+    @property
+    def run_id(self) -> str:
+        return self.message.run_id
+
+    @property
+    def task_id(self) -> str:
+        return self.message.task_id
+
+    @property
+    def attempt(self) -> int:
+        """Counts from 1."""
+        return self.message.number
+
+    @property
+    def idempotency_key(self) -> str:
+        """The same in every attempt of this task."""
+        return self.message.idempotency_key
+
+    @property
+    def feedback(self) -> list[str]:
+        """Why earlier attempts failed or were rejected, oldest first."""
+        return list(self.message.feedback)
+
+    @property
+    def goal(self) -> Goal:
+        """The user's `text`, its `language` and the `period` that it names; each may be empty."""
+        return self.message.run.goal
+
+    @property
+    def now(self) -> datetime:
+        """When the run started, in the run's time zone. It is the same in every attempt."""
+        run = self.message.run
+        return datetime.fromtimestamp(run.now_ms / 1000, ZoneInfo(run.timezone or "UTC"))
+
+    @property
+    def scratch(self) -> Path:
+        """A folder that goes when the attempt ends. Files returned from it need no copying."""
+        if self._scratch is None:
+            self._scratch = tempfile.TemporaryDirectory(prefix="agency-task-")
+        return Path(self._scratch.name)
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace(self.host.mesh(), scratch=lambda: self.scratch)
+
+    @cached_property
+    def tool_calls(self) -> Counter[bytes]:
+        """How often each tool has been called with the same arguments."""
+        return Counter()
+
+    async def ask(self, key: str, question: str, options: Sequence[str] = ()) -> str:
+        """A person's answer. Without one the attempt ends; it starts from the top once answered."""
+        return self.ask_sync(key, question, options)
+
+    def ask_sync(self, key: str, question: str, options: Sequence[str] = ()) -> str:
+        """`ask` for agents that are not async."""
+        answer = self.message.answers.get(key)
+        if answer is not None and (not options or answer in options):
+            return answer
+        if self.had_effect:
+            raise TaskError(
+                f'{self.spec.name} asked "{question}" after it had an effect. '
+                "An agent starts again from the top once answered, so ask first.",
+                retryable=False,
+            )
+        raise Blocked(Question(key=key, text=question, options=options))
+
+    def deliver(self, name: str, data: bytes | str | Path | File) -> File:
+        """Put a file in the run's output folder, once this task's output has passed its checks."""
+        if problem := file_name_problem(name):
+            raise TaskError(problem, retryable=False)
+        if isinstance(data, File):
+            file = data.model_copy(update={"name": name})
+        elif isinstance(data, Path):
+            file = File.from_path(data, name=name)
+        else:
+            file = File.from_bytes(name, data)
+        self.delivered[name] = file
+        return file
+
+    def log(self, message: str, /, *, event: str = "log", **data: Any) -> None:
+        """Add a line to the task's log, which `agency logs` shows."""
+        logging.getLogger("agency.task").debug("%s: %s", self.task_id, message)
+        if self._logged_bytes > limits.LOG_BYTES:
+            return
+        details = payloads.dumps(data) if data else b""
+        self._logged_bytes += len(message) + len(details) + 50
+        if self._logged_bytes > limits.LOG_BYTES:
+            event, message, details = "log_full", "The log is at its limit of 1 MB.", b""
+        at_ms = time.time_ns() // 1_000_000
+        self.logs.append(LogEntry(at_ms=at_ms, event=event, message=message, data=details))
+
+    def progress(self, message: str, fraction: float | None = None) -> None:
+        """Tell whoever watches the run how far this task is. It does not wait."""
+        if (now := time.monotonic()) - self._progress_at >= _PROGRESS_INTERVAL:
+            self._progress_at = now
+            request = ReportProgressRequest(
+                attempt_id=self.message.id, message=payloads.excerpt(message), fraction=fraction
+            )
+            asyncio.run_coroutine_threadsafe(self._report(request), self.host.loop)
+
+    async def _report(self, request: ReportProgressRequest) -> None:
+        mesh = self.host.mesh()
+        with suppress(AgencyError):
+            await mesh.call(mesh.tasks.ReportProgress, request, timeout=5)
+
+    @asynccontextmanager
+    async def slot(
+        self, name: str, concurrency: int = 0, rate: int = 0, per: float = 1
+    ) -> AsyncIterator[int]:
+        """Hold one slot of a mesh-wide quota, and get its fencing number."""
+        registry, request_id = self.host.registry(), uuid.uuid4().hex
+        request = AcquireRequest(
+            request_id=request_id,
+            name=name,
+            concurrency=concurrency,
+            rate=rate,
+            window_ms=round(per * 1000),
+            hold_ms=self.message.timeout_ms + _HOLD_MARGIN_MS,
+        )
+        try:
+            self.host.pause(f"quota {name}")
+            try:
+                grant = await registry.call(registry.registry.Acquire, request, patience=None)
+            finally:
+                self.host.resume()
+            yield grant.fence
+        finally:
+            release = ReleaseRequest(request_id=request_id, name=name)
+            with suppress(AgencyError):  # the slot then returns at its deadline
+                await registry.call(registry.registry.Release, release, timeout=5, patience=2)
+
+    def lock(self, name: str) -> AbstractAsyncContextManager[int]:
+        """`async with ctx.lock("ledger") as fence:` excludes every other holder in the mesh."""
+        return self.slot(f"lock/{name}", concurrency=1)
+
+    def close(self) -> None:
+        if self._scratch is not None:
+            self._scratch.cleanup()

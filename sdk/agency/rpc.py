@@ -1,0 +1,158 @@
+"""The calling side of gRPC: channels, tokens, trace context, retries and typed errors."""
+
+import asyncio
+import copy
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import grpc
+
+from agency import errors, limits, tracing
+from agency.errors import AgencyError, Unavailable
+from agency.v1 import (
+    executor_pb2_grpc,
+    orchestrator_pb2_grpc,
+    planner_pb2_grpc,
+    registry_pb2_grpc,
+    task_pb2_grpc,
+    verifier_pb2_grpc,
+    workspace_pb2_grpc,
+)
+
+if TYPE_CHECKING:
+    from grpc.aio import UnaryUnaryMultiCallable
+
+Request = TypeVar("Request")
+Response = TypeVar("Response")
+
+MESSAGE_OPTIONS = [
+    ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
+    ("grpc.max_send_message_length", limits.MESSAGE_BYTES),
+]
+# gRPC's own threads answer pings, so a busy agent still looks alive and a frozen process does not.
+KEEPALIVE_OPTIONS = [
+    ("grpc.keepalive_time_ms", 2000),
+    ("grpc.keepalive_timeout_ms", 5000),
+    ("grpc.http2.ping_timeout_ms", 5000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+_CHANNEL_OPTIONS = [
+    *MESSAGE_OPTIONS,
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.min_reconnect_backoff_ms", 2000),  # gRPC uses this as the time allowed to connect
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.enable_retries", 0),
+    ("grpc.lb_policy_name", "round_robin"),
+]
+_ERRORS: dict[str, type[AgencyError]] = {
+    kind.status: kind
+    for kind in (
+        errors.Refused,
+        errors.Conflict,
+        errors.Outdated,
+        errors.NotFound,
+        errors.Unauthenticated,
+        errors.NotAllowed,
+        errors.Overloaded,
+    )
+}
+_PASSING = {"UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED"}
+
+hosted_here: set[str] = set()
+"""The addresses of the embedded meshes in this process."""
+
+
+class Connection:
+    """A channel to one address, with a stub for each service."""
+
+    def __init__(self, address: str, token: str = "") -> None:
+        self.address, self.token = address, token
+        options = _CHANNEL_OPTIONS + ([] if self.hosted else KEEPALIVE_OPTIONS)
+        self.channel = channel = grpc.aio.insecure_channel(address, options)
+        self.orchestrator = orchestrator_pb2_grpc.OrchestratorServiceStub(channel)
+        self.tasks = task_pb2_grpc.TaskServiceStub(channel)
+        self.planner = planner_pb2_grpc.PlannerServiceStub(channel)
+        self.executor = executor_pb2_grpc.ExecutorServiceStub(channel)
+        self.verifier = verifier_pb2_grpc.VerifierServiceStub(channel)
+        self.workspace = workspace_pb2_grpc.WorkspaceServiceStub(channel)
+        self.registry = registry_pb2_grpc.RegistryServiceStub(channel)
+
+    @property
+    def hosted(self) -> bool:
+        """Whether the other end is this process's own embedded mesh."""
+        return self.address in hosted_here
+
+    def with_token(self, token: str) -> Self:
+        """The same channel under another credential."""
+        other = copy.copy(self)
+        other.token = token
+        return other
+
+    def metadata(self) -> tuple[tuple[str, str], ...]:
+        return ("authorization", f"Bearer {self.token}"), ("traceparent", tracing.active())
+
+    async def call(
+        self,
+        method: "UnaryUnaryMultiCallable[Request, Response]",
+        request: Request,
+        *,
+        timeout: float | None = None,
+        patience: float | None = 0,
+    ) -> Response:
+        """One unary call. See `persist` for `patience`."""
+        return await self.persist(
+            lambda: method(request, metadata=self.metadata(), timeout=timeout), patience
+        )
+
+    async def persist(
+        self, call: Callable[[], Awaitable[Response]], patience: float | None
+    ) -> Response:
+        """Repeat a call while the other end is unavailable, for `patience` seconds or for ever."""
+        failing_since, delay = None, 0.05
+        while True:
+            try:
+                with self.typed_errors():
+                    return await call()
+            except Unavailable:
+                failing_since = failing_since or time.monotonic()
+                if patience is not None and time.monotonic() - failing_since >= patience:
+                    raise
+            await asyncio.sleep(delay)
+            delay = min(delay * 2, 0.5)
+
+    @contextmanager
+    def typed_errors(self) -> Iterator[None]:
+        """Turns a failed call's status back into the exception that the other end raised."""
+        try:
+            yield
+        except grpc.aio.AioRpcError as error:
+            status, details = error.code().name, error.details() or ""
+            own: Any = error.trailing_metadata()
+            if status in _PASSING:
+                silent = f"Nothing answers at {self.address}. Check that the mesh is up."
+                raise Unavailable(details if own and "agency-error" in own else silent) from None
+            raise _ERRORS.get(status, AgencyError)(details) from None
+
+    async def close(self) -> None:
+        await self.channel.close()
+
+
+class Connections:
+    """One connection per address, opened on first use."""
+
+    def __init__(self, token: str = "") -> None:
+        self._token = token
+        self._open: dict[str, Connection] = {}
+
+    def __getitem__(self, address: str) -> Connection:
+        if address not in self._open:
+            self._open[address] = Connection(address, self._token)
+        return self._open[address]
+
+    async def close(self) -> None:
+        for connection in self._open.values():
+            await connection.close()

@@ -1,0 +1,193 @@
+"""Runs, tasks, requests and events as plain Python objects."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from agency import payloads
+from agency.errors import NotFound, suggest
+from agency.v1 import run_pb2
+from agency.v1.values_pb2 import ErrorCode, Value
+from agency.v1.verifier_pb2 import Check, CheckOutcome
+
+
+def word(enum: Any, value: int) -> str:
+    """An enum value as users read it: RUN_STATE_DONE is "done"."""
+    name: str = enum.Name(value)
+    return name.split("_", 2)[2].lower()
+
+
+def timestamp(at_ms: int) -> str:
+    return datetime.fromtimestamp(at_ms / 1000, UTC).isoformat(timespec="milliseconds")
+
+
+def shown(value: Value) -> Any:
+    """A value as the run object shows it: a large one is its reference, with a summary."""
+    match value.WhichOneof("form"):
+        case "list":
+            return [shown(item) for item in value.list.items]
+        case "stored":
+            return {field.name: member for field, member in value.stored.document.ListFields()}
+    return payloads.loads(value.json or b"null")
+
+
+def _checks(checks: Any) -> list[dict[str, str]]:
+    found: list[Check] = list(checks)
+    return [
+        {"name": c.name, "outcome": word(CheckOutcome, c.outcome), "detail": c.detail}
+        for c in found
+    ]
+
+
+def _error(message: run_pb2.Run | run_pb2.Task) -> dict[str, Any]:
+    if not message.HasField("error"):
+        return {"error": None}
+    error = message.error
+    guard = {"guard": error.guard} if error.guard else {}
+    return {"error": error.message, "error_code": word(ErrorCode, error.code)} | guard
+
+
+class Task:
+    def __init__(self, message: run_pb2.Task) -> None:
+        self.message = message
+        self.task_id, self.attempts = message.task_id, message.attempts
+        self.agent_name, self.capability = message.agent_name, message.capability
+
+    @property
+    def state(self) -> str:
+        return word(run_pb2.TaskState, self.message.state)
+
+    @cached_property
+    def output(self) -> Any:
+        """Past 64 KB this is a reference; `Mesh.output` always gives the whole value."""
+        return shown(self.message.output)
+
+    @property
+    def error(self) -> str | None:
+        return self.message.error.message or None
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        meta: dict[str, Any] = {"duration_ms": 0}
+        for field, value in self.message.meta.ListFields():
+            rounded = round(value, 3) if field.name.endswith("_ms") else value
+            meta[field.name] = list(value) if field.is_repeated else rounded
+        return {"confidence": 1.0} | meta if self.state == "done" else meta
+
+    def to_dict(self) -> dict[str, Any]:
+        message = self.message
+        items = {"items": message.items, "skipped_items": list(message.skipped_items)}
+        return {
+            "task_id": self.task_id,
+            "agent_name": self.agent_name,
+            "capability": self.capability,
+            "state": self.state,
+            "attempts": self.attempts,
+            "output": self.output,
+            "meta": self.meta,
+            **_error(message),
+            **({"skip_reason": message.skip_reason} if message.skip_reason else {}),
+            **(items if message.HasField("items") else {}),
+            **({"checks": _checks(message.checks)} if message.checks else {}),
+        }
+
+
+class Request:
+    """What a blocked task waits for."""
+
+    def __init__(self, message: run_pb2.Request) -> None:
+        self.message = message
+        self.request_id, self.task_id = message.request_id, message.task_id
+        self.question, self.options = message.question, list(message.options)
+        self.kind = word(run_pb2.RequestKind, message.kind)
+        self.since, self.parameter = timestamp(message.since_ms), message.parameter
+
+    @property
+    def content(self) -> Any:
+        """The exact input to approve, or the doubtful output."""
+        return shown(self.message.content)
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ["request_id", "task_id", "question", "options", "since", "kind"]
+        names += ["parameter"] * bool(self.parameter)
+        names += ["content"] * self.message.HasField("content")
+        return {name: getattr(self, name) for name in names}
+
+
+class Run:
+    """A run as it stood when it was read. `files` lists the deliverables saved on this machine."""
+
+    def __init__(self, message: run_pb2.Run) -> None:
+        self.message = message
+        self.run_id, self.trace_id, self.goal = message.run_id, message.trace_id, message.goal
+        self.state = word(run_pb2.RunState, message.state)
+        self.error = message.error.message or None
+        self.files: list[str] = []
+
+    def __repr__(self) -> str:
+        return f"<run {self.run_id} {self.state}{f': {self.error}' if self.error else ''}>"
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        return [Task(task) for task in self.message.tasks]
+
+    @cached_property
+    def waiting(self) -> list[Request]:
+        return [Request(request) for request in self.message.waiting]
+
+    def task(self, task_id: str) -> Task:
+        for task in self.message.tasks:
+            if task.task_id == task_id:
+                return Task(task)
+        hint = suggest(task_id, (task.task_id for task in self.tasks))
+        raise NotFound(f'Run {self.run_id} has no task "{task_id}". {hint}')
+
+    def to_dict(self) -> dict[str, Any]:
+        """The run object that `--json` prints."""
+        message = self.message
+        return {
+            "run_id": self.run_id,
+            "trace_id": self.trace_id,
+            "state": self.state,
+            **_error(message),
+            "goal": self.goal,
+            "created_at": timestamp(message.created_at_ms),
+            "updated_at": timestamp(message.updated_at_ms),
+            "tasks": [task.to_dict() for task in self.tasks],
+            "waiting": [request.to_dict() for request in self.waiting],
+            "effects": [
+                {"task_id": e.task_id, "tool": e.tool, "outcome": "done" if e.done else "unknown"}
+                for e in message.effects
+            ],
+            "checks": _checks(message.checks),
+            "files": self.files,
+        }
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that happened in a run. `task_state` is set when the event changes it."""
+
+    cursor: int
+    time: str
+    task_id: str
+    event: str
+    message: str
+    data: dict[str, Any]
+    task_state: str | None
+    fraction: float | None
+
+    @classmethod
+    def of(cls, message: run_pb2.RunEvent) -> "Event":
+        entry, state = message.entry, message.task_state
+        return cls(
+            message.cursor,
+            timestamp(entry.at_ms),
+            message.task_id,
+            entry.event,
+            entry.message,
+            payloads.loads(entry.data or b"{}"),
+            word(run_pb2.TaskState, state) if state else None,
+            message.fraction if message.HasField("fraction") else None,
+        )

@@ -1,0 +1,159 @@
+"""The serving side of gRPC. Every call is authenticated, authorised and traced here, once."""
+
+import ipaddress
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, nullcontext
+from typing import Any, NoReturn
+
+import grpc
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.message_factory import GetMessageClass
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from agency import payloads, rpc, tracing
+from agency.access import Caller, Credentials
+from agency.errors import AgencyError, NotAllowed, Refused
+from agency.failures import without_secrets
+from agency.v1 import access_pb2
+
+log = logging.getLogger("agency.rpc")
+
+_OPTIONS = [
+    *rpc.MESSAGE_OPTIONS,
+    ("grpc.so_reuseport", 0),
+    ("grpc.http2.min_ping_interval_without_data_ms", 500),
+    ("grpc.http2.max_ping_strikes", 0),
+]
+_HANDLERS: dict[tuple[bool, bool], Callable[..., Any]] = {
+    (False, False): grpc.unary_unary_rpc_method_handler,
+    (False, True): grpc.unary_stream_rpc_method_handler,
+    (True, False): grpc.stream_unary_rpc_method_handler,
+    (True, True): grpc.stream_stream_rpc_method_handler,
+}
+_MOST_DETAIL = 2000  # a status travels in a header, and escaping can make it nine times longer
+
+
+class Server:
+    """A gRPC server with health checks and reflection.
+
+    A servicer has one method per RPC, named as in the proto. It takes the request (or an async
+    iterator of them) and the `Caller`, returns or yields responses, and raises `AgencyError`s.
+    """
+
+    def __init__(self, credentials: Credentials, *, embedded: bool = False) -> None:
+        self.credentials, self._embedded = credentials, embedded
+        self._server = grpc.aio.server(
+            options=_OPTIONS + ([] if embedded else rpc.KEEPALIVE_OPTIONS)
+        )
+        self._health = health.aio.HealthServicer()
+        self._services: list[str] = []
+        self._sockets: list[str] = []
+
+    def add(self, name: str, service: ServiceDescriptor, servicer: object) -> None:
+        """`name` is the service's name in traces."""
+        handlers = {
+            method.name: _HANDLERS[method.client_streaming, method.server_streaming](
+                self._wrap(name, method, getattr(servicer, method.name)),
+                request_deserializer=GetMessageClass(method.input_type).FromString,
+                response_serializer=GetMessageClass(method.output_type).SerializeToString,
+            )
+            for method in service.methods
+        }
+        generic = grpc.method_handlers_generic_handler(service.full_name, handlers)
+        self._server.add_generic_rpc_handlers([generic])
+        self._services.append(service.full_name)
+
+    def listen(self, address: str) -> str:
+        """Bind an address, and return it with the port that was chosen for port 0."""
+        host = address.rpartition(":")[0]
+        if not address.startswith("unix:") and not is_loopback(host):
+            raise Refused(
+                f"{address} is not a loopback address, and listening beyond loopback needs TLS. "
+                "Use an address such as 127.0.0.1:7400."
+            )
+        try:
+            port = self._server.add_insecure_port(address)
+        except RuntimeError:
+            raise Refused(f"Cannot listen on {address}: it is in use. Choose another.") from None
+        if not address.startswith("unix:"):
+            return f"{host}:{port}"
+        if self._embedded:
+            rpc.hosted_here.add(address)
+            self._sockets.append(address)
+        return address
+
+    async def start(self) -> None:
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        names = [*self._services, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        reflection.enable_server_reflection(names, self._server)
+        await self._server.start()
+        for name in ["", *self._services]:
+            await self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
+
+    async def report_draining(self) -> None:
+        await self._health.enter_graceful_shutdown()
+
+    async def stop(self, grace: float | None = None) -> None:
+        await self._server.stop(grace)
+        rpc.hosted_here.difference_update(self._sockets)
+
+    def _wrap(self, name: str, method: MethodDescriptor, handle: Callable[..., Any]) -> Any:
+        options: Any = method.GetOptions()
+        roles = {access_pb2.ROLE_ADMIN, *options.Extensions[access_pb2.roles]}
+        title = f"{method.containing_service.full_name}/{method.name}"
+        attributes = {"rpc.system": "grpc", "rpc.method": title}
+
+        def admit(context: Any) -> tuple[Caller, Any]:
+            metadata = dict(context.invocation_metadata())
+            token = metadata.get("authorization", "").removeprefix("Bearer").strip()
+            hosts_mesh = self._embedded and context.peer().startswith("unix")
+            caller = self.credentials.identify(token, hosts_mesh)
+            if caller.role not in roles:
+                raise NotAllowed(f"This token's role may not call {method.name}. Ask an admin.")
+            parent = metadata.get("traceparent", "")
+            # A call outside any run, such as a listing, starts no trace of its own.
+            return caller, tracing.Span(
+                name, title, parent, attributes
+            ) if parent else nullcontext()
+
+        async def unary(request: Any, context: Any) -> Any:
+            try:
+                caller, span = admit(context)
+                with span:
+                    return await handle(request, caller)
+            except Exception as error:
+                await _abort(context, error, title)
+
+        async def stream(request: Any, context: Any) -> None:
+            try:
+                caller, span = admit(context)
+                responses: AsyncIterator[Any]
+                with span:
+                    async with aclosing(handle(request, caller)) as responses:
+                        async for response in responses:
+                            await context.write(response)
+            except Exception as error:
+                await _abort(context, error, title)
+
+        return stream if method.server_streaming else unary
+
+
+async def _abort(context: Any, error: Exception, title: str) -> NoReturn:
+    if isinstance(error, grpc.aio.BaseError):  # the caller has gone
+        raise error
+    if not isinstance(error, AgencyError):
+        log.error("%s failed", title, exc_info=error)
+        error = AgencyError(f"{title} failed with {type(error).__name__}. See the service's log.")
+    details = without_secrets(str(error))
+    details = payloads.excerpt(details, _MOST_DETAIL if details.isascii() else _MOST_DETAIL // 3)
+    await context.abort(grpc.StatusCode[error.status], details, (("agency-error", "1"),))
+    raise AssertionError("abort does not return")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,71 @@
+"""Settings from the environment and `agency.yaml`. Options given in code or on the CLI win."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from agency import payloads
+from agency.errors import Refused
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class AgentSettings(Section):
+    """Overrides an agent's own options. `timeout` is in seconds."""
+
+    timeout: float | None = Field(None, gt=0)
+    retries: int | None = Field(None, ge=0)
+    max_concurrency: int | None = Field(None, gt=0)
+    min_confidence: float | None = Field(None, ge=0, le=1)
+
+
+class Settings(Section):
+    agents: dict[str, AgentSettings] = {}
+    roles: dict[str, AgentSettings] = {}
+
+    def for_agent(self, name: str, role: str) -> AgentSettings:
+        """An agent's own entry wins over its role's."""
+        entries = filter(None, [self.roles.get(role), self.agents.get(name)])
+        chosen = {key: getattr(e, key) for e in entries for key in e.model_fields_set}
+        return AgentSettings.model_construct(**chosen)
+
+
+def settings_path() -> Path | None:
+    if named := os.environ.get("AGENCY_CONFIG"):
+        return Path(named).absolute()
+    return path if (path := Path("agency.yaml").absolute()).exists() else None
+
+
+def load_settings(path: Path | None = None) -> Settings:
+    if (path := path or settings_path()) is None:
+        return Settings.model_construct()
+    try:
+        text = payloads.decode_text(path.read_bytes(), str(path))
+        return Settings.model_validate(_expand(payloads.load_yaml(text, str(path)) or {}, path))
+    except OSError as error:
+        raise Refused(f"Cannot read {path}: {error.strerror}. Check AGENCY_CONFIG.") from None
+    except ValidationError as error:
+        problems = payloads.describe_invalid(error)
+        raise Refused(f"{path} is not valid: {problems}. See docs/settings.md.") from None
+
+
+def _expand(value: Any, path: Path) -> Any:
+    """Runs after parsing, so a variable's content stays text."""
+
+    def look_up(found: re.Match[str]) -> str:
+        if found[1] not in os.environ:
+            raise Refused(f"{path} uses ${{{found[1]}}}, which is not set. Export it first.")
+        return os.environ[found[1]]
+
+    if isinstance(value, dict):
+        return {key: _expand(member, path) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_expand(item, path) for item in value]
+    return _VARIABLE.sub(look_up, value) if isinstance(value, str) else value

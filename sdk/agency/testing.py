@@ -1,0 +1,77 @@
+"""Test agents on a real embedded mesh in a throwaway home."""
+
+import atexit
+import shutil
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Unpack
+
+from agency import payloads
+from agency.agents import Agent
+from agency.bindings import ANSWER_PREFIX
+from agency.client import Submission, connect
+from agency.errors import TaskError
+from agency.loading import AgentSource
+from agency.references import Carried
+from agency.runs import Run
+from agency.sources import dump_with_files
+from agency.workspace import Workspace
+
+
+def _folder() -> Path:
+    """It lasts until the process ends, so that returned files stay readable."""
+    folder = tempfile.mkdtemp(prefix="agency-test-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+async def run_team(
+    agents: Iterable[AgentSource],
+    goal: str = "",
+    *,
+    out: str | Path | None = None,
+    installed: bool = False,
+    **submission: Unpack[Submission],
+) -> Run:
+    """Run a goal or `plan=` with only these agents, and the installed ones if asked."""
+    folder = _folder()
+    async with connect(home=folder / "home", agents=agents, installed=installed) as mesh:
+        return await mesh.run(goal, out=out or folder / "out", **submission)
+
+
+async def run_agent(
+    agent: Agent[..., Any], /, *, answers: Mapping[str, str] | None = None, **inputs: Any
+) -> Any:
+    """Run one agent once, without its reviewer or approval, and return its typed output.
+
+    A `Path` stands for a file, as with `-i`. `answers` settles its questions. A failure or an open
+    question raises `TaskError`.
+    """
+    options = agent.options.copy()
+    options.update({"retries": 0, "review": "", "approval": False, "min_confidence": 0})
+    alone, folder = agent.with_options(options), _folder()
+    paths = {name: value for name, value in inputs.items() if _is_paths(value)}
+    async with connect(home=folder, agents=[alone], installed=False) as mesh:
+        values = {name: value for name, value in inputs.items() if name not in paths}
+        params = payloads.loads(await dump_with_files(values, mesh.workspace()))
+        run = await mesh.run(
+            plan={"tasks": [{"id": "alone", "capability": agent.capability, "params": params}]},
+            inputs=paths,
+            params={ANSWER_PREFIX + key: answer for key, answer in (answers or {}).items()},
+            out=folder / "out",
+        )
+        if run.state != "done":
+            raise TaskError(run.task("alone").error or run.error or run.waiting[0].question)
+        workspace, files = Workspace(mesh.connection, scratch=lambda: folder), Carried()
+        data = await workspace.resolve(run.task("alone").message.output)
+        output = agent.signature.parse_output(data, files)
+        await workspace.fetch(*files)
+        for file in files:
+            file._stored = False  # the next test's mesh does not have it
+        return output
+
+
+def _is_paths(value: object) -> bool:
+    items = value if isinstance(value, list) and value else [value]
+    return all(isinstance(item, Path) for item in items)

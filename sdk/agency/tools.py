@@ -1,0 +1,201 @@
+"""`@tool`: a typed function that agents share, under quotas and the rules for effects."""
+
+import asyncio
+import hashlib
+import inspect
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property, partial, update_wrapper
+from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, cast, overload
+
+from agency import context, payloads, tracing
+from agency.context import Blocked, Context
+from agency.errors import OutOfScope, TaskError
+from agency.failures import describe_failure
+from agency.references import Carried
+from agency.signatures import Signature
+from agency.threads import in_thread
+from agency.v1.spec_pb2 import ToolSpec
+from agency.v1.task_pb2 import BeginEffectRequest, EndEffectRequest
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Quota:
+    """Across the whole mesh: at most `concurrency` calls at once, and `rate` in `per` seconds."""
+
+    concurrency: int = 0
+    rate: int = 0
+    per: float = 1
+
+
+class Options(TypedDict, total=False):
+    name: str
+    description: str
+    effects: bool
+    idempotent: bool
+    approval: bool
+    quota: Quota | int
+
+
+class _ToolContext:
+    """The attempt's context, with the idempotency key of one tool call."""
+
+    def __init__(self, ctx: Context, key: str) -> None:
+        self._ctx, self.idempotency_key = ctx, key
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._ctx, name)
+
+
+class Tool(Generic[P, R]):
+    """Call it like the function, leaving out `ctx`. Outside an agent it is the plain function."""
+
+    def __init__(self, function: Callable[P, R], **options: Unpack[Options]) -> None:
+        self.function = function
+        self.name: str = options.pop("name", function.__name__)
+        self.description: str = options.pop("description", inspect.getdoc(function) or "")
+        quota = options.pop("quota", None)
+        self.quota = Quota(quota) if isinstance(quota, int) else quota
+        self.spec = ToolSpec(name=self.name, description=self.description, **cast(Any, options))
+        self.signature = Signature(function, self.name)
+        update_wrapper(self, function, updated=())
+
+    def __call__(self, *args: Any, **kwargs: Any) -> R:
+        ctx = context.current.get(None)
+        if ctx is None:
+            return self.function(*args, **kwargs)
+        if self.signature.is_async:
+            return cast(R, self.call(*args, **kwargs))
+        if not (self.quota or self._journaled):
+            arguments = self._arguments(ctx, args, kwargs)
+            with self._measured(ctx):
+                return cast(R, self._bind(ctx, arguments, ctx.idempotency_key)())
+        if _running_loop() is ctx.host.loop:
+            raise TaskError(
+                f"The tool {self.name} may have to wait, which would stall an async agent. "
+                f"Write `await {self.name}.call(…)`.",
+                retryable=False,
+                nothing_happened=True,
+            )
+        waiting = asyncio.run_coroutine_threadsafe(self._carry(args, kwargs), ctx.host.loop)
+        result = waiting.result()
+        if isinstance(result, Blocked):
+            raise result
+        return cast(R, result)
+
+    async def _carry(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        try:
+            return await self.call(*args, **kwargs)
+        except Blocked as blocked:
+            return blocked
+
+    async def call(self, *args: Any, **kwargs: Any) -> Any:
+        """Call it from an async agent, whether or not the tool itself is async."""
+        ctx = context.current.get()
+        arguments = self._arguments(ctx, args, kwargs)
+        quota = self.quota
+        slot = quota and ctx.slot(f"tool/{self.name}", quota.concurrency, quota.rate, quota.per)
+        async with slot or nullcontext():
+            if self._journaled:
+                return await self._call_once(ctx, arguments)
+            return await self._run(ctx, self._bind(ctx, arguments, ctx.idempotency_key))
+
+    async def _call_once(self, ctx: Context, arguments: dict[str, Any]) -> Any:
+        """The start is journaled first, and a later attempt gets the journaled result."""
+        mesh, attempt_id = ctx.host.mesh(), ctx.message.id
+        content = payloads.dumps(dict(sorted(arguments.items())))
+        call = hashlib.sha256(self.name.encode() + content).digest()
+        ctx.tool_calls[call] += 1
+        key = f"{ctx.idempotency_key}-{call.hex()[:16]}-{ctx.tool_calls[call]}"
+        begin = BeginEffectRequest(
+            attempt_id=attempt_id, key=key, tool=self.name, arguments=content
+        )
+        answer = await mesh.call(mesh.tasks.BeginEffect, begin, patience=None)
+        if answer.blocked:
+            raise Blocked
+        ctx.had_effect |= self.spec.effects
+        files = Carried()
+        if not answer.proceed:
+            unknown = answer.result == b"null"  # a person said that it had happened
+            result = None if unknown else self.signature.parse_output(answer.result, files)
+            await ctx.workspace.fetch(*files)
+            return result
+        end = EndEffectRequest(attempt_id=attempt_id, key=key)
+        try:
+            result = await self._run(ctx, self._bind(ctx, arguments, key))
+            end.result = self.signature.dump_output(result, files)
+            await ctx.workspace.store(*files)
+        except Exception as error:
+            end.error.CopyFrom(describe_failure(error))
+            await mesh.call(mesh.tasks.EndEffect, end, patience=None)
+            if end.error.nothing_happened:
+                ctx.tool_calls[call] -= 1
+            elif self.spec.effects and not self.spec.idempotent:
+                raise Blocked from error  # the agent must not try it again on its own
+            raise
+        await mesh.call(mesh.tasks.EndEffect, end, patience=None)
+        return result
+
+    @cached_property
+    def _journaled(self) -> bool:
+        return self.spec.effects or self.spec.approval
+
+    @cached_property
+    def _callers_signature(self) -> inspect.Signature:
+        whole = inspect.signature(self.function)
+        own = self.signature.context_parameter
+        return whole.replace(parameters=[p for p in whole.parameters.values() if p.name != own])
+
+    def _arguments(
+        self, ctx: Context, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> dict[str, Any]:
+        if all(declared.name != self.name for declared in ctx.spec.tools):
+            raise OutOfScope(
+                f"{ctx.spec.name} called the tool {self.name} without declaring it. "
+                f"Add tools=[{self.name}] to the agent."
+            )
+        kwargs.pop(self.signature.context_parameter or "", None)
+        bound = self._callers_signature.bind(*[a for a in args if a is not ctx], **kwargs)
+        bound.apply_defaults()
+        return bound.arguments
+
+    def _bind(self, ctx: Context, arguments: dict[str, Any], key: str) -> Callable[[], Any]:
+        name = self.signature.context_parameter
+        function: Callable[..., Any] = self.function
+        return partial(function, **arguments, **({name: _ToolContext(ctx, key)} if name else {}))
+
+    @contextmanager
+    def _measured(self, ctx: Context) -> Iterator[None]:
+        began = time.perf_counter()
+        try:
+            with tracing.Span("executor", f"tool {self.name}"):
+                yield
+        finally:
+            ctx.meta.tool_ms += (time.perf_counter() - began) * 1000
+
+    async def _run(self, ctx: Context, call: Callable[[], Any]) -> Any:
+        with self._measured(ctx):
+            return await (call() if self.signature.is_async else in_thread(call))
+
+
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+
+
+@overload
+def tool(function: Callable[P, R], /) -> Tool[P, R]: ...
+@overload
+def tool(**options: Unpack[Options]) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
+def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[Options]) -> Any:
+    """Make a function a tool. An agent that calls it lists it in `tools=`."""
+    if function is None:
+        return lambda function: Tool(function, **options)
+    return Tool(function, **options)

@@ -1,0 +1,1 @@
+"""The mesh's services, and the wiring that joins them."""

@@ -1,0 +1,1 @@
+"""Hosts agents and holds them to their specs."""

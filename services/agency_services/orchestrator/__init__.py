@@ -1,0 +1,1 @@
+"""Owns runs: dispatches ready tasks, retries, waits for people and enforces limits."""

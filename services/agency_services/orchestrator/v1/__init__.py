@@ -1,0 +1,1 @@
+"""Stubs generated from the journal's private format."""

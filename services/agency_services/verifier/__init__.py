@@ -1,0 +1,1 @@
+"""Judges an output, or a finished run against its goal."""

@@ -1,0 +1,1 @@
+"""Keeps uploaded inputs, large outputs and files."""

@@ -1,0 +1,1 @@
+"""Agents that serve every team."""

@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("AGENCY_TEST_DATA", ROOT.parent / "shared" / "data"))
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has its own home and working folder, and none of the user's settings."""
+    for name in list(os.environ):
+        if name.startswith(("AGENCY_", "OTEL_")) and not name.startswith("AGENCY_TEST_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("AGENCY_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real files with right answers, which is not part of the repository."""
+    if not DATA.is_dir():
+        pytest.skip("the real test data is absent; set AGENCY_TEST_DATA to its folder")
+    return DATA
