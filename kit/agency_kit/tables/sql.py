@@ -1,0 +1,78 @@
+"""DuckDB sessions, and quoting for the SQL that runs in them."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection as Session
+
+
+@contextmanager
+def session(*, timezone: str = "UTC", memory_mb: int = 600) -> Iterator[Session]:
+    """An in-memory database that installs nothing and spills to a temporary folder.
+
+    It can read local files, so it is for SQL that code built, not for SQL that a model wrote.
+    """
+    import duckdb
+
+    with tempfile.TemporaryDirectory(prefix="agency-spill-") as spill:
+        config: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "allow_community_extensions": False,
+            "python_enable_replacements": False,
+            "enable_external_file_cache": False,
+            "memory_limit": f"{memory_mb}MB",
+            "temp_directory": spill,
+        }
+        with duckdb.connect(config=config) as db:
+            db.execute(f"SET TimeZone = {literal(timezone)}; SET enable_progress_bar = false")
+            db.execute("SET lock_configuration = true")
+            yield db
+
+
+def identifier(name: str) -> str:
+    """A column or table name, quoted."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(value: str | int | float | Decimal | date | Path | None) -> str:
+    """A value as SQL."""
+    match value:
+        case None:
+            return "NULL"
+        case int():
+            return f"({value})"
+        case float():
+            return f"'{value}'::DOUBLE"
+        case Decimal() if value.is_finite():
+            return f"({value:f})"
+        case datetime():
+            return f"{'TIMESTAMPTZ' if value.tzinfo else 'TIMESTAMP'} '{value.isoformat()}'"
+        case date():
+            return f"DATE '{value.isoformat()}'"
+    text = "'" + str(value).replace("'", "''") + "'"
+    return "(" + text.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else text
+
+
+def file_literal(path: Path) -> str:
+    """A path for DuckDB's readers, which would take `sales[1].csv` for a pattern."""
+    return literal("".join(f"[{c}]" if c in "*?[" else c for c in str(path)))
+
+
+def parquet_sql(path: Path) -> str:
+    """A Parquet file, to follow FROM."""
+    return f"read_parquet({file_literal(path)}, hive_partitioning = false)"
+
+
+def one_row(db: Session, query: str) -> tuple[Any, ...]:
+    """The row of a query that gives exactly one."""
+    (row,) = db.execute(query).fetchall()
+    return row
