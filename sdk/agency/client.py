@@ -1,8 +1,10 @@
 """`connect`, and the `Mesh` client that it gives."""
 
+import asyncio
 import os
 import uuid
-from collections.abc import AsyncIterator, Iterable, Mapping
+import warnings
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cache
 from importlib.metadata import entry_points
@@ -10,11 +12,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from agency import delivery, payloads, tracing
-from agency.errors import Refused, Unavailable
+from agency.errors import Refused, Unavailable, suggest
 from agency.home import Home
 from agency.plans import PlanLike, load_plan
 from agency.rpc import Connection
-from agency.runs import Event, Run, Task
+from agency.runs import Event, Run, Task, word
 from agency.sources import Inputs, dump_with_files, named_sources, prepare_input
 from agency.v1 import orchestrator_pb2 as api
 from agency.v1 import run_pb2
@@ -60,7 +62,7 @@ class Mesh:
     ) -> Run:
         """Run a goal or plan until it ends or waits for a person, and `save` its files."""
         if out is not None:
-            delivery.check_folder(Path(out))
+            delivery.check_folder(Path(out).expanduser())
         run = await self._start(goal, submission, wait=True)
         await self.save(run, out)
         return run
@@ -88,7 +90,10 @@ class Mesh:
 
     async def runs(self, *, limit: int = 50, state: str = "", search: str = "") -> list[Run]:
         """The newest runs, without their tasks."""
-        wanted = run_pb2.RunState.Value(f"RUN_STATE_{state.upper() or 'UNSPECIFIED'}")
+        states = {word(run_pb2.RunState, value): value for value in run_pb2.RunState.values()[1:]}
+        if state and state not in states:
+            raise Refused(f'"{state}" is not a run state. {suggest(state, states)}')
+        wanted = states.get(state, run_pb2.RUN_STATE_UNSPECIFIED)
         request, found = api.ListRunsRequest(state=wanted, search=search), list[Run]()
         while len(found) < limit:
             request.page_size = min(limit - len(found), 1000)
@@ -108,7 +113,7 @@ class Mesh:
 
     async def events(
         self, run_id: str, *, cursor: int = 0, follow: bool = True
-    ) -> AsyncIterator[Event]:
+    ) -> AsyncGenerator[Event, None]:
         """A run's events after `cursor`, until it is no longer running. It rides out restarts."""
         mesh, request = self.connection, api.WatchRunRequest(run_id=run_id, no_follow=not follow)
         request.cursor = cursor
@@ -117,12 +122,14 @@ class Mesh:
             try:
                 with mesh.typed_errors():
                     async for batch in stream:
+                        self._patience = _OUTAGE
                         for event in batch.events:
                             request.cursor = event.cursor or request.cursor
                             yield Event.of(event)
                 return
             except Unavailable:
                 await self._call(self._api.GetRun, api.GetRunRequest(run_id=run_id))
+                await asyncio.sleep(0.05)  # only the stream may be failing
             finally:
                 stream.cancel()
 
@@ -162,14 +169,22 @@ class Mesh:
         found = await self._call(self._api.ReadKey, api.ReadKeyRequest(run_id=run.run_id, key=key))
         return payloads.loads(await self.workspace(run).resolve(found.value))
 
-    async def save(self, run: Run, out: str | Path | None = None) -> list[str]:
-        """Download a run's deliverables, by default to `agency-runs/RUN_ID`."""
+    async def save(
+        self,
+        run: Run,
+        out: str | Path | None = None,
+        *,
+        notify: Callable[[str], None] = warnings.warn,
+    ) -> list[str]:
+        """Download a run's deliverables, by default to `agency-runs/RUN_ID`.
+
+        `notify` hears of each edited file of an earlier run that had to be moved aside.
+        """
+        folder = delivery.default_folder(run.run_id) if out is None else Path(out).expanduser()
         # A done run without files still clears an earlier run's from the folder.
-        clears = out is not None and run.state == "done" and delivery.read_manifest(Path(out))[1]
-        if run.message.files or clears:
-            folder = Path("agency-runs", run.run_id) if out is None else Path(out)
+        if run.message.files or (run.state == "done" and delivery.read_manifest(folder)[1]):
             saved = await delivery.save_files(
-                self.workspace(run), run.run_id, run.message.files, folder
+                self.workspace(run), run.run_id, run.message.files, folder, notify
             )
             run.files = [str(path) for path in saved]
         return run.files

@@ -1,21 +1,45 @@
 """Turns what a user names as an input (a path, URL, database or value) into an `Input`."""
 
 import asyncio
-import shutil
+import mimetypes
+import os
+import re
 import tempfile
 from collections.abc import Iterable, Mapping
+from email.message import Message
 from pathlib import Path, PurePosixPath
-from typing import Any
-from urllib.parse import unquote, urlsplit
+from typing import IO, TYPE_CHECKING, Any
+from urllib.parse import unquote
+
+from pydantic_core import to_json
 
 from agency import limits, payloads
 from agency.errors import Refused, suggest
+from agency.failures import without_secrets
 from agency.references import Carried, Database, File
+from agency.threads import in_thread
 from agency.v1.plan_pb2 import Input
 from agency.workspace import Workspace
 
+if TYPE_CHECKING:
+    import httpx
+
 Source = str | Path | File | Database | Any
 Inputs = Mapping[str, Source] | Iterable[Source | tuple[str, Source]] | Source
+
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
+_FILE_STORES = ("ftp", "ftps", "sftp", "s3", "gs", "az", "smb")
+# A URL's user, password, query and fragment may each be a credential.
+_CREDENTIALS = re.compile(r"(?<=://).*@|[?#].*", re.DOTALL)
+
+
+def without_credentials(source: str) -> str:
+    """A source that is safe to show or keep. `…` marks each part that was left out."""
+    if not _SCHEME.match(source):
+        return source
+    # Both sides of an @ are in doubt once a ? or # comes before it.
+    doubtful = re.search(r"[?#].*@", source, re.DOTALL)
+    return f"{source.partition('://')[0]}://…" if doubtful else _CREDENTIALS.sub("…", source)
 
 
 def named_sources(inputs: Inputs) -> list[tuple[str, Source]]:
@@ -41,12 +65,20 @@ async def prepare_input(name: str, source: Source, workspace: Workspace) -> Inpu
     """A URL is fetched here, by the client and once, so no server reads what a client names."""
     if isinstance(source, Database):
         return Input(name=name, database=source.database)
-    if isinstance(source, str) and urlsplit(source).scheme in ("http", "https"):
+    url = _SCHEME.match(source) if isinstance(source, str) else None
+    scheme = url[1].lower() if url else ""
+    if url and scheme == "file":
+        source = Path(unquote(url.string[url.end() :].removeprefix("localhost")))
+    elif scheme in _FILE_STORES:
+        raise Refused(
+            f"{scheme}:// addresses are not read. Download the file, or use an https one."
+        )
+    elif url and scheme in ("http", "https"):
         with tempfile.TemporaryDirectory() as folder:
-            file = await _download(source, Path(folder) / "download")
+            file = await _download(url.string, Path(folder) / "download")
             await workspace.store(file)
         return Input(name=name, file=file.reference())
-    if isinstance(source, str) and ("://" in source or source.startswith("@")):
+    if isinstance(source, str) and (url or (source[:1] == "@" and not os.path.lexists(source))):
         return Input(name=name, database=source)
     if isinstance(source, str | Path):
         return Input(name=name, file=(await _store_path(Path(source), workspace)).reference())
@@ -58,8 +90,6 @@ async def prepare_input(name: str, source: Source, workspace: Workspace) -> Inpu
 
 async def dump_with_files(value: object, workspace: Workspace) -> bytes:
     """A value's JSON, once the files inside it are stored."""
-    from pydantic_core import to_json
-
     files = Carried()
     try:
         data = to_json(value, context=files, inf_nan_mode="constants")
@@ -70,32 +100,55 @@ async def dump_with_files(value: object, workspace: Workspace) -> bytes:
 
 
 async def _store_path(path: Path, workspace: Workspace) -> File:
-    path = path.expanduser()
+    shown = payloads.excerpt(without_secrets(str(path)))
     try:
-        if path.is_file():
-            file = await asyncio.to_thread(File.from_path, path)
+        path = path.expanduser()
+        # The link's target is pinned: /dev/stdin or `latest.csv` means something else tomorrow.
+        if (target := Path(os.path.realpath(path))).is_file():
+            file = await asyncio.to_thread(File.from_path, target, name=path.name)
             await workspace.store(file, in_place=True)
             return file
-        with path.open("rb") as pipe, tempfile.NamedTemporaryFile() as copy:
-            await asyncio.to_thread(shutil.copyfileobj, pipe, copy)
-            copy.flush()
-            await workspace.store(file := File.from_path(copy.name, name=path.name))
+        with tempfile.NamedTemporaryFile() as copy:
+            await _copy_pipe(path, copy)
+            file = await asyncio.to_thread(File.from_path, copy.name, name=path.name)
+            await workspace.store(file)
             return file
     except IsADirectoryError:
-        raise Refused(f"{path} is a folder. Give each file in it with its own -i.") from None
+        raise Refused(f"{shown} is a folder. Give each file in it with its own -i.") from None
     except FileNotFoundError:
         hint = suggest(path.name, (other.name for other in path.parent.glob("*")))
-        advice = hint if hint.startswith("Did") else "Check the path."
-        raise Refused(f"There is no file {path}. {advice}") from None
-    except OSError as error:
-        raise Refused(f"Cannot read {path}: {error.strerror}. Check the file.") from None
+        advice = hint if hint.startswith("Did") else "Check the path, or give plain text with -p."
+        raise Refused(f"There is no file {shown}. {advice}") from None
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or str(error).rstrip(".")
+        raise Refused(f"Cannot read {shown}: {cause}. Check the file.") from None
+
+
+async def _copy_pipe(path: Path, copy: IO[bytes]) -> None:
+    def read() -> None:
+        with path.open("rb", buffering=0) as pipe:
+            while chunk := pipe.read(limits.MB):
+                copy.write(chunk)
+                _check_size(copy.tell(), str(path))
+        copy.flush()
+
+    # A pipe may stay silent for ever, so a cancellation must not wait for the thread.
+    reading = asyncio.ensure_future(in_thread(read))
+    try:
+        await asyncio.shield(reading)
+    finally:
+        reading.cancel()
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > limits.UPLOAD_BYTES:
+        raise Refused(f"{name} is past the limit of 20 GB for one file. Split it.")
 
 
 async def _download(url: str, path: Path) -> File:
     import httpx
 
-    parts = urlsplit(url)
-    shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"  # no credentials
+    shown = payloads.excerpt(without_credentials(url))
     try:
         async with (
             httpx.AsyncClient(follow_redirects=True, timeout=30) as client,
@@ -104,13 +157,27 @@ async def _download(url: str, path: Path) -> File:
             if not response.is_success:
                 status = f"{response.status_code} {response.reason_phrase}"
                 raise Refused(f"{shown} answered {status}. Check the address.")
+            _check_size(int(response.headers.get("content-length", 0)), shown)
             with path.open("wb") as content:
                 async for chunk in response.aiter_bytes():
                     content.write(chunk)
-                    if content.tell() > limits.UPLOAD_BYTES:
-                        raise Refused(f"{shown} is past the limit of 20 GB for one file.")
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        cause = str(error) or type(error).__name__
+                    _check_size(content.tell(), shown)
+    except httpx.HTTPError as error:
+        cause = (str(error) or type(error).__name__).rstrip(".")
         raise Refused(f"Cannot fetch {shown}: {cause}. Check the address.") from None
-    name = unquote(PurePosixPath(parts.path).name) or "download"
-    return await asyncio.to_thread(File.from_path, path, name=name)
+    except (httpx.InvalidURL, ValueError):  # its message may quote a part of the password
+        raise Refused(f"{shown} is not a valid URL. Check it, and escape any password.") from None
+    return await asyncio.to_thread(File.from_path, path, name=_file_name(response))
+
+
+def _file_name(response: "httpx.Response") -> str:
+    """As a browser would name it, because readers take a file's type from its name."""
+    headers = Message()
+    for header in ("content-disposition", "content-type"):
+        headers[header] = response.headers.get(header, "")
+    asked = (response.history or [response])[0].url
+    names = [PurePosixPath(n) for n in (headers.get_filename(""), asked.path, response.url.path)]
+    if typed := next((name for name in names if name.suffix), None):
+        return typed.name
+    suffix = mimetypes.guess_extension(headers.get_content_type()) or ""
+    return (names[1].name or "download") + ("" if suffix in (".txt", ".bin") else suffix)

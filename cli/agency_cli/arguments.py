@@ -1,0 +1,36 @@
+"""What users type after `-i`, `-p`, `--agents` and `--out`."""
+
+import os
+import re
+from pathlib import Path
+
+from agency.errors import Refused
+
+_NAMED = re.compile(r"([\w-]+)=(.*)", re.DOTALL)
+
+
+def parse_input(typed: str) -> tuple[str, str]:
+    """The name, which may be empty, and the source. `-` is standard input."""
+    named = None if os.path.lexists(typed) else _NAMED.fullmatch(typed)
+    name, source = named.groups() if named else ("", typed)
+    if not source:
+        raise Refused(f'-i "{typed}" names no source. Give a file or a URL, as in -i sales.csv.')
+    return name, "/dev/stdin" if source == "-" else source
+
+
+def parse_parameter(typed: str) -> tuple[str, str]:
+    name, equals, value = typed.partition("=")
+    if not (name.strip() and equals):
+        raise Refused(f'-p "{typed}" is not KEY=VALUE. Write it as in -p period=2022-Q3.')
+    return name.strip(), value
+
+
+def path_after(option: str, typed: str) -> Path:
+    """An empty one, as from an unset shell variable, must not mean the current folder."""
+    if not typed:
+        raise Refused(f"{option} is empty. Give it a path.")
+    return Path(os.path.expanduser(typed))  # noqa: PTH111 (pathlib raises for an unknown user)
+
+
+def agent_files(typed: list[str]) -> list[Path]:
+    return list(dict.fromkeys(path_after("--agents", name).absolute() for name in typed))

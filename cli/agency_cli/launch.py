@@ -1,0 +1,66 @@
+"""What a run was started with on this machine, so that later commands need no options."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Self
+
+from agency import delivery, limits
+from agency.access import ADMIN
+from agency.home import Home
+from agency.runs import Run
+from agency.sources import without_credentials
+
+
+def uses_server() -> bool:
+    return bool(os.environ.get("AGENCY_SERVER"))
+
+
+def _owner() -> str:
+    return f"{os.getuid()}:{Home().path.resolve()}"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """It travels in the run's `client_data`. `out` and `inputs` count from `folder`."""
+
+    folder: str = field(default_factory=os.getcwd)
+    agents: list[str] = field(default_factory=list)
+    out: str | None = None
+    settings: str | None = None
+    inputs: list[tuple[str, str]] | None = None
+
+    def client_data(self) -> bytes:
+        """Empty for a server, which has no use for this machine's paths."""
+        if uses_server():
+            return b""
+        inputs = [(name, without_credentials(source)) for name, source in self.inputs or ()]
+        record = asdict(self) | {"owner": _owner()}
+        whole = json.dumps(record | {"inputs": inputs}).encode()
+        fits = len(whole) <= limits.CLIENT_DATA_BYTES
+        return whole if fits else json.dumps(record | {"inputs": None}).encode()
+
+    @classmethod
+    def of(cls, run: Run) -> Self | None:
+        """None unless this user started the run on this home: it names code to load."""
+        if uses_server() or run.message.submitter != ADMIN:
+            return None
+        try:
+            record = json.loads(run.message.origin.client_data)
+            return cls(**record) if record.pop("owner") == _owner() else None
+        except (ValueError, TypeError, KeyError, AttributeError):  # another client's data
+            return None
+
+    def destination(self, run_id: str) -> Path:
+        """Where the run's files go, as seen from the current folder."""
+        out = Path(self.out) if self.out else delivery.default_folder(run_id)
+        return out if Path(self.folder) == Path.cwd() else self.folder / out
+
+    def enter(self) -> None:
+        """Give agents the run's working folder and settings, since they run in this process."""
+        os.environ["AGENCY_HOME"] = str(Home().path)
+        if settings := os.environ.get("AGENCY_CONFIG") or self.settings:
+            os.environ["AGENCY_CONFIG"] = str(Path(settings).absolute())
+        if Path(self.folder).is_dir():
+            os.chdir(self.folder)

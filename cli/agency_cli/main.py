@@ -1,0 +1,59 @@
+"""The entry point: one command in, one result and an exit status out."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from agency.errors import AgencyError, Refused
+from agency_cli import output
+from agency_cli.commands import app
+from agency_cli.output import Status
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    # `--json` is taken here, so that every command has it and a bad option can honour it.
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    options = [argument for argument in arguments[:end] if argument != "--json"]
+    output.begin(as_json=len(options) < end)
+    try:
+        return _dispatch(options + arguments[end:])
+    except (BrokenPipeError, SystemExit):  # typer turns a closed pipe into the second
+        return Status.FAILED
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "agency")
+        cause = error.format_message().replace("Value error, ", "").rstrip(".")
+        if "extra argument" in cause:
+            cause += ". Put quotes around text with spaces, and -i before each input"
+        stop = "" if cause.endswith("?") else "."
+        return _fail("refused", f"{cause}{stop} See `{command} --help`.")
+    except AgencyError as error:
+        return _fail("refused", str(error))
+    except Exception as error:
+        if os.environ.get("AGENCY_LOG", "").lower() == "debug":
+            sys.excepthook(type(error), error, error.__traceback__)
+        cause = f"{type(error).__name__}: {error}"
+        return _fail("failed", f"Agency hit a fault ({cause}). AGENCY_LOG=debug shows where.")
+
+
+def _dispatch(arguments: list[str]) -> int:
+    for argument in arguments:
+        if argument.encode(errors="replace").decode() != argument:
+            raise Refused(f"{argument} is not valid UTF-8. Retype it, or rename the file.")
+    status = app(arguments, prog_name="agency", standalone_mode=False)
+    if status == Status.INTERRUPTED and not output.has_result():
+        _fail("interrupted", "Interrupted. `agency runs` shows whether a run was started.")
+    return int(status or 0)
+
+
+def _fail(state: str, message: str) -> int:
+    from agency.failures import without_secrets
+
+    message = without_secrets(message)
+    output.note(message)
+    if output.as_json() and not output.has_result():
+        run = {"run_id": None, "trace_id": None, "state": state, "error": message}
+        output.write_json(run | {"tasks": [], "waiting": [], "files": []})
+    return Status.REFUSED if state == "refused" else Status.FAILED

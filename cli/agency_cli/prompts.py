@@ -1,0 +1,115 @@
+"""A run's requests, put to a person: on the spot, or as the commands that settle them."""
+
+import asyncio
+import json
+import os
+import shlex
+import sys
+from textwrap import indent
+from typing import Any
+
+from agency import payloads
+from agency.client import Mesh
+from agency.errors import Refused
+from agency.runs import Request, Run
+from agency_cli import output
+
+_YES_OR_NO = ("approval", "confidence")
+_DECISIONS = dict.fromkeys(["y", "yes", "approve"], True) | dict.fromkeys(
+    ["n", "no", "reject"], False
+)
+_MOST_COMMANDS = 10
+
+
+def readable(value: Any) -> str:
+    """JSON, on one line if it is short."""
+    line = json.dumps(value, ensure_ascii=False)
+    return line if len(line) <= 80 else json.dumps(value, ensure_ascii=False, indent=2)
+
+
+async def content_of(mesh: Mesh, run: Run, request: Request) -> str:
+    """The exact content, however large."""
+    if not request.message.HasField("content"):
+        return ""
+    return readable(payloads.loads(await mesh.workspace(run).resolve(request.message.content)))
+
+
+def heading(request: Request) -> str:
+    return f"{request.task_id} (request {request.request_id}): {request.question}"
+
+
+def settling_commands(run: Run, request: Request) -> list[str]:
+    ids = run.run_id, request.request_id
+    if request.kind in _YES_OR_NO:
+        return [output.command("approve", *ids), output.command("reject", *ids)]
+    listed = 0 < len(request.options) <= _MOST_COMMANDS
+    lines = ["Options: " + ", ".join(request.options)] if request.options and not listed else []
+    for value in request.options if listed else ["VALUE"]:
+        line = output.command("answer", *ids, *["--"] * value.startswith("-"), value)
+        lines.append(f"{line}  # {hint}" if (hint := _next_time(request, value)) else line)
+    return lines
+
+
+def _next_time(request: Request, value: str) -> str:
+    setting = shlex.quote(f"{request.parameter}={value}")
+    return f"next time: -p {output.one_line(setting, 10_000)}" if request.parameter else ""
+
+
+async def ask(mesh: Mesh, run: Run, request: Request) -> bool:
+    """Returns False if the person leaves the request for later."""
+    output.note(f"\n{heading(request)}")
+    if content := await content_of(mesh, run, request):
+        output.note(indent(content, "    "))
+    try:
+        if request.kind in _YES_OR_NO:
+            if (approved := await _decide()) is None:
+                return False
+            await (mesh.approve if approved else mesh.reject)(run.run_id, request.request_id)
+        else:
+            if (value := await _choose(request.options)) is None:
+                return False
+            await mesh.answer(run.run_id, value, request.request_id)
+            if hint := _next_time(request, value):
+                output.note(f"({hint})")
+    except Refused as error:  # settled elsewhere meanwhile, or not this person's to settle
+        output.note(str(error))
+        waiting = (await mesh.get(run.run_id)).waiting
+        return all(other.request_id != request.request_id for other in waiting)
+    output.note("")
+    return True
+
+
+async def _decide() -> bool | None:
+    while typed := await _read("Approve? [y/n, or Enter to decide later] "):
+        if typed.lower() in _DECISIONS:
+            return _DECISIONS[typed.lower()]
+    return None
+
+
+async def _choose(options: list[str]) -> str | None:
+    # Numbering options that are numbers themselves would make "2" mean two things.
+    numbered = not any(option.strip().isdecimal() for option in options)
+    choices = {option.casefold(): option for option in options}
+    for number, option in enumerate(options, 1):
+        output.note(f"  {f'{number}.' if numbered else '-'} {option}")
+        if numbered:
+            choices[str(number)] = option
+    while typed := await _read("Answer [or Enter to answer later]: "):
+        if not options or typed in options:
+            return typed
+        if typed.casefold() in choices:
+            return choices[typed.casefold()]
+        output.note("That is not one of the options.")
+    return None
+
+
+async def _read(prompt: str) -> str:
+    """One line from the terminal. It must not block: the mesh may be running on this loop."""
+    output.note(prompt, end="")
+    loop, typed = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(0, typed.set)
+    try:
+        await typed.wait()
+    finally:
+        loop.remove_reader(0)
+    return os.read(0, 65536).decode(sys.stderr.encoding, "replace").strip()

@@ -1,0 +1,42 @@
+"""`up` and `serve`: the commands that run until they are stopped."""
+
+from collections.abc import Callable
+
+from agency.errors import Refused
+from agency.home import Home
+from agency_cli import output
+from agency_cli.arguments import agent_files
+from agency_cli.output import Status
+from agency_services import mesh
+
+
+async def up(listen: str, agents: list[str]) -> int:
+    await mesh.up(Home(), listen, agent_files(agents), _announce("mesh"))
+    return Status.DONE
+
+
+async def serve(
+    service: str, listen: str, advertise: str | None, roles: list[str], agents: list[str]
+) -> int:
+    if service != "executor" and (roles or agents):
+        raise Refused(f"The {service} hosts no agents. Drop --role and --agents.")
+    await mesh.serve(
+        service,
+        home=Home(),
+        listen=listen,
+        advertise=advertise,
+        roles=roles,
+        agents=agent_files(agents),
+        ready=_announce(service),
+    )
+    return Status.DONE
+
+
+def _announce(service: str) -> Callable[[str], None]:
+    def ready(address: str) -> None:
+        if output.as_json():
+            output.write_json({"service": service, "address": address})
+        else:
+            output.write_lines([f"The {service} is listening at {address} (Ctrl-C stops it)"])
+
+    return ready
