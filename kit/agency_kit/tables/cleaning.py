@@ -1,12 +1,53 @@
 """A collected table to a typed one."""
 
+import tempfile
 from pathlib import Path
 
-from agency_kit.tables.models import Ask, CleanOptions, CleanTable, RawTable, refuse
+from agency import Table
+from agency_kit.tables.duplicates import find_duplicates
+from agency_kit.tables.inference import Inference
+from agency_kit.tables.models import Ask, CleanOptions, CleanTable, Profile, RawTable, Rules, refuse
+from agency_kit.tables.rules import clean_sql, typed_sql
+from agency_kit.tables.sql import parquet_sql, session, write_parquet
+from agency_kit.tables.statistics import describe, take_sample
 
 
 def clean_table(
     raw: RawTable, folder: Path, options: CleanOptions | None = None, ask: Ask = refuse
 ) -> CleanTable:
     """Type each column and settle duplicates. Any file that this needs goes under `folder`."""
-    raise NotImplementedError
+    options, table, stored = options or CleanOptions(), raw.table, None
+    with session() as db:
+        take_sample(db, table.path, table.rows, len(table.columns))
+        findings = Inference(db, table, options, ask).findings()
+        db.execute("DROP TABLE cells")
+        rules = Rules(columns=[finding.rule for finding in findings])
+        types = {rule.name: rule.type for rule in rules.columns}
+
+        def profiles(rows: str, sample: str) -> list[Profile]:
+            return [
+                Profile(**column.model_dump(), identifier=finding.identifier, units=finding.units)
+                for column, finding in zip(describe(db, rows, sample, types), findings, strict=True)
+            ]
+
+        columns = profiles(f"({typed_sql(rules, table)})", f"({typed_sql(rules, table, 'sample')})")
+        duplicates = find_duplicates(db, rules, table, columns, options.duplicates)
+        accounting = raw.accounting
+        if duplicates.dropped:
+            rules.drop_duplicates = True
+            accounting = accounting.without("duplicate", duplicates.rows)
+            folder.mkdir(parents=True, exist_ok=True)
+            path = Path(tempfile.mkdtemp(prefix="clean-", dir=folder)) / "clean.parquet"
+            write_parquet(db, clean_sql(rules, table), path, len(types))
+            take_sample(db, path, accounting.used, len(types))
+            columns = profiles(parquet_sql(path), "sample")
+            stored = Table.from_path(path, rows=accounting.used, columns=[])
+    return CleanTable(
+        raw=raw,
+        rules=rules,
+        stored=stored,
+        columns=columns,
+        doubts=[doubt for finding in findings for doubt in finding.doubts],
+        duplicates=duplicates,
+        accounting=accounting,
+    )

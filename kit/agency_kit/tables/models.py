@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from agency import Column, InputError, Table
 
@@ -131,7 +131,7 @@ class Profile(Column):
     type: ColumnType
     identifier: bool = False
     """Its name or its values say that it is a code, so that its sum means nothing."""
-    units: list[str] = []
+    units: list[str] = Field(default_factory=list)
     """Currency signs, codes and units in its cells, such as `$`, `EUR`, `kg` or `%`."""
 
 

@@ -34,7 +34,7 @@ def session(*, timezone: str = "UTC", memory_mb: int = 600) -> Iterator[Session]
         }
         with duckdb.connect(config=config) as db:
             db.execute(f"SET TimeZone = {literal(timezone)}; SET enable_progress_bar = false")
-            db.execute("SET lock_configuration = true")
+            db.execute("SET parquet_metadata_cache = true; SET lock_configuration = true")
             yield db
 
 
@@ -76,3 +76,21 @@ def one_row(db: Session, query: str) -> tuple[Any, ...]:
     """The row of a query that gives exactly one."""
     (row,) = db.execute(query).fetchall()
     return row
+
+
+def write_parquet(db: Session, query: str, to: Path, columns: int) -> None:
+    """A query's rows, in order. Wide tables get short row groups, which bounds the memory."""
+    group = max(2048, min(122_880, 2_000_000 // columns))
+    options = f"FORMAT parquet, ROW_GROUP_SIZE {group}, WRITE_BLOOM_FILTER false"
+    db.execute(f"COPY ({query}) TO {literal(to)} ({options})")
+
+
+def column_types(db: Session, path: Path) -> dict[str, str]:
+    """A Parquet file's columns, in order."""
+    described = db.execute(f"DESCRIBE FROM {parquet_sql(path)}").fetchall()
+    return {row[0]: row[1] for row in described}
+
+
+def matches(value: str, pattern: str) -> str:
+    """SQL for whether the whole of `value` fits a regular expression."""
+    return f"regexp_full_match({value}, {literal(pattern)})"

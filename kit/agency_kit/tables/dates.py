@@ -1,0 +1,116 @@
+"""Dates as people write them, as SQL over `plain` text."""
+
+from collections.abc import Iterable, Mapping
+
+from agency_kit.tables.cells import looked_up
+from agency_kit.tables.models import DateOrder
+from agency_kit.tables.sql import literal, matches
+
+_CLOCK = r"(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)"
+ZONE = r" ?(?:Z|(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|UTC|[A-Z]{1,3}T)(?: ?[\[(].*[\])])?"
+_TIME = rf"(?:[T ,]*(?:at |[上下]午 ?)?\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?)?(?:{ZONE})?"
+_WEEKDAY = r"(?:\pL+\.?,? )?"
+_WORD = r"(\pL{3,}|\p{Han}+月)\.?"
+_DAY = r"(\d\d?)(?:st|nd|rd|th|er|\.)?"
+_YEAR = r"(\d{4}|\d\d)"
+_CENTURY = r"((?:19|20)\d\d)"
+
+# Each form's pattern, and what its groups are: year, month, day, or the month's Name.
+_WRITTEN = {
+    "year first": (rf"(\d{{4}}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?) ?[日号일.]?{_TIME}", "ymd"),
+    "numeric": (rf"{_WEEKDAY}(\d\d?)[-/.] ?(\d\d?)[-/.] ?{_YEAR}{_TIME}", ""),
+    "day, name": (
+        rf"{_WEEKDAY}{_DAY}[-/ ]*(?:de |of )?{_WORD}[-/ ,]*(?:de )?{_YEAR}{_TIME}",
+        "dNy",
+    ),
+    "name, day": (rf"{_WEEKDAY}{_WORD}[-/ ]*{_DAY}[-/ ,]+{_YEAR}{_TIME}", "Ndy"),
+    "name, year": (rf"{_WORD}[-/ ,]*(?:de )?{_CENTURY}", "Ny"),
+    "name, short year": (rf"{_WORD}(?:[-/]| ?')(\d\d)", "Ny"),
+    "year, name": (rf"{_CENTURY}[-/ 年]*{_WORD}", "yN"),
+    "year, month": (rf"{_CENTURY} ?[-/年M] ?(\d\d?) ?(?:月份?)?", "ym"),
+    "month, year": (rf"(\d\d?)[-/]{_CENTURY}", "my"),
+}
+# These could as well be amounts, so they count only in a column that is named as a date.
+_NUMERIC = {
+    "compact": (rf"{_CENTURY}(\d\d)(\d\d)(?:\.0)?", "ymd"),
+    "compact month": (rf"{_CENTURY}\.?(\d\d)", "ym"),
+    "month.year": (rf"(\d\d)\.{_CENTURY}", "my"),
+}
+_COUNTED = {
+    "serial": (
+        r"[2-6]\d{4}([.,]\d+)?",
+        "TIMESTAMP '1899-12-30' + to_seconds(round(replace({}, ',', '.')::DOUBLE * 86400))",
+    ),
+    "unix seconds": (r"1\d{9}(\.\d+)?", "make_timestamp(({}::DOUBLE * 1e6)::BIGINT)"),
+    "unix milliseconds": (r"1\d{12}", "epoch_ms({}::BIGINT)"),
+}
+_PATTERNS = {name: form[0] for name, form in (_WRITTEN | _NUMERIC | _COUNTED).items()}
+_ORDERS: dict[DateOrder, str] = {"day-first": "dmy", "month-first": "mdy", "year-first": "ymd"}
+
+ORDERS = tuple(_ORDERS)
+QUICK_FORMS = {"iso": "try_cast({} AS TIMESTAMP)"} | {
+    day + clock: f"try_strptime({{}}, '{day}{clock}')"
+    for day in ("%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%Y年%m月%d日")
+    for clock in ("", " %H:%M", " %H:%M:%S")
+}
+"""Cheap readings. One is used only where it agrees with `timestamp` on every cell."""
+
+
+def form_of(text: str, named_as_date: str) -> str:
+    """The name of the form that it has, or NULL."""
+    cases = (
+        f"WHEN {'true' if name in _WRITTEN else named_as_date} AND {matches(text, pattern)} "
+        f"THEN {literal(name)}"
+        for name, pattern in _PATTERNS.items()
+    )
+    return f"CASE {' '.join(cases)} END"
+
+
+def month_word(text: str, form: str) -> str:
+    """The word that stands where the form has the month's name."""
+    cases = (
+        f"WHEN {literal(name)} THEN {_part(text, pattern, parts, 'N')}"
+        for name, (pattern, parts) in _WRITTEN.items()
+        if "N" in parts
+    )
+    return f"CASE {form} {' '.join(cases)} END"
+
+
+def timestamp(
+    text: str, forms: Iterable[str], order: DateOrder | None, months: Mapping[str, str]
+) -> str:
+    """The date and time as written, whatever zone follows; NULL when there is no such day."""
+    cases = []
+    for name in filter(set(forms).__contains__, _PATTERNS):
+        if name in _COUNTED:
+            value = _COUNTED[name][1].format(text)
+        else:
+            pattern, parts = (_WRITTEN | _NUMERIC)[name]
+            value = _day(text, pattern, parts or _ORDERS[order or "day-first"], months)
+            value += f" + {_time(text)}" if pattern.endswith(_TIME) else "::TIMESTAMP"
+        cases.append(f"WHEN {matches(text, _PATTERNS[name])} THEN {value}")
+    return f"CASE {' '.join(cases)} END" if cases else "NULL::TIMESTAMP"
+
+
+def _part(text: str, pattern: str, parts: str, part: str) -> str:
+    return f"regexp_extract({text}, {literal(f'^{pattern}$')}, {parts.index(part) + 1})"
+
+
+def _day(text: str, pattern: str, parts: str, months: Mapping[str, str]) -> str:
+    year = _part(text, pattern, parts, "y")
+    century = f"CASE WHEN length({year}) > 2 THEN '' WHEN {year} < '69' THEN '20' ELSE '19' END"
+    if "N" in parts:
+        month = looked_up(_part(text, pattern, parts, "N"), months) if months else "NULL"
+    else:
+        month = _part(text, pattern, parts, "m")
+    day = _part(text, pattern, parts, "d") if "d" in parts else "'1'"
+    return f"try_cast({century} || {year} || '-' || {month} || '-' || {day} AS DATE)"
+
+
+def _time(text: str) -> str:
+    clock = f"coalesce(try_cast(regexp_extract({text}, {literal(_CLOCK)}, 1) AS TIME), TIME '0:00')"
+    shift = f"""CASE
+        WHEN regexp_matches({text}, '\\d ?[Pp]\\.?[Mm]|下午') AND hour({clock}) < 12 THEN 12
+        WHEN regexp_matches({text}, '\\d ?[Aa]\\.?[Mm]|上午') AND hour({clock}) = 12 THEN -12
+        ELSE 0 END"""
+    return f"({clock} + to_hours({shift}))"

@@ -1,0 +1,306 @@
+"""Each column's rule, decided from the survey of all its cells."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, cast
+
+from agency import Column, InputError, Table
+from agency_kit.tables import dates, numbers
+from agency_kit.tables.cells import trimmed
+from agency_kit.tables.headings import name_key, names_code, names_date
+from agency_kit.tables.models import Ask, CleanOptions, ColumnRule, DateOrder, DecimalMark, Doubt
+from agency_kit.tables.rules import is_numeric, is_temporal, sql_type
+from agency_kit.tables.sql import identifier, one_row, parquet_sql
+from agency_kit.tables.survey import MOST_CATEGORIES, Count, Survey, survey
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection as Session
+
+# A column takes a type when this share of its filled cells has it.
+_ENOUGH = 0.6
+_MARKS: tuple[DecimalMark, ...] = ("point", "comma")
+
+
+@dataclass
+class Finding:
+    """What was decided about one column."""
+
+    rule: ColumnRule
+    identifier: bool = False
+    units: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+
+    def doubt(self, kind: Any, count: Count) -> None:
+        if count:
+            name, rows = self.rule.name, count.rows
+            self.doubts.append(Doubt(kind=kind, column=name, rows=rows, examples=count.examples))
+
+
+class Inference:
+    """One file writes its numbers and dates one way, so its columns settle each other's doubts."""
+
+    def __init__(self, db: Session, table: Table, options: CleanOptions, ask: Ask) -> None:
+        self.db, self.table, self.options, self.ask = db, table, options, ask
+        columns = dict(enumerate(table.columns))
+        dated = {i for i, c in columns.items() if self._named_as_date(c.name)}
+        written = [
+            i
+            for i, c in columns.items()
+            if c.type == "VARCHAR" or (i in dated and is_numeric(c.type))
+        ]
+        self.surveys = survey(db, table, written, dated)
+        self.kinds = {i: self._kind(columns[i], own) for i, own in self.surveys.items()}
+
+    def findings(self) -> list[Finding]:
+        return [self._finding(i, column) for i, column in enumerate(self.table.columns)]
+
+    def _named_as_date(self, name: str) -> bool:
+        return names_date(name) or name_key(name) == name_key(self.options.date or "")
+
+    def _is_code(self, name: str) -> bool:
+        return names_code(name) and name_key(name) not in name_key(self.options.measure or "")
+
+    def _kind(self, column: Column, own: Survey) -> str:
+        filled, measure = own["filled"].rows, name_key(self.options.measure or "")
+        if not filled:
+            return "text"
+        if own["date"].rows >= _ENOUGH * filled and (
+            self._named_as_date(column.name) or not names_code(column.name)
+        ):
+            return "date"
+        digits = own["digits"].rows
+        if own["code"] and digits >= _ENOUGH * filled and name_key(column.name) not in measure:
+            if own["code"].rows > 0.02 * filled or names_code(column.name):
+                return "code"
+        if self._is_code(column.name) and (digits < filled or own["code"]):
+            return "code"
+        return "number" if own["number"].rows >= _ENOUGH * filled else "text"
+
+    def _finding(self, position: int, column: Column) -> Finding:
+        own, kind = self.surveys.get(position), self.kinds.get(position)
+        if own is None or (column.type != "VARCHAR" and kind != "date"):
+            return self._typed(column)
+        if kind == "date":
+            return self._dates(column, own)
+        if kind == "number":
+            return self._numbers(column, own)
+        finding = self._text(column, own)
+        if kind == "code":
+            finding.identifier = True
+            return finding
+        typed = max(own["number"], own["date"], key=lambda count: count.rows)
+        if typed.rows > 0.2 * own["filled"].rows:
+            finding.doubt("mixed_types", typed)
+        if not own.free_text and (column.distinct or 0) <= MOST_CATEGORIES:
+            self._merge_spellings(finding, own)
+        return finding
+
+    def _typed(self, column: Column) -> Finding:
+        """A column that its file typed."""
+        finding = Finding(rule := ColumnRule(name=column.name, type="text"))
+        if column.type == "BOOLEAN":
+            rule.type = "boolean"
+        elif is_temporal(column.type):
+            rule.type = "date" if column.type == "DATE" else "timestamp"
+            if column.type.endswith("ZONE"):
+                finding.doubt("time_zone", Count(self.table.rows - column.missing, ["UTC"]))
+        elif is_numeric(column.type):
+            whole, scale = self._size(column, finding)
+            _set_size(rule, whole, scale)
+            finding.identifier = self._is_code(column.name) and not scale
+        return finding
+
+    def _size(self, column: Column, finding: Finding) -> tuple[int, int]:
+        """The digits before and after the point that hold every value of a typed column."""
+        if column.type not in ("DOUBLE", "FLOAT"):
+            ends = [(end or "0").lstrip("-").partition(".") for end in (column.min, column.max)]
+            return max(len(whole) for whole, _, _ in ends), len(ends[0][2])
+        cell, rows = identifier(column.name), parquet_sql(self.table.path)
+        cell += "::VARCHAR::DOUBLE" if column.type == "FLOAT" else ""
+        values = f"(SELECT {cell} AS x FROM {{}})"
+
+        def misfits(scale: int) -> str:
+            """Beyond the noise of binary arithmetic."""
+            off = f"abs(x * 1e{scale} - round(x * 1e{scale}))"
+            return f"count_if(abs(x) < 1e28 AND {off} > 1e{scale - 12} + abs(x) * 1e{scale - 15})"
+
+        scales = range(numbers.MOST_PLACES + 1)
+        tests = ", ".join(map(misfits, scales))
+        sampled = one_row(self.db, f"SELECT {tests} FROM {values.format('sample')}")
+        for scale in [s for s in scales if not sampled[s]] or [numbers.MOST_PLACES]:
+            rounded, largest, unreadable = one_row(
+                self.db,
+                f"""SELECT {misfits(scale)}, max(abs(x)) FILTER (abs(x) < 1e28),
+                    count_if(abs(x) >= 1e28 AND NOT isnan(x)) FROM {values.format(rows)}""",
+            )
+            if not rounded:
+                break
+        finding.doubt("rounded", Count(rounded or 0))
+        finding.doubt("unreadable", Count(unreadable or 0))
+        return len(f"{largest or 0:.0f}"), scale
+
+    def _text(self, column: Column, own: Survey) -> Finding:
+        forms = ["padded"] if own["padded"] else []
+        return Finding(ColumnRule(name=column.name, type="text", forms=forms))
+
+    def _merge_spellings(self, finding: Finding, own: Survey) -> None:
+        groups = self.db.execute(f"""
+            SELECT list(value ORDER BY n DESC, value), sum(n) - max(n) FROM (
+                SELECT {trimmed("cell")} AS value, sum(n) AS n FROM cells
+                WHERE position = {own.position} AND strlen(cell) <= 120 GROUP BY 1)
+            GROUP BY lower(regexp_replace(value, '[\\s\\pZ]+', ' ', 'g'))
+            HAVING count(*) > 1 ORDER BY 1""").fetchall()
+        spellings = {other: usual for (usual, *others), _ in groups for other in others}
+        finding.rule.spellings = spellings
+        finding.doubt("spellings", Count(sum(rows for _, rows in groups), list(spellings)[:3]))
+
+    def _numbers(self, column: Column, own: Survey) -> Finding:
+        marks = _marks([own]) or _marks(self._of_kind("number"))
+        mark = marks[0] if len(marks) == 1 else None
+        if (doubtful := own["either mark"]) and self.options.decimal_mark:
+            mark = mark if len(_marks([own])) == 1 else self.options.decimal_mark
+        if doubtful and mark is None:
+            if self._not_needed(column, self.options.measure):
+                return self._undecided(column, own, doubtful)
+            example = doubtful.examples[0].strip()
+            question = (
+                f'In column "{column.name}", {example} can be read in two ways. '
+                "Is the decimal mark a point or a comma?"
+            )
+            mark = cast(DecimalMark, self.ask("decimal_mark", question, _MARKS))
+        rule = ColumnRule(name=column.name, type="decimal", decimal_mark=mark or "point")
+        # The survey read doubtful cells with a point, which may move their mark by three places.
+        moved = 3 if doubtful and mark == "comma" else 0
+        _set_size(rule, own.whole_digits + moved, self._scale(own) if moved else own.scale)
+        rule.forms = ["plain"]
+        if own["not plain"] or moved:
+            kind = sql_type(rule)
+            general = f"try_cast({numbers.number_text('text', mark or 'point')} AS {kind})"
+            quick = {
+                form: f"try_cast({sql} AS {kind})" for form, sql in numbers.QUICK_FORMS.items()
+            }
+            rule.forms = self._forms(own, quick, general, ["formatted"])
+        finding = Finding(rule, self._is_code(column.name), own.units)
+        finding.doubt("unreadable", own["not number"])
+        finding.doubt("rounded", own["rounded"])
+        if len({_SAME_UNIT.get(unit, unit.lower()) for unit in own.units}) > 1:
+            finding.doubt("mixed_units", Count(own["unit"].rows, own.units))
+        return finding
+
+    def _scale(self, own: Survey) -> int:
+        """The decimal places of a column with a decimal comma."""
+        exact = f"try_cast({numbers.number_text('text', 'comma')} AS DECIMAL(38, 9))"
+        value = f"if(point AND comma, {exact}, exact)::VARCHAR"
+        places = f"max(length(rtrim(split_part({value}, '.', 2), '0')))"
+        return int(
+            one_row(self.db, f"SELECT {places} FROM cells WHERE position = {own.position}")[0]
+        )
+
+    def _dates(self, column: Column, own: Survey) -> Finding:
+        order = None
+        if "numeric" in own.forms:
+            orders = self._orders(column, own)
+            if len(orders) > 1 and self._not_needed(column, self.options.date):
+                return self._undecided(column, own, own["date"])
+            order = orders[0]
+            if len(orders) > 1:
+                example = (own["either order"] or own["date"]).examples[0].strip()
+                question = (
+                    f'Every date in column "{column.name}", such as {example}, can be read '
+                    f"{' or '.join(orders)}. Which is it?"
+                )
+                order = cast(DateOrder, self.ask("date_order", question, orders))
+        rule = ColumnRule(
+            name=column.name, type="timestamp", date_order=order, spellings=own.months
+        )
+        general = dates.timestamp("text", own.forms, order, own.months)
+        rule.forms = self._forms(own, dates.QUICK_FORMS, general, own.forms)
+        rule.type = "timestamp" if own["timed"] else "date"
+        finding = Finding(rule)
+        unread = f"FROM cells WHERE position = {own.position} AND NOT blank AND {general} IS NULL"
+        rows, examples = one_row(self.db, f"SELECT sum(n), min(left(cell, 60), 3) {unread}")
+        finding.doubt("unreadable", Count(rows or 0, examples or []))
+        finding.doubt("serial_dates", own["serial"])
+        finding.doubt("time_zone", own["zone"])
+        return finding
+
+    def _orders(self, column: Column, own: Survey) -> list[DateOrder]:
+        """The orders that remain possible and would give different dates."""
+        given = self.options.date_order
+        if own["only day-first"] and own["only month-first"] and "year-first" not in _fitting(own):
+            fewer = min(own["only day-first"], own["only month-first"], key=lambda c: c.rows)
+            # A rare misfit is a typing error. More than that, and no order can be trusted.
+            if fewer.rows > 0.02 * own["date"].rows and not self._not_needed(
+                column, self.options.date
+            ):
+                one, other = own["only day-first"].examples[0], own["only month-first"].examples[0]
+                raise InputError(
+                    f'Column "{column.name}" mixes day-first dates ({one}) with month-first dates '
+                    f"({other}). Write them all one way, such as 2024-03-25."
+                )
+        orders = _fitting(own)
+        if given and (given in orders or len(orders) > 1):
+            return [given]
+        if orders == ["day-first", "month-first"] and not own["either order"]:
+            return orders[:1]
+        others = (_fitting(s) for s in self._of_kind("date") if "numeric" in s.forms)
+        settled = {fitting[0] for fitting in others if len(fitting) == 1}
+        return list(settled) if len(settled) == 1 and settled <= set(orders) else orders
+
+    def _forms(
+        self, own: Survey, quick: dict[str, str], general: str, forms: list[str]
+    ) -> list[str]:
+        """`forms`, after the cheap reading that agrees with them on the most cells, if any."""
+        readings = [reading.format("cell") for reading in quick.values()]
+        agreed = ", ".join(
+            f"if(bool_or({r} IS NOT NULL AND {r} IS DISTINCT FROM value), 0, count({r}))"
+            for r in readings
+        )
+        readable, *counts = one_row(
+            self.db,
+            f"""SELECT count(value), {agreed}
+            FROM (SELECT cell, {general} AS value FROM cells WHERE position = {own.position})""",
+        )
+        count, name = max(zip(counts, quick, strict=True), key=lambda pair: pair[0])
+        return forms if not count else [name] if count == readable else [name, *forms]
+
+    def _of_kind(self, kind: str) -> list[Survey]:
+        return [own for position, own in self.surveys.items() if self.kinds[position] == kind]
+
+    def _not_needed(self, column: Column, chosen: str | None) -> bool:
+        """Whether the user chose other columns, and those exist."""
+        key = name_key(chosen or "")
+        exists = any(name_key(other.name) in key for other in self.table.columns)
+        return exists and name_key(column.name) not in key
+
+    def _undecided(self, column: Column, own: Survey, cells: Count) -> Finding:
+        finding = self._text(column, own)
+        finding.doubt("ambiguous", cells)
+        return finding
+
+
+_SAME_UNIT = {"€": "eur", "£": "gbp", "$": "usd", "US$": "usd", "R$": "brl", "₹": "inr"}
+_SAME_UNIT |= dict.fromkeys(("¥", "￥", "元", "¥元", "￥元", "RMB"), "cny")
+
+
+def _marks(surveys: list[Survey]) -> list[DecimalMark]:
+    return [mark for mark in _MARKS if any(own[mark] for own in surveys)]
+
+
+def _fitting(own: Survey) -> list[DateOrder]:
+    """The orders that read the most cells.
+
+    15/03/24 can always be 2015 too, so year-first counts only where it keeps the dates closer.
+    """
+    most = max(rows for rows, _ in own.orders.values())
+    spans = {order: span for order, (rows, span) in own.orders.items() if rows == most}
+    closest = min((span for order, span in spans.items() if order != "year-first"), default=None)
+    return [
+        o for o, span in spans.items() if o != "year-first" or closest is None or span < closest
+    ]
+
+
+def _set_size(rule: ColumnRule, whole_digits: int, scale: int) -> None:
+    rule.scale, rule.digits = scale, 18 if whole_digits + scale <= 18 else 38
+    rule.type = "integer" if not scale and rule.digits == 18 else "decimal"

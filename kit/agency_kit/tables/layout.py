@@ -1,0 +1,119 @@
+"""Where the table is in a sheet or text file, judged from its first rows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+HEAD_ROWS = 200
+MOST_COLUMNS = 2000
+ROW_NUMBER = "file_row_number"
+
+_VALUE = re.compile(r"([A-Z]{1,2}[$])?\W*\d[\d\W年月日]*(T[\d\W]+Z?|[AP]M|元)?")
+_NUMERIC_DATE = (
+    r"(19|20)\d\d ?([-/年] ?\d\d?|\.\d\d?\.\d\d?)\b.*|(19|20)\d\d ?年.*"
+    r"|\d\d?[-/.]\d\d?[-/.]\d{2,4}\b.*|\d\d?/(19|20)\d\d"
+)
+_DATE = re.compile(_NUMERIC_DATE + r"|(\d\d?\W+)?[^\W\d]{3,9}\W+(\d\d?\W+)?(19|20)\d\d\b[^a-z]*")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A header, and the first rows under it. Cells are trimmed, and rows padded to one width."""
+
+    header_row: int
+    header: list[str]
+    titles: list[str]
+    rows: list[list[str]]
+
+    def cells(self, column: int) -> list[str]:
+        return [row[column] for row in self.rows if row[column]]
+
+    def date_column(self) -> int | None:
+        return next((i for i in range(len(self.header)) if mostly(_DATE, self.cells(i))), None)
+
+    def value_columns(self) -> list[int]:
+        """Those that hold numbers."""
+        columns = ((i, self.cells(i)) for i in range(len(self.header)))
+        return [i for i, cells in columns if mostly(_VALUE, cells) and not mostly(_DATE, cells)]
+
+    def names(self) -> list[str]:
+        return unique_names(self.header)
+
+
+@dataclass(frozen=True)
+class Part:
+    """The rows under one header, as Parquet. A file that was Parquet already has no layout."""
+
+    label: str
+    path: Path
+    layout: Layout | None = None
+    sheet: str = ""
+
+
+def mostly(pattern: re.Pattern[str], cells: Sequence[str]) -> bool:
+    return 2 * sum(bool(pattern.fullmatch(cell)) for cell in cells) > len(cells)
+
+
+def is_numeric_date(cell: str) -> bool:
+    return bool(re.fullmatch(_NUMERIC_DATE, cell))
+
+
+def unique_names(header: Sequence[str]) -> list[str]:
+    """Names on one line that SQL can tell apart, whatever their case."""
+    names, taken = [], {ROW_NUMBER}
+    for position, cell in enumerate(header, 1):
+        name = base = " ".join(cell.replace("\0", " ").split()) or f"Column {position}"
+        copy = 1
+        while name.lower() in taken:
+            copy += 1
+            name = f"{base} {copy}"
+        taken.add(name.lower())
+        names.append(name)
+    return names
+
+
+def find_layout(head: Sequence[Sequence[str | None]]) -> Layout | None:
+    """None when no row can be the header."""
+    rows = [[(cell or "").strip() for cell in row] for row in head]
+    width = max(map(_span, rows), default=0)
+    rows = [(row + [""] * width)[:width] for row in rows]
+    filled = {number: row for number, row in enumerate(rows) if any(row)}
+    following = dict(zip(filled, list(filled.values())[1:], strict=False))
+    valued = [n for n, row in filled.items() if not _all_labels(row, following.get(n))]
+    # A sparse row of values, such as "Printed, 2024-03-05", may still belong to the title.
+    usual = Counter(_count(rows[n]) for n in valued).most_common(1)
+    if width > 1 and 2 * len(valued) >= len(filled) - 3 and usual:
+        first = next(n for n in valued if _count(rows[n]) >= usual[0][0])
+        above = [n for n in filled if n < first and n not in valued]
+        found = max(above, key=lambda n: (_count(rows[n]), n), default=None)
+        if found is None or 2 * _count(rows[found]) < usual[0][0]:
+            return None
+    else:
+        # In a table of words only the width tells a header from a title.
+        spans = Counter(map(_span, filled.values())).most_common(1)
+        found = next((n for n, row in filled.items() if _span(row) >= spans[0][0]), None)
+        if found is None or found in valued:
+            return None
+    titles = [" ".join(filter(None, row)) for n, row in filled.items() if n < found]
+    return Layout(found, rows[found], titles, [row for n, row in filled.items() if n > found])
+
+
+def _all_labels(row: list[str], below: list[str] | None) -> bool:
+    """Dates count as labels when several stand above cells that are no dates."""
+    values = [i for i, cell in enumerate(row) if _VALUE.fullmatch(cell)]
+    if not values:
+        return True
+    if below is None or len(values) < 2:
+        return False
+    periods = all(is_numeric_date(row[i]) or row[i].endswith("月") for i in values)
+    return periods and not any(is_numeric_date(below[i]) for i in values)
+
+
+def _span(row: list[str]) -> int:
+    return max((i + 1 for i, cell in enumerate(row) if cell), default=0)
+
+
+def _count(row: list[str]) -> int:
+    return sum(map(bool, row))

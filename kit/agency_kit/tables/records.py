@@ -1,0 +1,100 @@
+"""JSON and JSON Lines, to Parquet with every cell as text."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agency import InputError
+from agency_kit.tables.delimited import check_width, write_rows
+from agency_kit.tables.layout import Part, unique_names
+from agency_kit.tables.numbers import unmistakable
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection as Session
+
+_LARGEST_DOCUMENT = 200_000_000
+# Numbers stay as written, so that no amount passes through a float.
+_DECODER = json.JSONDecoder(parse_float=unmistakable, parse_int=str, parse_constant=str)
+
+
+def is_json(path: Path, encoding: str) -> bool:
+    with path.open(encoding=encoding, errors="replace") as text:
+        start = "".join(text.read(4096).split())
+    return start.startswith(('{"', "{}", "[{", "[[", "[]"))
+
+
+def read_json(db: Session, path: Path, name: str, encoding: str, to: Path) -> Part:
+    try:
+        keys: dict[str, None] = {}
+        for record in _records(path, name, encoding):
+            keys.update(dict.fromkeys(record))
+            check_width(len(keys), name)
+        if not keys:
+            raise InputError(f"{name} has no records. Give a list of objects, one for each row.")
+        rows = ([record.get(key, "") for key in keys] for record in _records(path, name, encoding))
+        write_rows(db, rows, unique_names(list(keys)), to)
+    except RecursionError:
+        raise InputError(f"{name} is nested too deeply. Give a list of flat objects.") from None
+    except UnicodeError:
+        raise InputError(f"{name} mixes text encodings. Save it as UTF-8.") from None
+    return Part(name, to)
+
+
+def _records(path: Path, name: str, encoding: str) -> Iterator[dict[str, str]]:
+    for value in _values(path, name, encoding):
+        if not isinstance(value, dict):
+            raise InputError(f"{name} is not a table. Give a list of objects, one for each row.")
+        yield dict(_flat(value))
+
+
+def _values(path: Path, name: str, encoding: str) -> Iterator[Any]:
+    number = 0
+    try:
+        with path.open(encoding=encoding) as text:
+            first, second = (next(filter(str.strip, text), "").strip() for _ in range(2))
+            text.seek(0)
+            if first.startswith("{") and first.endswith("}") and second:
+                for line in text:
+                    if line.strip():
+                        yield _DECODER.decode(line)
+                    number += 1
+            elif path.stat().st_size > _LARGEST_DOCUMENT:
+                raise InputError(f"{name} is over 200 MB of JSON. Save it as JSON Lines or CSV.")
+            else:
+                yield from _rows_of(_DECODER.decode(text.read()), name)
+    except json.JSONDecodeError as error:
+        line_number = number + (1 if number else error.lineno)
+        raise InputError(
+            f"{name} is not valid JSON at line {line_number}: {error.msg}. Correct it."
+        ) from None
+
+
+def _rows_of(document: Any, name: str) -> list[Any]:
+    """The list in a document such as `{"count": 2, "data": [...]}`."""
+    if isinstance(document, list):
+        return document
+    lists = dict(_lists(document))
+    if len(lists) > 1:
+        raise InputError(f"{name} holds several tables: {', '.join(lists)}. Keep one of them.")
+    return next(iter(lists.values()), [document])
+
+
+def _lists(document: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
+    for key, value in document.items():
+        if isinstance(value, dict):
+            yield from ((f"{key}.{inner}", rows) for inner, rows in _lists(value))
+        elif isinstance(value, list) and value and isinstance(value[0], dict):
+            yield key, value
+
+
+def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in record.items():
+        if isinstance(value, str):
+            yield prefix + key, value
+        elif isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, "" if value is None else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,71 @@
+"""Column statistics: exact where that is cheap, and otherwise from a sample."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agency import Column
+from agency_kit.tables.layout import ROW_NUMBER
+from agency_kit.tables.sql import identifier, one_row, parquet_sql
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection as Session
+
+SAMPLE_ROWS = 50_000
+_SAMPLE_CELLS = 2_000_000
+_SLICES = 5
+_UNORDERED = ("VARCHAR", "text", "BOOLEAN", "boolean", "BLOB", "STRUCT", "MAP", "JSON")
+
+
+def take_sample(db: Session, path: Path, rows: int, columns: int) -> int:
+    """Fill the table `sample` from places spread over the file, and return its size."""
+    size, source = min(SAMPLE_ROWS, _SAMPLE_CELLS // columns), f"FROM {parquet_sql(path)}"
+    if rows > size:
+        length = size // _SLICES
+        starts = (i * (rows - length) // (_SLICES - 1) for i in range(_SLICES))
+        source = " UNION ALL ".join(
+            f"{source} WHERE {ROW_NUMBER} >= {s} AND {ROW_NUMBER} < {s + length}" for s in starts
+        )
+    db.execute(f"CREATE OR REPLACE TEMP TABLE sample AS {source}")
+    return min(rows, size)
+
+
+def describe(db: Session, rows: str, sample: str, types: Mapping[str, str]) -> list[Column]:
+    """`rows` and `sample` follow FROM, and have the columns in `types`."""
+    exact = ["count(*)"]
+    for name, kind in types.items():
+        cell = identifier(name)
+        ordered = not kind.startswith(_UNORDERED) and not kind.endswith("]")
+        ends = f"[min({cell})::VARCHAR, max({cell})::VARCHAR]" if ordered else "[NULL, NULL]"
+        exact += [f"count({cell})", ends]
+    total, *facts = one_row(db, f"SELECT {', '.join(exact)} FROM {rows}")
+    sampled = [f"left({identifier(name)}::VARCHAR, 200)" for name in types]
+    tallies = db.execute(f"""
+        SELECT position, count(*), count_if(n = 1), sum(n), min_by(left(value, 60), (-n, value), 3)
+        FROM (
+            SELECT position, value, count(*) AS n FROM (
+                SELECT unnest(range({len(types)})) AS position, unnest([{", ".join(sampled)}]) AS value
+                FROM {sample})
+            WHERE value IS NOT NULL GROUP BY ALL)
+        GROUP BY position""").fetchall()
+    seen = {position: tally for position, *tally in tallies}
+    columns = []
+    for i, (name, kind) in enumerate(types.items()):
+        filled, (least, most) = facts[2 * i : 2 * i + 2]
+        distinct, once, size, examples = seen.get(i, (0, 0, 1, []))
+        # Haas and Stokes' estimator, which is exact when the sample is the whole table.
+        estimate = size * distinct / (size - once + once * size / max(filled, 1))
+        columns.append(
+            Column(
+                name=name,
+                type=kind,
+                missing=total - filled,
+                distinct=min(filled, round(estimate)),
+                min=least,
+                max=most,
+                examples=examples,
+            )
+        )
+    return columns

@@ -1,0 +1,216 @@
+"""What the cells of each text column could be, counted over every row."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from agency import Table
+from agency_kit.tables import dates, numbers
+from agency_kit.tables.cells import MISSING, is_padded, plain, trimmed
+from agency_kit.tables.models import DateOrder
+from agency_kit.tables.months import month_number
+from agency_kit.tables.sql import identifier, literal, matches, parquet_sql
+from agency_kit.tables.stacking import as_text
+from agency_kit.tables.statistics import SAMPLE_ROWS
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection as Session
+
+MOST_CATEGORIES = 20_000
+_SMALL_CELLS = 500_000
+_ISO = r"\d{4}-\d\d-\d\d[ T][0-2]\d:\d\d:\d\d(\.\d{1,6})?"
+_PLAIN = r"-?\d+(\.\d+)?"
+_WHOLE = r"(0|[1-9]\d{0,11})"
+_CENTS = rf"-?{_WHOLE}\.(\d[1-9]|[1-9]0?)"
+_ZONED = rf":\d\d(\.\d+)?{dates.ZONE}$"
+
+
+@dataclass
+class Count:
+    """Cells that have something in common."""
+
+    rows: int = 0
+    examples: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return self.rows > 0
+
+
+@dataclass
+class Survey:
+    """One column's cells. `counts` has the keys of `_COUNTS`."""
+
+    position: int
+    counts: dict[str, Count] = field(default_factory=lambda: defaultdict(Count))
+    scale: int = 0
+    whole_digits: int = 0
+    units: list[str] = field(default_factory=list)
+    forms: list[str] = field(default_factory=list)
+    months: dict[str, str] = field(default_factory=dict)
+    orders: dict[DateOrder, tuple[int, int]] = field(default_factory=dict)
+    """For each order, the cells that it can read and the days that they then span."""
+    free_text: bool = False
+
+    def __getitem__(self, key: str) -> Count:
+        return self.counts[key]
+
+
+_COUNTS = {
+    "padded": f"cell IS DISTINCT FROM {trimmed('cell')}",
+    "filled": "NOT blank",
+    "number": "exact IS NOT NULL",
+    "not plain": f"NOT {matches('cell', _PLAIN)}",
+    "not number": "NOT blank AND exact IS NULL",
+    # $1,234 is never a dollar and a bit.
+    "point": f"point AND (NOT comma OR {matches('text', r'[^0-9]*[$£¥￥] ?[0-9]+,[0-9]{3}.?')})",
+    "comma": "comma AND NOT point",
+    "either mark": "point AND comma AND regexp_matches(text, '[0-9][.,][0-9]')",
+    "rounded": "abs(number::DOUBLE - exact::DOUBLE) > 1e-14 * greatest(abs(exact::DOUBLE), 1)",
+    "unit": "unit IS NOT NULL",
+    "digits": matches("text", r"\d+(\.0+)?"),
+    "code": matches("text", r"0\d{2,}|\d{16,}"),
+    "date": "day IS NOT NULL OR other_day IS NOT NULL OR year_day IS NOT NULL",
+    "only day-first": "form = 'numeric' AND day IS NOT NULL AND other_day IS NULL",
+    "only month-first": "day IS NULL AND other_day IS NOT NULL",
+    "either order": "day <> other_day",
+    "timed": "coalesce(day, other_day, year_day)::TIME <> TIME '00:00'",
+    "serial": "form = 'serial'",
+    "zone": f"form IS NOT NULL AND regexp_matches(text, {literal(_ZONED)})",
+}
+_DAYS = dict(zip(dates.ORDERS, ("day", "other_day", "year_day"), strict=True))
+
+
+def survey(db: Session, table: Table, positions: list[int], dated: set[int]) -> dict[int, Survey]:
+    """Survey some columns, of which `dated` are named as dates.
+
+    This leaves the table `cells`, with each column's distinct values and what they read as.
+    """
+    surveys = {position: Survey(position) for position in positions}
+    _tally(db, table, surveys, dated)
+    named = f"position IN ({', '.join(map(str, [-1, *dated]))})"
+    db.execute(f"""
+        CREATE TEMP TABLE shapes AS
+        SELECT *, text IS NULL OR {matches("text", MISSING)} AS blank,
+            short AND {numbers.fits("text", "point")} AS point,
+            short AND {numbers.fits("text", "comma")} AS comma,
+            CASE WHEN short AND NOT {matches("text", "-?[0-9]{1,4}([.][0-9]{1,3})?")}
+                OR {named} THEN {dates.form_of("text", named)} END AS form
+        FROM (
+            SELECT *, {plain("cell")} AS text,
+                strlen(cell) < 200 AND regexp_matches(cell, '[0-9０-９]') AS short
+            FROM tally);
+        DROP TABLE tally""")
+    found = f"""
+        SELECT position, form, {dates.month_word("text", "form")} AS word, sum(n) FROM shapes
+        WHERE form IS NOT NULL GROUP BY ALL ORDER BY ALL"""
+    for position, form, word, _ in db.execute(found).fetchall():
+        own = surveys[position]
+        if word and (month := month_number(word)):
+            own.months[word] = str(month)
+        if form not in own.forms and (not word or word in own.months):
+            own.forms.append(form)
+    _read_cells(db, list(surveys.values()))
+    _count(db, surveys)
+    return surveys
+
+
+def _tally(db: Session, table: Table, surveys: dict[int, Survey], dated: set[int]) -> None:
+    db.execute("CREATE TEMP TABLE tally (position INTEGER, cell VARCHAR, n BIGINT)")
+    if not surveys:
+        return
+    rows, keys = parquet_sql(table.path), {}
+    for position in surveys:
+        column = table.columns[position]
+        keys[position] = as_text(column.name, column.type)
+        if (column.distinct or 0) > MOST_CATEGORIES // 4 and position not in dated:
+            keys[position], surveys[position].free_text = _key(db, identifier(column.name))
+        elif (column.distinct or 0) > SAMPLE_ROWS and column.type == "VARCHAR":
+            keys[position] = _timestamp_key(identifier(column.name))
+    if table.rows <= SAMPLE_ROWS or table.rows * len(keys) <= _SMALL_CELLS:
+        db.execute(f"""
+            INSERT INTO tally SELECT position, cell, count(*) FROM (
+                SELECT unnest({list(keys)}) AS position, unnest([{", ".join(keys.values())}]) AS cell
+                FROM {rows})
+            WHERE cell IS NOT NULL GROUP BY ALL""")
+        return
+    for position, key in keys.items():
+        db.execute(f"""
+            INSERT INTO tally SELECT {position}, * FROM (
+                SELECT {key}, count(*) FROM {rows} GROUP BY 1) AS counted(cell, n)
+            WHERE cell IS NOT NULL""")
+
+
+def _key(db: Session, cell: str) -> tuple[str, bool]:
+    """How to group a column of very many values, and whether it is free text.
+
+    Each cell that is plain beyond doubt is counted under a stand-in that reads the same way, so
+    that only the odd ones are looked at singly.
+    """
+    text = plain(cell)
+    readable = f"{numbers.fits(text, 'point')} OR {numbers.fits(text, 'comma')}"
+    readable += f" OR {dates.form_of(text, 'false')} IS NOT NULL"
+    ((share, iso),) = db.execute(f"""
+        SELECT avg(({readable})::INTEGER), bool_or({matches(cell, _ISO)})
+        FROM (FROM sample WHERE {cell} IS NOT NULL ORDER BY hash({cell}) LIMIT 500)""").fetchall()
+    if share is not None and share < 0.1:
+        return f"CASE WHEN {is_padded(cell)} THEN ' text' ELSE 'text' END", True
+    if iso:
+        return _timestamp_key(cell), False
+    return (
+        f"""CASE
+        WHEN {matches(cell, _CENTS)} THEN '999999999999.99'
+        WHEN {matches(cell, _WHOLE)} THEN '999999999999'
+        ELSE {cell} END""",
+        False,
+    )
+
+
+def _timestamp_key(cell: str) -> str:
+    valid = f"{matches(cell, _ISO)} AND try_cast({cell} AS TIMESTAMP) IS NOT NULL"
+    return f"CASE WHEN {valid} THEN '2000-01-01 12:00:00' ELSE {cell} END"
+
+
+def _read_cells(db: Session, surveys: list[Survey]) -> None:
+    forms = {form for own in surveys for form in own.forms}
+    months = {word: month for own in surveys for word, month in own.months.items()}
+    day = dates.timestamp("text", forms, "day-first", months)
+    other, year = (dates.timestamp("text", forms & {"numeric"}, o, {}) for o in dates.ORDERS[1:])
+    db.execute(f"""
+        CREATE TEMP TABLE cells AS
+        SELECT *, try_cast(number AS DECIMAL(38, {numbers.MOST_PLACES})) AS exact FROM (
+            SELECT *,
+                CASE WHEN {matches("text", _PLAIN)} THEN text
+                    WHEN point OR comma THEN {numbers.number_text("text", "point")} END AS number,
+                CASE WHEN (point OR comma) AND regexp_matches(text, '[^-0-9.,]')
+                    THEN {numbers.unit("text")} END AS unit,
+                CASE WHEN form IS NOT NULL THEN {day} END AS day,
+                CASE WHEN form = 'numeric' THEN {other} END AS other_day,
+                CASE WHEN form = 'numeric' AND NOT regexp_matches(text, '^[^:]*[0-9]{{4}}')
+                    THEN {year} END AS year_day
+            FROM shapes);
+        DROP TABLE shapes""")
+
+
+def _count(db: Session, surveys: dict[int, Survey]) -> None:
+    counts = (
+        f"(sum(n) FILTER ({test}), min(left(cell, 60), 3) FILTER ({test}))"
+        for test in _COUNTS.values()
+    )
+    orders = (
+        f"""(sum(n) FILTER (form = 'numeric' AND {day} IS NOT NULL),
+            date_diff('day', min({day}), max({day})))"""
+        for day in _DAYS.values()
+    )
+    digits = "string_split(abs(exact)::VARCHAR, '.')"
+    for position, counted, ordered, scale, whole, units in db.execute(f"""
+        SELECT position, [{", ".join(counts)}], [{", ".join(orders)}],
+            max(length(rtrim({digits}[2], '0'))), max(length({digits}[1])),
+            list(DISTINCT unit) FILTER (unit IS NOT NULL)
+        FROM cells GROUP BY position""").fetchall():
+        own = surveys[position]
+        for key, (rows, examples) in zip(_COUNTS, counted, strict=True):
+            own.counts[key] = Count(rows or 0, examples or [])
+        own.orders = {o: (n or 0, span or 0) for o, (n, span) in zip(_DAYS, ordered, strict=True)}
+        own.scale, own.whole_digits, own.units = scale or 0, whole or 0, sorted(units or [])
