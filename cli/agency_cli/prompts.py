@@ -14,10 +14,7 @@ from agency.errors import Refused
 from agency.runs import Request, Run
 from agency_cli import output
 
-_YES_OR_NO = ("approval", "confidence")
-_DECISIONS = dict.fromkeys(["y", "yes", "approve"], True) | dict.fromkeys(
-    ["n", "no", "reject"], False
-)
+_DECISIONS = {"y": True, "yes": True, "approve": True, "n": False, "no": False, "reject": False}
 _MOST_COMMANDS = 10
 
 
@@ -40,7 +37,7 @@ def heading(request: Request) -> str:
 
 def settling_commands(run: Run, request: Request) -> list[str]:
     ids = run.run_id, request.request_id
-    if request.kind in _YES_OR_NO:
+    if request.kind == "approval":
         return [output.command("approve", *ids), output.command("reject", *ids)]
     listed = 0 < len(request.options) <= _MOST_COMMANDS
     lines = ["Options: " + ", ".join(request.options)] if request.options and not listed else []
@@ -61,7 +58,7 @@ async def ask(mesh: Mesh, run: Run, request: Request) -> bool:
     if content := await content_of(mesh, run, request):
         output.note(indent(content, "    "))
     try:
-        if request.kind in _YES_OR_NO:
+        if request.kind == "approval":
             if (approved := await _decide()) is None:
                 return False
             await (mesh.approve if approved else mesh.reject)(run.run_id, request.request_id)

@@ -269,6 +269,13 @@ def _local_timezone() -> str:
         return "UTC"
 
 
+def _check_server(address: str, token: str) -> None:
+    if address.lower().startswith(("http://", "https://")):
+        raise Refused("A mesh's address is not a web address. Write it as HOST:PORT.")
+    if not (token.isascii() and token.isprintable()):
+        raise Refused("The token holds characters that no token has. Check AGENCY_TOKEN.")
+
+
 @asynccontextmanager
 async def connect(
     address: str | None = None,
@@ -295,7 +302,8 @@ async def connect(
     async with AsyncExitStack() as stack:
         stack.callback(tracing.flush)
         if address:
-            token = token or os.environ.get("AGENCY_TOKEN")
+            token = (token or os.environ.get("AGENCY_TOKEN", "")).strip()
+            _check_server(address, token)
             token = token or (state.token() if address == state.served_at() else "")
         else:
             token, address = state.token(), state.served_at()

@@ -47,12 +47,12 @@ def named_sources(inputs: Inputs) -> list[tuple[str, Source]]:
     if inputs is None:
         return []
     given = inputs.items() if isinstance(inputs, Mapping) else inputs
-    if isinstance(given, str | Path | File | Database):
+    if _is_source(given) or not isinstance(given, Iterable):
         given = [given]
     pairs = []
     for entry in given:
         name, source = entry if isinstance(entry, tuple) else ("", entry)
-        several = isinstance(source, list) and source and all(map(_is_source, source))
+        several = isinstance(source, list | tuple) and source and all(map(_is_source, source))
         pairs += [(name, one) for one in (source if several else [source])]
     return pairs
 
