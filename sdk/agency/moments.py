@@ -171,7 +171,7 @@ _NO_RANGE = (
     r"|<(?:today|tomorrow|(?:this|next) PLAINUNIT)['’]s (?:\w+ )?(?:meeting|call|presentation)>"
     r"|<(?:meeting|call|presentation) (?:today|tomorrow|(?:this|next) PLAINUNIT)>"
     r"|(?:今天|明天|下周.?)的?(?:[上下]午)?(?:要|开会|汇报|例会|会议)"
-    r"|每一?个?(?:天|日|周|月|季度|年)|[这那哪同]一个?(?:周|月|季度)份?|一个季度"
+    r"|每一?个?(?:天|日|周|月|季度|年)|[这那哪同]一个?(?:周|月|季度)份?|(?<![近新的去上第])一个季度"
     r"|\S{1,200}@\S{1,200}|<https?://\S+|<[a-z0-9_./-]{1,200}\.[a-z]{2,8}>"
     r"|(?:[$€£¥#]|<(?:top|first|no\.?|number|id|code|above|below|under|least|most|exceeding"
     r"|(?:more|less|fewer) than) )\d{4}>"

@@ -1,0 +1,92 @@
+"""Parameter values that a goal gives in the places that an example marks: "send it to {to}"."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from agency import payloads
+from agency.schemas import Schema, parse_typed
+from agency_services.planner.clauses import Clause
+from agency_services.planner.profiles import Profile
+from agency_services.planner.words import Word
+
+_LIST = re.compile(r"\s*(?:,\s*and\b|,|\band\b|&|、|以及|和|与)\s*(?:(?:to|the|our|my) )*")
+_QUOTES = '"“”「」`'
+
+
+def capture(agent: Profile, clauses: Sequence[Clause], goal: str) -> dict[str, bytes]:
+    """The first value for each marked parameter that fits its schema."""
+    slots = [
+        (template[at].text[1:-1], template[at - 1], template[at + 1 : at + 2])
+        for template in agent.templates
+        for at in range(1, len(template))
+        if template[at].role == "slot"
+    ]
+    # "to" marks a value's place more surely than the verb does.
+    slots.sort(key=lambda slot: bool(slot[1].sense.verb))
+    values: dict[str, bytes] = {}
+    for slot, cue, closing in slots:
+        name = next((name for name in agent.takes.fields if name.lower() == slot), None)
+        for clause in clauses:
+            for words in _after(cue, closing, clause):
+                if name and name not in values:
+                    text = goal[words[0].start : words[-1].end]
+                    values |= _parse(name, text, agent.takes.fields[name])
+    return values
+
+
+def _same(word: Word, other: Word) -> bool:
+    if word.role in ("article", "indefinite"):
+        return other.role in ("article", "indefinite")
+    deed = word.sense.verb in ("work", "effect") and word.sense.action == other.sense.action
+    return deed or word.text == other.text
+
+
+def _after(cue: Word, closing: list[Word], clause: Clause) -> Iterator[list[Word]]:
+    """Each run of words between the cue and the end of its phrase."""
+    words = [*clause.words, *clause.tail]
+
+    def continues(word: Word) -> bool:
+        if word.role == "preposition":
+            return word.text in ("of", cue.text) or (
+                word.chinese and len(word.text) == 1 and word.text in "成为向"
+            )
+        ends = word.role in ("relative", "pronoun", "question") or word.text in _CLOSERS
+        return not ends and not any(_same(end, word) for end in closing)
+
+    for at, word in enumerate(clause.words):
+        if not _same(cue, word):
+            continue
+        start = at + 1
+        if start < len(words) and words[start].text in ("the", "our", "my", "我们的", "我的"):
+            start += not cue.sense.verb
+        value = list(takewhile(continues, words[start:]))
+        following = words[start + len(value) :][:1]
+        closed = not closing or any(_same(closing[0], word) for word in following)
+        is_object = cue.sense.verb and any(w.role in ("answer", "thing") for w in value)
+        if value and not is_object and (closed or not cue.sense.verb):
+            yield value
+
+
+_CLOSERS = (
+    "today",
+    "tomorrow",
+    "now",
+    "asap",
+    "too",
+    "as_well",
+    "thanks",
+    "看",
+    "看看",
+    "吧",
+    "一份",
+)
+
+
+def _parse(name: str, text: str, schema: Schema) -> dict[str, bytes]:
+    pieces = _LIST.split(text) if "array" in schema.types and text[0] not in _QUOTES else [text]
+    try:
+        value = parse_typed([piece.strip(_QUOTES) for piece in pieces if piece], schema)
+    except ValueError:
+        return {}
+    return {name: payloads.dumps(value)}

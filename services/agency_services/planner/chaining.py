@@ -1,0 +1,260 @@
+"""From the agents that a goal asks for, backwards to what the user gave."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agency import limits
+from agency.bindings import takes_source
+from agency.errors import Refused
+from agency.schemas import Schema, misfit
+from agency.v1.plan_pb2 import Parameter, PlanTask
+from agency_services.planner.captures import capture
+from agency_services.planner.index import fits
+from agency_services.planner.matching import Matcher, Target
+from agency_services.planner.profiles import Offer, Profile, own_kinds
+from agency_services.planner.refusals import tie
+from agency_services.planner.words import name_words
+
+
+@dataclass(eq=False)
+class Step:
+    agent: Profile
+    task: PlanTask
+    before: set["Step"]
+    """Every step that it depends on."""
+
+
+_Feed = tuple[Step, Offer]
+
+
+class Chain:
+    def __init__(self, matcher: Matcher, parameters: Sequence[Parameter]) -> None:
+        self.matcher, self.index = matcher, matcher.index
+        self.given = {each.name for each in (*matcher.inputs, *parameters)}  # type: ignore[attr-defined]
+        self.steps: list[Step] = []
+        self._under_way: list[Profile] = []
+
+    def build(self, targets: Sequence[Target]) -> list[Step]:
+        for target in targets:
+            if target.agent not in self.index.reviewers:
+                for agent in self._branches(target.agent):
+                    self._add(agent, target, asked=True)
+        for target in targets:
+            if target.agent in self.index.reviewers:
+                self._review(target.agent)
+        self._name_sources()
+        return self.steps
+
+    def _branches(self, agent: Profile) -> list[Profile]:
+        """An agent that runs on one outcome of a step comes with those for the other outcomes."""
+
+        def switches(each: Profile) -> set[tuple[Profile, str]]:
+            paths = [path.partition(".") for path in each.spec.when]
+            return {(o.agent, p[2]) for p in paths for o in self.index.suppliers(each, p[0])}
+
+        if not (own := switches(agent)):
+            return [agent]
+        return [agent] + [
+            other
+            for other in self.index.workers
+            if other.spec.when
+            and not other.has_effects
+            and {*other.spec.when.values()} != {*agent.spec.when.values()}
+            and switches(other) == own
+        ]
+
+    def _add(self, agent: Profile, target: Target, *, asked: bool = False) -> list[Step]:
+        if len(self.steps) + len(self._under_way) >= limits.STEPS:
+            raise _too_long()
+        self._under_way.append(agent)
+        captured = capture(agent, target.clauses, self.matcher.goal.text)
+        params = {name: value for name, value in captured.items() if name not in self.given}
+        names = sorted(agent.takes.fields, key=lambda name: name not in agent.takes.required)
+        feeds = {
+            name: found
+            for name in names
+            if name not in self.given
+            and name not in params
+            and (found := self._feeds(agent, name, target, asked))
+        }
+        self._under_way.pop()
+        # "Send it" after two reports sends each.
+        spread = [n for n, f in feeds.items() if len(f) > 1 and not _is_list(agent.takes.fields[n])]
+        if len(spread) > 1:
+            raise tie(self.matcher.goal.text, [step.agent for step, _ in feeds[spread[0]]])
+        variants = [feeds | {name: [one]} for name in spread for one in feeds[name]] or [feeds]
+        return [self._step(agent, params, variant) for variant in variants]
+
+    def _step(
+        self, agent: Profile, params: dict[str, bytes], feeds: dict[str, list[_Feed]]
+    ) -> Step:
+        task = PlanTask(capability=agent.capability, params=params)
+        for name, found in feeds.items():
+            _wire(task, name, agent.takes.fields[name], found)
+        twins = [step for step in self.steps if step.agent is agent]
+        for twin in twins:
+            clash = any(
+                twin.task.params.get(name, value) != value for name, value in params.items()
+            )
+            if (
+                twin.task.inputs == task.inputs
+                and twin.task.for_each == task.for_each
+                and not clash
+            ):
+                twin.task.params.update(params)
+                return twin
+        if len(self.steps) >= limits.STEPS:
+            raise _too_long()
+        stem = re.sub(r"[^\w-]", "_", agent.capability)[:120]
+        taken = {"input", *(step.task.id for step in self.steps)}
+        ids = (stem if number == 1 else f"{stem}_{number}" for number in range(1, len(taken) + 2))
+        task.id = next(each for each in ids if each not in taken)
+        before = {s for found in feeds.values() for step, _ in found for s in (step, *step.before)}
+        self.steps.append(Step(agent, task, before))
+        return self.steps[-1]
+
+    def _feeds(self, agent: Profile, name: str, target: Target, asked: bool) -> list[_Feed]:
+        offers = {offer.agent: offer for offer in self.index.suppliers(agent, name)}
+        planned = [step for step in self.steps if step.agent in offers]
+        own = {s for step in self.steps if step.agent is agent for s in step.before}
+        planned = [step for step in planned if not any(s.agent is agent for s in step.before)]
+        if planned := [s for s in planned if s in own] or planned:
+            last = [step for step in planned if not any(step in other.before for other in planned)]
+            return [(step, offers[step.agent]) for step in last]
+        required = name in agent.takes.required
+        if offers:
+            origin = self._origin(agent, name) if required else self._extra(agent, name)
+            return [
+                (step, offers[branch])
+                for branch in (self._branches(origin) if origin else [])
+                if branch in offers
+                for step in self._add(branch, target)
+            ]
+        wanted = agent.takes.fields[name]
+        if required and (own_kinds(wanted) or name in agent.spec.reads):
+            raise Refused(
+                f'{agent.capability} needs "{name}" ({wanted}), which no live agent gives. '
+                "Add one that does with --agents FILE."
+            )
+        return self._from_earlier_clause(name, wanted, target) if required and asked else []
+
+    def _origin(self, agent: Profile, name: str) -> Profile:
+        """The supplier to add for a required input."""
+        able = [o.agent for o in self.index.origins(agent, name) if o.agent not in self._under_way]
+        harmless = [each for each in able if not each.spec.effects]
+        if not harmless:
+            why = (
+                f"only {able[0].capability} gives, and that has outside effects. Ask for it too"
+                if able
+                else "is only made from its own output. Add an agent that starts the chain"
+            )
+            raise Refused(f'{agent.capability} needs "{name}", which {why}.')
+        planned = {step.agent for step in self.steps}
+        best = self.matcher.best(
+            harmless,
+            lambda each: (
+                self.matcher.relevance(self.matcher.surroundings(each))
+                + 2 * self.matcher.takes_inputs(each)
+                + 10 * bool(planned & self.index.upstream(each))
+            ),
+        )
+        if not {*best} <= {*self._branches(best[0])}:
+            raise tie(self.matcher.goal.text, best)
+        return best[0]
+
+    def _extra(self, agent: Profile, name: str) -> Profile | None:
+        """The supplier of an optional input, if it needs nothing more from the user."""
+        offers = self.index.origins(agent, name)
+        planned = {step.agent for step in self.steps}
+        added = self.index.upstream(offers[0].agent) - planned
+        self_sufficient = all(
+            not each.has_effects
+            and each not in self._under_way
+            and all(
+                self.index.suppliers(each, n) for n in each.takes.required & {*each.takes.fields}
+            )
+            for each in added
+        )
+        return offers[0].agent if len(offers) == 1 and self_sufficient else None
+
+    def _from_earlier_clause(self, name: str, wanted: Schema, target: Target) -> list[_Feed]:
+        """A plain value, such as a text or a number, that the clause before has made."""
+        refers_back = any(clause.sequel or clause.has("pronoun") for clause in target.clauses)
+        for step in reversed(self.steps):
+            offers = [
+                offer
+                for offer in step.agent.offers
+                if None not in offer.schema.types
+                and not step.agent.spec.effects
+                and step.agent is not target.agent
+                and fits(offer.schema, wanted)
+            ]
+            named = [offer for offer in offers if offer.field == name]
+            is_subject = name == next(iter(target.agent.takes.fields))
+            if not named and is_subject and (refers_back or not takes_source(wanted)):
+                whole = [offer for offer in offers if not offer.field]
+                named = whole or (offers if len(step.agent.offers) == 2 else [])
+            if named:
+                return [(step, named[0])]
+        return []
+
+    def _review(self, reviewer: Profile) -> None:
+        """A reviewer that the goal asks for checks the last result."""
+        if any(step.agent.spec.review == reviewer.capability for step in self.steps):
+            return
+        free = [s for s in self.steps if not s.agent.spec.effects and not s.agent.spec.review]
+        if not free:
+            raise Refused(
+                f"{reviewer.capability} has nothing to review in this plan. Leave that part out."
+            )
+        free[-1].task.review = reviewer.capability
+
+    def _name_sources(self) -> None:
+        """The checker wires a source as `input.NAME`. Where two chains start with the same name
+        and there are several inputs, each chain gets its own."""
+        sources = [
+            (step, name)
+            for step in self.steps
+            for name, schema in step.agent.takes.fields.items()
+            if name in step.agent.takes.required - self.given
+            and name not in {*step.task.params, *step.task.inputs, *step.task.for_each}
+            and takes_source(schema)
+        ]
+        if len(sources) < 2 or len(self.matcher.inputs) < 2:
+            return
+        uses = Counter(name for _, name in sources)
+        labels = {given.name for given in self.matcher.inputs}
+        for step, name in sources:
+            known = {t for s in self.steps if s is step or step in s.before for t in s.agent.terms}
+            own = [g for g in labels if any(word.term in known for word in name_words(g))]
+            own = [step.task.id] if step.task.id in labels else own
+            if len(own) == 1 or uses[name] > 1:
+                step.task.inputs[name].sources.append(
+                    f"input.{own[0] if len(own) == 1 else step.task.id}"
+                )
+
+
+def _is_list(schema: Schema) -> bool:
+    return "array" in schema.types
+
+
+def _wire(task: PlanTask, name: str, wanted: Schema, feeds: list[_Feed]) -> None:
+    sources = [".".join(filter(None, [step.task.id, offer.field])) for step, offer in feeds]
+    step, offer = feeds[0]
+    offered = offer.schema.array() if step.task.for_each else offer.schema
+    if len(feeds) == 1 and not misfit(offered, wanted):
+        task.inputs[name].sources.extend(sources)
+    elif _is_list(wanted):
+        task.inputs[name].sources.extend(sources)
+        task.inputs[name].as_list = True
+    else:
+        task.for_each[name] = sources[0]
+
+
+def _too_long() -> Refused:
+    return Refused(
+        f"The goal needs more than the limit of {limits.STEPS} tasks. "
+        "Split it into several goals, or write a plan file and give it with --plan."
+    )

@@ -1,0 +1,82 @@
+"""A goal as the planner reads it."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+
+from agency import limits
+from agency.errors import Refused
+from agency.moments import find_mentions
+from agency.periods import find_period
+from agency.v1.values_pb2 import Goal
+from agency_services.planner.clauses import Clause, read_clauses
+from agency_services.planner.words import HAN
+
+_ASKED_LANGUAGE = re.compile(
+    r"(?P<zh>\bin (?:simplified )?(?:chinese|mandarin)\b|\b(?:an?|the) chinese (?:report|version)"
+    r"|用(?:中文|汉语)|中文(?:版|的?报告))"
+    r"|(?P<en>\bin (?:plain |simple )?english\b|用英[文语]|英文(?:版|的?报告|写|输出))",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    goal: Goal
+    clauses: list[Clause]
+
+
+def read_goal(text: str) -> Reading:
+    if len(text) > limits.GOAL_CHARS:
+        raise Refused(
+            f"The goal is past the limit of {limits.GOAL_CHARS:,} characters. "
+            "Say what to do in the goal, and give long text as an input with -i."
+        )
+    clauses = read_clauses(text)
+    if not clauses:
+        raise Refused("The goal is empty. Say what you want done, or give a plan with --plan.")
+    _mark_forecasts(text, clauses)
+    goal = Goal(text=text, language=_language(text, clauses), period=_period(text, clauses))
+    return Reading(goal, clauses)
+
+
+def _language(text: str, clauses: list[Clause]) -> str:
+    """The language that the goal asks for, or else the one that its sentences are built in."""
+    if asked := _ASKED_LANGUAGE.search(text):
+        return asked.lastgroup or "en"
+    # Users' own nouns may be in any language, so the lexicon's words decide.
+    votes = [
+        1 if word.chinese else -1
+        for clause in clauses
+        for word in clause.words
+        if word.role not in ("word", "value")
+    ]
+    return "zh" if (sum(votes) >= 0 and re.search(f"[{HAN}]", text)) else "en"
+
+
+def _period(text: str, clauses: list[Clause]) -> str:
+    """In "send it by Friday" the time is the deed's; it counts only if there is no other."""
+    characters = list(text)
+    for clause in clauses:
+        if clause.mood == "effect":
+            stop = clause.object[-1].end if clause.object else 0
+            start = max(stop, clause.words[max(clause.verb_at, 0)].end)
+            for at in range(start, clause.words[-1].end):
+                characters[at] = " "
+    alone = all(clause.mood == "effect" or not clause.terms for clause in clauses)
+    return find_period(text if alone else "".join(characters))
+
+
+def _mark_forecasts(text: str, clauses: list[Clause]) -> None:
+    """A question about the future asks for a forecast, whatever its words."""
+    starts = [clause.words[0].start for clause in clauses]
+    ahead = {
+        bisect_right(starts, mention.start) - 1
+        for mention in find_mentions(text)
+        if mention.moment and (mention.moment.back or 0) < 0
+    }
+    for index, clause in enumerate(clauses):
+        future = index in ahead or any(word.text == "will" for word in clause.words)
+        advice = any(word.text in ("should", "应该", "该") for word in clause.words)
+        if clause.mood == "ask" and future and not advice:
+            clause.demands.append("forecast")

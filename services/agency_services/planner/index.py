@@ -1,0 +1,159 @@
+"""The live agents, by the words that they know and by what they can pass to each other."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from agency.bindings import takes_source
+from agency.checker import catalog_of
+from agency.schemas import Schema, misfit
+from agency.v1.spec_pb2 import AgentSpec
+from agency_services.planner.profiles import Offer, Profile, own_kinds, profile_of
+
+
+@dataclass(frozen=True, eq=False)
+class Team:
+    """An agent that delivers files, with the agents that it cannot do without."""
+
+    last: Profile
+    members: frozenset[Profile]
+    terms: dict[str, float]
+
+
+def fits(offered: Schema, wanted: Schema) -> bool:
+    """Whether a value fits as it is, as one item of a list, or item by item."""
+    pairs = [(offered, wanted), (offered, wanted.items), (offered.items, wanted)]
+    return any(have and need and not misfit(have, need) for have, need in pairs)
+
+
+def _labels(schema: Schema) -> set[str]:
+    """The kinds of a value or its items or, without any, the names of their models."""
+    parts = [schema, *filter(None, [schema.items])]
+    return {kind for part in parts for kind in own_kinds(part)} or {
+        f"model {form.keywords['title']}"
+        for part in parts
+        for form in part.forms
+        if "properties" in form.keywords and "title" in form.keywords and not form.kinds
+    }
+
+
+class Index:
+    def __init__(self, specs: Iterable[AgentSpec]) -> None:
+        self.catalog = catalog_of(specs)
+        self.agents = [
+            profile_of(live[0].SerializeToString(deterministic=True))
+            for _, live in sorted(self.catalog.items())
+        ]
+        named = {agent.spec.review for agent in self.agents}
+        self.reviewers = {
+            agent
+            for agent in self.agents
+            if agent.capability in named
+            or ("approved" in agent.gives.required and "output" in agent.takes.fields)
+        }
+        self.workers = [agent for agent in self.agents if agent not in self.reviewers]
+        self.knowing: dict[str, list[Profile]] = defaultdict(list)
+        for agent in self.agents:
+            for term in agent.terms:
+                self.knowing[term].append(agent)
+        self._offers: dict[str, list[Offer]] = defaultdict(list)
+        for agent in self.workers:
+            self._offers[f"key {agent.spec.writes.name}"].append(agent.offers[0])
+            for offer in agent.offers:
+                for label in _labels(offer.schema):
+                    self._offers[label].append(offer)
+        self._suppliers: dict[tuple[Profile, str], list[Offer]] = {}
+        self._upstream: dict[Profile, frozenset[Profile]] = {}
+
+    def rarity(self, term: str) -> float:
+        """From 1 for a term that one agent has, towards 0 for one that very many have."""
+        return 1 / (1 + 0.2 * math.log(len(self.knowing.get(term, ())) or 1))
+
+    def suppliers(self, agent: Profile, name: str) -> list[Offer]:
+        """What can fill an input: by key, else by kind, else by model, else by shape alone."""
+        if (agent, name) not in self._suppliers:
+            first: dict[Profile, Offer] = {}
+            for offer in self._candidates(agent, name):
+                if offer.agent not in first and fits(offer.schema, agent.takes.fields[name]):
+                    first[offer.agent] = offer
+            first.pop(agent, None)
+            self._suppliers[agent, name] = list(first.values())
+        return self._suppliers[agent, name]
+
+    def _candidates(self, agent: Profile, name: str) -> Iterator[Offer]:
+        wanted = agent.takes.fields[name]
+        labels = {f"key {name}"} if name in agent.spec.reads else _labels(wanted)
+        labelled = [offer for label in sorted(labels) for offer in self._offers.get(label, ())]
+        yield from labelled
+        shape = wanted.items or wanted
+        if labelled or name in agent.spec.reads or own_kinds(shape) or takes_source(wanted):
+            return
+        if name in agent.takes.required and shape.required:
+            yield from self._shaped.get(min(shape.required), ())
+
+    @cached_property
+    def _shaped(self) -> dict[str, list[Offer]]:
+        """Offers by the name of each field that they, or their items, have."""
+        found = defaultdict(list)
+        for offer in (offer for agent in self.workers for offer in agent.offers):
+            for name in (offer.schema.items or offer.schema).fields:
+                found[name].append(offer)
+        return found
+
+    def upstream(self, agent: Profile) -> frozenset[Profile]:
+        """The agent, and all that are the only supplier of an input on the way to it."""
+        if agent not in self._upstream:
+            found, waiting = {agent}, [agent]
+            while waiting:
+                taker = waiting.pop()
+                for name in taker.takes.fields:
+                    offers = self.origins(taker, name)
+                    if len(offers) == 1 and offers[0].agent not in found:
+                        found.add(offers[0].agent)
+                        waiting.append(offers[0].agent)
+            self._upstream[agent] = frozenset(found)
+        return self._upstream[agent]
+
+    def origins(self, agent: Profile, name: str) -> list[Offer]:
+        """The suppliers of an input, without those that only rework a value of the same kind."""
+        labels = _labels(agent.takes.fields[name])
+        offers = self.suppliers(agent, name)
+        if len(offers) < 2:
+            return offers
+        return [offer for offer in offers if not labels & self._taken[offer.agent]] or offers
+
+    @cached_property
+    def _taken(self) -> dict[Profile, set[str]]:
+        return {
+            agent: {label for part in agent.takes.fields.values() for label in _labels(part)}
+            for agent in self.workers
+        }
+
+    @cached_property
+    def teams(self) -> list[Team]:
+        """One for each agent whose files are an end result: not a step to a document, nor made
+        from one."""
+        ends = [a for a in self.workers if a.spec.deliverables and not a.spec.effects]
+        ends = [agent for agent in ends if not self._follows_document(agent)]
+        steps = {
+            step
+            for agent in ends
+            for step in self.upstream(agent)
+            if step is not agent and not step.writes_document
+        }
+        return [self._team(agent) for agent in ends if agent not in steps]
+
+    def _follows_document(self, agent: Profile) -> bool:
+        supplied = (
+            self.origins(agent, name) for name in agent.takes.required & {*agent.takes.fields}
+        )
+        return any(offers and all(o.agent.writes_document for o in offers) for offers in supplied)
+
+    def _team(self, last: Profile) -> Team:
+        terms: dict[str, float] = defaultdict(float)
+        for member in self.upstream(last):
+            for term, strength in member.terms.items():
+                terms[term] += strength
+        return Team(last, self.upstream(last), {t: min(s, 3.0) for t, s in terms.items()})

@@ -1,0 +1,66 @@
+"""A goal to a checked plan, with no model."""
+
+from collections.abc import Sequence
+
+from agency import payloads
+from agency.checker import check_plan
+from agency.errors import Refused
+from agency.v1.plan_pb2 import Input, Parameter, Plan, PlanTask
+from agency_services.planner.chaining import Chain, Step
+from agency_services.planner.goals import Reading, read_goal
+from agency_services.planner.index import Index
+from agency_services.planner.matching import Matcher
+from agency_services.planner.profiles import Profile
+
+
+def plan_goal(
+    text: str, index: Index, inputs: Sequence[Input] = (), parameters: Sequence[Parameter] = ()
+) -> Plan:
+    """Raises `Refused` unless the plan covers the whole goal and passes the checker."""
+    reading = read_goal(text)
+    matcher = Matcher(index, reading, inputs)
+    steps = Chain(matcher, parameters).build(matcher.targets())
+    _honour_limits(reading, steps)
+    plan = Plan(goal=reading.goal, tasks=[step.task for step in steps])
+    plan = check_plan(plan, index.catalog, inputs, parameters).plan
+    # Only now is every input wired, which a spec's `when` is stated in terms of.
+    for step, task in zip(steps, plan.tasks, strict=True):
+        _copy_conditions(step.agent, task)
+    return check_plan(plan, index.catalog, inputs, parameters).plan
+
+
+def _copy_conditions(agent: Profile, task: PlanTask) -> None:
+    for path, value in agent.spec.when.items():
+        name, *rest = path.split(".")
+        if name in task.inputs and not task.inputs[name].as_list:
+            task.when[".".join([task.inputs[name].sources[0], *rest])] = value
+            continue
+        default = agent.takes.fields[name].node.get("default")
+        fixed = payloads.loads(task.params[name]) if name in task.params else default
+        if payloads.select(fixed, rest) != payloads.loads(value):
+            raise Refused(
+                f"{agent.capability} runs only when {path} is {value.decode()}, which this plan "
+                f"cannot ensure. Give it with -p {name}=…, or write a plan file."
+            )
+
+
+def _honour_limits(reading: Reading, steps: list[Step]) -> None:
+    """Refuses a plan that would do what the goal forbids, or act where the goal says "if"."""
+    acting = [step for step in steps if step.agent.spec.effects]
+    unguarded = [s for s in acting if not any(each.agent.spec.when for each in (s, *s.before))]
+    asked = {clause.action for clause in reading.clauses if clause.mood != "negated"}
+    for clause in reading.clauses:
+        quote = payloads.excerpt(clause.quote(reading.goal.text), 100)
+        if clause.mood == "condition" and clause.terms and unguarded:
+            raise Refused(
+                f'No agent can decide "{quote}", so {unguarded[0].agent.capability} would run '
+                "either way. Leave the condition out, or write a plan file with `when`."
+            )
+        if clause.mood == "negated" and clause.action not in {"", "make", *asked}:
+            nouns = {word.term for word in clause.object if word.role == "word"}
+            for step in steps:
+                if clause.action in step.agent.actions and nouns <= step.agent.terms.keys():
+                    raise Refused(
+                        f'The goal says "{quote}", but the rest of it needs '
+                        f"{step.agent.capability}. Leave that out, or write a plan file."
+                    )

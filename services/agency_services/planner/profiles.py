@@ -1,0 +1,104 @@
+"""What a spec says that its agent does, takes and gives."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import PurePosixPath
+
+from agency.schemas import Schema, parse_schema
+from agency.v1.spec_pb2 import AgentSpec
+from agency_services.planner.clauses import Clause, read_clauses
+from agency_services.planner.words import Word, name_words, read_words
+
+# How much a term says of an agent, by where its spec has it.
+NAMED, EXEMPLIFIED, DESCRIBED = 2.0, 1.0, 0.5
+
+_CARRIERS = frozenset({"file", "table", "database"})
+_DOCUMENTS = (".html", ".md", ".pdf", ".docx", ".txt")
+_MOST_TEXT = 4000
+
+
+def own_kinds(schema: Schema) -> frozenset[str]:
+    """The kinds that say what a value means, rather than how it travels."""
+    return schema.kinds - _CARRIERS
+
+
+@dataclass(frozen=True, eq=False)
+class Offer:
+    """An agent's output, or one field of it."""
+
+    agent: "Profile"
+    field: str
+    schema: Schema
+
+
+class Profile:
+    def __init__(self, spec: AgentSpec) -> None:
+        self.spec, self.capability = spec, spec.capability
+        self.takes, self.gives = parse_schema(spec.input_schema), parse_schema(spec.output_schema)
+        self.terms: dict[str, float] = {}
+        self.phrases: list[dict[str, float]] = []
+        """The terms of each short statement of its job."""
+        self.actions: set[str] = set()
+        """The verbs that those statements open with."""
+        self._read_text()
+
+    def __repr__(self) -> str:
+        return self.capability
+
+    def _read_text(self) -> None:
+        spec = self.spec
+        described = _affirmed(spec.description)
+        for clause in described:
+            self.terms |= dict.fromkeys(clause.terms, DESCRIBED)
+        self._state(described[:1])
+        for example in spec.examples:
+            clauses = _affirmed(example)
+            self._state(clauses)
+            for term in {term for clause in clauses for term in clause.terms}:
+                self.terms[term] = min(NAMED, max(EXEMPLIFIED, self.terms.get(term, 0) + 0.5))
+        named = name_words(spec.capability)
+        self._state(read_clauses(" ".join(word.text for word in named).replace("_", " "))[:1])
+        self.actions |= {word.sense.action for word in named if word.role in ("deed", "beyond")}
+        for name in (spec.capability, spec.name, *own_kinds(self.gives)):
+            self.terms |= {word.term: NAMED for word in name_words(name) if word.term}
+        for name in spec.deliverables:
+            self.terms = {w.term: DESCRIBED for w in name_words(name) if w.term} | self.terms
+
+    def _state(self, clauses: list[Clause]) -> None:
+        for index, clause in enumerate(clauses):
+            # An example may go on "…and send it to me" without making this agent the sender.
+            if index and clause.mood == "effect" and not self.spec.effects:
+                continue
+            if clause.terms and (not index or clause.mood != "aside"):
+                self.phrases.append(clause.terms)
+                self.actions.add(clause.action)
+
+    @cached_property
+    def offers(self) -> list[Offer]:
+        fields = {name: self.gives.field(name) for name in self.gives.fields}
+        parts = [Offer(self, name, part) for name, part in fields.items() if part]
+        return [Offer(self, "", self.gives), *([] if "file" in self.gives.kinds else parts)]
+
+    @cached_property
+    def writes_document(self) -> bool:
+        """Whether it delivers something to read, which can answer questions in any wording."""
+        return any(PurePosixPath(name).suffix in _DOCUMENTS for name in self.spec.deliverables)
+
+    @cached_property
+    def has_effects(self) -> bool:
+        return self.spec.effects or any(tool.effects for tool in self.spec.tools)
+
+    @cached_property
+    def templates(self) -> list[list[Word]]:
+        """Its examples that hold a `{parameter}`."""
+        return [read_words(example) for example in self.spec.examples if "{" in example]
+
+
+def _affirmed(text: str) -> list[Clause]:
+    return [clause for clause in read_clauses(text[:_MOST_TEXT]) if clause.mood != "negated"]
+
+
+@lru_cache(maxsize=4096)
+def profile_of(spec: bytes) -> Profile:
+    """By the serialised spec, so that one agent joining does not make the rest be read again."""
+    return Profile(AgentSpec.FromString(spec))
