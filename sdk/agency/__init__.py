@@ -1,5 +1,6 @@
 """Write agents and run goals. Names load on first use, so importing this package is instant."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,11 @@ if TYPE_CHECKING:
     from agency.rules import Rule
     from agency.runs import Run
     from agency.tools import Quota, Tool, tool
+
+# gRPC reads these when it is imported. It would log each closed connection to standard error, and
+# would run its fork handlers whenever an agent starts a subprocess.
+os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 
 __all__ = [
     "AgencyError",

@@ -102,8 +102,12 @@ class Tool(Generic[P, R]):
         slot = quota and ctx.slot(f"tool/{self.name}", quota.concurrency, quota.rate, quota.per)
         async with slot or nullcontext():
             if self._journaled:
-                return await self._call_once(ctx, arguments)
-            return await self._run(ctx, self._bind(ctx, arguments, ctx.idempotency_key))
+                result = await self._call_once(ctx, arguments)
+            else:
+                result = await self._run(ctx, self._bind(ctx, arguments, ctx.idempotency_key))
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError  # held back while the tool's thread ran
+        return result
 
     async def _call_once(self, ctx: Context, arguments: dict[str, Any]) -> Any:
         """The start is journaled first, and a later attempt gets the journaled result."""

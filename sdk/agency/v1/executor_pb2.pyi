@@ -32,8 +32,6 @@ class _DeliveryEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Delivery.Val
     """For the first time: run it."""
     DELIVERY_REJOIN: _Delivery.ValueType  # 1
     """It may have been sent before: join it, or run it if it never arrived."""
-    DELIVERY_COLLECT: _Delivery.ValueType  # 2
-    """Only its result is wanted: join it, or answer `ERROR_CODE_LOST`."""
 
 class Delivery(_Delivery, metaclass=_DeliveryEnumTypeWrapper):
     """Why an attempt is being sent."""
@@ -42,8 +40,6 @@ DELIVERY_UNSPECIFIED: Delivery.ValueType  # 0
 """For the first time: run it."""
 DELIVERY_REJOIN: Delivery.ValueType  # 1
 """It may have been sent before: join it, or run it if it never arrived."""
-DELIVERY_COLLECT: Delivery.ValueType  # 2
-"""Only its result is wanted: join it, or answer `ERROR_CODE_LOST`."""
 Global___Delivery: _TypeAlias = Delivery  # noqa: Y015
 
 @_typing.final
@@ -466,7 +462,7 @@ class ExecuteStreamResponse(_message.Message):
     PAUSES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___Result]:
-        """Ended attempts. One that timed out and then finishes all the same has a second result."""
+        """Ended attempts."""
 
     @_builtins.property
     def pauses(self) -> _containers.RepeatedCompositeFieldContainer[Global___Pause]:

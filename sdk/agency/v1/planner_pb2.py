@@ -26,7 +26,7 @@ from agency.v1 import plan_pb2 as agency_dot_v1_dot_plan__pb2
 from agency.v1 import values_pb2 as agency_dot_v1_dot_values__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61gency/v1/planner.proto\x12\tagency.v1\x1a\x14\x61gency/v1/plan.proto\x1a\x16\x61gency/v1/values.proto\"|\n\x11\x43reatePlanRequest\x12\x0c\n\x04goal\x18\x01 \x01(\t\x12 \n\x06inputs\x18\x02 \x03(\x0b\x32\x10.agency.v1.Input\x12(\n\nparameters\x18\x03 \x03(\x0b\x32\x14.agency.v1.Parameter\x12\r\n\x05model\x18\x04 \x01(\t\"R\n\x12\x43reatePlanResponse\x12\x1d\n\x04plan\x18\x01 \x01(\x0b\x32\x0f.agency.v1.Plan\x12\x1d\n\x04meta\x18\x02 \x01(\x0b\x32\x0f.agency.v1.Meta2[\n\x0ePlannerService\x12I\n\nCreatePlan\x12\x1c.agency.v1.CreatePlanRequest\x1a\x1d.agency.v1.CreatePlanResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61gency/v1/planner.proto\x12\tagency.v1\x1a\x14\x61gency/v1/plan.proto\x1a\x16\x61gency/v1/values.proto\"|\n\x11\x43reatePlanRequest\x12\x0c\n\x04goal\x18\x01 \x01(\t\x12 \n\x06inputs\x18\x02 \x03(\x0b\x32\x10.agency.v1.Input\x12(\n\nparameters\x18\x03 \x03(\x0b\x32\x14.agency.v1.Parameter\x12\r\n\x05model\x18\x04 \x01(\t\"R\n\x12\x43reatePlanResponse\x12\x1d\n\x04plan\x18\x01 \x01(\x0b\x32\x0f.agency.v1.Plan\x12\x1d\n\x04meta\x18\x02 \x01(\x0b\x32\x0f.agency.v1.Meta\" \n\x10ParseGoalRequest\x12\x0c\n\x04goal\x18\x01 \x01(\t\"2\n\x11ParseGoalResponse\x12\x1d\n\x04goal\x18\x01 \x01(\x0b\x32\x0f.agency.v1.Goal2\xa3\x01\n\x0ePlannerService\x12I\n\nCreatePlan\x12\x1c.agency.v1.CreatePlanRequest\x1a\x1d.agency.v1.CreatePlanResponse\x12\x46\n\tParseGoal\x12\x1b.agency.v1.ParseGoalRequest\x1a\x1c.agency.v1.ParseGoalResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,6 +37,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CREATEPLANREQUEST']._serialized_end=208
   _globals['_CREATEPLANRESPONSE']._serialized_start=210
   _globals['_CREATEPLANRESPONSE']._serialized_end=292
-  _globals['_PLANNERSERVICE']._serialized_start=294
-  _globals['_PLANNERSERVICE']._serialized_end=385
+  _globals['_PARSEGOALREQUEST']._serialized_start=294
+  _globals['_PARSEGOALREQUEST']._serialized_end=326
+  _globals['_PARSEGOALRESPONSE']._serialized_start=328
+  _globals['_PARSEGOALRESPONSE']._serialized_end=378
+  _globals['_PLANNERSERVICE']._serialized_start=381
+  _globals['_PLANNERSERVICE']._serialized_end=544
 # @@protoc_insertion_point(module_scope)

@@ -40,6 +40,11 @@ class PlannerServiceStub:
                 request_serializer=agency_dot_v1_dot_planner__pb2.CreatePlanRequest.SerializeToString,
                 response_deserializer=agency_dot_v1_dot_planner__pb2.CreatePlanResponse.FromString,
                 _registered_method=True)
+        self.ParseGoal = channel.unary_unary(
+                '/agency.v1.PlannerService/ParseGoal',
+                request_serializer=agency_dot_v1_dot_planner__pb2.ParseGoalRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_planner__pb2.ParseGoalResponse.FromString,
+                _registered_method=True)
 
 
 class PlannerServiceServicer:
@@ -53,6 +58,13 @@ class PlannerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ParseGoal(self, request, context):
+        """Reads a goal's language and period, for a run that brings its own plan.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_PlannerServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +72,11 @@ def add_PlannerServiceServicer_to_server(servicer, server):
                     servicer.CreatePlan,
                     request_deserializer=agency_dot_v1_dot_planner__pb2.CreatePlanRequest.FromString,
                     response_serializer=agency_dot_v1_dot_planner__pb2.CreatePlanResponse.SerializeToString,
+            ),
+            'ParseGoal': grpc.unary_unary_rpc_method_handler(
+                    servicer.ParseGoal,
+                    request_deserializer=agency_dot_v1_dot_planner__pb2.ParseGoalRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_planner__pb2.ParseGoalResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -90,6 +107,33 @@ class PlannerService:
             '/agency.v1.PlannerService/CreatePlan',
             agency_dot_v1_dot_planner__pb2.CreatePlanRequest.SerializeToString,
             agency_dot_v1_dot_planner__pb2.CreatePlanResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ParseGoal(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.PlannerService/ParseGoal',
+            agency_dot_v1_dot_planner__pb2.ParseGoalRequest.SerializeToString,
+            agency_dot_v1_dot_planner__pb2.ParseGoalResponse.FromString,
             options,
             channel_credentials,
             insecure,

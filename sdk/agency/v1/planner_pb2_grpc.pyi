@@ -35,6 +35,8 @@ class PlannerServiceStub:
     def __new__(cls, channel: _aio.Channel) -> PlannerServiceAsyncStub: ...
     CreatePlan: _grpc.UnaryUnaryMultiCallable[_planner_pb2.CreatePlanRequest, _planner_pb2.CreatePlanResponse]
     """Plans a goal. One that cannot be planned whole is `INVALID_ARGUMENT`, naming the part."""
+    ParseGoal: _grpc.UnaryUnaryMultiCallable[_planner_pb2.ParseGoalRequest, _planner_pb2.ParseGoalResponse]
+    """Reads a goal's language and period, for a run that brings its own plan."""
 
 @_typing.type_check_only
 class PlannerServiceAsyncStub(PlannerServiceStub):
@@ -43,6 +45,8 @@ class PlannerServiceAsyncStub(PlannerServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreatePlan: _aio.UnaryUnaryMultiCallable[_planner_pb2.CreatePlanRequest, _planner_pb2.CreatePlanResponse]  # type: ignore[assignment]
     """Plans a goal. One that cannot be planned whole is `INVALID_ARGUMENT`, naming the part."""
+    ParseGoal: _aio.UnaryUnaryMultiCallable[_planner_pb2.ParseGoalRequest, _planner_pb2.ParseGoalResponse]  # type: ignore[assignment]
+    """Reads a goal's language and period, for a run that brings its own plan."""
 
 class PlannerServiceServicer(metaclass=_abc_1.ABCMeta):
     """Plans against the live registry. Clients reach it through `OrchestratorService.PlanRun`."""
@@ -54,5 +58,13 @@ class PlannerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_planner_pb2.CreatePlanResponse, _abc.Awaitable[_planner_pb2.CreatePlanResponse]]:
         """Plans a goal. One that cannot be planned whole is `INVALID_ARGUMENT`, naming the part."""
+
+    @_abc_1.abstractmethod
+    def ParseGoal(
+        self,
+        request: _planner_pb2.ParseGoalRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_planner_pb2.ParseGoalResponse, _abc.Awaitable[_planner_pb2.ParseGoalResponse]]:
+        """Reads a goal's language and period, for a run that brings its own plan."""
 
 def add_PlannerServiceServicer_to_server(servicer: PlannerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -3,6 +3,7 @@
 isort:skip_file
 What a running attempt may ask of the orchestrator."""
 
+from agency.v1 import executor_pb2 as _executor_pb2
 from agency.v1 import values_pb2 as _values_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -186,3 +187,44 @@ class EndEffectResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EndEffectResponse: _TypeAlias = EndEffectResponse  # noqa: Y015
+
+@_typing.final
+class ReportResultRequest(_message.Message):
+    """A result that no `Execute` call carried."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESULT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def result(self) -> _executor_pb2.Result:
+        """The result."""
+
+    def __init__(
+        self,
+        *,
+        result: _executor_pb2.Result | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["result", b"result"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["result", b"result"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReportResultRequest: _TypeAlias = ReportResultRequest  # noqa: Y015
+
+@_typing.final
+class ReportResultResponse(_message.Message):
+    """The result is journaled."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReportResultResponse: _TypeAlias = ReportResultResponse  # noqa: Y015

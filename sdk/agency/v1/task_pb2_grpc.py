@@ -51,6 +51,11 @@ class TaskServiceStub:
                 request_serializer=agency_dot_v1_dot_task__pb2.EndEffectRequest.SerializeToString,
                 response_deserializer=agency_dot_v1_dot_task__pb2.EndEffectResponse.FromString,
                 _registered_method=True)
+        self.ReportResult = channel.unary_unary(
+                '/agency.v1.TaskService/ReportResult',
+                request_serializer=agency_dot_v1_dot_task__pb2.ReportResultRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_task__pb2.ReportResultResponse.FromString,
+                _registered_method=True)
 
 
 class TaskServiceServicer:
@@ -79,6 +84,14 @@ class TaskServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReportResult(self, request, context):
+        """Hands in the result of an attempt with effects that ended after its timeout, or whose caller
+        is gone. It is always journaled, and settles the question of whether the effect happened.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TaskServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -96,6 +109,11 @@ def add_TaskServiceServicer_to_server(servicer, server):
                     servicer.EndEffect,
                     request_deserializer=agency_dot_v1_dot_task__pb2.EndEffectRequest.FromString,
                     response_serializer=agency_dot_v1_dot_task__pb2.EndEffectResponse.SerializeToString,
+            ),
+            'ReportResult': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportResult,
+                    request_deserializer=agency_dot_v1_dot_task__pb2.ReportResultRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_task__pb2.ReportResultResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -181,6 +199,33 @@ class TaskService:
             '/agency.v1.TaskService/EndEffect',
             agency_dot_v1_dot_task__pb2.EndEffectRequest.SerializeToString,
             agency_dot_v1_dot_task__pb2.EndEffectResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReportResult(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.TaskService/ReportResult',
+            agency_dot_v1_dot_task__pb2.ReportResultRequest.SerializeToString,
+            agency_dot_v1_dot_task__pb2.ReportResultResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -41,6 +41,10 @@ class TaskServiceStub:
     """Journals that a tool is about to have an effect. Call the tool only on `proceed`."""
     EndEffect: _grpc.UnaryUnaryMultiCallable[_task_pb2.EndEffectRequest, _task_pb2.EndEffectResponse]
     """Journals how that call ended. It is accepted even after the attempt has ended."""
+    ReportResult: _grpc.UnaryUnaryMultiCallable[_task_pb2.ReportResultRequest, _task_pb2.ReportResultResponse]
+    """Hands in the result of an attempt with effects that ended after its timeout, or whose caller
+    is gone. It is always journaled, and settles the question of whether the effect happened.
+    """
 
 @_typing.type_check_only
 class TaskServiceAsyncStub(TaskServiceStub):
@@ -55,6 +59,10 @@ class TaskServiceAsyncStub(TaskServiceStub):
     """Journals that a tool is about to have an effect. Call the tool only on `proceed`."""
     EndEffect: _aio.UnaryUnaryMultiCallable[_task_pb2.EndEffectRequest, _task_pb2.EndEffectResponse]  # type: ignore[assignment]
     """Journals how that call ended. It is accepted even after the attempt has ended."""
+    ReportResult: _aio.UnaryUnaryMultiCallable[_task_pb2.ReportResultRequest, _task_pb2.ReportResultResponse]  # type: ignore[assignment]
+    """Hands in the result of an attempt with effects that ended after its timeout, or whose caller
+    is gone. It is always journaled, and settles the question of whether the effect happened.
+    """
 
 class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
     """Answers at `Attempt.mesh_address` to `Attempt.token`. A call for an attempt that is no longer
@@ -84,5 +92,15 @@ class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_task_pb2.EndEffectResponse, _abc.Awaitable[_task_pb2.EndEffectResponse]]:
         """Journals how that call ended. It is accepted even after the attempt has ended."""
+
+    @_abc_1.abstractmethod
+    def ReportResult(
+        self,
+        request: _task_pb2.ReportResultRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_task_pb2.ReportResultResponse, _abc.Awaitable[_task_pb2.ReportResultResponse]]:
+        """Hands in the result of an attempt with effects that ended after its timeout, or whose caller
+        is gone. It is always journaled, and settles the question of whether the effect happened.
+        """
 
 def add_TaskServiceServicer_to_server(servicer: TaskServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

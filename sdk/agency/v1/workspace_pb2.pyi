@@ -239,10 +239,13 @@ class SweepObjectsRequest(_message.Message):
     SUBMITTER_FIELD_NUMBER: _builtins.int
     KEEP_FIELD_NUMBER: _builtins.int
     GRACE_MS_FIELD_NUMBER: _builtins.int
+    LAST_FIELD_NUMBER: _builtins.int
     submitter: _builtins.str
     """Whose objects these are."""
     grace_ms: _builtins.int
-    """Objects stored within this time stay too, as no event may name them yet."""
+    """In the last batch: objects stored within this time stay too, as no event may name them yet."""
+    last: _builtins.bool
+    """The list is complete. Without this, nothing is removed."""
     @_builtins.property
     def keep(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """`Reference.object` of each."""
@@ -253,10 +256,11 @@ class SweepObjectsRequest(_message.Message):
         submitter: _builtins.str = ...,
         keep: _abc.Iterable[_builtins.str] | None = ...,
         grace_ms: _builtins.int = ...,
+        last: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["grace_ms", b"grace_ms", "keep", b"keep", "submitter", b"submitter"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["grace_ms", b"grace_ms", "keep", b"keep", "last", b"last", "submitter", b"submitter"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

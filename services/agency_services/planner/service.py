@@ -7,7 +7,12 @@ from typing import TYPE_CHECKING
 from agency.access import Caller
 from agency.rpc import Connection
 from agency.v1.plan_pb2 import Plan
-from agency.v1.planner_pb2 import CreatePlanRequest, CreatePlanResponse
+from agency.v1.planner_pb2 import (
+    CreatePlanRequest,
+    CreatePlanResponse,
+    ParseGoalRequest,
+    ParseGoalResponse,
+)
 from agency.v1.registry_pb2 import ListReplicasRequest, ListReplicasResponse
 from agency.v1.values_pb2 import Meta
 
@@ -30,6 +35,11 @@ class Planner:
         return CreatePlanResponse(
             plan=plan, meta=Meta(duration_ms=(time.perf_counter() - started) * 1000)
         )
+
+    async def ParseGoal(self, request: ParseGoalRequest, caller: Caller) -> ParseGoalResponse:
+        from agency_services.planner.goals import read_goal
+
+        return ParseGoalResponse(goal=read_goal(request.goal).goal)
 
     def _plan(self, request: CreatePlanRequest, live: ListReplicasResponse) -> Plan:
         # Imported here, since a mesh that only runs plan files never plans.

@@ -413,7 +413,7 @@ class Output(_message.Message):
     META_FIELD_NUMBER: _builtins.int
     DELIVERABLES_FIELD_NUMBER: _builtins.int
     outline: _builtins.bytes
-    """For a stored output: its JSON with long arrays and texts replaced by their sizes."""
+    """For a stored output: the lengths and values that the plan's `for_each` and `when` look at."""
     @_builtins.property
     def value(self) -> _values_pb2.Value:
         """The output."""

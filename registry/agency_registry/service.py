@@ -1,0 +1,61 @@
+"""`RegistryService`."""
+
+import asyncio
+import uuid
+from collections.abc import AsyncIterator
+
+from agency.access import Caller
+from agency.errors import Refused
+from agency.specs import check_spec
+from agency.v1 import registry_pb2 as api
+from agency_registry.directory import Directory
+from agency_registry.quotas import Quotas
+from agency_registry.store import RegistryStore
+
+
+class Registry:
+    def __init__(self, store: RegistryStore) -> None:
+        self._store, self._directory, self._quotas = store, Directory(store), Quotas(store)
+        self._following = asyncio.create_task(self._directory.follow())
+
+    async def close(self) -> None:
+        self._following.cancel()
+        await self._store.close()
+
+    async def Register(
+        self, requests: AsyncIterator[api.RegisterRequest], caller: Caller
+    ) -> AsyncIterator[api.RegisterResponse]:
+        key = uuid.uuid4().hex
+        try:
+            async for request in requests:
+                replica = request.replica
+                if not replica.id or not replica.address:
+                    raise Refused("A replica needs an id and an address. Set both.")
+                for spec in replica.agents:
+                    check_spec(spec)
+                await self._store.put(key, replica.SerializeToString())
+                await self._directory.listed(key, replica)
+                yield api.RegisterResponse()
+        finally:
+            await asyncio.shield(self._store.delete(key))
+
+    async def ListReplicas(
+        self, request: api.ListReplicasRequest, caller: Caller
+    ) -> api.ListReplicasResponse:
+        await self._directory.loaded.wait()
+        response = api.ListReplicasResponse(replicas=self._directory.replicas.values())
+        for replica in response.replicas:
+            replica.ClearField("token")
+        return response
+
+    def WatchReplicas(
+        self, request: api.WatchReplicasRequest, caller: Caller
+    ) -> AsyncIterator[api.WatchReplicasResponse]:
+        return self._directory.watch()
+
+    async def Acquire(self, request: api.AcquireRequest, caller: Caller) -> api.AcquireResponse:
+        return api.AcquireResponse(fence=await self._quotas.acquire(request))
+
+    async def Release(self, request: api.ReleaseRequest, caller: Caller) -> api.ReleaseResponse:
+        await self._quotas.release(request.name, request.request_id)
+        return api.ReleaseResponse()

@@ -1,0 +1,168 @@
+"""One attempt on this executor: its slot, its clock and its result."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from agency import context, limits, tracing
+from agency.agents import Agent
+from agency.context import Context
+from agency.rpc import Connection, Connections
+from agency.v1 import values_pb2
+from agency.v1.executor_pb2 import Attempt, Pause, Result
+from agency.v1.spec_pb2 import AgentSpec
+from agency.v1.values_pb2 import Error
+from agency_services.executor.invocation import invoke
+
+
+class Listener(Protocol):
+    """A call or stream that waits for attempts."""
+
+    def ended(self, result: Result) -> None: ...
+    def paused(self, pause: Pause) -> None: ...
+
+
+@dataclass
+class Hosted:
+    """An agent on this executor, and what its attempts share."""
+
+    agent: Agent[..., Any]
+    spec: AgentSpec
+    replica_id: str
+    slots: asyncio.Semaphore
+    connections: Connections
+    registry: Callable[[], Connection]
+    mesh: str
+    documents: dict[str, Any]
+
+
+class Execution:
+    """It ends once, by `stop` or with the agent's result. The agent's code may outlast that."""
+
+    def __init__(
+        self,
+        attempt: Attempt,
+        hosted: Hosted,
+        on_exit: Callable[["Execution", Result | None], None],
+    ) -> None:
+        self.attempt, self.hosted, self.epoch = attempt, hosted, attempt.epoch
+        self.loop = asyncio.get_running_loop()
+        self.listeners: list[Listener] = []
+        self.result: Result | None = None
+        self.started = self.rejoined = False
+        self.waits_for = ""
+        self._on_exit = on_exit
+        self._ctx = Context(attempt, hosted.spec, self)
+        self._timeout = (attempt.timeout_ms or limits.TIMEOUT_MS) / 1000
+        self._elapsed = self._since = self._queued = 0.0
+        self._pauses = 0
+        self._timer: asyncio.TimerHandle | None = None
+        self.task = self.loop.create_task(self._run())
+
+    def mesh(self) -> Connection:
+        address = self.hosted.mesh or self.attempt.mesh_address
+        return self.hosted.connections[address].with_token(self.attempt.token)
+
+    def registry(self) -> Connection:
+        return self.hosted.registry()
+
+    def pause(self, waits_for: str) -> None:
+        self._pauses += 1
+        if self._pauses == 1:
+            self._stop_clock()
+            self._tell(waits_for)
+
+    def resume(self) -> None:
+        self._pauses -= 1
+        if not self._pauses:
+            self._start_clock()
+            self._tell("")
+
+    def stop(self, error: Error) -> None:
+        if self.result is None:
+            error.nothing_happened = not self.started
+            self._end(Result(error=error))
+            self.loop.call_soon(self.task.cancel)  # by then the task has begun, and cleans up
+
+    async def _run(self) -> None:
+        late = None
+        try:
+            slots, arrived = self.hosted.slots, self.loop.time()
+            if queued := slots.locked():
+                self._tell(f"a free slot of {self.hosted.spec.name}")
+            async with slots:
+                if self.result is not None:
+                    return
+                if queued:
+                    self._queued = self.loop.time() - arrived
+                    self._tell("")
+                result = await self._call()
+            if self.result is None:
+                self._end(result)
+            else:
+                late = self._completed(result)
+        except asyncio.CancelledError:
+            if self.result is None:  # raised by the agent's own code
+                message = "The agent was cancelled from within. Catch its CancelledError."
+                self._end(Result(error=Error(message=message, retryable=True)))
+        finally:
+            self._ctx.close()
+            self._on_exit(self, late)
+
+    async def _call(self) -> Result:
+        attempt, hosted = self.attempt, self.hosted
+        attributes = {"agency.run_id": attempt.run_id, "agency.task_id": attempt.task_id}
+        context.current.set(self._ctx)
+        self.started = True
+        self._start_clock()
+        name = f"execute {attempt.agent_name}"
+        with tracing.Span("executor", name, attempt.traceparent, attributes):
+            result = await invoke(hosted.agent, self._ctx, hosted.documents)
+        self._stop_clock()
+        if self._elapsed > self._timeout and not hosted.spec.effects and self.result is None:
+            return Result(error=self._overdue())  # it blocked the loop, so the timer never fired
+        return result
+
+    def _start_clock(self) -> None:
+        if self.result is None and self.started:
+            self._since = self.loop.time()
+            deadline = self._since + self._timeout - self._elapsed
+            self._timer = self.loop.call_at(deadline, self._time_out)
+
+    def _stop_clock(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+            self._elapsed += self.loop.time() - self._since
+
+    def _time_out(self) -> None:
+        self.stop(self._overdue())
+
+    def _overdue(self) -> Error:
+        name = self.hosted.spec.name
+        message = (
+            f"{name} timed out after {self._timeout:g} s. Raise its timeout if it needs longer."
+        )
+        return Error(code=values_pb2.ERROR_CODE_TIMEOUT, message=message, retryable=True)
+
+    def _tell(self, waits_for: str) -> None:
+        self.waits_for = waits_for
+        for listener in self.listeners:
+            listener.paused(Pause(attempt_id=self.attempt.id, waits_for=waits_for))
+
+    def _completed(self, result: Result) -> Result:
+        result.attempt_id = self.attempt.id
+        meta = result.meta
+        meta.MergeFrom(self._ctx.meta)
+        meta.duration_ms, meta.queue_ms = self._elapsed * 1000, self._queued * 1000
+        if self._ctx.logs:
+            result.logs.extend(self._ctx.logs)
+        return result
+
+    def _end(self, result: Result) -> None:
+        self._stop_clock()
+        self.result = self._completed(result)
+        for listener in self.listeners:
+            listener.ended(result)
+        self.listeners.clear()

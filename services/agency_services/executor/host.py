@@ -1,0 +1,210 @@
+"""An executor's agents and attempts. An attempt outlives the call that brought it."""
+
+import asyncio
+import logging
+import time
+import uuid
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from agency import specs, tracing
+from agency.agents import Agent
+from agency.errors import AgencyError
+from agency.rpc import Connection, Connections
+from agency.settings import Settings
+from agency.v1 import values_pb2
+from agency.v1.executor_pb2 import Attempt, Pause, Result
+from agency.v1.spec_pb2 import AgentSpec
+from agency.v1.task_pb2 import ReportResultRequest
+from agency.v1.values_pb2 import Error
+from agency_services.executor.execution import Execution, Hosted, Listener
+
+log = logging.getLogger("agency.executor")
+
+_KEEP_SECONDS = 600
+_REMEMBER_SECONDS = 24 * 3600
+_MOST_REMEMBERED = 200_000
+_ACKNOWLEDGE_SECONDS = 3
+_MOST_DOCUMENTS = 8
+
+
+def configured(spec: AgentSpec, settings: Settings) -> AgentSpec:
+    chosen, result = settings.for_agent(spec.name, spec.role), AgentSpec()
+    result.CopyFrom(spec)
+    for name in ("retries", "max_concurrency", "min_confidence"):
+        if (value := getattr(chosen, name)) is not None:
+            setattr(result, name, value)
+    if chosen.timeout is not None:
+        result.timeout_ms = round(chosen.timeout * 1000)
+    return result
+
+
+class Host:
+    def __init__(
+        self,
+        agents: Sequence[Agent[..., Any]],
+        settings: Settings,
+        registry: Callable[[], Connection],
+        mesh: str = "",
+    ) -> None:
+        self.draining = False
+        self._connections = Connections()
+        self._documents: dict[str, Any] = {}
+        process = uuid.uuid4().hex[:12]
+        self.agents: dict[str, Hosted] = {}
+        for agent in agents:
+            spec = configured(agent.spec, settings)
+            slots = asyncio.Semaphore(specs.concurrency(spec))
+            replica_id = f"{spec.role}-{process}"
+            self.agents[spec.name] = Hosted(
+                agent, spec, replica_id, slots, self._connections, registry, mesh, self._documents
+            )
+        self._kept: dict[str, Execution] = {}
+        self._running: set[Execution] = set()
+        # Ids that must never run again, though their results are no longer needed.
+        self._remembered: OrderedDict[str, float] = OrderedDict()
+        self._reports: set[asyncio.Task[None]] = set()
+        self._changed = asyncio.Event()
+        self._tidying = asyncio.create_task(self._tidy())
+
+    def submit(self, attempt: Attempt, listener: Listener) -> None:
+        """Run an attempt, or join it. The listener gets its result once."""
+        execution = self._kept.get(attempt.id)
+        if error := self._refusal(attempt, execution):
+            listener.ended(Result(attempt_id=attempt.id, error=error))
+            return
+        if execution is None:
+            execution = Execution(attempt, self.agents[attempt.agent_name], self._exited)
+            self._kept[attempt.id] = execution
+            self._running.add(execution)
+        execution.epoch = attempt.epoch
+        execution.rejoined |= bool(attempt.delivery)
+        if execution.result is not None:
+            listener.ended(execution.result)
+            return
+        execution.listeners.append(listener)
+        if execution.waits_for:
+            listener.paused(Pause(attempt_id=attempt.id, waits_for=execution.waits_for))
+
+    def _refusal(self, attempt: Attempt, known: Execution | None) -> Error | None:
+        if known and attempt.epoch >= known.epoch:
+            return None
+        if known:
+            return Error(code=values_pb2.ERROR_CODE_STALE, message="The run has a newer owner.")
+        hosted = self.agents.get(attempt.agent_name)
+        forgotten = attempt.delivery and attempt.started_at_ms / 1000 < self._remembers_since()
+        if (
+            hosted is None
+            or attempt.replica_id not in ("", hosted.replica_id)
+            or attempt.id in self._remembered
+            or forgotten
+        ):
+            message = "The executor no longer knows the attempt."
+            return Error(code=values_pb2.ERROR_CODE_LOST, message=message, retryable=True)
+        if self.draining:
+            self._remember(attempt.id)
+            return _stopping()
+        return None
+
+    def _remembers_since(self) -> float:
+        if len(self._remembered) >= _MOST_REMEMBERED:
+            return next(iter(self._remembered.values()))
+        return time.time() - _REMEMBER_SECONDS
+
+    def _remember(self, attempt_id: str) -> None:
+        self._remembered[attempt_id] = time.time()
+        if len(self._remembered) > _MOST_REMEMBERED:
+            self._remembered.popitem(last=False)
+
+    def cancel(self, attempt_id: str) -> None:
+        if execution := self._kept.get(attempt_id):
+            execution.stop(Error(code=values_pb2.ERROR_CODE_CANCELLED, message="Cancelled."))
+        else:
+            self._remember(attempt_id)  # the cancellation may have overtaken it
+
+    def acknowledge(self, attempt_id: str) -> None:
+        """The result is journaled. A replaced owner could still send the attempt, though."""
+        execution = self._kept.get(attempt_id)
+        if execution and execution.result is not None:
+            del self._kept[attempt_id]
+            if execution.hosted.spec.effects or execution.rejoined:
+                self._remember(attempt_id)
+            self._changed.set()
+
+    def _exited(self, execution: Execution, late: Result | None) -> None:
+        self._running.discard(execution)
+        self._changed.set()
+        if len(self._documents) > _MOST_DOCUMENTS:
+            self._documents.clear()
+        result = late or execution.result
+        if execution.hosted.spec.effects and result is not None:
+            report = asyncio.create_task(self._report(execution, result, late is not None))
+            self._reports.add(report)
+            report.add_done_callback(self._reports.discard)
+
+    async def _report(self, execution: Execution, result: Result, late: bool) -> None:
+        """An effect's outcome must reach the journal even if whoever asked for it has gone."""
+        if not late:
+            await asyncio.sleep(_ACKNOWLEDGE_SECONDS)
+        if late or execution.attempt.id in self._kept:
+            mesh, request = execution.mesh(), ReportResultRequest(result=result)
+            with tracing.under(execution.attempt.traceparent):
+                try:
+                    await mesh.call(mesh.tasks.ReportResult, request, patience=_REMEMBER_SECONDS)
+                except AgencyError as error:
+                    log.warning("The result of %s was not taken: %s", result.attempt_id, error)
+                else:
+                    self.acknowledge(result.attempt_id)
+
+    async def _tidy(self) -> None:
+        """Drops the results that nobody acknowledged within one to two rounds."""
+        while True:
+            ended = [key for key, execution in self._kept.items() if execution.result is not None]
+            await asyncio.sleep(_KEEP_SECONDS)
+            for attempt_id in ended:
+                if self._kept.pop(attempt_id, None):
+                    self._remember(attempt_id)
+            while self._remembered and (
+                next(iter(self._remembered.values())) < time.time() - _REMEMBER_SECONDS
+            ):
+                self._remembered.popitem(last=False)
+            self._documents.clear()
+
+    async def drain(self, seconds: float) -> None:
+        """Hand back what has not started, give the rest time to finish, then hand that back too."""
+        self.draining = True
+        for execution in list(self._running):
+            if not execution.started:
+                execution.stop(_stopping())
+        await self._until(lambda: not self._running, seconds)
+        for execution in list(self._running):
+            execution.stop(_stopping())
+        await self._until(lambda: not self._kept, 1 + seconds / 5)
+
+    async def _until(self, condition: Callable[[], bool], seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not condition():
+                    self._changed.clear()
+                    await self._changed.wait()
+
+    async def close(self) -> None:
+        tasks = [self._tidying, *self._reports, *(execution.task for execution in self._running)]
+        for _ in range(2):  # the second cancellation abandons agents' threads
+            for task in tasks:
+                task.cancel()
+            await asyncio.sleep(0)
+        for report in self._reports:
+            report.cancel()
+        await self._connections.close()
+
+
+def _stopping() -> Error:
+    return Error(
+        code=values_pb2.ERROR_CODE_UNAVAILABLE,
+        message="The executor is stopping.",
+        retryable=True,
+        nothing_happened=True,
+    )

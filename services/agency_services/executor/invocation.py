@@ -1,0 +1,90 @@
+"""One call of an agent: from an attempt's JSON to typed arguments, and back."""
+
+import logging
+import traceback
+from functools import partial
+from typing import Any
+
+from agency import limits, payloads
+from agency.agents import Agent
+from agency.context import Blocked, Context
+from agency.errors import AgencyError, TaskError
+from agency.failures import describe_failure, without_secrets
+from agency.references import Carried
+from agency.threads import in_thread
+from agency.v1 import values_pb2
+from agency.v1.executor_pb2 import Result
+
+log = logging.getLogger("agency.executor")
+
+
+async def invoke(agent: Agent[..., Any], ctx: Context, documents: dict[str, Any]) -> Result:
+    """Never raises for the agent's sake: whatever it does becomes a `Result`."""
+    result, called = Result(), False
+    try:
+        arguments = await _arguments(agent, ctx, documents)
+        called = True
+        if agent.signature.is_async:
+            value = await agent.function(**arguments)
+        else:
+            value = await in_thread(partial(agent.function, **arguments))
+        await _fill_output(result, agent, ctx, value)
+    except (Blocked, Exception, SystemExit, BaseExceptionGroup) as error:
+        _fill_failure(result, ctx, error)
+        if not called:
+            result.error.nothing_happened = True
+    return result
+
+
+async def _arguments(
+    agent: Agent[..., Any], ctx: Context, documents: dict[str, Any]
+) -> dict[str, Any]:
+    data = ctx.message.input or b"{}"
+    if stored := ctx.message.stored_inputs:
+        members = [(name, await ctx.workspace.resolve(stored[name], documents)) for name in stored]
+        inline = [(name, payloads.dumps(value)) for name, value in payloads.loads(data).items()]
+        data = payloads.join_object([*inline, *members])
+    files = Carried()
+    arguments = agent.signature.parse_input(data, files)
+    if files:
+        await ctx.workspace.fetch(*files)
+    if name := agent.signature.context_parameter:
+        arguments[name] = ctx
+    return arguments
+
+
+async def _fill_output(result: Result, agent: Agent[..., Any], ctx: Context, value: Any) -> None:
+    files = Carried(ctx.delivered.values())
+    data = agent.signature.dump_output(value, files)
+    if len(data) > limits.OUTPUT_BYTES:
+        message = "The output is past the limit of 512 MB of JSON. Return a File or Table instead."
+        raise TaskError(message, retryable=False)
+    if ctx.confidence is not None:
+        if not 0 <= ctx.confidence <= 1:
+            raise TaskError("ctx.confidence must lie between 0 and 1.", retryable=False)
+        ctx.meta.confidence = ctx.confidence
+    if files:
+        await ctx.workspace.store(*files)
+        result.deliverables.extend(file.reference() for file in ctx.delivered.values())
+    if len(data) > limits.INLINE_BYTES:
+        result.stored_output.CopyFrom(await ctx.workspace.store_json(data, ctx.task_id))
+    else:
+        result.output = data
+
+
+def _fill_failure(result: Result, ctx: Context, error: BaseException) -> None:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, Blocked) and error.question is not None:
+        result.question.CopyFrom(error.question)
+    elif isinstance(error, Blocked) and error.__cause__ is None:
+        result.error.code = values_pb2.ERROR_CODE_CANCELLED  # the orchestrator has blocked the task
+    else:
+        error = error.__cause__ or error if isinstance(error, Blocked) else error
+        result.error.CopyFrom(describe_failure(error))
+        if not isinstance(error, AgencyError):
+            trace = without_secrets("".join(traceback.format_exception(error)))
+            ctx.log(result.error.message, event="exception", traceback=trace[-8000:])
+        log.info("%s failed in %s: %s", ctx.spec.name, ctx.task_id, result.error.message)
+    if ctx.had_effect and result.HasField("error"):
+        result.error.nothing_happened = False

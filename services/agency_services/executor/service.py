@@ -1,0 +1,88 @@
+"""`ExecutorService`."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator
+
+from agency import limits
+from agency.access import Caller
+from agency.v1 import executor_pb2 as api
+from agency_services.executor.host import Host
+
+
+class _Call:
+    def __init__(self) -> None:
+        self.result: asyncio.Future[api.Result] = asyncio.get_running_loop().create_future()
+
+    def ended(self, result: api.Result) -> None:
+        if not self.result.done():
+            self.result.set_result(result)
+
+    def paused(self, pause: api.Pause) -> None:
+        pass
+
+
+class _Stream:
+    """Gathers what happens while the previous batch is being written."""
+
+    def __init__(self) -> None:
+        self.results: deque[api.Result] = deque()
+        self.pauses: list[api.Pause] = []
+        self.ready = asyncio.Event()
+
+    def ended(self, result: api.Result) -> None:
+        self.results.append(result)
+        self.ready.set()
+
+    def paused(self, pause: api.Pause) -> None:
+        self.pauses.append(pause)
+        self.ready.set()
+
+    def take(self) -> api.ExecuteStreamResponse:
+        batch, size = api.ExecuteStreamResponse(pauses=self.pauses), 0
+        self.pauses = []
+        while self.results and size < limits.BATCH_BYTES:
+            batch.results.append(result := self.results.popleft())
+            size += result.ByteSize()
+        if not self.results:
+            self.ready.clear()
+        return batch
+
+
+class Executor:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    async def Execute(self, request: api.ExecuteRequest, caller: Caller) -> api.ExecuteResponse:
+        self._host.submit(request.attempt, call := _Call())
+        return api.ExecuteResponse(result=await call.result)
+
+    async def Cancel(self, request: api.CancelRequest, caller: Caller) -> api.CancelResponse:
+        self._host.cancel(request.attempt_id)
+        return api.CancelResponse()
+
+    async def ExecuteStream(
+        self, requests: AsyncIterator[api.ExecuteStreamRequest], caller: Caller
+    ) -> AsyncIterator[api.ExecuteStreamResponse]:
+        stream = _Stream()
+        reading = asyncio.create_task(self._read(requests, stream))
+        reading.add_done_callback(lambda _: stream.ready.set())
+        try:
+            while not reading.done():
+                yield stream.take()
+                await stream.ready.wait()
+            reading.result()
+        finally:
+            reading.cancel()
+
+    async def _read(
+        self, requests: AsyncIterator[api.ExecuteStreamRequest], stream: _Stream
+    ) -> None:
+        host = self._host
+        async for request in requests:
+            for attempt in request.attempts:
+                host.submit(attempt, stream)
+            for attempt_id in request.cancel:
+                host.cancel(attempt_id)
+            for attempt_id in request.acknowledged:
+                host.acknowledge(attempt_id)

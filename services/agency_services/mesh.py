@@ -1,0 +1,210 @@
+"""The ways to wire the services: all in one process, or each in its own."""
+
+import asyncio
+import os
+import secrets
+import signal
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from agency import tracing
+from agency.agents import Agent
+from agency.errors import Refused, suggest
+from agency.home import Home
+from agency.loading import AgentSource, installed_agents, load_agents
+from agency.rpc import Connection
+from agency.settings import load_settings
+from agency_registry.store import MemoryStore
+from agency_services.orchestrator.dispatcher import Wiring
+from agency_services.orchestrator.sqlite import SqliteJournal
+from agency_services.process import Process
+from agency_services.workspace.folder import FolderStore
+
+SERVICES = ("orchestrator", "planner", "executor", "verifier", "workspace", "registry")
+DRAIN_SECONDS = 25
+
+
+@asynccontextmanager
+async def embedded(
+    home: Home, agents: Sequence[AgentSource], installed: bool, joins: str | None
+) -> AsyncIterator[str]:
+    """What `agency.connect` hosts: a whole mesh, or only an executor that `joins` one."""
+    with _socket() as socket:
+        process = Process(home.token(), embedded=not joins)
+        try:
+            process.server.listen(socket)
+            if joins:
+                registry = process.connections[joins]
+                process.add_executor(load_agents(agents), load_settings(), socket, lambda: registry)
+            else:
+                _add_everything(process, home, _hosted(agents, installed), socket, standing=False)
+            await process.start()
+            yield joins or socket
+        finally:
+            await process.stop()
+
+
+async def up(
+    home: Home, listen: str, agents: Sequence[AgentSource], ready: Callable[[str], None]
+) -> None:
+    """Keep a whole mesh running until SIGINT or SIGTERM."""
+    with home.serving() as address_file, _socket() as socket:
+        process = Process(home.token(), embedded=True)
+
+        async def start() -> None:
+            address = process.server.listen(listen)
+            process.server.listen(socket)
+            _add_everything(process, home, _hosted(agents, True), socket, True, public=address)
+            await process.start()
+            address_file.write_text(address)
+            ready(address)
+
+        await _until_signalled(process, start)
+
+
+async def serve(
+    service: str,
+    *,
+    home: Home,
+    listen: str,
+    advertise: str | None,
+    roles: Sequence[str],
+    agents: Sequence[AgentSource],
+    ready: Callable[[str], None],
+) -> None:
+    """Keep one service running until SIGINT or SIGTERM."""
+    if service not in SERVICES:
+        raise Refused(f'There is no service "{service}". {suggest(service, SERVICES)}')
+    if service != "executor" and (roles or agents):
+        raise Refused(f"Only an executor hosts agents. Drop --role and --agents for the {service}.")
+    token = os.environ.get("AGENCY_TOKEN") or home.token()
+    # An executor makes up its own secret, so the mesh's never reaches it from the orchestrator.
+    process = Process(secrets.token_urlsafe(24) if service == "executor" else token)
+
+    async def start() -> None:
+        bound = process.server.listen(listen)
+        address = advertise or bound
+        if service == "executor":
+            _add_executor(process, home, token, address, _chosen(roles, agents))
+        else:
+            _add_service(process, service, home, address)
+        await process.start()
+        ready(bound)
+
+    await _until_signalled(process, start)
+
+
+def _add_everything(
+    process: Process,
+    home: Home,
+    agents: Sequence[Agent[..., Any]],
+    socket: str,
+    standing: bool,
+    public: str | None = None,
+) -> None:
+    here = process.connections[socket]
+    process.add_registry(MemoryStore())
+    process.add_workspace(FolderStore(home.path / "workspace"))
+    process.add_planner(socket)
+    process.add_verifier(socket)
+    process.add_executor(agents, load_settings(), socket, lambda: here, mesh=socket)
+    wiring = Wiring(public or socket, process.credentials, here, here, here, here, standing)
+    process.add_orchestrator(SqliteJournal(home.path, socket), wiring)
+
+
+def _add_service(process: Process, service: str, home: Home, address: str) -> None:
+    match service:
+        case "registry":
+            process.add_registry(MemoryStore())
+        case "workspace":
+            process.add_workspace(FolderStore(home.path / "workspace"))
+        case "planner":
+            process.add_planner(_address_of("registry", home))
+        case "verifier":
+            process.add_verifier(_address_of("workspace", home))
+        case _:
+            others = ("registry", "workspace", "verifier", "planner")
+            registry, workspace, verifier, planner = (
+                process.connections[_address_of(name, None)] for name in others
+            )
+            front = os.environ.get("AGENCY_SERVER") or address
+            wiring = Wiring(
+                front, process.credentials, registry, workspace, verifier, planner, True
+            )
+            process.add_orchestrator(SqliteJournal(home.path, address), wiring, relays=True)
+
+
+def _add_executor(
+    process: Process, home: Home, token: str, address: str, agents: Sequence[Agent[..., Any]]
+) -> None:
+    last = _address_of("registry", home)
+    follows_up = last == home.served_at()
+
+    def registry() -> Connection:
+        nonlocal last
+        last = (follows_up and home.served_at()) or last  # `agency up` may return on another port
+        return process.connections[last].with_token(token)
+
+    process.add_executor(agents, load_settings(), address, registry)
+
+
+def _address_of(service: str, home: Home | None) -> str:
+    """With a `home`, the mesh's one public address will do too."""
+    variable = f"AGENCY_{service.upper()}"
+    front = home and (os.environ.get("AGENCY_SERVER") or home.served_at())
+    if address := os.environ.get(variable) or front:
+        return address
+    advice = "Start `agency up`, or set AGENCY_SERVER" if home else f"Set {variable}"
+    raise Refused(f"There is no {service} to join. {advice} to its address.")
+
+
+def _hosted(sources: Sequence[AgentSource], installed: bool) -> list[Agent[..., Any]]:
+    """A user's agent takes the place of an installed one of the same name."""
+    agents = [*(installed_agents() if installed else ()), *load_agents(sources)]
+    return list({agent.name: agent for agent in agents}.values())
+
+
+def _chosen(roles: Sequence[str], sources: Sequence[AgentSource]) -> list[Agent[..., Any]]:
+    if not roles and not sources:
+        raise Refused("An executor needs agents. Give --role ROLE or --agents FILE.")
+    offered = load_agents(sources) if sources else installed_agents()
+    known = {agent.spec.role for agent in offered}
+    for role in sorted(set(roles) - known):
+        raise Refused(f'No agent has the role "{role}". {suggest(role, known, most=30)}')
+    return [agent for agent in offered if not roles or agent.spec.role in roles]
+
+
+@contextmanager
+def _socket() -> Iterator[str]:
+    """In a folder that only this user can enter. The home's own path may be too long for one."""
+    with tempfile.TemporaryDirectory(prefix="agency-") as folder:
+        yield f"unix:{Path(folder) / 'mesh'}"
+
+
+async def _until_signalled(process: Process, start: Callable[[], Any]) -> None:
+    tracing.configure()
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    drain_seconds = 0
+
+    def stop(number: int) -> None:
+        nonlocal drain_seconds
+        drain_seconds = DRAIN_SECONDS if number == signal.SIGTERM else 0
+        stopping.set()
+
+    with ExitStack() as handlers:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, stop, number)
+            handlers.callback(loop.remove_signal_handler, number)
+        starting, signalled = asyncio.create_task(start()), asyncio.create_task(stopping.wait())
+        try:
+            await asyncio.wait([starting, signalled], return_when=asyncio.FIRST_COMPLETED)
+            if starting.done():
+                starting.result()
+            await signalled
+        finally:
+            starting.cancel()
+            signalled.cancel()
+            await process.stop(drain_seconds)

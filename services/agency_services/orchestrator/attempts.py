@@ -1,0 +1,119 @@
+"""An attempt as the executor gets it, and as the orchestrator tracks it meanwhile."""
+
+import hashlib
+from dataclasses import dataclass
+
+from agency import limits, payloads
+from agency.access import Credentials
+from agency.bindings import ANSWER_PREFIX
+from agency.errors import InputError, NotFound
+from agency.tracing import Span
+from agency.v1.executor_pb2 import Attempt
+from agency.v1.values_pb2 import StoredValue, Value
+from agency.workspace import Workspace
+from agency_services.orchestrator import values
+from agency_services.orchestrator.fleet import Seat
+from agency_services.orchestrator.runs import LiveRun
+from agency_services.orchestrator.state import RunState, Task
+
+
+@dataclass(slots=True, eq=False)
+class Flight:
+    """An attempt that holds a seat. It is overdue at `deadline`, unless it waits for something."""
+
+    id: str
+    run: LiveRun
+    task: Task
+    number: int
+    seat: Seat
+    alone: bool
+    attempt: Attempt | None = None
+    span: Span | None = None
+    deadline: float = float("inf")
+    paused_at: float | None = None
+    waits_for: str = ""
+
+
+def attempt_id(state: RunState, task: Task, number: int) -> str:
+    """The start time sets it apart from a removed run that had the same request id."""
+    return f"{state.started.run_id}/{task.id}/{number}/{state.started.facts.now_ms}"
+
+
+def parse_attempt_id(text: str) -> tuple[str, str, int]:
+    """The run, the task and the attempt's number."""
+    try:
+        run_id, task_id, number, _ = text.split("/")
+        return run_id, task_id, int(number)
+    except ValueError:
+        raise NotFound("That is no attempt's id. Send `Attempt.id` as it came.") from None
+
+
+def idempotency_key(state: RunState, task_id: str, generation: int) -> str:
+    started = state.started
+    unique = f"{started.run_id}/{started.facts.now_ms}/{task_id}/{generation}"
+    return hashlib.blake2b(unique.encode(), digest_size=16).hexdigest()
+
+
+def build_attempt(flight: Flight, mesh_address: str, credentials: Credentials) -> Attempt:
+    """Everything but the input."""
+    state, task = flight.run.state, flight.task
+    started, placement = state.started, flight.seat.placement
+    facts = started.facts
+    attempt = Attempt(
+        id=flight.id,
+        run_id=flight.run.id,
+        task_id=task.id,
+        number=flight.number,
+        agent_name=placement.agent_name,
+        replica_id=placement.replica_id,
+        idempotency_key=idempotency_key(state, task.id, task.generation),
+        timeout_ms=task.node.timeout_ms,
+        epoch=flight.run.epoch,
+        traceparent=flight.span.traceparent if flight.span else started.traceparent,
+        run=facts,
+        mesh_address=mesh_address,
+        token=credentials.attempt_token(facts.submitter, flight.id),
+        started_at_ms=task.started_at,
+    )
+    if task.feedback:
+        attempt.feedback.extend(task.feedback)
+    for given in started.parameters:
+        if given.name.startswith(ANSWER_PREFIX):
+            answer = given.text if given.HasField("text") else str(payloads.loads(given.json))
+            attempt.answers[given.name.removeprefix(ANSWER_PREFIX)] = answer
+    if task.answers:
+        attempt.answers.update(task.answers)
+    return attempt
+
+
+async def attach_large_input(
+    attempt: Attempt, arguments: dict[str, values.Part], workspace: Workspace, by_reference: bool
+) -> None:
+    """Large values travel by reference, or whole to an executor that reads no references."""
+    members: list[tuple[str, bytes]] = []
+    for name, part in arguments.items():
+        data = values.inline(part)
+        if by_reference and data is None and not isinstance(part, dict):
+            value = values.to_value(part)
+            if value.ByteSize() <= limits.BATCH_BYTES:
+                attempt.stored_inputs[name].CopyFrom(value)
+                continue
+        if data is None:
+            data = await _resolve(part, workspace)
+        if by_reference and len(data) > limits.INLINE_BYTES:
+            document = await workspace.store_json(data, name)
+            attempt.stored_inputs[name].CopyFrom(Value(stored=StoredValue(document=document)))
+        else:
+            members.append((name, data))
+    attempt.input = payloads.join_object(members)
+    if attempt.ByteSize() > limits.MESSAGE_BYTES - 2 * limits.BATCH_BYTES:
+        raise InputError(
+            "Its input is past the limit of 60 MB for an executor that reads no stored inputs. "
+            "Pass a File instead."
+        )
+
+
+async def _resolve(part: values.Part, workspace: Workspace) -> bytes:
+    if isinstance(part, dict):
+        return payloads.join_object([(n, await _resolve(p, workspace)) for n, p in part.items()])
+    return await workspace.resolve(values.to_value(part))

@@ -1,0 +1,130 @@
+"""Chooses which ready task goes to which replica. Runs take turns, so none starves another."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from agency import limits
+from agency.v1.spec_pb2 import AgentSpec
+from agency_services.orchestrator.fleet import Fleet, Seat
+from agency_services.orchestrator.links import Link
+from agency_services.orchestrator.runs import LiveRun
+from agency_services.orchestrator.state import Phase, Task
+
+
+@dataclass(slots=True)
+class Lane:
+    """The ready tasks that are pinned to one spec."""
+
+    spec: AgentSpec
+    turns: deque[LiveRun] = field(default_factory=deque)
+    tasks: dict[LiveRun, deque[Task]] = field(default_factory=dict)
+    awaiting_agent: list[tuple[LiveRun, Task]] = field(default_factory=list)
+    seats: list[Seat] = field(default_factory=list)
+    revision: int = -1
+    unserved_since: float | None = None
+    clearing: Link | None = None
+
+
+def runs_alone(task: Task) -> bool:
+    return task.deaths >= limits.EXECUTOR_DEATHS
+
+
+class Placement:
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        self._lanes: dict[bytes, Lane] = {}
+        self._waiting: dict[bytes, Lane] = {}
+
+    def _lane(self, task: Task) -> Lane:
+        if (lane := self._lanes.get(task.node.lane)) is None:
+            lane = self._lanes[task.node.lane] = Lane(task.node.spec)
+        return lane
+
+    def _seats(self, lane: Lane) -> list[Seat]:
+        if lane.revision != self._fleet.revision:
+            lane.seats, lane.revision = self._fleet.seats_for(lane.spec), self._fleet.revision
+        return lane.seats
+
+    def enqueue(self, run: LiveRun, task: Task) -> None:
+        lane = self._waiting[task.node.lane] = self._lane(task)
+        if (tasks := lane.tasks.get(run)) is None:
+            tasks = lane.tasks[run] = deque()
+            lane.turns.append(run)
+        tasks.append(task)
+
+    def await_agent(self, run: LiveRun, task: Task) -> None:
+        self._lane(task).awaiting_agent.append((run, task))
+
+    def queued(self) -> Iterator[tuple[AgentSpec, int]]:
+        for lane in self._waiting.values():
+            yield lane.spec, sum(map(len, lane.tasks.values()))
+
+    def matches(self) -> Iterator[tuple[LiveRun, Task, Seat]]:
+        """The caller takes the seat, or not, before asking for the next match."""
+        for key, lane in list(self._waiting.items()):
+            seats = self._seats(lane)
+            if lane.clearing:
+                lane.clearing.exclusive, lane.clearing = False, None
+            while lane.turns:
+                run = lane.turns[0]
+                tasks = lane.tasks[run]
+                if not run.dropped and (task := tasks[0]).phase is Phase.PENDING:
+                    seat = _empty_seat(lane, seats) if runs_alone(task) else _freest(seats)
+                    if seat is None:
+                        break
+                    lane.unserved_since = None
+                    yield run, task, seat
+                tasks.popleft()
+                if tasks and not run.dropped:
+                    lane.turns.rotate(-1)
+                else:
+                    del lane.tasks[lane.turns.popleft()]
+            else:
+                del self._waiting[key]
+
+    def unserved(self, grace: float) -> Iterator[tuple[LiveRun, Task]]:
+        """Takes out the tasks for which no agent has been alive for `grace` seconds."""
+        now = time.monotonic()
+        for key, lane in list(self._waiting.items()):
+            if any(seat.link.up is not False for seat in self._seats(lane)):
+                lane.unserved_since = None
+                continue
+            lane.unserved_since = lane.unserved_since or now
+            if now - lane.unserved_since >= grace:
+                queues, lane.tasks = lane.tasks, {}
+                lane.turns.clear()
+                del self._waiting[key]
+                yield from ((run, task) for run, tasks in queues.items() for task in tasks)
+
+    def served_again(self) -> Iterator[tuple[LiveRun, Task]]:
+        """Takes out the tasks that waited for an agent which is alive now."""
+        for lane in list(self._lanes.values()):
+            if lane.awaiting_agent and any(seat.link.up for seat in self._seats(lane)):
+                found, lane.awaiting_agent = lane.awaiting_agent, []
+                yield from found
+
+    def tidy(self) -> None:
+        for key, lane in list(self._lanes.items()):
+            lane.awaiting_agent = [(r, t) for r, t in lane.awaiting_agent if not r.dropped]
+            if not lane.awaiting_agent and key not in self._waiting:
+                del self._lanes[key]
+
+
+def _freest(seats: list[Seat]) -> Seat | None:
+    best, most = None, 0
+    for seat in seats:
+        if (free := seat.capacity - seat.used) > most and seat.link.up and not seat.link.exclusive:
+            best, most = seat, free
+    return best
+
+
+def _empty_seat(lane: Lane, seats: list[Seat]) -> Seat | None:
+    """A seat in an idle process. Until there is one, the least busy gets no new work."""
+    usable = [seat for seat in seats if seat.link.up and not seat.link.exclusive]
+    seat = min(usable, key=lambda seat: seat.link.placed, default=None)
+    if seat and seat.link.placed:
+        lane.clearing, seat.link.exclusive = seat.link, True
+        return None
+    return seat

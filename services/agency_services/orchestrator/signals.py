@@ -1,0 +1,169 @@
+"""What goes into the scheduler, and the commands that come out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agency.v1.executor_pb2 import Question
+from agency.v1.values_pb2 import Error, LogEntry, Meta
+from agency.v1.verifier_pb2 import Check
+from agency_services.orchestrator.state import Task
+from agency_services.orchestrator.v1.events_pb2 import AttemptStarted, Output
+
+
+@dataclass(slots=True)
+class Resume:
+    """The run has a new owner, or has just begun: repeat every command that is still due."""
+
+
+@dataclass(slots=True)
+class Placed:
+    """A replica has room for a task that was enqueued."""
+
+    task_id: str
+    placement: AttemptStarted
+
+
+@dataclass(slots=True)
+class Finished:
+    """An attempt's result, perhaps a duplicate or late. `misfit` says how it breaks the schema."""
+
+    task_id: str
+    attempt: int
+    outcome: Output | Error | Question
+    meta: Meta | None = None
+    logs: Sequence[LogEntry] = ()
+    misfit: str = ""
+
+
+@dataclass(slots=True)
+class Verified:
+    task_id: str
+    attempt: int
+    checks: Sequence[Check]
+
+
+@dataclass(slots=True)
+class RunVerified:
+    checks: Sequence[Check]
+
+
+@dataclass(slots=True)
+class Woken:
+    """A time that the scheduler asked for has come."""
+
+    task_id: str
+
+
+@dataclass(slots=True)
+class AgentMissing:
+    """No live agent fits an enqueued task. A person is asked after `patience_ms`."""
+
+    task_id: str
+    patience_ms: int
+
+
+@dataclass(slots=True)
+class AgentFound:
+    task_id: str
+
+
+@dataclass(slots=True)
+class Settle:
+    """A person's decision: an answer, or true or false to approve or reject."""
+
+    request_id: str
+    decision: str | bool
+    by: str
+    comment: str = ""
+    content_hash: str = ""
+
+
+@dataclass(slots=True)
+class Cancel:
+    by: str
+
+
+@dataclass(slots=True)
+class Retry:
+    request_id: str
+    from_task: str
+    by: str
+
+
+@dataclass(slots=True)
+class BeginEffect:
+    task_id: str
+    attempt: int
+    key: str
+    tool: str
+    arguments: bytes
+
+
+@dataclass(slots=True)
+class EndEffect:
+    task_id: str
+    attempt: int
+    key: str
+    outcome: Output | Error
+
+
+Signal = (
+    Resume
+    | Placed
+    | Finished
+    | Verified
+    | RunVerified
+    | Woken
+    | AgentMissing
+    | AgentFound
+    | Settle
+    | Cancel
+    | Retry
+    | BeginEffect
+    | EndEffect
+)
+
+
+@dataclass(slots=True)
+class Enqueue:
+    """Find the task a replica. Unlike the others, this need not wait for the commit."""
+
+    task: Task
+
+
+@dataclass(slots=True)
+class Dispatch:
+    task: Task
+    attempt: int
+    rejoin: bool = False
+
+
+@dataclass(slots=True)
+class Stop:
+    task: Task
+    attempt: int
+
+
+@dataclass(slots=True)
+class Verify:
+    task: Task
+    attempt: int
+
+
+@dataclass(slots=True)
+class VerifyRun:
+    pass
+
+
+@dataclass(slots=True)
+class WakeAt:
+    task: Task
+    at_ms: int
+
+
+@dataclass(slots=True)
+class AwaitAgent:
+    task: Task
+
+
+Command = Enqueue | Dispatch | Stop | Verify | VerifyRun | WakeAt | AwaitAgent

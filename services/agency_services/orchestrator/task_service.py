@@ -1,0 +1,108 @@
+"""`TaskService`: what a running attempt may ask."""
+
+from agency import limits, payloads
+from agency.access import Caller
+from agency.bindings import parse_json
+from agency.errors import NotAllowed, NotFound, Refused, Unavailable
+from agency.rpc import Connections
+from agency.v1 import access_pb2
+from agency.v1 import task_pb2 as api
+from agency.v1.run_pb2 import RunEvent
+from agency.v1.values_pb2 import Error, LogEntry, StoredValue, Value
+from agency_services.orchestrator import signals
+from agency_services.orchestrator.attempts import parse_attempt_id
+from agency_services.orchestrator.dispatcher import Dispatcher
+from agency_services.orchestrator.routing import routed
+from agency_services.orchestrator.runs import LiveRun, now_ms
+from agency_services.orchestrator.state import Phase, Task
+from agency_services.orchestrator.v1.events_pb2 import Output
+
+
+class Tasks:
+    def __init__(self, dispatcher: Dispatcher, peers: Connections) -> None:
+        self.peers, self._dispatcher, self._runs = peers, dispatcher, dispatcher.runs
+
+    async def ReportProgress(
+        self, request: api.ReportProgressRequest, caller: Caller
+    ) -> api.ReportProgressResponse:
+        run_id, task_id, _ = _own_attempt(request.attempt_id, caller)
+        entry = LogEntry(
+            at_ms=now_ms(), event="progress", message=payloads.excerpt(request.message)
+        )
+        event = RunEvent(task_id=task_id, entry=entry)
+        if request.HasField("fraction"):
+            event.fraction = request.fraction
+        for watcher in run.watchers if (run := self._runs.live.get(run_id)) else ():
+            watcher.put_nowait(event)
+        return api.ReportProgressResponse()
+
+    @routed("tasks")
+    async def BeginEffect(
+        self, request: api.BeginEffectRequest, caller: Caller
+    ) -> api.BeginEffectResponse:
+        parse_json(request.arguments, "`arguments`")
+        run, task, number = await self._attempt(request.attempt_id, caller)
+        signal = signals.BeginEffect(task.id, number, request.key, request.tool, request.arguments)
+        self._runs.feed(run, signal)
+        blocked, effect = task.phase is Phase.BLOCKED, (task.effects or {}).get(request.key)
+        await self._runs.durable(run)
+        if blocked or effect is None:
+            return api.BeginEffectResponse(blocked=True)
+        if not effect.happened:
+            return api.BeginEffectResponse(proceed=True)
+        if effect.output is None:
+            return api.BeginEffectResponse(result=b"null")
+        result = await self._dispatcher.workspace(run).resolve(effect.output.value)
+        return api.BeginEffectResponse(result=result)
+
+    @routed("tasks")
+    async def EndEffect(
+        self, request: api.EndEffectRequest, caller: Caller
+    ) -> api.EndEffectResponse:
+        outcome: Output | Error = request.error
+        if request.HasField("result"):
+            outcome = await self._kept(request, caller)
+        elif not request.HasField("error"):
+            raise Refused("The call has no outcome. Set `result` or `error`.")
+        run, task, number = await self._attempt(request.attempt_id, caller)
+        self._runs.feed(run, signals.EndEffect(task.id, number, request.key, outcome))
+        await self._runs.durable(run)
+        return api.EndEffectResponse()
+
+    async def _kept(self, request: api.EndEffectRequest, caller: Caller) -> Output:
+        data = request.result
+        parse_json(data, "`result`")
+        if len(data) <= limits.INLINE_BYTES:
+            return Output(value=Value(json=data))
+        run, task, _ = await self._attempt(request.attempt_id, caller)
+        document = await self._dispatcher.workspace(run).store_json(data, task.id)
+        return Output(
+            value=Value(stored=StoredValue(document=document)), objects=payloads.named_objects(data)
+        )
+
+    @routed("tasks")
+    async def ReportResult(
+        self, request: api.ReportResultRequest, caller: Caller
+    ) -> api.ReportResultResponse:
+        run, task, number = await self._attempt(request.result.attempt_id, caller)
+        signal = await self._dispatcher.intake(run, task, number, request.result)
+        run, _, _ = await self._attempt(request.result.attempt_id, caller)
+        self._runs.feed(run, signal)
+        await self._runs.durable(run)
+        return api.ReportResultResponse()
+
+    async def _attempt(self, attempt_id: str, caller: Caller) -> tuple[LiveRun, Task, int]:
+        run_id, task_id, number = _own_attempt(attempt_id, caller)
+        await self._dispatcher.fleet.loaded.wait()
+        if run_id not in self._runs.live and not self._dispatcher.placing:
+            raise Unavailable("This orchestrator is stopping. Try again.")
+        run = await self._runs.own(run_id)
+        if task_id not in run.state.tasks:
+            raise NotFound(f'Run {run_id} has no task "{task_id}". Send `Attempt.id` as it came.')
+        return run, run.state.tasks[task_id], number
+
+
+def _own_attempt(attempt_id: str, caller: Caller) -> tuple[str, str, int]:
+    if caller.role == access_pb2.ROLE_ATTEMPT and caller.attempt_id != attempt_id:
+        raise NotAllowed("The token is for another attempt. Use `Attempt.token`.")
+    return parse_attempt_id(attempt_id)

@@ -1,0 +1,67 @@
+"""One turn of the scheduler: the events and commands that one signal leads to."""
+
+import hashlib
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from agency import limits, payloads
+from agency.v1.run_pb2 import Request, RequestKind
+from agency.v1.values_pb2 import LogEntry, Value
+from agency_services.orchestrator import values
+from agency_services.orchestrator.signals import Command
+from agency_services.orchestrator.state import RunState, Task, apply
+from agency_services.orchestrator.v1.events_pb2 import Event, RequestOpened
+
+
+class Turn:
+    """Each event is folded in as it is emitted, so later steps of the turn see its result.
+
+    A turn's events are committed together, and its commands are carried out only afterwards.
+    """
+
+    __slots__ = ("commands", "events", "logs", "now", "state", "unsettled")
+
+    def __init__(self, state: RunState, now: int) -> None:
+        self.state, self.now = state, now
+        self.events: list[Event] = []
+        self.commands: list[Command] = []
+        self.unsettled: deque[Task] = deque()  # tasks whose next step is still to be decided
+        self.logs: Sequence[LogEntry] = ()
+
+    def emit(self, task: Task | None, **kind: Any) -> None:
+        event = Event(at_ms=self.now, task_id=task.id if task else "", **kind)
+        if self.logs:
+            event.logs.extend(self.logs)
+            self.logs = ()
+        self.events.append(event)
+        apply(self.state, event)
+
+    def block(
+        self,
+        task: Task,
+        kind: "RequestKind.ValueType",
+        question: str,
+        options: Sequence[str],
+        *,
+        content: values.Part | None = None,
+        parameter: str = "",
+        since: int = 0,
+        **details: Any,
+    ) -> None:
+        request = Request(
+            request_id=f"q{self.state.opened_requests + 1}",
+            task_id=task.id,
+            kind=kind,
+            question=question,
+            options=options,
+            since_ms=since or self.now,
+            parameter=parameter,
+        )
+        if content is not None:
+            data = values.shown(content)
+            request.content_hash = hashlib.sha256(data).hexdigest()
+            if len(data) > limits.BATCH_BYTES:
+                data = payloads.dumps(payloads.excerpt(data.decode(), limits.INLINE_BYTES))
+            request.content.CopyFrom(Value(json=data))
+        self.emit(task, request_opened=RequestOpened(request=request, **details))

@@ -1,0 +1,132 @@
+"""One process's gRPC server, and the services that can be put on it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
+from typing import Any
+
+from agency import tracing
+from agency.access import Credentials
+from agency.agents import Agent
+from agency.rpc import Connection, Connections
+from agency.serving import Server
+from agency.settings import Settings
+from agency.v1 import (
+    executor_pb2,
+    orchestrator_pb2,
+    planner_pb2,
+    registry_pb2,
+    task_pb2,
+    verifier_pb2,
+    workspace_pb2,
+)
+from agency_registry.service import Registry
+from agency_registry.store import RegistryStore
+from agency_services.executor.host import Host
+from agency_services.executor.registration import Registration, replicas_of
+from agency_services.executor.service import Executor
+from agency_services.orchestrator.dispatcher import Dispatcher, Wiring
+from agency_services.orchestrator.journal import Journal
+from agency_services.orchestrator.service import Orchestrator
+from agency_services.orchestrator.task_service import Tasks
+from agency_services.planner.service import Planner
+from agency_services.relay import Relay
+from agency_services.verifier.service import Verifier
+from agency_services.workspace.service import WorkspaceService
+from agency_services.workspace.store import ObjectStore
+
+_REGISTRY = registry_pb2.DESCRIPTOR.services_by_name["RegistryService"]
+_WORKSPACE = workspace_pb2.DESCRIPTOR.services_by_name["WorkspaceService"]
+_PLANNER = planner_pb2.DESCRIPTOR.services_by_name["PlannerService"]
+_VERIFIER = verifier_pb2.DESCRIPTOR.services_by_name["VerifierService"]
+_EXECUTOR = executor_pb2.DESCRIPTOR.services_by_name["ExecutorService"]
+_ORCHESTRATOR = orchestrator_pb2.DESCRIPTOR.services_by_name["OrchestratorService"]
+_TASKS = task_pb2.DESCRIPTOR.services_by_name["TaskService"]
+
+
+class Process:
+    """Add services, `start`, and in the end `stop`. Services reach each other only by address."""
+
+    def __init__(self, secret: str, *, embedded: bool = False) -> None:
+        self.credentials = Credentials(secret)
+        self.server = Server(self.credentials, embedded=embedded)
+        self.connections = Connections(secret)
+        self._on_start: list[Callable[[], Awaitable[None]]] = []
+        self._dispatcher: Dispatcher | None = None
+        self._host: Host | None = None
+        self._registrations: list[Registration] = []
+        self._closing = AsyncExitStack()
+
+    def add_registry(self, store: RegistryStore) -> None:
+        self.server.add("registry", _REGISTRY, registry := Registry(store))
+        self._closing.push_async_callback(registry.close)
+
+    def add_workspace(self, store: ObjectStore) -> None:
+        self.server.add("workspace", _WORKSPACE, WorkspaceService(store))
+
+    def add_planner(self, registry: str) -> None:
+        self.server.add("planner", _PLANNER, Planner(self.connections[registry]))
+
+    def add_verifier(self, workspace: str) -> None:
+        self.server.add("verifier", _VERIFIER, Verifier(self.connections[workspace]))
+
+    def add_orchestrator(self, journal: Journal, wiring: Wiring, *, relays: bool = False) -> None:
+        """With `relays`, it also passes on calls for the registry and the workspace."""
+        self._dispatcher = dispatcher = Dispatcher(journal, wiring)
+        self.server.add("orchestrator", _ORCHESTRATOR, Orchestrator(dispatcher, self.connections))
+        self.server.add("orchestrator", _TASKS, Tasks(dispatcher, self.connections))
+        self._on_start.append(dispatcher.start)
+        if relays:
+            registry, workspace = wiring.registry, wiring.workspace
+            self.server.add(
+                "orchestrator", _REGISTRY, Relay(_REGISTRY, registry, registry.registry)
+            )
+            self.server.add(
+                "orchestrator", _WORKSPACE, Relay(_WORKSPACE, workspace, workspace.workspace)
+            )
+
+    def add_executor(
+        self,
+        agents: Sequence[Agent[..., Any]],
+        settings: Settings,
+        address: str,
+        registry: Callable[[], Connection],
+        mesh: str = "",
+    ) -> None:
+        """Each role becomes a replica. `mesh` overrides the address that attempts call back."""
+        self._host = host = Host(agents, settings, registry, mesh)
+        self.server.add("executor", _EXECUTOR, Executor(host))
+
+        async def register() -> None:
+            replicas = replicas_of(host.agents.values(), address, self.credentials.secret)
+            self._registrations = [Registration(replica, registry) for replica in replicas]
+            await asyncio.gather(*(each.listed for each in self._registrations))
+
+        self._on_start.insert(0, register)
+
+    async def start(self) -> None:
+        """Returns once it answers and its agents are registered."""
+        await self.server.start()
+        for step in self._on_start:
+            await step()
+
+    async def stop(self, drain_seconds: float = 0) -> None:
+        """Running attempts get `drain_seconds` to finish, and are then handed back at no cost."""
+        await self.server.report_draining()
+        if self._dispatcher:
+            self._dispatcher.stop_placing()
+        for registration in self._registrations:
+            registration.drain()
+        if self._host:
+            await self._host.drain(drain_seconds)
+        for registration in self._registrations:
+            registration.close()
+        if self._dispatcher:
+            await self._dispatcher.close()
+        if self._host:
+            await self._host.close()
+        # Other services' short calls may finish; held streams are cut at once.
+        await self.server.stop(0 if self._host or self._dispatcher else min(drain_seconds, 0.5))
+        await self._closing.aclose()
+        await self.connections.close()
+        tracing.flush()

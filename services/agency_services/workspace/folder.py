@@ -1,0 +1,111 @@
+"""Objects in a local folder, and users' own files that are read in place."""
+
+import asyncio
+import errno
+import json
+import os
+import shutil
+import uuid
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from agency.errors import NotFound, Outdated
+from agency.references import File
+from agency.workspace import CHUNK_BYTES
+from agency_services.workspace.store import Stored
+
+_LINK = ".link"
+
+
+class FolderStore:
+    """An object is the file `KEY`, or `KEY.link`, which names a user's file and how it looked."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._spool = root / "objects", root / "spool"
+        self._spool.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.spool: Path | None = self._spool
+
+    async def put(self, key: str, source: Path, *, copy: bool = False) -> None:
+        """With `copy`, the source may change afterwards."""
+
+        def fill(staged: Path) -> None:
+            try:
+                if not copy:
+                    staged.hardlink_to(source.resolve())
+                    return
+            except OSError as error:
+                if error.errno == errno.ENOENT:
+                    raise
+            shutil.copyfile(source, staged)
+
+        try:
+            os.utime(self._root / key)
+        except FileNotFoundError:
+            await asyncio.to_thread(self._install, key, fill)
+
+    async def link(self, key: str, source: Path) -> None:
+        record = json.dumps({"path": str(source), "stamp": _stamp(source)})
+        await asyncio.to_thread(self._install, key + _LINK, lambda path: path.write_text(record))
+
+    def _install(self, name: str, fill: Callable[[Path], object]) -> None:
+        staged, target = self._spool / uuid.uuid4().hex, self._root / name
+        new_folders = [] if target.parent.exists() else [self._root, self._root.parent]
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            fill(staged)
+            os.utime(staged)
+            _sync(staged)
+            staged.replace(target)
+        finally:
+            staged.unlink(missing_ok=True)
+        for folder in [target.parent, *new_folders]:
+            _sync(folder)
+
+    async def locate(self, key: str) -> Path:
+        if (path := self._root / key).exists():
+            return path
+        try:
+            record = json.loads((self._root / (key + _LINK)).read_bytes())
+        except FileNotFoundError:
+            raise NotFound(key) from None
+        path = Path(record["path"])
+        with suppress(OSError):
+            if _stamp(path) == record["stamp"]:
+                return path
+            if key.endswith((await asyncio.to_thread(File.from_path, path)).sha256):
+                await self.link(key, path)
+                return path
+        raise Outdated(
+            f"{path} has {'changed' if path.exists() else 'gone'} since the run started. "
+            "Put the original back, or start a new run on the current file with `agency rerun`."
+        )
+
+    async def read(self, key: str) -> AsyncIterator[bytes]:
+        with (await self.locate(key)).open("rb") as content:
+            while chunk := content.read(CHUNK_BYTES):
+                yield chunk
+
+    async def list(self) -> AsyncIterator[Stored]:
+        for path in self._root.glob("*/*"):
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                yield Stored(f"{path.parent.name}/{path.name}", status.st_size, status.st_mtime)
+
+    async def delete(self, keys: Sequence[str]) -> None:
+        for key in keys:
+            (self._root / key).unlink(missing_ok=True)
+
+
+def _stamp(path: Path) -> list[int]:
+    """The change time is included because, unlike the modification time, it cannot be set back."""
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
