@@ -40,10 +40,10 @@ def months_as_rows(db: Session, part: Part, year: int | None, ask: Ask, to: Path
     kept = [name for name in types if name not in months and not _DERIVED.search(words(name))]
     if bare and not any(map(names_year, kept)):
         months = _with_years(part, bare, year, ask)
-    *_, month, value = map(identifier, unique_names([*kept, "Month", "Value"]))
+    *_, period, value = map(identifier, unique_names([*kept, "Month", "Value"]))
     labels = ", ".join(map(literal, months.values()))
     values = ", ".join(as_text(name, types[name]) for name in months)
-    columns = [*map(identifier, kept), f"unnest([{labels}]) AS {month}"]
+    columns = [*map(identifier, kept), f"unnest([{labels}]) AS {period}"]
     rows = f"""
         SELECT {", ".join(columns)}, unnest([{values}]) AS {value}
         FROM (FROM {parquet_sql(part.path)} ORDER BY {ROW_NUMBER})"""

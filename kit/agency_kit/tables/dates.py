@@ -6,11 +6,14 @@ from agency_kit.tables.cells import looked_up
 from agency_kit.tables.models import DateOrder
 from agency_kit.tables.sql import literal, matches
 
-_CLOCK = r"(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)"
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"
 ZONE = r" ?(?:Z|(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|UTC|[A-Z]{1,3}T)(?: ?[\[(].*[\])])?"
-_TIME = rf"(?:[T ,]*(?:at |[上下]午 ?)?\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?)?(?:{ZONE})?"
-_WEEKDAY = r"(?:\pL+\.?,? )?"
-_WORD = r"(\pL{3,}|\p{Han}+月)\.?"
+_HALF = r"(?: ?[AaPp]\.?[Mm]\.?)?"
+_TIME = rf"(?:[T ,]*(?:at |[上下]午 ?)?{_CLOCK}{_HALF})?(?:{ZONE})?"
+# Not \pL, which takes milliseconds to compile each time that it is used.
+_LETTER = r"[A-Za-z\x{c0}-\x{1fff}]"
+_WEEKDAY = rf"(?:{_LETTER}+\.?,? )?"
+_WORD = rf"({_LETTER}{{3,}}|[一二三四五六七八九十]+月)\.?"
 _DAY = r"(\d\d?)(?:st|nd|rd|th|er|\.)?"
 _YEAR = r"(\d{4}|\d\d)"
 _CENTURY = r"((?:19|20)\d\d)"
@@ -108,7 +111,7 @@ def _day(text: str, pattern: str, parts: str, months: Mapping[str, str]) -> str:
 
 
 def _time(text: str) -> str:
-    clock = f"coalesce(try_cast(regexp_extract({text}, {literal(_CLOCK)}, 1) AS TIME), TIME '0:00')"
+    clock = f"coalesce(try_cast(regexp_extract({text}, {literal(_CLOCK)}) AS TIME), TIME '0:00')"
     shift = f"""CASE
         WHEN regexp_matches({text}, '\\d ?[Pp]\\.?[Mm]|下午') AND hour({clock}) < 12 THEN 12
         WHEN regexp_matches({text}, '\\d ?[Aa]\\.?[Mm]|上午') AND hour({clock}) = 12 THEN -12

@@ -22,18 +22,17 @@ _NO_DELIMITER = "\x1f"
 _LONGEST_ROW = 2_000_000
 _SAMPLE_BYTES = 1 << 16
 # With every code page allowed, a few accented letters are often taken for another alphabet.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp1252", "cp1251"]
+_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 cp1252 cp932"
+_UTF_8 = "utf-8-sig"
 
 
 def encoding_of(sample: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    best = from_bytes(
-        sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=1
-    ).best()
-    if best is None or "\0" in str(best):
+    found = chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
+    if found is None:
         raise InputError(f"{name} is not a table. Give a CSV, Excel, Parquet or JSON file.")
-    return "utf_8_sig" if best.encoding in ("ascii", "utf_8") else best.encoding
+    return _UTF_8 if found.lower().startswith(("utf-8", "ascii")) else found
 
 
 def head_encoding(path: Path, name: str) -> str:
@@ -51,7 +50,7 @@ def read_delimited(db: Session, path: Path, name: str, encoding: str, to: Path) 
 
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
     delimiter, layout, lines = _read_head(path, name, encoding)
-    if encoding == "utf_8_sig" and lines == layout.header_row + 1:
+    if encoding == _UTF_8 and lines == layout.header_row + 1:
         try:
             _copy(db, path, layout.names(), to, delimiter, skip=lines)
             return Part(name, to, layout), delimiter

@@ -34,10 +34,10 @@ def find_duplicates(
     for key, without in zip(keys, unmarked, strict=True):
         marked = " AND ".join(f"{identifier(column.name)} IS NOT NULL" for column in key)
         # An invoice number that also spans different lines does not show that equal lines are one.
-        if count and not without:
-            if _repeats(db, f"(FROM {rows} WHERE {marked})", table.rows, key) == count:
-                record = " + ".join(column.name for column in key)
-                break
+        with_key = f"(FROM {rows} WHERE {marked})"
+        if count and not without and _repeats(db, with_key, table.rows, key) == count:
+            record = " + ".join(column.name for column in key)
+            break
     dropped = bool(count) and (choice == "drop" if choice else record is not None)
     return Duplicates(rows=count, dropped=dropped, identifier=record, chosen=choice is not None)
 

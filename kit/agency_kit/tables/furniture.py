@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from agency_kit.tables.cells import plain, trimmed
 from agency_kit.tables.headings import TOTAL_WORDS, names_code, names_date, names_year
-from agency_kit.tables.layout import ROW_NUMBER, Layout, Part
-from agency_kit.tables.numbers import number_text
+from agency_kit.tables.layout import HEAD_ROWS, ROW_NUMBER, Layout, Part
+from agency_kit.tables.numbers import PLAIN, number_text
 from agency_kit.tables.sql import identifier, literal, matches, one_row, parquet_sql, write_parquet
 
 if TYPE_CHECKING:
@@ -18,7 +18,10 @@ _TOTAL = rf"(?i)[\s*]*({TOTAL_WORDS})[\s*:：]*"
 _SOME_TOTAL = (
     rf"(?i)[\s*]*({TOTAL_WORDS})[\s:：(（].*|.*(\s({TOTAL_WORDS})|[合总小]计|汇总)[\s:：]*"
 )
+_ANY_TOTAL = rf"(?i).*({TOTAL_WORDS}).*"
+_PLAIN_VALUE = r"[^A-Za-z]*\d"
 _LAST_ROWS = 20
+_LABEL_COLUMNS = 30
 
 
 def without_furniture(db: Session, part: Part) -> tuple[Part, dict[str, int]]:
@@ -28,7 +31,12 @@ def without_furniture(db: Session, part: Part) -> tuple[Part, dict[str, int]]:
     rows, cells = parquet_sql(part.path), [identifier(name) for name in layout.names()]
     db.execute(f"CREATE OR REPLACE TEMP TABLE furniture AS {_labelled(db, layout, rows, cells)}")
     _mark_last_rows(db, layout, rows, cells)
-    for reason in ("total?", "subtotal?", "sum?"):
+    if _has_units_row(layout):
+        first = f"SELECT {ROW_NUMBER} FROM {rows} LIMIT {HEAD_ROWS}"
+        db.execute(f"""
+            INSERT INTO furniture SELECT min({ROW_NUMBER}), 'note' FROM ({first})
+            WHERE {ROW_NUMBER} NOT IN (SELECT row FROM furniture) HAVING count(*) > 0""")
+    for reason in ("undated?", "total?", "subtotal?", "sum?"):
         if _add_up(db, layout, rows, reason):
             db.execute(f"UPDATE furniture SET reason = 'total' WHERE reason = '{reason}'")
     db.execute("DELETE FROM furniture WHERE reason LIKE '%?'")
@@ -54,34 +62,56 @@ def _labelled(db: Session, layout: Layout, rows: str, cells: list[str]) -> str:
     """
     values, dated = layout.value_columns(), layout.date_column()
     labels = [cell for i, cell in enumerate(cells) if i not in values or i == 0]
-    row = f"[{', '.join(cells)}]"
-    joined = f"lower(regexp_replace(array_to_string({row}, ''), '[\\s\\pZ\\pC]', '', 'g'))"
+    labels = labels[:_LABEL_COLUMNS]
+    joined = f"lower(regexp_replace(concat({', '.join(cells)}), '[\\s\\pZ\\pC]', '', 'g'))"
     repeats = (
         literal("".join(t.lower().split())) for t in ("".join(layout.header), *layout.titles)
     )
 
-    def any_label(pattern: str, among: list[str] = labels) -> str:
-        return f"list_bool_or([{', '.join(matches(c, pattern) for c in among) or 'false'}])"
+    def any_label(pattern: str) -> str:
+        return f"list_bool_or([{', '.join(matches(cell, pattern) for cell in labels)}])"
 
-    undated, suspect = "false", "true"
+    # Each test is of one column, so it runs once per distinct value and clears nearly every row.
+    undated, total_date, tests = "false", "false", ["true"]
     if dated is not None:
-        undated = f"NOT coalesce({matches(cells[dated], r'.*[0-9].*[0-9日Z]')}, false)"
-        worded = [
+        total_date = matches(cells[dated], _SOME_TOTAL)
+        undated = f"NOT coalesce(regexp_matches({cells[dated]}, '[0-9]'), false)"
+        worded = (
             cell
-            for i, cell in enumerate(cells)
+            for i, cell in enumerate(cells[:_LABEL_COLUMNS])
             if not all(any(map(str.isdigit, text)) for text in layout.cells(i))
-        ]
-        suspect = " OR ".join([undated, *(matches(cell, _TOTAL) for cell in worded)])
-        no_day = f"NOT coalesce({matches(cells[dated], '[^A-Za-z]*[0-9].*[0-9].*')}, false)"
-        undated = f"({undated} AND ({no_day} OR {matches(cells[dated], _SOME_TOTAL)}))"
+        )
+        tests = [undated, total_date, *(matches(cell, _TOTAL) for cell in worded)]
+    elif values:
+        unusual = f"NOT coalesce({matches(cells[values[0]], _PLAIN_VALUE)}, false)"
+        tests = [unusual, *(matches(cell, _ANY_TOTAL) for cell in labels)]
+    db.execute("CREATE OR REPLACE TEMP TABLE suspect (row BIGINT)")
+    for test in tests:
+        db.execute(f"INSERT INTO suspect SELECT {ROW_NUMBER} FROM {rows} WHERE {test}")
+    if not one_row(db, "SELECT count(*) FROM suspect")[0]:
+        return "SELECT row, '' AS reason FROM suspect"
     return f"""
-        SELECT * FROM (SELECT {ROW_NUMBER} AS row, CASE
-            WHEN {joined} = '' THEN 'empty'
+        WITH suspects AS MATERIALIZED (
+            SELECT {ROW_NUMBER}, * FROM {rows} WHERE {ROW_NUMBER} IN (FROM suspect)),
+        judged AS MATERIALIZED (SELECT {ROW_NUMBER} AS row, CASE
+            WHEN {matches(joined, "[-=_*`~]*" if values else "")} THEN 'empty'
             WHEN {len(cells) > 1} AND {joined} IN ({", ".join(repeats)}) THEN 'repeated_header'
             WHEN {not values} THEN NULL
+            WHEN {total_date} THEN 'total'
             WHEN {any_label(_TOTAL)} THEN if({undated}, 'total', 'total?')
-            WHEN {any_label(_SOME_TOTAL)} THEN if({undated}, 'total', 'subtotal?')
-            END AS reason FROM {rows} WHERE {suspect}) WHERE reason IS NOT NULL"""
+            WHEN {any_label(_SOME_TOTAL)} THEN if({undated}, 'undated?', 'subtotal?')
+            END AS reason FROM suspects)
+        FROM judged WHERE reason IS NOT NULL"""
+
+
+def _has_units_row(layout: Layout) -> bool:
+    """Whether the header goes on in a second row, with words such as "USD" over the numbers."""
+    first = layout.rows[0] if layout.rows else []
+    if any(character.isdigit() for cell in first for character in cell.replace("m3", "")):
+        return False
+    units = [first[i].lower() for i in layout.value_columns()]
+    dated = layout.date_column() is not None
+    return dated and any(any(map(str.isalpha, u)) and u not in ("na", "n/a") for u in units)
 
 
 def _mark_last_rows(db: Session, layout: Layout, rows: str, cells: list[str]) -> None:
@@ -123,24 +153,28 @@ def _is_note(text: str, layout: Layout) -> bool:
 
 def _add_up(db: Session, layout: Layout, rows: str, reason: str) -> bool:
     """Whether these rows sum, in some column, to the others: once, or once per level of totals."""
-    if not one_row(db, f"SELECT count(*) FROM furniture WHERE reason = '{reason}'")[0]:
-        return False
+    (totals,) = one_row(db, f"SELECT count(*) FROM furniture WHERE reason = '{reason}'")
     names = layout.names()
-    for name in (names[i] for i in layout.value_columns()):
+    for name in (names[i] for i in layout.value_columns() if totals):
         if names_code(name) or names_year(name) or names_date(name):
             continue
         for mark in ("point", "comma"):
-            value = f"try_cast({number_text(plain('cell'), mark)} AS DOUBLE) * n"
-            total, totals, rest, others = one_row(db, f"""
-                SELECT sum({value}) FILTER (marked), sum(n) FILTER (marked),
-                    sum({value}) FILTER (NOT marked), sum(n) FILTER (NOT marked)
-                FROM (
-                    SELECT data.{identifier(name)} AS cell, f.reason IS NOT NULL AS marked,
+            value = f"""CASE WHEN {matches("cell", PLAIN)} AND '{mark}' = 'point' THEN cell
+                ELSE {number_text(plain("cell"), mark)} END"""
+            found = db.execute(f"""
+                SELECT kind, sum(try_cast({value} AS DOUBLE) * n), sum(n) FROM (
+                    SELECT data.{identifier(name)} AS cell, coalesce(f.reason, 'data') AS kind,
                         count(*) AS n
                     FROM {rows} AS data LEFT JOIN furniture AS f ON f.row = data.{ROW_NUMBER}
-                    WHERE coalesce(f.reason, '{reason}') = '{reason}' GROUP BY ALL)""")  # fmt: skip
-            levels = (1, 2, 3) if totals and totals > 2 else (1,)
-            if total and rest and others > totals:
-                if any(abs(total / rest - level) < 1e-4 for level in levels):
+                    GROUP BY 1, 2)
+                GROUP BY kind""").fetchall()
+            sums = {kind: total or 0 for kind, total, _ in found}
+            if sum(n for kind, _, n in found if kind == "data") <= totals:
+                return False
+            # The rows that are still in doubt may be data, or totals of another level.
+            doubtful = sum(s for kind, s in sums.items() if kind != reason and kind.endswith("?"))
+            for rest in filter(None, (sums["data"], sums["data"] + doubtful)):
+                levels = (1, 2, 3) if totals > 2 else (1,)
+                if any(abs(sums[reason] / rest - level) < 1e-4 for level in levels):
                     return True
     return False

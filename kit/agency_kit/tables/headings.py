@@ -15,7 +15,8 @@ _RECORD = re.compile(
 )
 _LINE = re.compile(r"\bline\b|\bposition\b|行号")
 _DATE = re.compile(
-    r"(?<!to )\b(date|timestamp|datetime|fecha)\b|datum$|^data( d[aeo] |$)|日期|年月|月份|时间$|日付"
+    r"(?<!to )\b(date|timestamp|datetime|fecha)\b|datum$|^data( d[aeo] |$)"
+    r"|日期|年月|月份|时间$|日付"
     r"|^(order|invoice|sale|ship)date$| (at|on)$"
     r"|^(day|month|year month|period|week|time|when|dt|ds|created|ordered|shipped)$"
 )

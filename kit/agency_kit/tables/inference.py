@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 from agency import Column, InputError, Table
 from agency_kit.tables import dates, numbers
 from agency_kit.tables.cells import trimmed
-from agency_kit.tables.headings import name_key, names_code, names_date
-from agency_kit.tables.models import Ask, CleanOptions, ColumnRule, DateOrder, DecimalMark, Doubt
+from agency_kit.tables.headings import name_key, names_code, names_date, names_year
+from agency_kit.tables.models import (
+    Ask,
+    CleanOptions,
+    ColumnRule,
+    DateOrder,
+    DecimalMark,
+    Doubt,
+    DoubtKind,
+)
 from agency_kit.tables.rules import is_numeric, is_temporal, sql_type
 from agency_kit.tables.sql import identifier, one_row, parquet_sql
 from agency_kit.tables.survey import MOST_CATEGORIES, Count, Survey, survey
@@ -31,7 +39,7 @@ class Finding:
     units: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
 
-    def doubt(self, kind: Any, count: Count) -> None:
+    def doubt(self, kind: DoubtKind, count: Count) -> None:
         if count:
             name, rows = self.rule.name, count.rows
             self.doubts.append(Doubt(kind=kind, column=name, rows=rows, examples=count.examples))
@@ -70,9 +78,9 @@ class Inference:
         ):
             return "date"
         digits = own["digits"].rows
-        if own["code"] and digits >= _ENOUGH * filled and name_key(column.name) not in measure:
-            if own["code"].rows > 0.02 * filled or names_code(column.name):
-                return "code"
+        padded = own["code"].rows > 0.02 * filled and digits >= _ENOUGH * filled
+        if padded and name_key(column.name) not in measure:
+            return "code"
         if self._is_code(column.name) and (digits < filled or own["code"]):
             return "code"
         return "number" if own["number"].rows >= _ENOUGH * filled else "text"
@@ -160,6 +168,8 @@ class Inference:
         mark = marks[0] if len(marks) == 1 else None
         if (doubtful := own["either mark"]) and self.options.decimal_mark:
             mark = mark if len(_marks([own])) == 1 else self.options.decimal_mark
+        if doubtful and names_year(column.name) and doubtful.rows == own["number"].rows:
+            mark = "point" if "," in doubtful.examples[0] else "comma"
         if doubtful and mark is None:
             if self._not_needed(column, self.options.measure):
                 return self._undecided(column, own, doubtful)

@@ -6,16 +6,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from agency_kit.tables.headings import names_date
+from agency_kit.tables.numbers import UNIT
+
 HEAD_ROWS = 200
 MOST_COLUMNS = 2000
 ROW_NUMBER = "file_row_number"
 
-_VALUE = re.compile(r"([A-Z]{1,2}[$])?\W*\d[\d\W年月日]*(T[\d\W]+Z?|[AP]M|元)?")
+_VALUE = re.compile(rf"\W*({UNIT})?\W*\d[\d\W年月日]*([eE][-+]?\d+|{UNIT})?\W*")
+_SERIAL = re.compile(r"\d{5,}([.,]\d+)?")
 _NUMERIC_DATE = (
-    r"(19|20)\d\d ?([-/年] ?\d\d?|\.\d\d?\.\d\d?)\b.*|(19|20)\d\d ?年.*"
-    r"|\d\d?[-/.]\d\d?[-/.]\d{2,4}\b.*|\d\d?/(19|20)\d\d"
+    r"(19|20)\d\d ?([-/年] ?\d\d?|\.\d\d?\.\d\d?)(?!\d).*|(19|20)\d\d ?年.*"
+    r"|\d\d?[-/.]\d\d?[-/.]\d{2,4}(?!\d).*|\d\d?/(19|20)\d\d"
 )
-_DATE = re.compile(_NUMERIC_DATE + r"|(\d\d?\W+)?[^\W\d]{3,9}\W+(\d\d?\W+)?(19|20)\d\d\b[^a-z]*")
+_DATE = re.compile(
+    _NUMERIC_DATE
+    + r"|(\d\d?\W+)?[^\W\d]{3,9}\W+(\d\d?\W+)?(19|20)\d\d\b[^a-z]*|\d\d?-[^\W\d]{3}-\d\d"
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,12 @@ class Layout:
         return [row[column] for row in self.rows if row[column]]
 
     def date_column(self) -> int | None:
-        return next((i for i in range(len(self.header)) if mostly(_DATE, self.cells(i))), None)
+        for i, name in enumerate(self.header):
+            if mostly(_DATE, self.cells(i)) or (
+                names_date(name) and mostly(_SERIAL, self.cells(i))
+            ):
+                return i
+        return None
 
     def value_columns(self) -> list[int]:
         """Those that hold numbers."""
@@ -87,7 +99,10 @@ def find_layout(head: Sequence[Sequence[str | None]]) -> Layout | None:
     if width > 1 and 2 * len(valued) >= len(filled) - 3 and usual:
         first = next(n for n in valued if _count(rows[n]) >= usual[0][0])
         above = [n for n in filled if n < first and n not in valued]
-        found = max(above, key=lambda n: (_count(rows[n]), n), default=None)
+        # Of two rows as full, the later is the header only if a gap sets it apart.
+        found = max(
+            above, key=lambda n: (_count(rows[n]), n > 0 and n - 1 not in filled), default=None
+        )
         if found is None or 2 * _count(rows[found]) < usual[0][0]:
             return None
     else:
@@ -102,13 +117,13 @@ def find_layout(head: Sequence[Sequence[str | None]]) -> Layout | None:
 
 def _all_labels(row: list[str], below: list[str] | None) -> bool:
     """Dates count as labels when several stand above cells that are no dates."""
-    values = [i for i, cell in enumerate(row) if _VALUE.fullmatch(cell)]
+    values = [i for i, cell in enumerate(row) if _VALUE.fullmatch(cell) or _DATE.fullmatch(cell)]
     if not values:
         return True
     if below is None or len(values) < 2:
         return False
-    periods = all(is_numeric_date(row[i]) or row[i].endswith("月") for i in values)
-    return periods and not any(is_numeric_date(below[i]) for i in values)
+    periods = all(_DATE.fullmatch(row[i]) or row[i].endswith("月") for i in values)
+    return periods and not any(_DATE.fullmatch(below[i]) for i in values)
 
 
 def _span(row: list[str]) -> int:

@@ -13,6 +13,16 @@ Ask = Callable[[str, str, Sequence[str]], str]
 ColumnType = Literal["text", "integer", "decimal", "date", "timestamp", "boolean"]
 DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal["point", "comma"]
+DoubtKind = Literal[
+    "unreadable",
+    "mixed_types",
+    "ambiguous",
+    "mixed_units",
+    "rounded",
+    "serial_dates",
+    "time_zone",
+    "spellings",
+]
 KeepOrDrop = Literal["keep", "drop"]
 
 
@@ -75,7 +85,7 @@ class Accounting(_Model):
 class RawTable(_Model):
     """Files stacked into one Parquet table, rows in their order.
 
-    A column is text as it was written, unless the file typed it or every cell had one plain form.
+    A column is text as it was written, unless it came typed from Parquet.
     """
 
     table: Table
@@ -148,16 +158,7 @@ class Doubt(_Model):
     - `spellings`: they differ from a commoner value only in case or spacing, and were merged.
     """
 
-    kind: Literal[
-        "unreadable",
-        "mixed_types",
-        "ambiguous",
-        "mixed_units",
-        "rounded",
-        "serial_dates",
-        "time_zone",
-        "spellings",
-    ]
+    kind: DoubtKind
     column: str
     rows: int
     examples: list[str] = []

@@ -6,16 +6,19 @@ from agency_kit.tables.models import DecimalMark
 from agency_kit.tables.sql import literal, matches
 
 MOST_PLACES = 9
+PLAIN = r"-?\d+(\.\d+)?"
 LOOKS_GROUPED = r"-?[1-9]\d{0,2}\.\d{3}"
 
 _CURRENCY = (
-    r"[A-Z]{0,3}\p{Sc}|USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|NZD|BRL|INR|MXN|SEK|NOK|DKK|PLN|CZK|HUF"
+    r"[A-Z]{0,3}[$¢-¥₠-₿฿＄￡￥]|USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|NZD|BRL|INR|MXN|SEK|NOK|DKK|PLN|CZK|HUF"
     r"|RUB|TRY|ZAR|KRW|HKD|SGD|TWD|AED|SAR|THB|IDR|MYR|PHP|VND|[Kk]r\.?|Fr\.|Rs\.?|Rp|zł|Kč"
 )
 _MEASURES = r"美?元|円|%|(?i:kg|g|t|lbs?|oz|l|ml|m[²³23]|km|kwh|pcs|units?)|[件个台吨箱瓶]|公斤"
+UNIT = f"{_CURRENCY}|{_MEASURES}|[万亿]元?"
+_EXPONENT = r"[eE][-+]?\d{1,2}"
 # The groups are: unit before, digits, exponent, unit after.
 _FRAME = (
-    rf"""(?:'|=")?[-+(]? *({_CURRENCY})? *[-+(]? *(BODY)([eE][-+]?\d{{1,2}}|万|亿)?(?:[.,]-)?"""
+    rf"""(?:'|=")?[-+(]? *({_CURRENCY})? *[-+(]? *(BODY)({_EXPONENT}|万|亿)?(?:[.,]-)?"""
     rf""" *\)? *({_CURRENCY}|{_MEASURES})? *[-)"]?"""
 )
 _ANY = "^" + _FRAME.replace("BODY", r"[\d.,' ]*\d\.?") + "$"
@@ -41,8 +44,11 @@ def fits(text: str, mark: DecimalMark) -> str:
     grouped = rf"[1-9]\d{{0,2}}(?:[{group} ']\d{{2,3}})*[{group} ']\d{{3}}"
     if mark == "comma":
         grouped = grouped.replace("{2,3}", "{3}")
-    body = rf"(?:\d+|{grouped})(?:[{point}]\d+)?|[{point}]\d+" + (r"|\d+\." * (mark == "point"))
-    return matches(text, _FRAME.replace("BODY", body))
+    fraction = rf"(?:[{point}]\d+)?"
+    bare = rf"\d+{fraction}|[{point}]\d+" + (r"|\d+\." if mark == "point" else "")
+    # Nobody groups the digits before an exponent, so 2.012E+03 has a point.
+    with_groups = _FRAME.replace("BODY", grouped + fraction).replace(_EXPONENT + "|", "")
+    return matches(text, f"{_FRAME.replace('BODY', bare)}|{with_groups}")
 
 
 def number_text(text: str, mark: DecimalMark) -> str:

@@ -53,7 +53,8 @@ def read_files(
 
     folder.mkdir(parents=True, exist_ok=True)
     work = Path(tempfile.mkdtemp(prefix="table-", dir=folder))
-    parts, sources, set_aside = [], [], Counter[str]()
+    parts: list[Part] = []
+    sources, set_aside = [], Counter[str]()
     with session() as db:
         for number, file in enumerate(files):
             (own := work / str(number)).mkdir()

@@ -46,7 +46,8 @@ def describe(db: Session, rows: str, sample: str, types: Mapping[str, str]) -> l
         SELECT position, count(*), count_if(n = 1), sum(n), min_by(left(value, 60), (-n, value), 3)
         FROM (
             SELECT position, value, count(*) AS n FROM (
-                SELECT unnest(range({len(types)})) AS position, unnest([{", ".join(sampled)}]) AS value
+                SELECT unnest(range({len(types)})) AS position,
+                    unnest([{", ".join(sampled)}]) AS value
                 FROM {sample})
             WHERE value IS NOT NULL GROUP BY ALL)
         GROUP BY position""").fetchall()

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 MOST_CATEGORIES = 20_000
 _SMALL_CELLS = 500_000
 _ISO = r"\d{4}-\d\d-\d\d[ T][0-2]\d:\d\d:\d\d(\.\d{1,6})?"
-_PLAIN = r"-?\d+(\.\d+)?"
 _WHOLE = r"(0|[1-9]\d{0,11})"
 _CENTS = rf"-?{_WHOLE}\.(\d[1-9]|[1-9]0?)"
 _ZONED = rf":\d\d(\.\d+)?{dates.ZONE}$"
@@ -61,7 +60,7 @@ _COUNTS = {
     "padded": f"cell IS DISTINCT FROM {trimmed('cell')}",
     "filled": "NOT blank",
     "number": "exact IS NOT NULL",
-    "not plain": f"NOT {matches('cell', _PLAIN)}",
+    "not plain": f"NOT {matches('cell', numbers.PLAIN)}",
     "not number": "NOT blank AND exact IS NULL",
     # $1,234 is never a dollar and a bit.
     "point": f"point AND (NOT comma OR {matches('text', r'[^0-9]*[$£¥￥] ?[0-9]+,[0-9]{3}.?')})",
@@ -131,7 +130,8 @@ def _tally(db: Session, table: Table, surveys: dict[int, Survey], dated: set[int
     if table.rows <= SAMPLE_ROWS or table.rows * len(keys) <= _SMALL_CELLS:
         db.execute(f"""
             INSERT INTO tally SELECT position, cell, count(*) FROM (
-                SELECT unnest({list(keys)}) AS position, unnest([{", ".join(keys.values())}]) AS cell
+                SELECT unnest({list(keys)}) AS position,
+                    unnest([{", ".join(keys.values())}]) AS cell
                 FROM {rows})
             WHERE cell IS NOT NULL GROUP BY ALL""")
         return
@@ -181,7 +181,7 @@ def _read_cells(db: Session, surveys: list[Survey]) -> None:
         CREATE TEMP TABLE cells AS
         SELECT *, try_cast(number AS DECIMAL(38, {numbers.MOST_PLACES})) AS exact FROM (
             SELECT *,
-                CASE WHEN {matches("text", _PLAIN)} THEN text
+                CASE WHEN {matches("text", numbers.PLAIN)} THEN text
                     WHEN point OR comma THEN {numbers.number_text("text", "point")} END AS number,
                 CASE WHEN (point OR comma) AND regexp_matches(text, '[^-0-9.,]')
                     THEN {numbers.unit("text")} END AS unit,
