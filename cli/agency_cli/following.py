@@ -41,8 +41,6 @@ class _Follower:
 
     async def wait(self) -> None:
         """Until the run ends, or waits for a person who is not here."""
-        if self.run.state == "interrupted":  # a repeated --request-id found it so
-            self.run = await self.mesh.resume(self.run.run_id)
         with progress_for(self.run) as progress:
             while True:
                 if self.run.state == "running":

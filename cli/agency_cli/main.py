@@ -18,6 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     end = arguments.index("--") if "--" in arguments else len(arguments)
     options = [argument for argument in arguments[:end] if argument != "--json"]
     output.begin(as_json=len(options) < end)
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # gRPC's core would log each closed channel
     try:
         return _dispatch(options + arguments[end:])
     except (BrokenPipeError, SystemExit):  # typer turns a closed pipe into the second
@@ -30,10 +31,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         stop = "" if cause.endswith("?") else "."
         return _fail("refused", f"{cause}{stop} See `{command} --help`.")
     except AgencyError as error:
-        return _fail("refused", str(error))
+        return _fail("failed" if error.status == "INTERNAL" else "refused", str(error))
     except Exception as error:
         if os.environ.get("AGENCY_LOG", "").lower() == "debug":
             sys.excepthook(type(error), error, error.__traceback__)
+        if isinstance(error, OSError):
+            return _fail("failed", f"{error}. Check the disk and the current folder.")
         cause = f"{type(error).__name__}: {error}"
         return _fail("failed", f"Agency hit a fault ({cause}). AGENCY_LOG=debug shows where.")
 

@@ -58,7 +58,7 @@ class Progress:
     """Folds events into rows, at a fixed cost each, and prints each change of state."""
 
     def __init__(self, run: Run) -> None:
-        self.run_id, self.cursor = run.run_id, run.message.cursor
+        self.cursor = run.message.cursor
         self.rows: dict[str, Row] = {}
         self.settle(run)
 
@@ -78,7 +78,7 @@ class Progress:
         if event.event == "task_expanded":
             row.items, row.ended_before, row.ended = event.data.get("items"), 0, set()
         setback = state in ("pending", "blocked", "failed", "skipped")
-        if setback or not event.cursor:
+        if (setback and event.event != "request_settled") or not event.cursor:
             share = "" if event.fraction is None else f" ({event.fraction:.0%})"
             row.message = f"{event.task_id}: " * bool(item or review) + event.message + share
         elif state and not item:
@@ -91,6 +91,9 @@ class Progress:
         for task in run.tasks:
             if not task.task_id.endswith(":review"):
                 self.rows.setdefault(task.task_id, Row(task.task_id)).reset(task)
+        for request in run.waiting:
+            if row := self.rows.get(request.task_id):
+                row.message = request.question
 
     def changed(self, row: Row) -> None:
         row.printed_at = time.monotonic()
@@ -102,7 +105,7 @@ class Progress:
 
     def start(self) -> None:
         for row in self.rows.values():
-            if row.state == "running":
+            if row.state in ("running", "blocked"):
                 self.changed(row)
 
     def stop(self) -> None:
@@ -118,15 +121,11 @@ class LiveProgress(Progress):
 
     def __init__(self, run: Run) -> None:
         from rich.console import Console
-        from rich.live import Live
         from rich.spinner import Spinner
 
         super().__init__(run)
         self._spinner = Spinner("dots", style="cyan")
         self._console = Console(stderr=True, markup=False, emoji=False, highlight=False)
-        self._live = Live(
-            console=self._console, get_renderable=self.table, refresh_per_second=8, transient=True
-        )
 
     def table(self) -> "RenderableType":
         from rich.console import Group
@@ -153,6 +152,12 @@ class LiveProgress(Progress):
         pass
 
     def start(self) -> None:
+        from rich.live import Live
+
+        # One that is started again would erase the question and answer above it.
+        self._live = Live(
+            console=self._console, get_renderable=self.table, refresh_per_second=8, transient=True
+        )
         self._live.start()
 
     def stop(self) -> None:
@@ -164,7 +169,7 @@ class LiveProgress(Progress):
     def paused(self) -> Iterator[None]:
         self._live.stop()
         yield
-        self._live.start()
+        self.start()
 
 
 @contextmanager

@@ -19,9 +19,10 @@ _MOST_COMMANDS = 10
 
 
 def readable(value: Any) -> str:
-    """JSON, on one line if it is short."""
+    """JSON, on one line if it is short or a flat list."""
     line = json.dumps(value, ensure_ascii=False)
-    return line if len(line) <= 80 else json.dumps(value, ensure_ascii=False, indent=2)
+    flat = isinstance(value, list) and not any(isinstance(item, dict | list) for item in value)
+    return line if flat or len(line) <= 80 else json.dumps(value, ensure_ascii=False, indent=2)
 
 
 async def content_of(mesh: Mesh, run: Run, request: Request) -> str:

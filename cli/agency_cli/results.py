@@ -14,7 +14,7 @@ from agency_cli.output import command
 ENDED = ("done", "failed", "cancelled")
 
 _MOST_LISTED = 20
-_MOST_CHARS = 4000
+_MOST_CHARS = 3000
 _MOST_LINES = 40
 
 

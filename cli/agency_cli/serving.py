@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from agency.errors import Refused
 from agency.home import Home
 from agency_cli import output
 from agency_cli.arguments import agent_files
@@ -18,8 +17,6 @@ async def up(listen: str, agents: list[str]) -> int:
 async def serve(
     service: str, listen: str, advertise: str | None, roles: list[str], agents: list[str]
 ) -> int:
-    if service != "executor" and (roles or agents):
-        raise Refused(f"The {service} hosts no agents. Drop --role and --agents.")
     await mesh.serve(
         service,
         home=Home(),
