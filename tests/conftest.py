@@ -1,8 +1,11 @@
 import os
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+import agency
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("AGENCY_TEST_DATA", ROOT.parent / "shared" / "data"))
@@ -27,3 +30,14 @@ def real_data():
     if not DATA.is_dir():
         pytest.skip("the real test data is absent; set AGENCY_TEST_DATA to its folder")
     return DATA
+
+
+@pytest.fixture
+async def host():
+    """`await host(agent, …)` gives a client of a real embedded mesh with only those agents."""
+    async with AsyncExitStack() as stack:
+
+        async def start(*agents):
+            return await stack.enter_async_context(agency.connect(agents=agents, installed=False))
+
+        yield start

@@ -3,7 +3,6 @@
 import hashlib
 import hmac
 from dataclasses import dataclass
-from urllib.parse import quote, unquote
 
 from agency.errors import NotAllowed, Unauthenticated
 from agency.v1 import access_pb2
@@ -44,13 +43,13 @@ class Credentials:
         self._key = hashlib.sha256(secret.encode()).digest()
 
     def attempt_token(self, submitter: str, attempt_id: str) -> str:
-        claim = f"attempt/{quote(submitter, safe='')}/{quote(attempt_id, safe='')}"
+        claim = f"attempt/{submitter.encode().hex()}/{attempt_id.encode().hex()}"
         return f"{claim}/{self._sign(claim)}"
 
     def identify(self, token: str, hosts_mesh: bool) -> Caller:
         claim, _, signature = token.rpartition("/")
         if claim.startswith("attempt/") and _same(signature, self._sign(claim)):
-            _, submitter, attempt_id = map(unquote, claim.split("/"))
+            submitter, attempt_id = (bytes.fromhex(part).decode() for part in claim.split("/")[1:])
             return Caller(submitter, ROLE_ATTEMPT, token, attempt_id, hosts_mesh)
         if not self.secret or _same(token, self.secret):
             return Caller(ADMIN, ROLE_ADMIN, token, "", hosts_mesh)

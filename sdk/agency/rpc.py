@@ -58,12 +58,17 @@ _ERRORS: dict[str, type[AgencyError]] = {
         errors.Unauthenticated,
         errors.NotAllowed,
         errors.Overloaded,
+        errors.Unavailable,
     )
 }
 _PASSING = {"UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED"}
 
 hosted_here: set[str] = set()
 """The addresses of the embedded meshes in this process."""
+
+
+def error_for(status: str, message: str) -> AgencyError:
+    return _ERRORS.get(status, AgencyError)(message)
 
 
 class Connection:
@@ -135,7 +140,7 @@ class Connection:
             if status in _PASSING:
                 silent = f"Nothing answers at {self.address}. Check that the mesh is up."
                 raise Unavailable(details if own and "agency-error" in own else silent) from None
-            raise _ERRORS.get(status, AgencyError)(details) from None
+            raise error_for(status, details) from None
 
     async def close(self) -> None:
         await self.channel.close()

@@ -140,15 +140,20 @@ class Server:
         return stream if method.server_streaming else unary
 
 
-async def _abort(context: Any, error: Exception, title: str) -> NoReturn:
-    if isinstance(error, grpc.aio.BaseError):  # the caller has gone
-        raise error
+def status_of(error: Exception, title: str) -> tuple[str, str]:
+    """The status and message that a caller gets. An unexpected error's details stay in the log."""
     if not isinstance(error, AgencyError):
         log.error("%s failed", title, exc_info=error)
         error = AgencyError(f"{title} failed with {type(error).__name__}. See the service's log.")
-    details = without_secrets(str(error))
+    return error.status, without_secrets(str(error))
+
+
+async def _abort(context: Any, error: Exception, title: str) -> NoReturn:
+    if isinstance(error, grpc.aio.BaseError):  # the caller has gone
+        raise error
+    status, details = status_of(error, title)
     details = payloads.excerpt(details, _MOST_DETAIL if details.isascii() else _MOST_DETAIL // 3)
-    await context.abort(grpc.StatusCode[error.status], details, (("agency-error", "1"),))
+    await context.abort(grpc.StatusCode[status], details, (("agency-error", "1"),))
     raise AssertionError("abort does not return")
 
 

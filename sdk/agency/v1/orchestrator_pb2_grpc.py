@@ -44,6 +44,11 @@ class OrchestratorServiceStub:
                 request_serializer=agency_dot_v1_dot_orchestrator__pb2.StartRunRequest.SerializeToString,
                 response_deserializer=agency_dot_v1_dot_orchestrator__pb2.StartRunResponse.FromString,
                 _registered_method=True)
+        self.StartRuns = channel.stream_stream(
+                '/agency.v1.OrchestratorService/StartRuns',
+                request_serializer=agency_dot_v1_dot_orchestrator__pb2.StartRunsRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_orchestrator__pb2.StartRunsResponse.FromString,
+                _registered_method=True)
         self.PlanRun = channel.unary_unary(
                 '/agency.v1.OrchestratorService/PlanRun',
                 request_serializer=agency_dot_v1_dot_orchestrator__pb2.PlanRunRequest.SerializeToString,
@@ -101,6 +106,13 @@ class OrchestratorServiceServicer:
 
     def StartRun(self, request, context):
         """Checks a goal or plan and starts it. The run is journaled when the call returns.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartRuns(self, request_iterator, context):
+        """The optional fast path for many runs at once: `StartRun` in batches, on one held stream.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -176,6 +188,11 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     servicer.StartRun,
                     request_deserializer=agency_dot_v1_dot_orchestrator__pb2.StartRunRequest.FromString,
                     response_serializer=agency_dot_v1_dot_orchestrator__pb2.StartRunResponse.SerializeToString,
+            ),
+            'StartRuns': grpc.stream_stream_rpc_method_handler(
+                    servicer.StartRuns,
+                    request_deserializer=agency_dot_v1_dot_orchestrator__pb2.StartRunsRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_orchestrator__pb2.StartRunsResponse.SerializeToString,
             ),
             'PlanRun': grpc.unary_unary_rpc_method_handler(
                     servicer.PlanRun,
@@ -255,6 +272,33 @@ class OrchestratorService:
             '/agency.v1.OrchestratorService/StartRun',
             agency_dot_v1_dot_orchestrator__pb2.StartRunRequest.SerializeToString,
             agency_dot_v1_dot_orchestrator__pb2.StartRunResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartRuns(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/agency.v1.OrchestratorService/StartRuns',
+            agency_dot_v1_dot_orchestrator__pb2.StartRunsRequest.SerializeToString,
+            agency_dot_v1_dot_orchestrator__pb2.StartRunsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -40,6 +40,8 @@ class OrchestratorServiceStub:
     def __new__(cls, channel: _aio.Channel) -> OrchestratorServiceAsyncStub: ...
     StartRun: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.StartRunRequest, _orchestrator_pb2.StartRunResponse]
     """Checks a goal or plan and starts it. The run is journaled when the call returns."""
+    StartRuns: _grpc.StreamStreamMultiCallable[_orchestrator_pb2.StartRunsRequest, _orchestrator_pb2.StartRunsResponse]
+    """The optional fast path for many runs at once: `StartRun` in batches, on one held stream."""
     PlanRun: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.PlanRunRequest, _orchestrator_pb2.PlanRunResponse]
     """Returns the checked plan that `StartRun` would run."""
     GetRun: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.GetRunRequest, _orchestrator_pb2.GetRunResponse]
@@ -71,6 +73,8 @@ class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     StartRun: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.StartRunRequest, _orchestrator_pb2.StartRunResponse]  # type: ignore[assignment]
     """Checks a goal or plan and starts it. The run is journaled when the call returns."""
+    StartRuns: _aio.StreamStreamMultiCallable[_orchestrator_pb2.StartRunsRequest, _orchestrator_pb2.StartRunsResponse]  # type: ignore[assignment]
+    """The optional fast path for many runs at once: `StartRun` in batches, on one held stream."""
     PlanRun: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.PlanRunRequest, _orchestrator_pb2.PlanRunResponse]  # type: ignore[assignment]
     """Returns the checked plan that `StartRun` would run."""
     GetRun: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.GetRunRequest, _orchestrator_pb2.GetRunResponse]  # type: ignore[assignment]
@@ -105,6 +109,14 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_orchestrator_pb2.StartRunResponse, _abc.Awaitable[_orchestrator_pb2.StartRunResponse]]:
         """Checks a goal or plan and starts it. The run is journaled when the call returns."""
+
+    @_abc_1.abstractmethod
+    def StartRuns(
+        self,
+        request_iterator: _MaybeAsyncIterator[_orchestrator_pb2.StartRunsRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_orchestrator_pb2.StartRunsResponse], _abc.AsyncIterator[_orchestrator_pb2.StartRunsResponse]]:
+        """The optional fast path for many runs at once: `StartRun` in batches, on one held stream."""
 
     @_abc_1.abstractmethod
     def PlanRun(

@@ -1,11 +1,10 @@
 """`ExecutorService`."""
 
 import asyncio
-from collections import deque
 from collections.abc import AsyncIterator
 
-from agency import limits
 from agency.access import Caller
+from agency.batching import Outbox
 from agency.v1 import executor_pb2 as api
 from agency_services.executor.host import Host
 
@@ -22,31 +21,21 @@ class _Call:
         pass
 
 
-class _Stream:
-    """Gathers what happens while the previous batch is being written."""
-
+class _Stream(Outbox[api.Result]):
     def __init__(self) -> None:
-        self.results: deque[api.Result] = deque()
-        self.pauses: list[api.Pause] = []
-        self.ready = asyncio.Event()
+        super().__init__()
+        self._pauses: list[api.Pause] = []
 
     def ended(self, result: api.Result) -> None:
-        self.results.append(result)
-        self.ready.set()
+        self.put(result)
 
     def paused(self, pause: api.Pause) -> None:
-        self.pauses.append(pause)
+        self._pauses.append(pause)
         self.ready.set()
 
-    def take(self) -> api.ExecuteStreamResponse:
-        batch, size = api.ExecuteStreamResponse(pauses=self.pauses), 0
-        self.pauses = []
-        while self.results and size < limits.BATCH_BYTES:
-            batch.results.append(result := self.results.popleft())
-            size += result.ByteSize()
-        if not self.results:
-            self.ready.clear()
-        return batch
+    def batch(self) -> api.ExecuteStreamResponse:
+        pauses, self._pauses = self._pauses, []
+        return api.ExecuteStreamResponse(pauses=pauses, results=self.take())
 
 
 class Executor:
@@ -69,7 +58,7 @@ class Executor:
         reading.add_done_callback(lambda _: stream.ready.set())
         try:
             while not reading.done():
-                yield stream.take()
+                yield stream.batch()
                 await stream.ready.wait()
             reading.result()
         finally:

@@ -276,6 +276,7 @@ class Dispatcher:
                 patience = limits.AGENT_PATIENCE_MS if standing else 0
                 self.runs.feed(run, signals.AgentMissing(task.id, patience))
             if (ticks := ticks + 1) % _TIDY_TICKS == 0:
+                self.runs.tidy()
                 self.fleet.tidy()
                 self.placement.tidy()
 

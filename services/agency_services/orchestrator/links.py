@@ -3,13 +3,13 @@
 import asyncio
 import logging
 from abc import ABC, abstractmethod
-from collections import deque
 from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol
 
 import grpc
 
-from agency import limits, tracing
+from agency import tracing
+from agency.batching import Outbox
 from agency.errors import AgencyError, Unavailable
 from agency.rpc import Connection
 from agency.v1 import executor_pb2 as api
@@ -79,20 +79,18 @@ class Link(ABC):
 class StreamLink(Link):
     def __init__(self, replica: Replica, listener: LinkListener) -> None:
         super().__init__(replica, listener)
-        self._attempts: deque[api.Attempt] = deque()
+        self._attempts = Outbox[api.Attempt]()
         self._cancels: list[str] = []
         self._acknowledged: list[str] = []
-        self._ready = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
         self._delay = _ACKNOWLEDGE_SECONDS
 
     def send(self, attempt: api.Attempt) -> None:
-        self._attempts.append(attempt)
-        self._ready.set()
+        self._attempts.put(attempt)
 
     def cancel(self, attempt_id: str) -> None:
         self._cancels.append(attempt_id)
-        self._ready.set()
+        self._attempts.ready.set()
 
     def acknowledge(self, attempt_id: str) -> None:
         """It rides on the next batch, if one comes soon."""
@@ -107,7 +105,7 @@ class StreamLink(Link):
     def _flush(self) -> None:
         self._timer = None
         if self._acknowledged:
-            self._ready.set()
+            self._attempts.ready.set()
 
     async def _hold(self) -> None:
         tracing.current.set("")
@@ -157,8 +155,8 @@ class StreamLink(Link):
         for flight in self.flights.values():
             if flight.attempt is not None:
                 flight.attempt.delivery = api.DELIVERY_REJOIN
-                self._attempts.append(flight.attempt)
-        self._ready.set()
+                self._attempts.put(flight.attempt)
+        self._attempts.ready.set()
 
     async def _write(
         self,
@@ -166,16 +164,13 @@ class StreamLink(Link):
     ) -> None:
         with suppress(grpc.RpcError, asyncio.InvalidStateError):  # the reader sees why
             while True:
-                await self._ready.wait()
+                await self._attempts.ready.wait()
                 batch = api.ExecuteStreamRequest(
-                    cancel=self._cancels, acknowledged=self._acknowledged
+                    attempts=self._attempts.take(),
+                    cancel=self._cancels,
+                    acknowledged=self._acknowledged,
                 )
-                self._cancels, self._acknowledged, size = [], [], 0
-                while self._attempts and size < limits.BATCH_BYTES:
-                    batch.attempts.append(attempt := self._attempts.popleft())
-                    size += attempt.ByteSize()
-                if not self._attempts:
-                    self._ready.clear()
+                self._cancels, self._acknowledged = [], []
                 await stream.write(batch)
 
 

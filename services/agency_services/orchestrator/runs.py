@@ -20,6 +20,7 @@ from agency_services.orchestrator.v1.events_pb2 import Event, EventBatch, RunSta
 log = logging.getLogger("agency.orchestrator")
 
 _FIRST_EPOCH = 1
+_KEPT_FOR_READERS = 4
 _OUTAGE_RETRY_SECONDS = 0.2
 
 
@@ -71,6 +72,7 @@ class Runs:
         self._dirty: dict[str, LiveRun] = {}
         self._claims: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.abandoned: set[str] = set()  # ours in the journal, perhaps, but not loaded
+        self._read: dict[int, RunState] = {}
         self._due = asyncio.Event()
         self._committing = asyncio.create_task(self._commit_for_ever())
 
@@ -139,6 +141,19 @@ class Runs:
 
     async def load(self, run_id: str) -> RunState:
         return replay(await self.events(run_id))
+
+    async def committed(self, row: RunRow) -> RunState:
+        """A state to read and never to feed. The last few are kept, as clients page through them."""
+        state = self._read.pop(row.number, None)
+        if state is None or state.cursor != row.cursor:
+            state = await self.load(row.run_id)
+        self._read[row.number] = state
+        if len(self._read) > _KEPT_FOR_READERS:
+            del self._read[next(iter(self._read))]
+        return state
+
+    def tidy(self) -> None:
+        self._read.clear()
 
     async def durable(self, run: LiveRun) -> None:
         """Wait until all that the run's state shows now is committed."""

@@ -6,8 +6,10 @@ from typing import Any
 
 from agency import limits, tracing
 from agency.access import Caller
+from agency.batching import Outbox
 from agency.errors import Conflict, NotAllowed, Refused, Unavailable
 from agency.rpc import Connections
+from agency.serving import status_of
 from agency.v1 import access_pb2, run_pb2
 from agency.v1 import orchestrator_pb2 as api
 from agency.workspace import Workspace
@@ -48,6 +50,39 @@ class Orchestrator:
                 if not await self._runs.journal.find(run_id):
                     raise
         return api.StartRunResponse(run=await self._repeat(request, content, run_id, caller))
+
+    async def StartRuns(
+        self, requests: AsyncIterator[api.StartRunsRequest], caller: Caller
+    ) -> AsyncIterator[api.StartRunsResponse]:
+        answers, running = Outbox[api.StartAnswer](), set[asyncio.Task[None]]()
+
+        async def answer(call: api.StartCall) -> None:
+            try:
+                with tracing.Span("orchestrator", "run", call.traceparent):
+                    run = (await self.StartRun(call.request, caller)).run
+                answers.put(api.StartAnswer(call=call.call, run=run))
+            except Exception as error:
+                status, message = status_of(error, "StartRun")
+                answers.put(api.StartAnswer(call=call.call, status=status, message=message))
+
+        async def read() -> None:
+            async for request in requests:
+                for call in request.calls:
+                    running.add(task := asyncio.create_task(answer(call)))
+                    task.add_done_callback(running.discard)
+            await asyncio.gather(*running)
+
+        reading = asyncio.create_task(read())
+        reading.add_done_callback(lambda _: answers.ready.set())
+        try:
+            while (batch := answers.take()) or not reading.done():
+                if batch:
+                    yield api.StartRunsResponse(answers=batch)
+                else:
+                    await answers.ready.wait()
+        finally:
+            for task in [reading, *running]:
+                task.cancel()
 
     async def _start(
         self, request: api.StartRunRequest, content: bytes, run_id: str, submitter: str
@@ -104,7 +139,7 @@ class Orchestrator:
             run = await self._own(row.run_id)
         if run:
             return api.GetRunResponse(run=await self._view(run, request.wait, **options))
-        shown = views.view(await self._runs.load(row.run_id), **options)
+        shown = views.view(await self._runs.committed(row), **options)
         if shown.state == row.state:
             shown.state = views.row_state(row)
         if request.wait and shown.state == run_pb2.RUN_STATE_RUNNING:
@@ -215,7 +250,7 @@ class Orchestrator:
         return api.RetryRunResponse(run=run)
 
     async def ReadKey(self, request: api.ReadKeyRequest, caller: Caller) -> api.ReadKeyResponse:
-        state = await self._runs.load((await self._row(request.run_id, caller)).run_id)
+        state = await self._runs.committed(await self._row(request.run_id, caller))
         return api.ReadKeyResponse(
             value=values.to_value(keys.read_key(state, request.key, now_ms()))
         )

@@ -68,13 +68,14 @@ def inline(part: Part) -> bytes | None:
         return part
     if isinstance(part, Stored):
         return None
-    members = [inline(m) for m in (part.values() if isinstance(part, dict) else part)]
-    whole = [member for member in members if member is not None]
-    if len(whole) < len(members):
-        return None
+    members = []
+    for member in part.values() if isinstance(part, dict) else part:
+        if (data := member if isinstance(member, bytes) else inline(member)) is None:
+            return None
+        members.append(data)
     if isinstance(part, dict):
-        return payloads.join_object(zip(part, whole, strict=True))
-    return payloads.join_array(whole)
+        return payloads.join_object(zip(part, members, strict=True))
+    return payloads.join_array(members)
 
 
 def shown(part: Part) -> bytes:

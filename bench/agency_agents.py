@@ -1,0 +1,53 @@
+"""The benchmark's step as Agency agents, async and sync."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+import shapes
+from agency import agent
+
+
+class Output(BaseModel):
+    step: str
+    depth: int
+    inputs: int
+    text: str
+
+
+class Scattered(BaseModel):
+    output: Output
+    indexes: list[int]
+
+
+def _plain(upstream: list[Output]) -> list[Any]:
+    return [vars(output) for output in upstream]
+
+
+# The peers run every ready step at once, so these do too.
+@agent(name="step", max_concurrency=shapes.FANOUT_WIDTH)
+async def async_step(name: str, upstream: list[Output], sleep_ms: int = 0) -> Output:
+    return Output(**await shapes.astep(name, _plain(upstream), sleep_ms))
+
+
+@agent(name="part", max_concurrency=shapes.FANOUT_WIDTH)
+async def async_part(index: int, upstream: Output) -> Output:
+    return Output(**await shapes.astep("part", _plain([upstream])))
+
+
+@agent(name="step", max_concurrency=64)
+def sync_step(name: str, upstream: list[Output], sleep_ms: int = 0) -> Output:
+    return Output(**shapes.step(name, _plain(upstream), sleep_ms))
+
+
+@agent(name="part", max_concurrency=64)
+def sync_part(index: int, upstream: Output) -> Output:
+    return Output(**shapes.step("part", _plain([upstream])))
+
+
+@agent
+async def scatter(width: int) -> Scattered:
+    return Scattered(output=Output(**await shapes.astep("root", [])), indexes=list(range(width)))
+
+
+AGENTS = {"async": [async_step, async_part, scatter], "sync": [sync_step, sync_part, scatter]}
