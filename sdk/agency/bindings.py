@@ -30,7 +30,10 @@ def takes_source(schema: Schema) -> bool:
     """Whether `-i` can fill an input: files, databases or plain text, alone or in a list."""
     return any(
         form.kinds in ({"file"}, {"database"})
-        or (form.type in ("string", None) and not form.kinds and form.values is None)
+        or (
+            form.type in ("string", None)
+            and not (form.kinds or form.values or form.keywords.get("format"))
+        )
         for option in filter(None, [schema, schema.items])
         for form in option.forms
     )

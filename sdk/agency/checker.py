@@ -31,7 +31,8 @@ class BadPlan(Refused):
     def __init__(self, problems: Sequence[str]) -> None:
         self.problems = problems = list(dict.fromkeys(problems))
         listed = "".join(f"\n- {problem}" for problem in problems[:_MOST_PROBLEMS])
-        many = f"The plan has {len(problems)} problems:{listed}"
+        count = len(problems) if len(problems) <= _MOST_PROBLEMS else f"over {_MOST_PROBLEMS}"
+        many = f"The plan has {count} problems:{listed}"
         super().__init__(problems[0] if len(problems) == 1 else many)
 
 
@@ -145,6 +146,8 @@ class _Checker:
                 if task.review:
                     self._pin(task.review, set())
                 self._check_input_names(task)
+            if len(self.problems) > _MOST_PROBLEMS:
+                return
 
     def _pin(self, capability: str, used: set[str]) -> AgentSpec:
         if capability not in self.specs:
@@ -202,7 +205,7 @@ class _Checker:
         try:
             TopologicalSorter(needs).prepare()
         except CycleError as cycle:
-            path = " → ".join(cycle.args[1])
+            path = payloads.excerpt(" → ".join(cycle.args[1]), 400)
             self.problems.append(f"The plan has a cycle: {path}. Remove one of those links.")
 
     def _fill_parameters(self) -> None:
@@ -217,9 +220,18 @@ class _Checker:
             fields = self._takes(task).fields
             settable = fields.keys() - {*task.inputs, *task.for_each}
             known |= settable
-            for name in settable & given.keys():
+            filling = {name: name for name in settable & given.keys()}
+            # A plain value may stand for an `input.NAME` that no input was given for.
+            for name, wire in list(task.inputs.items()):
+                source = "" if wire.as_list else wire.sources[0]
+                if source.startswith("input.") and source[6:] in given.keys() - self.inputs.keys():
+                    filling[name] = source[6:]
+                    known.add(source[6:])
+                    del task.inputs[name]
+            for name, key in sorted(filling.items()):
                 with self._about(""):
-                    task.params[name] = bindings.bind_parameter(given[name], fields[name])
+                    wanted = self._takes(task).field(name) or ANY
+                    task.params[name] = bindings.bind_parameter(given[key], wanted)
         for name in sorted(given.keys() - known):
             hint = suggest(name, known, most=20)
             self.problems.append(f'No task in the plan takes the parameter "{name}". {hint}')
@@ -230,7 +242,7 @@ class _Checker:
         known: set[str] = set()
         for task in self.plan.tasks:
             takes = self._takes(task)
-            for name in takes.fields.keys() - _filled(task):
+            for name in sorted(takes.fields.keys() - _filled(task)):
                 known.add(name)
                 required = name in takes.required
                 if name in self.inputs or (required and bindings.takes_source(takes.fields[name])):
@@ -274,8 +286,10 @@ class _Checker:
 
     def _fit_input(self, task: PlanTask, name: str, wanted: Schema) -> None:
         if name in task.params:
-            if problem := wanted.violation(bindings.parse_json(task.params[name], "it")):
-                raise Refused(f"{problem}. It takes {wanted}.")
+            value = bindings.parse_json(task.params[name], "it")
+            if problem := wanted.violation(value):
+                unquoted = isinstance(value, int | float) and "string" in wanted.types
+                raise Refused(f"{problem}. It takes {wanted}.{' Put it in quotes.' * unquoted}")
         elif name in task.for_each:
             self._fit_source(task, name, task.for_each[name], wanted.array())
         else:

@@ -1,10 +1,12 @@
 """Plan files: YAML to `Plan` and back."""
 
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import PydanticSerializationError
 
 from agency import limits, payloads
 from agency.errors import Refused, suggest
@@ -16,6 +18,17 @@ PlanLike = Plan | Mapping[str, Any] | Path | str
 
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, entry: Any) -> Any:
+        """YAML reads a key with nothing after it as null, and 2022-10-05 as a date."""
+        if not isinstance(entry, Mapping):
+            return entry
+        kept = {k: str(v) if isinstance(v, date) else v for k, v in entry.items() if v is not None}
+        if isinstance(policy := kept.get("on_failure"), str):
+            kept["on_failure"] = policy.lower()
+        return kept
 
 
 class TaskEntry(_Strict):
@@ -47,7 +60,7 @@ class TaskEntry(_Strict):
             review=self.review,
             approval=self.approval,
             on_failure=OnFailure.Value(f"ON_FAILURE_{self.on_failure.upper()}"),
-            timeout_ms=round(self.timeout * 1000),
+            timeout_ms=max(round(self.timeout * 1000), int(self.timeout > 0)),
             retries=self.retries,
         )
 
@@ -77,7 +90,10 @@ def load_plan(plan: PlanLike) -> Plan:
             hint = suggest(str(first["loc"][-1]), known.model_fields)
         raise Refused(f"{name} is not valid: {payloads.describe_invalid(error)}. {hint}") from None
     goal = Goal(text=parsed.goal, language=parsed.language, period=parsed.period)
-    return Plan(tasks=[task.message() for task in parsed.tasks], goal=goal)
+    try:
+        return Plan(tasks=[task.message() for task in parsed.tasks], goal=goal)
+    except PydanticSerializationError:
+        raise Refused(f"{name} holds a value with no JSON form. Use plain values.") from None
 
 
 def _read(path: Path) -> Any:

@@ -1,7 +1,9 @@
 """JSON Schemas: does a value fit one, and does every value of one fit another?"""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
@@ -10,6 +12,9 @@ import jsonschema_rs
 
 from agency import payloads
 from agency.errors import Refused
+
+CARRIERS = frozenset({"file", "table", "database"})
+"""The kinds that say how a value travels, rather than what it means."""
 
 _MOST_FORMS = 1000
 
@@ -140,7 +145,7 @@ class Schema:
 
     def _describe_form(self, form: Form, depth: int) -> str:
         if form.kinds:
-            return max(form.kinds, key=lambda kind: (len(kind), kind))
+            return max(form.kinds, key=lambda kind: (kind not in CARRIERS, len(kind), kind))
         if form.values is not None:
             return " or ".join(payloads.dumps(value).decode() for value in form.values)
         if form.type == "array" and depth:
@@ -163,7 +168,9 @@ def _shorten(error: jsonschema_rs.ValidationError) -> str:
 def parse_schema(data: bytes) -> Schema:
     """Empty bytes allow any value."""
     try:
-        schema = Schema(payloads.loads(data or b"{}"))
+        if not isinstance(node := payloads.loads(data or b"{}"), dict) and node is not True:
+            raise ValueError("it must be a JSON object")
+        schema = Schema(node)
         schema.accepts(None)
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         raise Refused(f"The schema is not valid: {str(error).splitlines()[0]}.") from None
@@ -231,17 +238,38 @@ def _form_misfit(
 def parse_typed(texts: Sequence[str], schema: Schema) -> Any:
     """The value that a person means by typing `texts` for this schema; ValueError if none fits."""
     if len(texts) == 1:
-        for reading in _readings(texts[0], schema):
-            if schema.accepts(reading):
-                return reading
-    if schema.items is not None:
-        pieces = texts if len(texts) > 1 else [piece.strip() for piece in texts[0].split(",")]
-        values = [parse_typed([piece], schema.items) for piece in pieces]
-        if schema.accepts(values):
-            return values
-    if len(texts) > 1:
+        try:
+            return _parse_one(texts[0], schema)
+        except ValueError:
+            if "array" not in schema.types:
+                raise
+    if schema.items is None:
         raise ValueError(f"it takes one value, but was given {len(texts)}")
-    raise ValueError(f"it takes {schema} ({schema.violation(texts[0])})")
+    pieces = texts if len(texts) > 1 else map(str.strip, re.split("[,，、]", texts[0]))
+    values = [_parse_one(piece, schema.items) for piece in pieces]
+    if problem := schema.violation(values):
+        raise ValueError(f"it takes {schema} ({problem})")
+    return values
+
+
+def _parse_one(text: str, schema: Schema) -> Any:
+    if {form.keywords.get("format") for form in schema.forms if form.type != "null"} == {"date"}:
+        text = _iso_date(text)
+    for reading in _readings(text, schema):
+        if schema.accepts(reading):
+            return reading
+    raise ValueError(f"it takes {schema} ({schema.violation(text)})")
+
+
+def _iso_date(text: str) -> str:
+    """Only a date that starts with its year, since any other can be read two ways."""
+    try:
+        year, month, day = map(int, re.findall(r"\d+", text))
+        if year > 999:
+            return date(year, month, day).isoformat()
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError("it takes a date, as YYYY-MM-DD")
 
 
 def _readings(text: str, schema: Schema) -> Iterator[Any]:
