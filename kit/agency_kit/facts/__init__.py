@@ -1,0 +1,49 @@
+"""Every number in a report is a fact: a value with a definition that an auditor can recompute.
+
+docs/facts.md describes the kinds and the placeholders. Importing this loads no data library.
+"""
+
+from agency_kit.facts.claims import PLACEHOLDER, Claims, TemplateError
+from agency_kit.facts.conditions import find_column, parse_conditions
+from agency_kit.facts.definitions import (
+    MAIN,
+    REAL_DAYS,
+    Cadence,
+    Condition,
+    Dataset,
+    Dates,
+    Fact,
+    FactSheet,
+    Measure,
+    Series,
+)
+from agency_kit.facts.ledger import Ledger, filter_sql
+from agency_kit.facts.spans import DAY, PER_YEAR, Grain, Span, period_of, periods_in
+from agency_kit.facts.wording import Language
+
+__all__ = [
+    "DAY",
+    "MAIN",
+    "PER_YEAR",
+    "PLACEHOLDER",
+    "REAL_DAYS",
+    "Cadence",
+    "Claims",
+    "Condition",
+    "Dataset",
+    "Dates",
+    "Fact",
+    "FactSheet",
+    "Grain",
+    "Language",
+    "Ledger",
+    "Measure",
+    "Series",
+    "Span",
+    "TemplateError",
+    "filter_sql",
+    "find_column",
+    "parse_conditions",
+    "period_of",
+    "periods_in",
+]

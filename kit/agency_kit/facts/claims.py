@@ -1,0 +1,208 @@
+"""Placeholders: `{f7}` is a whole claim, and `{f7:period}` one part of it.
+
+Every part comes from the fact's definition and value, so a template cannot pair a figure with
+another period, unit or direction.
+"""
+
+import re
+from collections.abc import Callable
+from datetime import date
+from decimal import Decimal
+
+from agency_kit.facts import wording
+from agency_kit.facts.definitions import Condition, Fact, FactSheet
+from agency_kit.facts.spans import Span, period_of
+from agency_kit.facts.wording import Language
+
+PLACEHOLDER = re.compile(r"\{(\w+)(?::(\w+))?\}")
+
+# Each triple is for a negative, a zero and a positive value.
+SIGNED_WORDS = {
+    "en": {
+        "direction": ("down", "level", "up"),
+        "noun": ("fall", "change", "rise"),
+        "height": ("Low", "Level", "High"),
+        "verdict": ("unusually low", "within the normal range", "unusually high"),
+    },
+    "zh": {
+        "direction": ("下降", "持平", "增长"),
+        "noun": ("降幅", "变动", "增幅"),
+        "height": ("低", "持平", "高"),
+        "verdict": ("异常偏低", "在正常范围内", "异常偏高"),
+    },
+}
+_OPERATORS = {"in": "=", "not in": "≠", "<=": "≤", ">=": "≥"}
+_PERCENTS = ("change", "share", "quantile")
+_AMOUNTS = ("sum", "difference", "largest", "smallest")
+_CONTROLS = re.compile(
+    r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufdd0-\ufdef\ufffe\uffff]+"
+)
+_LONGEST_NAME = 120
+
+
+class TemplateError(ValueError):
+    """A placeholder names no fact, or a part that its fact does not have."""
+
+
+class Claims:
+    """Fills templates from a sheet, in one language. The result is plain text."""
+
+    def __init__(self, sheet: FactSheet, language: Language) -> None:
+        self.sheet, self.language = sheet, language
+
+    def fact(self, name: str) -> Fact:
+        if name not in self.sheet.facts:
+            raise TemplateError(f'The template names the fact "{name}", which is not defined.')
+        return self.sheet.facts[name]
+
+    def fill(self, template: str, wrap: Callable[[str], str] = str) -> str:
+        """`wrap` gets each placeholder's text, to escape or mark it."""
+        return PLACEHOLDER.sub(lambda found: wrap(self.part(found[1], found[2])), template)
+
+    def part(self, name: str, part: str | None = None) -> str:
+        fact = self.fact(name)
+        if part in SIGNED_WORDS["en"] and part is not None:
+            if fact.value is None:
+                return self._pick("not judged", "未判断")
+            return SIGNED_WORDS[self.language][part][fact.sign + 1]
+        write: Callable[[Fact], str] | None = getattr(self, f"_as_{part or 'claim'}", None)
+        if write is None:
+            raise TemplateError(f'The template asks for "{part}", which is no part of a claim.')
+        return _CONTROLS.sub(" ", write(fact)).strip()
+
+    def _pick(self, english: str, chinese: str) -> str:
+        return chinese if self.language == "zh" else english
+
+    def _as_claim(self, fact: Fact) -> str:
+        if fact.kind not in ("sum", "change", "difference", "outlier"):
+            return self._as_value(fact)
+        subject, period = self._as_measure(fact), self._as_period(fact)
+        if fact.where:
+            subject += self._pick(" ({})", "（{}）").format(self._as_member(fact))
+        if fact.kind == "sum":
+            value = self._as_value(fact)
+            return self._pick(
+                f"{subject} came to {value} in {period}", f"{period}{subject}为{value}"
+            )
+        said = self._as_versus(fact) if fact.base else self._as_value(fact)
+        return self._pick(f"{subject} in {period}: {said}", f"{period}{subject}{said}")
+
+    def _as_versus(self, fact: Fact) -> str:
+        base, move = self._as_base(fact), self._as_move(fact)
+        return self._pick(f"{move} {'on' if fact.sign else 'with'} {base}", f"较{base}{move}")
+
+    def _as_move(self, fact: Fact) -> str:
+        direction = SIGNED_WORDS[self.language]["direction"][fact.sign + 1]
+        if fact.value is None:
+            return self._as_value(fact)
+        return direction + self._pick(" ", "") + self._as_size(fact) if fact.sign else direction
+
+    def _as_value(self, fact: Fact) -> str:
+        return self._write(fact, short_from=10**6)
+
+    def _as_exact(self, fact: Fact) -> str:
+        return self._write(fact)
+
+    def _as_size(self, fact: Fact) -> str:
+        return self._as_value(fact).lstrip("+-")
+
+    def _write(self, fact: Fact, short_from: int | None = None) -> str:
+        if fact.value is None:
+            return "–"
+        if fact.kind in ("name", "quote"):
+            return fact.value
+        if fact.kind in ("first", "last"):
+            day, cadence = date.fromisoformat(fact.value), self.sheet.dataset.cadence
+            span = Span(day, day) if cadence in ("day", "week") else period_of(day, cadence)
+            return wording.period_name(span, self.language)
+        number, signed = Decimal(fact.value), fact.base is not None
+        if fact.kind in _PERCENTS:
+            return wording.percent(number, signed=signed)
+        if fact.kind in _AMOUNTS:
+            measure = self.sheet.dataset.measures[fact.measure]
+            return wording.amount(
+                number, measure, self.language, signed=signed, short_from=short_from
+            )
+        if fact.kind == "outlier":
+            return SIGNED_WORDS[self.language]["verdict"][fact.sign + 1]
+        if fact.kind == "rank":
+            noun, place = SIGNED_WORDS[self.language]["noun"][fact.sign + 1], abs(number)
+            if place == 1:
+                return self._pick(f"the largest {noun}", f"{noun}最大")
+            return self._pick(f"{noun} number {place}", f"{noun}居第{place}位")
+        return f"{number:,f}"
+
+    def _as_rows(self, fact: Fact) -> str:
+        count = self._as_value(fact)
+        return self._pick(f"{count} row{'s' * (fact.number != 1)}", f"{count}行")
+
+    def _as_level(self, fact: Fact) -> str:
+        return f"{(fact.level or 0) * 100:.0f}%"
+
+    def _as_period(self, fact: Fact) -> str:
+        if fact.span is None:
+            return self._pick("the whole period", "整个期间")
+        return wording.period_name(fact.span, self.language)
+
+    def _as_heading(self, fact: Fact) -> str:
+        period = self._as_period(fact)
+        return period[0].upper() + period[1:]
+
+    def _as_base(self, fact: Fact) -> str:
+        return wording.period_name(_needed(fact.base), self.language)
+
+    def _as_short(self, fact: Fact) -> str:
+        return wording.period_name(_needed(fact.span), self.language, short=True)
+
+    def _as_code(self, fact: Fact) -> str:
+        return wording.period_code(_needed(fact.span))
+
+    def _as_month(self, fact: Fact) -> str:
+        return wording.month_name(_needed(fact.span).start.month, self.language, short=True)
+
+    def _as_year(self, fact: Fact) -> str:
+        return wording.period_name(period_of(_needed(fact.span).start, "year"), self.language)
+
+    def _as_measure(self, fact: Fact) -> str:
+        return self.sheet.dataset.measures[fact.measure].label
+
+    def _as_formula(self, fact: Fact) -> str:
+        columns = self.sheet.dataset.measures[fact.measure].columns
+        return " × ".join(f"“{column}”" for column in columns)
+
+    def _as_dates(self, _: Fact) -> str:
+        dates = self.sheet.dataset.dates
+        return " + ".join(f"“{column}”" for column in (dates.columns if dates else ()))
+
+    def _as_scope(self, _: Fact) -> str:
+        return self._pick("; ", "；").join(map(self._condition, self.sheet.dataset.where))
+
+    def _as_by(self, fact: Fact) -> str:
+        return ", ".join(condition.column for condition in fact.where)
+
+    def _as_member(self, fact: Fact) -> str:
+        return ", ".join(map(self._member, fact.where))
+
+    def _member(self, condition: Condition) -> str:
+        if condition.operator == "not in" and condition.compare == "exact":
+            return self._pick("All others", "其他合计")
+        if condition.operator != "in" or len(condition.values) != 1:
+            return self._condition(condition)
+        (name,) = condition.values
+        if name is None:
+            return self._pick(f"(no {condition.column})", f"（{condition.column}为空）")
+        if (len(name) <= 2 and name.isascii()) or not any(map(str.isalpha, name)):
+            return f"{condition.column} {name}"
+        return name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…"
+
+    def _condition(self, condition: Condition) -> str:
+        empty = self._pick("(empty)", "（空）")
+        values = ", ".join(empty if value is None else value for value in condition.values)
+        operator = _OPERATORS.get(condition.operator, condition.operator)
+        return f"{condition.column} {operator} {values}"
+
+
+def _needed(span: Span | None) -> Span:
+    if span is None:
+        raise TemplateError("The template asks for the period of a fact that has none.")
+    return span

@@ -1,0 +1,216 @@
+"""Charts as SVG, drawn from facts alone. Text stays text, so the reader's fonts show Chinese."""
+
+import math
+import unicodedata
+from dataclasses import dataclass
+from decimal import Decimal
+from html import escape
+from itertools import groupby
+
+from agency_kit.facts import Claims, Fact, wording
+from agency_kit.reports.documents import Chart, Point
+
+_WIDTH, _HEIGHT, _TOP, _BOTTOM, _RIGHT = 860, 320, 64, 30, 24
+_INK, _MUTED, _RULE, _SHADE = "#1c2733", "#566473", "#e3e8ee", "#eef4fb"
+_BLUE, _ORANGE, _RED = "#1f62b0", "#d9730d", "#c62828"
+# The last trace, which is the latest, gets the first colour.
+_COLOURS = (_BLUE, _ORANGE, "#3c9a7e", "#9a7bc0", "#a3adb8")
+_FONTS = "system-ui, 'Segoe UI', Arial, 'PingFang SC', 'Microsoft YaHei', sans-serif"
+_KEYS = {"en": ("Unusual", "Incomplete"), "zh": ("异常", "数据不完整")}
+_MOST_NAMED_FLAGS = 8
+
+
+def draw(chart: Chart, claims: Claims) -> str:
+    canvas = _Canvas(chart, claims)
+    height = canvas.bars() if chart.shape == "bars" else canvas.plot()
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" role="img" '
+        f'font-family="{_FONTS}" font-size="13">\n'
+        f"<title>{escape(claims.fill(chart.title))}</title>\n"
+        f'<rect width="{_WIDTH}" height="{height}" fill="#fff"/>\n'
+        + "\n".join(canvas.elements)
+        + "\n</svg>\n"
+    )
+
+
+def _text_width(text: str) -> float:
+    """A generous guess, in pixels."""
+    return sum(
+        13 if unicodedata.east_asian_width(c) in "WF" else 9.4 if c.isupper() else 7.3 for c in text
+    )
+
+
+def _shorten(text: str, width: float) -> str:
+    if _text_width(text) <= width:
+        return text
+    while _text_width(text) > width - 10:
+        text = text[:-1]
+    return text + "…"
+
+
+def _ticks(values: list[Decimal]) -> list[Decimal]:
+    """Round values that take in zero and all the data."""
+    low, high = min([Decimal(0), *values]), max([Decimal(0), *values])
+    rough = (high - low) / 6 or Decimal(1)
+    power = Decimal(1).scaleb(rough.adjusted())
+    step = next(power * m for m in (1, 2, Decimal("2.5"), 5, 10) if power * m >= rough)
+    first = math.floor(low / step)
+    return [step * i for i in range(first, max(math.ceil(high / step), first + 1) + 1)]
+
+
+@dataclass
+class _Axes:
+    left: float
+    slot: float
+    low: Decimal
+    high: Decimal
+
+    def x(self, index: float) -> float:
+        return self.left + (index + 0.5) * self.slot
+
+    def y(self, value: Decimal) -> float:
+        share = float((self.high - value) / (self.high - self.low))
+        return _TOP + share * (_HEIGHT - _TOP - _BOTTOM)
+
+
+class _Canvas:
+    def __init__(self, chart: Chart, claims: Claims) -> None:
+        self.chart, self.claims = chart, claims
+        self.elements: list[str] = []
+        self.labels = [claims.fill(label) for label in chart.labels]
+        self.points = [point for trace in chart.traces for point in trace.points if point]
+        title = _shorten(claims.fill(chart.title), _WIDTH / 1.15)
+        self.add("text", title, x=0, y=18, fill=_INK, font_size=15, font_weight=600)
+
+    def add(self, tag: str, text: str = "", tip: str = "", **attributes: float | str) -> None:
+        written = "".join(
+            f' {name.replace("_", "-")}="{value if isinstance(value, str) else round(value, 1)}"'
+            for name, value in attributes.items()
+        )
+        inner = escape(text) + (tip and f"<title>{escape(tip)}</title>")
+        self.elements.append(f"<{tag}{written}>{inner}</{tag}>" if inner else f"<{tag}{written}/>")
+
+    def label(self, text: str, x: float, y: float, anchor: str, fill: str = _MUTED) -> None:
+        self.add("text", text, x=x, y=y, text_anchor=anchor, fill=fill)
+
+    def value(self, point: Point) -> Decimal:
+        return self.claims.fact(point.fact).number or Decimal(0)
+
+    def flagged(self, point: Point) -> bool:
+        return bool(point.outlier and self.claims.fact(point.outlier).sign)
+
+    def tip(self, point: Point) -> str:
+        return self.claims.fill(f"{{{point.fact}:period}}: {{{point.fact}:exact}}")
+
+    def bars(self) -> int:
+        """Horizontal bars on either side of zero. Returns the height."""
+        values = [self.value(point) for point in self.points]
+        written = [self.claims.part(point.fact, "exact") for point in self.points]
+        names = [_shorten(label, 300) for label in self.labels]
+        room = max(map(_text_width, written)) + 10
+        low, high = min([Decimal(0), *values]), max([Decimal(0), *values])
+        edge = max(map(_text_width, names)) + 4
+        left = edge + 10 + room * (low < 0)
+        scale = (_WIDTH - left - (room if high > 0 else _RIGHT)) / float(high - low or 1)
+        zero, top, row = left - float(low) * scale, 36, 28
+        for index, (name, value, text) in enumerate(zip(names, values, written, strict=True)):
+            y, end = top + index * row, zero + float(value) * scale
+            self.label(name, edge, y + 15, "end", _INK)
+            colour = _ORANGE if value < 0 else _BLUE
+            self.add("rect", x=min(zero, end), y=y, width=abs(end - zero), height=20, fill=colour)
+            self.label(
+                text, end + (-6 if value < 0 else 6), y + 15, "end" if value < 0 else "start"
+            )
+        bottom = top + len(values) * row
+        self.add("line", x1=zero, x2=zero, y1=top - 4, y2=bottom - 4, stroke=_MUTED)
+        return bottom + 4
+
+    def plot(self) -> int:
+        """Lines or columns over time. Returns the height."""
+        axes = self._axes()
+        traces = self.chart.traces
+        colours = [_COLOURS[i % len(_COLOURS)] for i in reversed(range(len(traces)))]
+        for trace, colour in zip(traces, colours, strict=True):
+            if self.chart.shape == "lines":
+                self._line(axes, trace.points, colour)
+            else:
+                self._columns(axes, trace.points)
+        keys = [(self.claims.fill(t.name), c, c) for t, c in zip(traces, colours, strict=True)]
+        unusual, partial = _KEYS[self.claims.language]
+        keys += [(unusual, _RED, _RED)] * any(map(self.flagged, self.points))
+        keys += [(partial, "#fff", _MUTED)] * any(point.partial for point in self.points)
+        x = axes.left
+        for name, fill, stroke in (key for key in keys if key[0]):
+            self.add("circle", cx=x + 5, cy=40, r=4.5, fill=fill, stroke=stroke, stroke_width=1.5)
+            self.label(name, x + 15, 44.5, "start")
+            x += _text_width(name) + 36
+        return _HEIGHT
+
+    def _axes(self) -> _Axes:
+        ticks = _ticks([self.value(point) for point in self.points])
+        names = [self._tick(tick, self.claims.fact(self.points[0].fact)) for tick in ticks]
+        left = max(map(_text_width, names)) + 12
+        axes = _Axes(left, (_WIDTH - left - _RIGHT) / len(self.labels), ticks[0], ticks[-1])
+        floor = _HEIGHT - _BOTTOM
+        if self.chart.shaded:
+            first, last = self.chart.shaded
+            x, width = axes.x(first - 0.5), (last - first + 1) * axes.slot
+            self.add("rect", x=x, y=_TOP, width=width, height=floor - _TOP, fill=_SHADE)
+        for tick, name in zip(ticks, names, strict=True):
+            y, stroke = axes.y(tick), _RULE if tick else _MUTED
+            self.add("line", x1=left, x2=_WIDTH - _RIGHT, y1=y, y2=y, stroke=stroke)
+            self.label(name, left - 8, y + 4, "end")
+        needed = (max(map(_text_width, self.labels)) + 14) / axes.slot
+        every = next((n for n in (1, 2, 3, 4, 6) if n >= needed), math.ceil(needed / 12) * 12)
+        for index in range(0, len(self.labels), every):
+            x, text = axes.x(index), self.labels[index]
+            self.add("line", x1=x, x2=x, y1=floor, y2=floor + 4, stroke=_MUTED)
+            self.label(text, min(x, _WIDTH - _text_width(text) / 2), floor + 19, "middle")
+        return axes
+
+    def _tick(self, tick: Decimal, sample: Fact) -> str:
+        if sample.kind in ("change", "share"):
+            return f"{'+' * (tick > 0 and sample.kind == 'change')}{tick.normalize():,f}%"
+        measure = self.claims.sheet.dataset.measures[sample.measure]
+        return wording.amount(tick, measure, self.claims.language, short_from=10**4, trim=True)
+
+    def _line(self, axes: _Axes, points: list[Point | None], colour: str) -> None:
+        placed = [
+            (p, axes.x(i), axes.y(self.value(p))) if p else None for i, p in enumerate(points)
+        ]
+        for joined, run in groupby(placed, lambda spot: spot is not None and not spot[0].partial):
+            if joined:
+                path = " ".join(f"{spot[1]:.1f},{spot[2]:.1f}" for spot in run if spot)
+                self.add("polyline", points=path, fill="none", stroke=colour, stroke_width=2)
+        for point, x, y in filter(None, placed):
+            fill, edge, radius = colour, colour, min(2.5, axes.slot / 6)
+            if point.partial:
+                fill, radius = "#fff", 4
+            elif self.flagged(point):
+                fill, edge, radius = _RED, _RED, 5
+            self.add("circle", tip=self.tip(point), cx=x, cy=y, r=radius, fill=fill, stroke=edge)
+        flags = [spot for spot in placed if spot and self.flagged(spot[0])]
+        if len(flags) <= _MOST_NAMED_FLAGS:
+            self._name_flags(flags, axes)
+
+    def _name_flags(self, flags: list[tuple[Point, float, float]], axes: _Axes) -> None:
+        taken: list[tuple[float, float]] = []
+        for point, x, y in sorted(flags, key=lambda flag: -flag[2]):
+            text = self.claims.part(point.fact, "short")
+            width = _text_width(text)
+            low = self.claims.fact(point.outlier).sign < 0 and y < _HEIGHT - _BOTTOM - 40
+            x = min(max(x, axes.left + width / 2), _WIDTH - width / 2)
+            y += 20 if low else -10
+            while any(abs(x - tx) < width and abs(y - ty) < 14 for tx, ty in taken):
+                y += 7 if low else -7
+            taken.append((x, y))
+            self.label(text, x, y, "middle", _RED)
+
+    def _columns(self, axes: _Axes, points: list[Point | None]) -> None:
+        zero, width = axes.y(Decimal(0)), min(axes.slot * 0.7, 48)
+        for index, point in enumerate(points):
+            if point:
+                x, y = axes.x(index) - width / 2, axes.y(self.value(point))
+                fill = _RED if self.flagged(point) else "#7fa6d4"
+                box = {"x": x, "y": min(y, zero), "width": width, "height": abs(y - zero)}
+                self.add("rect", "", self.tip(point), fill=fill, **box)

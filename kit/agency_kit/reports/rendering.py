@@ -1,0 +1,68 @@
+"""A dossier to the text of each file. The same dossier always gives the same bytes."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agency_kit.facts import PLACEHOLDER, Claims
+from agency_kit.facts.wording import rounded
+from agency_kit.reports.charts import draw
+from agency_kit.reports.documents import Dossier
+from agency_kit.reports.markdown import markdown
+from agency_kit.tables import csv_text
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+
+def render(dossier: Dossier) -> dict[str, str]:
+    """By file name: report.html, report.md, the charts and the exports."""
+    document = dossier.template
+    claims = Claims(dossier.sheet, document.language)
+    charts = {chart.name: draw(chart, claims) for chart in document.charts()}
+    files = {
+        "report.html": _page().render(document=document, fill=claims.fill, charts=charts),
+        "report.md": markdown(document, claims),
+    }
+    files |= {f"charts/{name}.svg": svg for name, svg in charts.items()}
+    for export in document.exports:
+        rows = ([_cell(cell, claims) for cell in row] for row in export.rows)
+        files[export.name] = csv_text(export.header, rows)
+    return files
+
+
+def summary(dossier: Dossier) -> tuple[str, str]:
+    """The title, and the first section's sentences, as plain text."""
+    document = dossier.template
+    fill = Claims(dossier.sheet, document.language).fill
+    blocks = document.sections[0].blocks
+    lines = [fill(line) for block in blocks for line in (block.text, *block.bullets) if line]
+    return fill(document.title), "\n".join(lines)
+
+
+def _cell(template: str, claims: Claims) -> object:
+    found = PLACEHOLDER.fullmatch(template)
+    if not found or found[2] or (fact := claims.fact(found[1])).kind in ("name", "quote"):
+        return claims.fill(template)
+    if fact.kind == "outlier":
+        return bool(fact.sign)
+    if fact.value is None or fact.kind in ("first", "last"):
+        return fact.value
+    number = Decimal(fact.value)
+    if fact.kind in ("count", "rank", "accounted"):
+        return number
+    cents = rounded(number, 2)
+    return number.normalize() if fact.kind in ("sum", "difference") and cents != number else cents
+
+
+@cache
+def _page() -> Template:
+    from jinja2 import Environment, StrictUndefined
+
+    pages = Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined
+    )
+    return pages.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))

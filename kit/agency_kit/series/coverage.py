@@ -1,0 +1,113 @@
+"""Which periods the data really covers, so that a lack of rows is never read as a drop."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date
+from itertools import groupby, pairwise
+from statistics import median
+
+from agency_kit.facts import DAY, Cadence, Span, period_of, periods_in
+
+Shift = Callable[[Span], Span | None]
+
+_PLAUSIBLE = 0.1  # the least chance at which days without rows pass for quiet days
+_IMPLAUSIBLE = 1e-4  # and the chance below which a run of them is a gap
+_SHORTEST_GAP = 5
+_SHORTEST_HOLE = 10  # a shorter gap may be a holiday, whose zeros are real
+_MOST_UNSEEN = 10
+_LONGEST_LULL = 60
+
+
+class Coverage:
+    """`days` are those that have rows, in order. `cadence` is found from them unless given."""
+
+    def __init__(self, days: Sequence[date], as_of: date, cadence: Cadence | None = None) -> None:
+        self.days, self.as_of = days, as_of
+        self.cadence: Cadence = cadence or _cadence(days)
+        self.extent = Span(days[0], days[-1])
+        if self.cadence != "day":
+            first, last = (period_of(day, self.cadence) for day in self.extent)
+            self.extent = Span(first.start, last.end)
+        lulls = [Span(a + DAY, b - DAY) for a, b in pairwise(days) if b - a > DAY]
+        quiet = Counter(
+            day.weekday() for lull in lulls if lull.days <= _LONGEST_LULL for day in lull.each_day()
+        )
+        busy = Counter(day.weekday() for day in days)
+        # A weekday that has not been seen yet is taken to be a trading day.
+        self._quiet = [quiet[n] / (quiet[n] + busy[n] or 1) for n in range(7)]
+        self.gaps = [lull for lull in lulls if self.cadence == "day" and self._is_gap(lull)]
+        """Runs of days without rows that chance does not explain."""
+        self._holes = [gap for gap in self.gaps if _is_hole(gap)]
+
+    def _is_gap(self, lull: Span) -> bool:
+        unlikely = lull.days > _LONGEST_LULL or self._chance(lull.each_day()) < _IMPLAUSIBLE
+        return lull.days >= _SHORTEST_GAP and unlikely
+
+    def _chance(self, days: Iterable[date]) -> float:
+        """That none of these days has a row, had they been recorded."""
+        return math.prod(self._quiet[d.weekday()] for d in days if (d.month, d.day) != (1, 1))
+
+    def dated_days(self, span: Span) -> int:
+        return bisect_right(self.days, span.end) - bisect_left(self.days, span.start)
+
+    def complete(self, span: Span) -> bool:
+        if not self.dated_days(span):
+            return False
+        if self.cadence == "week":
+            weekday = self.days[0].weekday()
+            return self.dated_days(span) == sum(d.weekday() == weekday for d in span.each_day())
+        if self.days[-1] <= self.as_of < span.end and span.start <= self.as_of:
+            return False
+        if self.cadence != "day":
+            slots = periods_in(span, self.cadence)
+            return all(span.holds(slot) and self.dated_days(slot) for slot in slots)
+        outside = [Span(date.min, self.days[0] - DAY), Span(self.days[-1] + DAY, date.max)]
+        for stretch in filter(None, map(span.overlap, [*outside, *self._holes])):
+            too_long = stretch.days > min(_MOST_UNSEEN, span.days / 2)
+            if too_long or self._chance(stretch.each_day()) < _PLAUSIBLE:
+                return False
+        return True
+
+    def like_for_like(self, span: Span, shift: Shift) -> tuple[Span, Span] | None:
+        """The longest part of a span that is complete, as is its counterpart; and that one."""
+
+        def fits(part: Span) -> bool:
+            base = shift(part)
+            if base is None or not (self.complete(part) and self.complete(base)):
+                return False
+            return part == span or bool(part.months) or part.days == base.days
+
+        if not fits(part := span):
+            inside = span.overlap(self.extent)
+            pieces = [
+                month if span.holds(month) and self.complete(month) else month.overlap(inside)
+                for month in (periods_in(inside, "month") if inside else ())
+                if inside
+            ]
+            runs = [list(run) for good, run in groupby(filter(None, pieces), fits) if good]
+            if not runs:
+                return None
+            longest = max(reversed(runs), key=len)
+            part = Span(longest[0].start, longest[-1].end)
+        base = shift(part)
+        return (part, base) if base and self.complete(base) else None
+
+
+def _is_hole(gap: Span) -> bool:
+    """Many businesses close between Christmas and the New Year, so those days do not count."""
+    days = gap.each_day()[:_LONGEST_LULL]
+    return sum((1, 3) < (day.month, day.day) < (12, 24) for day in days) >= _SHORTEST_HOLE
+
+
+def _cadence(days: Sequence[date]) -> Cadence:
+    months = [day.year * 12 + day.month for day in days]
+    numbers = {day.day for day in days}
+    regular = max(numbers) <= 4 or min(numbers) >= 26 or len(numbers) == 1
+    if len(set(months)) == len(days) and regular and (len(days) > 1 or numbers == {1}):
+        step = math.gcd(*(b - a for a, b in pairwise(months))) if len(days) > 2 else 1
+        return "year" if step % 12 == 0 else "quarter" if step % 3 == 0 else "month"
+    if len(days) >= 4 and len({day.weekday() for day in days}) == 1:
+        return "week" if median((b - a).days for a, b in pairwise(days)) == 7 else "day"
+    return "day"

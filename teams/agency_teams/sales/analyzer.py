@@ -1,0 +1,196 @@
+"""The analyzer: a clean table becomes findings, each figure a fact with its definition."""
+
+import datetime
+import re
+from typing import Annotated
+
+from agency import Context, File, InputError, Kind, agent
+from agency.periods import resolve_period
+from agency_kit.facts import (
+    MAIN,
+    Cadence,
+    Condition,
+    Dataset,
+    Dates,
+    FactSheet,
+    Language,
+    Ledger,
+    Measure,
+    filter_sql,
+    parse_conditions,
+)
+from agency_kit.facts.wording import period_code
+from agency_kit.series import Coverage
+from agency_kit.tables import CleanTable, identifier, rows_sql, session
+from agency_teams.sales import vocabulary as words
+from agency_teams.sales.brief import AskedGrain, Audience, Brief, read_brief
+from agency_teams.sales.cleaner import CleanSales
+from agency_teams.sales.collector import RawSales
+from agency_teams.sales.columns import Columns
+from agency_teams.sales.findings import Analysis, Findings
+from agency_teams.sales.history import VOLUME
+from agency_teams.sales.study import Study
+from agency_teams.sales.units import describe, single_unit
+
+SalesBrief = Annotated[Brief, Kind("sales.brief")]
+SalesAnalysis = Annotated[Analysis, Kind("sales.analysis")]
+
+
+@agent(role="analyzer")
+def frame_sales_question(
+    raw: RawSales,
+    ctx: Context,
+    by: str | None = None,
+    grain: AskedGrain | None = None,
+    audience: Audience | None = None,
+    language: Language | None = None,
+) -> SalesBrief:
+    """Match a goal's wording to column names, as a brief for the analyzer."""
+    return read_brief(
+        ctx.goal.text,
+        [column.name for column in raw.table.columns],
+        language=language or ("zh" if ctx.goal.language.startswith("zh") else "en"),
+        audience=audience,
+        grain=grain,
+        by=by,
+    )
+
+
+@agent(
+    role="analyzer",
+    timeout=1800,
+    examples=["compute the figures as JSON only", "只计算指标，输出JSON"],
+)
+def analyze_sales(
+    clean: CleanSales,
+    brief: SalesBrief,
+    ctx: Context,
+    date: str | None = None,
+    measure: str | None = None,
+    where: str | None = None,
+    period: str | None = None,
+    as_of: datetime.date | None = None,
+    unit: str | None = None,
+    currency: str | None = None,
+) -> SalesAnalysis:
+    """Compute the figures behind a report from a clean table, as facts with definitions."""
+    columns = Columns(clean, brief, ctx.goal.text, ctx.ask_sync)
+    dates = columns.dates(date)
+    factors = columns.measure(measure, dates)
+    types = {column.name: column.type for column in clean.columns}
+    conditions = parse_conditions(where, types) if where else ()
+    with session() as db:
+
+        def values_of(column: str) -> list[str | None]:
+            counted = db.execute(
+                f"SELECT {identifier(column)} FROM ({rows_sql(clean)}) "
+                f"WHERE {filter_sql(conditions)} GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1000"
+            )
+            return [value for (value,) in counted.fetchall()]
+
+        stated, only = single_unit(factors, clean, values_of, currency, ctx.ask_sync)
+        conditions += (only,) if only else ()
+        measures = {MAIN: describe(factors, clean, brief.language, unit or stated)}
+        if volume := columns.volume(factors, dates):
+            measures[VOLUME] = Measure(columns=(volume,), label=volume)
+
+        def study(scope: tuple[Condition, ...]) -> tuple[Study, Findings]:
+            dataset = Dataset(measures=measures, dates=dates, where=scope)
+            ledger = Ledger(
+                db, clean, FactSheet(collected=clean.raw, rules=clean.rules, dataset=dataset)
+            )
+            if not ledger.days:
+                raise _no_rows(columns, dataset, where)
+            today = as_of or ctx.now.date()
+            coverage = Coverage(ledger.days, today, _cadence(dates))
+            ledger.sheet.dataset = dataset.model_copy(update={"cadence": coverage.cadence})
+            asked, (first, last) = period or ctx.goal.period, coverage.extent
+            focus = resolve_period(asked, as_of=today, first=first, last=last) if asked else None
+            fixed = [c.column for c in scope if c.operator == "in" and len(c.values) == 1]
+            most = 4 if brief.audience == "operations" else 3
+            dimensions = columns.dimensions([*dates.columns, *factors, *fixed], most)
+            done = Study(ledger, coverage, brief, dimensions, focus)
+            return done, done.findings()
+
+        done, findings = study(conditions)
+        if not where and (named := _named_members(ctx.goal.text, done)):
+            done, findings = study(conditions + named)
+    findings.passed_over = columns.passed_over(factors, dates)
+    _add_data_notes(findings, done, clean)
+    sheet = done.ledger.sheet
+    totals = [findings.headline.total, *(entry.total for entry in findings.unusual)]
+    spans = [sheet.facts[total].span for total in totals]
+    headline, *unusual = (period_code(span) for span in spans if span)
+    return Analysis(
+        dates=dates.columns,
+        measure=list(factors),
+        dimensions=done.dimensions,
+        period=headline,
+        unusual=unusual,
+        brief=brief,
+        findings=File.from_bytes("findings.json", findings.model_dump_json(exclude_defaults=True)),
+        sheet=File.from_bytes("sheet.json", sheet.model_dump_json(exclude_defaults=True)),
+    )
+
+
+def _cadence(dates: Dates) -> Cadence | None:
+    if dates.column or dates.day:
+        return None
+    return (
+        "month" if dates.month else "week" if dates.week else "quarter" if dates.quarter else "year"
+    )
+
+
+def _no_rows(columns: Columns, dataset: Dataset, where: str | None) -> InputError:
+    if where:
+        shown = dataset.where[0].column
+        examples = ", ".join(columns.all[shown].examples[:5])
+        return InputError(
+            f'No row with a date and an amount meets "{where}". Check the filter: "{shown}" has '
+            f"values such as {examples}."
+        )
+    return InputError(
+        f"No row of {columns.file} has both a date and an amount. Check the file, or name other "
+        "columns with -p date= and -p measure=."
+    )
+
+
+def _named_members(goal: str, study: Study) -> tuple[Condition, ...]:
+    """A filter for "sales in Davenport" or "华东的销售". The report states it under its title."""
+    text = words.fold(goal)
+    if goal in words.EXCLUDING:
+        return ()
+    for column in study.dimensions:
+        named = []
+        for member in study.ledger.known_members(column):
+            name = words.fold(member)
+            if len(name) < 2 + name.isascii() or name not in text or name.isdigit():
+                continue
+            if any(
+                common.is_all_of(name) for common in (words.ORDINARY, words.SALES, words.AMOUNT)
+            ):
+                continue
+            placed = rf"\b(?:in|for|at|of|from|did|and|vs) (?:the |our )?{re.escape(name)}\b"
+            if not name.isascii() or re.search(
+                rf"{placed}|\b{re.escape(name)} (?:sales|revenue)", text
+            ):
+                named.append(member)
+        if named:
+            return (Condition(column=column, values=tuple(named)),)
+    return ()
+
+
+def _add_data_notes(findings: Findings, study: Study, clean: CleanTable) -> None:
+    ledger, accounting = study.ledger, clean.accounting
+    counts = {"read": accounting.read, "used": accounting.used} | accounting.set_aside
+    findings.accounting = {r: ledger.record("accounted", n, text=r) for r, n in counts.items()}
+    findings.doubts = [
+        doubt
+        for doubt in clean.doubts
+        if doubt.column in study.dimensions or doubt.column in ledger.sheet.dataset.columns
+    ]
+    findings.duplicates = clean.duplicates
+    for column in clean.columns:
+        if column.name in study.dimensions and column.missing and not ledger.sheet.dataset.where:
+            empty = Condition(column=column.name, values=(None,))
+            findings.unlabelled.append(ledger.record("count", column.missing, empty))

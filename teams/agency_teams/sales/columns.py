@@ -1,0 +1,269 @@
+"""Which columns hold the date, the measure and the dimensions."""
+
+import re
+from collections.abc import Sequence
+
+from agency import InputError
+from agency_kit.facts import Dates, find_column
+from agency_kit.tables import Ask, CleanTable, Profile
+from agency_teams.sales import vocabulary as words
+from agency_teams.sales.brief import Brief, mentions
+from agency_teams.sales.vocabulary import Words, fold
+
+Factors = tuple[str, ...]
+
+ROWS = "rows"
+
+_PARTS = {
+    "quarter": (words.QUARTER, 4),
+    "month": (words.MONTH, 12),
+    "week": (words.WEEK, 53),
+    "day": (words.DAY_OF_MONTH, 31),
+}
+_MOST_MEMBERS = 20_000
+_FEW_MEMBERS = 60
+
+
+class Columns:
+    def __init__(self, table: CleanTable, brief: Brief, goal: str, ask: Ask) -> None:
+        self.table, self.brief, self.goal, self.ask = table, brief, goal, ask
+        self.file = table.raw.sources[0].name
+        self.all = {column.name: column for column in table.columns}
+        self.filled = [c for c in table.columns if c.missing < table.accounting.used]
+
+    def _settle(self, key: str, what: str, options: Sequence[str]) -> str:
+        if len(options) == 1:
+            return options[0]
+        listed = ", ".join(f'"{option}"' for option in options[:-1]) + f' and "{options[-1]}"'
+        count = "two" if len(options) == 2 else "several"
+        return self.ask(
+            key, f"{self.file} has {count} {what}, {listed}. Which one counts?", options
+        )
+
+    def dates(self, given: str | None) -> Dates:
+        if given:
+            return self._given_dates(given)
+        dated = [c for c in self.filled if c.type in ("date", "timestamp")]
+        parts = self._date_parts(self.filled)
+        if parts and len(parts.columns) > 1 and all(c.name in words.OTHER_DATE for c in dated):
+            return parts
+        if not dated:
+            if parts:
+                return parts
+            raise InputError(
+                f"{self.file} has no column of dates, so nothing can be compared over time. Its "
+                f"columns are {', '.join(list(self.all)[:20])}. Add a date column, or name one "
+                "with -p date=COLUMN (or -p date=YEAR,MONTH)."
+            )
+
+        def merit(column: Profile) -> tuple[bool, ...]:
+            name = column.name
+            return (
+                column.min != column.max,
+                column.missing * 2 < self.table.accounting.used,
+                name not in words.OTHER_DATE,
+                name in words.SALE_DATE or fold(name) in ("date", "日期"),
+                not any(name in coarse for coarse in (words.MONTH, words.WEEK, words.QUARTER)),
+            )
+
+        best = max(map(merit, dated))
+        tied = [column.name for column in dated if merit(column) == best]
+        tied = [name for name in tied if mentions(self.goal, name)] or tied
+        return Dates(column=self._settle("date", "date columns", tied))
+
+    def _given_dates(self, given: str) -> Dates:
+        columns = self._listed(given, "[,+]", "date")
+        if len(columns) == 1 and columns[0].type in ("date", "timestamp"):
+            return Dates(column=columns[0].name)
+        parts = self._date_parts(columns)
+        if parts and len(parts.columns) == len(columns):
+            return parts
+        year, *rest = columns
+        if _is_year(year) and 0 < len(rest) < 3 and all(map(_within, rest, (12, 31))):
+            return Dates(
+                **dict(zip(("year", "month", "day"), (c.name for c in columns), strict=False))
+            )
+        raise InputError(
+            f'"{given}" holds no dates; it has values such as {", ".join(year.examples[:3])}. '
+            "Name a date column with -p date=COLUMN, or two with -p date=YEAR,MONTH."
+        )
+
+    def _listed(self, given: str, separator: str, option: str) -> list[Profile]:
+        whole = any(given.strip().casefold() == name.casefold() for name in self.all)
+        names = [given] if whole else re.split(separator, given)
+        return [self.all[find_column(name, self.all, option)] for name in names]
+
+    def _date_parts(self, columns: Sequence[Profile]) -> Dates | None:
+        years = [c.name for c in columns if c.name in words.YEAR and _is_year(c)]
+        years = [name for name in years if name not in words.OTHER_DATE]
+        if not years:
+            return None
+        found = {
+            part: column.name
+            for part, (names, most) in _PARTS.items()
+            for column in reversed(columns)
+            if column.name in names and _within(column, most)
+            if part != "day" or column.name not in words.WEEK
+        }
+        kept = next((p for p in (("month", "day"), ("week",), ("quarter",)) if p[0] in found), ())
+        return Dates(year=years[0], **{part: found[part] for part in kept if part in found})
+
+    def measure(self, given: str | None, dates: Dates) -> Factors:
+        """The columns whose product is summed. None means that rows are counted."""
+        given = given or self._settle("measure", "possible measures", self._measures(dates))
+        if given.casefold() == ROWS and not any(name.casefold() == ROWS for name in self.all):
+            return ()
+        factors = self._listed(given, "[*×]", "measure")
+        for column in factors:
+            if column.type not in ("integer", "decimal"):
+                raise self._not_numbers(column)
+        if len(factors) > 3:
+            raise InputError("A measure is one column, or a product of up to three. Name fewer.")
+        return tuple(column.name for column in factors)
+
+    def _not_numbers(self, column: Profile) -> InputError:
+        return InputError(
+            f'"{column.name}" cannot be summed, as not all of it is numbers; it has values such as '
+            f"{', '.join(column.examples[:3]) or 'empty cells'}. Correct it, or name another "
+            "column with -p measure=COLUMN."
+        )
+
+    def _numbers(self, dates: Dates) -> list[str]:
+        calendar = (words.YEAR, words.QUARTER, words.MONTH, words.WEEK, words.DAY_OF_MONTH)
+        return [
+            column.name
+            for column in self.filled
+            if column.type in ("integer", "decimal")
+            and not column.identifier
+            and "%" not in column.units
+            and column.name not in dates.columns
+            and not any(names.is_all_of(column.name) for names in (*calendar, *_groups()))
+        ]
+
+    def _measures(self, dates: Dates) -> list[str]:
+        """The likeliest measures; several if they are as likely."""
+        numbers = self._numbers(dates)
+        roles: dict[str, list[str]] = {}
+        for name in numbers:
+            roles.setdefault(_role(name), []).append(name)
+        if asked := self._asked_for(numbers):
+            return _plainest(asked)
+        quantities, prices = _plainest(roles.get("quantity", [])), roles.get("price", [])
+        if totals := roles.get("sales") or roles.get("amount"):
+            counted = [n for n in totals if fold(n) == "amount" and self.all[n].type == "integer"]
+            if counted and prices and not quantities:
+                return [f"{counted[0]} * {prices[0]}", *totals]
+            return _plainest(totals)
+        doubted = {d.column for d in self.table.doubts if d.kind in ("mixed_types", "ambiguous")}
+        for column in self.table.columns:
+            spoilt = column.name in doubted or column not in self.filled
+            if spoilt and _role(column.name) in ("sales", "amount", "price"):
+                raise self._not_numbers(column)
+        if quantities and prices:
+            return [f"{quantity} * {price}" for quantity in quantities for price in prices]
+        unnamed = roles.get("unknown", [])
+        priced = [name for name in unnamed if self.all[name].units]
+        if found := priced or quantities or (prices + unnamed) or numbers:
+            return found
+        raise InputError(
+            f"{self.file} has no column of amounts or quantities. Name one with -p measure=COLUMN, "
+            f"or count its rows with -p measure={ROWS}."
+        )
+
+    def _asked_for(self, numbers: list[str]) -> list[str]:
+        """A goal that says "sales" does not choose "Sales" over "Revenue"; "net sales" does."""
+        named = [name for name in numbers if name in self.brief.named]
+        totals = [name for name in named if _role(name) in ("sales", "amount")]
+        if exact := [name for name in totals if fold(name) not in ("sales", "total", "销售")]:
+            return [max(exact, key=len)]
+        if self.goal in words.MONEY:
+            return []
+        others = [name for name in named if name not in totals and _role(name) != "price"]
+        return [name for name in others if "%" not in name and "率" not in name]
+
+    def volume(self, measure: Factors, dates: Dates) -> str | None:
+        """A count of goods to set beside a measure of money."""
+        quantities = [name for name in self._numbers(dates) if _role(name) == "quantity"]
+        if measure and quantities and not (len(measure) == 1 and measure[0] in quantities):
+            return next((name for name in quantities if name in measure), quantities[0])
+        return None
+
+    def passed_over(self, measure: Factors, dates: Dates) -> list[str]:
+        """Discounts, which a quantity times a price leaves out."""
+        numbers = [c.name for c in self.filled if c.type in ("integer", "decimal")]
+        return [n for n in numbers if n in words.DISCOUNT and len(measure) > 1 and n not in measure]
+
+    def dimensions(self, taken: Sequence[str], most: int) -> list[str]:
+        if self.brief.by:
+            return self.brief.by
+        usable = [c for c in self.filled if c.name not in taken and self._divides(c)]
+        chosen = [column.name for column in usable if column.name in self.brief.named]
+        for family in words.FAMILIES:
+            members = [c for c in usable if _family(c.name) is family]
+            if members and not any(column.name in chosen for column in members):
+                chosen.append(min(members, key=lambda c: _standing(c, family)).name)
+        unnamed = [c for c in usable if not _family(c.name) and c.name not in chosen]
+        few = [c.name for c in unnamed if (c.distinct or 0) <= _FEW_MEMBERS and not c.identifier]
+        return [*chosen, *few][:most]
+
+    def _divides(self, column: Profile) -> bool:
+        name, distinct = column.name, column.distinct or 0
+        calendar = (words.YEAR, words.QUARTER, words.MONTH, words.WEEK, words.DAY_OF_MONTH)
+        if any(name in names for names in (*calendar, words.NOT_A_DIMENSION, words.CURRENCY)):
+            return False
+        coded = column.identifier or any(names.is_all_of(name) for names in _groups())
+        labels = column.type == "text" or (column.type == "integer" and coded and _family(name))
+        repeats = distinct <= min(_MOST_MEMBERS, self.table.accounting.used * 0.75)
+        return bool(labels) and distinct > 1 and repeats
+
+
+def _groups() -> list[Words]:
+    return [group for family in words.FAMILIES for group in family]
+
+
+def _family(name: str) -> tuple[Words, ...] | None:
+    return next((f for f in words.FAMILIES if any(name in group for group in f)), None)
+
+
+def _standing(column: Profile, family: tuple[Words, ...]) -> tuple[int, ...]:
+    """Lower is better: names before codes, and few members before many."""
+    place = next(index for index, group in enumerate(family) if column.name in group)
+    distinct = column.distinct or 0
+    return column.identifier or column.type != "text", distinct > _FEW_MEMBERS, place, distinct
+
+
+def _role(name: str) -> str:
+    excluded = (words.DISCOUNT, words.PROFIT, words.COST)
+    if any(name in names for names in excluded):
+        return "other"
+    if name in words.NOT_SALES and name not in words.TAX_BASIS:
+        return "other"
+    if name in words.PRICE:
+        return "amount" if name in words.LINE_TOTAL else "price"
+    if name in words.QUANTITY:
+        return "quantity"
+    if fold(name).startswith("unit "):
+        return "price"
+    return "sales" if name in words.SALES else "amount" if name in words.AMOUNT else "unknown"
+
+
+def _plainest(names: list[str]) -> list[str]:
+    """Of "Sales" and "Gross Sales", the first. "Net Sales" and "Gross Sales" stay tied."""
+    parts = {name: set(fold(name).split()) for name in names}
+    plain = [n for n in names if all(parts[n] < parts[other] for other in names if other != n)]
+    return plain or names
+
+
+def _is_year(column: Profile) -> bool:
+    return _numbered(column, 1901, 2199)
+
+
+def _within(column: Profile, most: int) -> bool:
+    return _numbered(column, 1, most)
+
+
+def _numbered(column: Profile, least: int, most: int) -> bool:
+    """Whether it holds whole numbers in this range, perhaps as `Q3`, `FY2024` or `2024年`."""
+    cells = [column.min, column.max] if column.type == "integer" else column.examples
+    found = [re.fullmatch(r"[^\d-]{0,8}(\d{1,4})\D{0,3}", cell or "") for cell in cells]
+    return bool(found) and all(number and least <= int(number[1]) <= most for number in found)

@@ -1,0 +1,149 @@
+"""What column names and goals call things, in the languages that sales files commonly use."""
+
+import re
+import unicodedata
+from functools import cache, cached_property
+
+from agency_kit.facts import Grain
+
+
+@cache
+def fold(name: str) -> str:
+    """`UnitPrice`, `unit_price` and `Únit Price` are all `unit price`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    letters = unicodedata.normalize("NFKD", spaced.casefold())
+    plain = unicodedata.normalize(
+        "NFC", "".join(c for c in letters if not unicodedata.combining(c))
+    )
+    return " ".join(re.findall(r"[^\W_]+|%", plain))
+
+
+class Words:
+    """`text in words`. Latin words match whole, or with any letters where they have a `*`."""
+
+    def __init__(self, *words: str) -> None:
+        self._words = " ".join(words).split()
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        def pattern(word: str) -> str:
+            if not word.isascii():
+                return re.escape(fold(word))
+            body = word.strip("*").replace("_", " ?")
+            return "(?<![a-z])" * (word[0] != "*") + body + "s?(?![a-z])" * (word[-1] != "*")
+
+        return re.compile("|".join(map(pattern, self._words)))
+
+    def __contains__(self, text: str) -> bool:
+        return bool(self._pattern.search(fold(text)))
+
+    def is_all_of(self, text: str) -> bool:
+        return bool(self._pattern.fullmatch(fold(text)))
+
+
+# Measures
+SALES = Words(
+    "sale *sales revenue turnover takings gmv billings *umsatz* erlos* venda venta vente vendite",
+    "receita faturamento facturacion ingreso chiffre ricavi fatturato omzet sprzedaz satis",
+    "销售 銷售 营业额 營業額 营收 收入 成交额 売上 매출 выручк продаж",
+)
+AMOUNT = Words(
+    "amount *amount amt total totale value paid spend spent income money *betrag summe gesamt*",
+    "wert importe monto valor montant importo bedrag totaal kwota tutar",
+    "金额 金額 总额 总价 合计 实收 实付 금액 сумм",
+)
+LINE_TOTAL = Words("total totale extended line gesamt* 总 合计")
+PRICE = Words(
+    "*price *preis precio preco prix prezzo prijs cena fiyat rate unitario unitaire per each",
+    "价 價 単価 단가 цена",
+)
+QUANTITY = Words(
+    "qty *quantity quantities units unit_sales unit_sold items pieces pcs bottles cases volume",
+    "count number_of num orders transactions tickets *menge anzahl stuck* absatz cantidad unidades",
+    "quantidade qtd qtde quantite quantita aantal ilosc adet",
+    "数量 數量 销量 销售量 件数 台数 单数 수량 количеств",
+)
+DISCOUNT = Words("discount* rabatt* descuento desconto remise sconto korting 折扣 优惠 скидк")
+PROFIT = Words("profit* gewinn lucro beneficio ganancia 利润 毛利 利益 прибыл")
+COST = Words("cost cogs expense kosten custo costo coste cout 成本 费用 进价")
+NOT_SALES = Words(
+    "tax vat gst mwst iva tva fee freight shipping postage tip margin commission refund* return*",
+    "target budget forecast plan quota goal average avg mean percent* pct % ratio share growth",
+    "cumulative running ytd previous prior last ly stock inventory balance age rating score rank",
+    "index latitude longitude lat lon weight msrp rep person",
+    "税 运费 率 占比 目标 预算 平均 累计 同比 环比 去年 同期 库存 退 年龄",
+)
+TAX_BASIS = Words("incl* excl* inc ex before after with without pre 含税 价税")
+CURRENCY = Words("currency ccy curr wahrung moneda moeda devise valuta 币种 货币 幣別 通貨 валют")
+UNIT = Words("unit uom unit_of_measure einheit unidad unidade unite 单位 计量单位")
+
+# Dates
+SALE_DATE = Words(
+    "order invoice sale transaction purchase* posting booking bestell* rechnung* verkauf* pedido",
+    "venda venta factura commande vente 订单 下单 销售 交易 开票 成交 注文 売上",
+)
+OTHER_DATE = Words(
+    "ship shipping shipment deliver* due required birth* dob updated modified expir* cancel*",
+    "return* refund* signup sign_up regist* join* since launch* open* export* load* estimated",
+    "liefer* entrega envio livraison 发货 到货 交货 出生 更新 注册 到期 退",
+)
+YEAR = Words("year yr yyyy jahr ano anio annee anno jaar rok yil 年 년 год")
+QUARTER = Words("quarter qtr quartal trimestre kwartaal 季")
+MONTH = Words("month mon mo mm monat mes mois mese maand miesiac ay 月 월 месяц")
+WEEK = Words("week wk woche kw semana semaine settimana 周 週 недел")
+DAY_OF_MONTH = Words("day dd day_of_month tag dia jour giorno dag 日 일 день")
+
+# Dimensions, in the order in which a report takes them. Within a family, earlier is better.
+FAMILIES = (
+    (
+        Words("region* regiao territory area zone gebiet 区域 地区 大区 地域 регион"),
+        Words("city cities town stadt ciudad cidade ville citta 城市 город"),
+        Words("country countries market land pais pays paese 国家 市场 стран"),
+        Words("state province estado uf federacao provincia bundesland county 省"),
+        Words("store shop branch branches outlet location site filiale tienda loja magasin 店"),
+    ),
+    (
+        Words("categor* kategorie* *gruppe product_line family department dept 类 部门 категор"),
+        Words("brand marke marca marque 品牌"),
+    ),
+    (Words("channel segment* kanal canal platform 渠道 平台"),),
+    (Words("product* produ* item description sku article artikel* model 产品 商品 品名 товар"),),
+    (
+        Words("salesperson sales_rep rep seller agent employee vendedor verkaufer 销售员 业务员"),
+        Words("customer client* account kunde* 客户 клиент"),
+    ),
+)
+NOT_A_DIMENSION = Words(
+    "note comment remark* address email phone url time weekday 备注 地址 电话 时间"
+)
+
+# Goals
+GRAINS: dict[Grain, Words] = {
+    "month": Words(
+        "monthly month_on_month month_over_month by_month per_month mom 月度 按月 每月 月报"
+    ),
+    "week": Words(
+        "weekly week_on_week week_over_week by_week per_week each_week weeks wow",
+        "按周 每周 周报 周度 逐周 周环比 各周 哪些周 哪几周",
+    ),
+    "quarter": Words(
+        "quarterly quarter_on_quarter quarter_over_quarter by_quarter per_quarter each_quarter qoq",
+        "按季 每季 每个季度 各季 逐季 季报 季度环比",
+    ),
+}
+OPERATIONS = Words("operations operational ops detailed in_detail store_managers 运营 详细 明细")
+FALL = Words(
+    "fall* fell drop* declin* decreas* down dip* slump* lower shrink* shrank weak*",
+    "下降 下滑 减少 下跌 降低",
+)
+RISE = Words(
+    "rise rose risen grow grew grown increas* jump* spike surge* higher 增长 上升 上涨 增加"
+)
+VOLUME = Words("units unit_sales volume quantity quantities 销量 销售量 数量")
+MONEY = Words("revenue turnover amount value 销售额 收入 营收 营业额 金额")
+EXCLUDING = Words("excluding except without apart outside other_than rest not 除 不含 不包括 以外")
+ORDINARY = Words(
+    "management managers operations board team report chart all other total none unknown the and",
+    "new now each this last may march general detail me us",
+    "管理层 运营 其他 全部 合计 报告 图表 数据",
+)

@@ -1,0 +1,329 @@
+"""Each fact's value, from its definition and the collected rows.
+
+Nothing here comes from the code that made the facts: it shares only their definitions and the
+cleaning rules. One scan groups the rows into cells, and each fact is a query over those.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from agency_kit.facts import REAL_DAYS, Condition, Dates, Fact, FactSheet, Span
+from agency_kit.tables import (
+    RawTable,
+    Rules,
+    clean_sql,
+    duplicates_sql,
+    identifier,
+    literal,
+    one_row,
+    session,
+)
+from agency_teams.shared.screening import Screening
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_FROM_CELLS = ("sum", "count", "difference", "change", "share", "rank", "largest", "smallest")
+_ROWS = {
+    "used": "true",
+    "duplicate": "true",
+    "negative": "c.below",
+    "unmeasured": "c.below IS NULL",
+    "undated": "c.day IS NULL",
+}
+
+
+class Uncheckable(Exception):
+    """A definition that means nothing for this data."""
+
+
+@dataclass(frozen=True)
+class _Selection:
+    """The rows that one term of a fact is about, apart from their days."""
+
+    measure: str
+    where: tuple[Condition, ...]
+    rows: str
+
+
+@dataclass(frozen=True)
+class _Tally:
+    rows: int = 0
+    total: Decimal = Decimal(0)
+    smallest: Decimal | None = None
+    largest: Decimal | None = None
+
+
+def recount(sheet: FactSheet, collected: RawTable, rules: Rules) -> dict[str, str | None]:
+    import duckdb
+
+    with session() as db:
+        try:
+            counter = _Recount(db, sheet, collected, rules)
+            values = {name: counter.value(fact) for name, fact in sheet.facts.items()}
+        except (
+            duckdb.ProgrammingError,
+            duckdb.DataError,
+            ArithmeticError,
+            LookupError,
+            ValueError,
+        ) as error:
+            cause = str(error).splitlines()[0] if str(error) else type(error).__name__
+            raise Uncheckable(f"The definitions do not fit this data: {cause}") from None
+    return {
+        name: f"{value:f}" if isinstance(value, Decimal) else None if value is None else str(value)
+        for name, value in values.items()
+    }
+
+
+class _Recount:
+    def __init__(
+        self, db: DuckDBPyConnection, sheet: FactSheet, collected: RawTable, rules: Rules
+    ) -> None:
+        self.db, self.sheet, self.dataset = db, sheet, sheet.dataset
+        self.collected, self.rules = collected, rules
+        self.measures = list(self.dataset.measures)
+        self.facts = [fact for fact in sheet.facts.values() if fact.kind in _FROM_CELLS]
+        self.tallies: dict[tuple[_Selection, Span | None], _Tally] = {}
+        self._scan("cells", clean_sql(rules, collected.table), duplicates=False)
+        if any(fact.rows == "duplicate" for fact in self.facts):
+            self._scan("repeats", duplicates_sql(rules, collected.table), duplicates=True)
+        self._tally()
+        self.screening = Screening(db, self.dataset)
+
+    def _scan(self, table: str, rows: str, *, duplicates: bool) -> None:
+        """Cells by day and sign; and for each set of tested columns, by their values and era.
+
+        An era is a stretch of days that no fact's period divides, named by its first day. It keeps
+        the cells few when a column has many values.
+        """
+        facts = [f for f in self.facts if f.where and (f.rows == "duplicate") == duplicates]
+        if any(fact.rows not in ("used", "duplicate") for fact in facts):
+            raise Uncheckable("A fact has both a filter and a class of rows.")
+        spans = [span for fact in facts for span in (fact.span, fact.base) if span]
+        edges = sorted(
+            {REAL_DAYS.start, *(d for s in spans for d in (s.start, s.end + timedelta(1)))}
+        )
+        groups = sorted({_columns(fact.where) for fact in facts})
+        columns = sorted({column for group in groups for column in group})
+        keys = {column: identifier(f"by {column}") for column in columns}
+        values = [
+            " * ".join(["1::HUGEINT"] * (len(m.columns) != 1) + [*map(identifier, m.columns)])
+            for m in self.dataset.measures.values()
+        ]
+        picked = [
+            f"{_day(self.dataset.dates)} AS given",
+            *(f"{v} AS v{i}" for i, v in enumerate(values)),
+        ]
+        picked += [f"{identifier(column)} AS {key}" for column, key in keys.items()]
+        (first, last), scope = map(literal, REAL_DAYS), _tests(self.dataset.where)
+        sets = ["(exact, below)", *(f"(era, {', '.join(keys[c] for c in g)})" for g in groups)]
+        labels = [
+            f"WHEN {' AND '.join(f'grouping({k}) = {int(c not in g)}' for c, k in keys.items())} "
+            f"THEN {literal(repr(g))}"
+            for g in groups
+        ]
+        extremes = {f.measure for f in self.facts if f.kind in ("largest", "smallest")}
+        sums = [
+            f"sum(v{i}) AS sum{i}, "
+            + (
+                f"min(v{i}) AS min{i}, max(v{i}) AS max{i}"
+                if m in extremes
+                else f"0 min{i}, 0 max{i}"
+            )
+            for i, m in enumerate(self.measures)
+        ]
+        self.db.execute(f"""
+            CREATE TABLE {table} AS
+            SELECT CASE WHEN grouping(exact) = 0 THEN '()' {" ".join(labels)} END AS grouped,
+                   {"coalesce(exact, era)" if groups else "exact"} AS day, below, count(*) AS n,
+                   {", ".join([*keys.values(), *sums])}
+            FROM (
+                SELECT *, {_era(edges)} AS era, v{self.measures.index("main")} < 0 AS below
+                FROM (
+                    SELECT *, CASE WHEN given >= {first} AND given <= {last} THEN given END AS exact
+                    FROM (SELECT {", ".join(picked)} FROM ({rows}) WHERE {scope})
+                )
+            )
+            GROUP BY GROUPING SETS ({", ".join(sets)})
+        """)
+
+    def _terms(self) -> Iterator[tuple[_Selection, Span | None]]:
+        for fact in self.facts:
+            yield (own := _Selection(fact.measure, fact.where, fact.rows)), fact.span
+            whole = _Selection(fact.measure, (), "used")
+            yield whole, fact.span
+            if fact.base:
+                yield from ((own, fact.base), (whole, fact.base))
+
+    def _tally(self) -> None:
+        """One query for each family of terms that differ only in their period and their test."""
+        families: dict[Any, dict[tuple[_Selection, Span | None], None]] = defaultdict(dict)
+        for selection, span in self._terms():
+            families[selection.measure, selection.rows, _columns(selection.where)][
+                selection, span
+            ] = None
+        for (measure, rows, columns), members in families.items():
+            terms, index = list(members), self.measures.index(measure)
+            tests = list(dict.fromkeys(selection.where for selection, _ in terms))
+            listed = ";".join(
+                f"{number},{tests.index(selection.where)},{','.join(map(str, span or ('', '')))}"
+                for number, (selection, span) in enumerate(terms)
+            )
+            cases = " ".join(f"WHEN {i} THEN {_tests(test, 'by ')}" for i, test in enumerate(tests))
+            found = self.db.execute(f"""
+                SELECT t.term, sum(n), sum(sum{index}), min(min{index}), max(max{index})
+                FROM (
+                    SELECT f[1]::INT AS term, f[2]::INT AS test,
+                           coalesce(TRY_CAST(f[3] AS DATE), '-infinity') AS since,
+                           coalesce(TRY_CAST(f[4] AS DATE), 'infinity') AS upto
+                    FROM (SELECT string_split(unnest(string_split('{listed}', ';')), ',') AS f)
+                ) t
+                JOIN {"repeats" if rows == "duplicate" else "cells"} c
+                  ON coalesce(c.day, '-infinity') BETWEEN t.since AND t.upto
+                WHERE c.grouped = {literal(repr(columns))} AND {_ROWS[rows]}
+                  AND CASE t.test {cases} END
+                GROUP BY t.term
+            """).fetchall()
+            for number, count, total, smallest, largest in found:
+                self.tallies[terms[number]] = _Tally(count, Decimal(total or 0), smallest, largest)
+
+    def _of(self, fact: Fact, span: Span | None, *, whole: bool = False) -> _Tally:
+        where, rows = ((), "used") if whole else (fact.where, fact.rows)
+        return self.tallies.get((_Selection(fact.measure, where, rows), span), _Tally())
+
+    def value(self, fact: Fact) -> Decimal | int | date | str | None:
+        own = self._of(fact, fact.span)
+        match fact.kind:
+            case "sum":
+                return own.total
+            case "count":
+                return own.rows
+            case "largest" | "smallest":
+                return own.largest if fact.kind == "largest" else own.smallest
+            case "share":
+                whole = self._of(fact, fact.span, whole=True).total
+                return 100 * own.total / whole if whole > 0 else None
+            case "difference" | "change" | "rank":
+                return self._comparison(fact)
+            case "quantile" | "outlier":
+                return self.screening.value(fact)
+            case "first" | "last":
+                end = "min" if fact.kind == "first" else "max"
+                query = f"SELECT {end}(day) FROM cells WHERE grouped = '()' AND below IS NOT NULL"
+                day: date | None = one_row(self.db, query)[0]
+                return day
+            case "accounted":
+                return self._accounted(fact.text)
+            case "quote":
+                cell, rows = identifier(fact.column), clean_sql(self.rules, self.collected.table)
+                scope = _tests(self.dataset.where + fact.where)
+                test = f"contains({cell}, {literal(fact.text)}) AND {scope}"
+                found = self.db.execute(f"SELECT 1 FROM ({rows}) WHERE {test} LIMIT 1").fetchall()
+                return fact.text if found else None
+            case "name":
+                names = [column.name for column in self.collected.table.columns]
+                for source in [*self.collected.sources, *self.sheet.collected.sources]:
+                    names += [source.name, *source.sheets, *source.sheets_left_out]
+                return fact.text if fact.text in names else None
+            case "figures":
+                return sum(f.kind not in ("name", "figures") for f in self.sheet.facts.values())
+
+    def _comparison(self, fact: Fact) -> Decimal | int | None:
+        if not (fact.span and fact.base):
+            raise Uncheckable(f"A {fact.kind} needs a period and a base.")
+        # A period without rows is missing, not zero.
+        if not all(self._of(fact, span, whole=True).rows for span in (fact.span, fact.base)):
+            return None
+        now, before = self._of(fact, fact.span).total, self._of(fact, fact.base).total
+        if fact.kind == "difference":
+            return now - before
+        if fact.kind == "change":
+            return 100 * (now - before) / before if before > 0 else None
+        (column,), total = _columns(fact.where), f"sum{self.measures.index(fact.measure)}"
+        sums = [
+            f"coalesce(sum({total}) FILTER (day BETWEEN {literal(start)} AND {literal(end)}), 0)"
+            for start, end in (fact.span, fact.base)
+        ]
+        (ahead,) = one_row(
+            self.db,
+            f"SELECT count(*) FROM (SELECT {' - '.join(sums)} AS move FROM cells "
+            f"WHERE grouped = {literal(repr((column,)))} GROUP BY {identifier(f'by {column}')}) "
+            f"WHERE move {'<' if now < before else '>'} {literal(now - before)}",
+        )
+        return int((ahead + 1) * (now - before).compare(0))
+
+    def _accounted(self, reason: str) -> int:
+        """The rows that never reached the collected table are known only to its reader."""
+        aside, table = self.collected.accounting.set_aside, self.collected.table
+        everything = clean_sql(self.rules.model_copy(update={"drop_duplicates": False}), table)
+        if reason not in ("read", "used", "duplicate"):
+            return aside.get(reason, 0)
+        (kept,) = one_row(self.db, f"SELECT count(*) FROM ({everything})")
+        used = kept
+        if self.rules.drop_duplicates and reason != "read":
+            source = f"count(*) FROM ({clean_sql(self.rules, table)})"
+            if not self.dataset.where:
+                source = "sum(n) FROM cells WHERE grouped = '()'"
+            (used,) = one_row(self.db, f"SELECT {source}")
+        return int(
+            {"read": kept + sum(aside.values()), "used": used, "duplicate": kept - used}[reason]
+        )
+
+
+def _columns(where: tuple[Condition, ...]) -> tuple[str, ...]:
+    return tuple(sorted({condition.column for condition in where}))
+
+
+def _era(edges: list[date]) -> str:
+    """The latest edge that is not after the day, by bisection."""
+    if len(edges) == 1:
+        return f"CASE WHEN exact IS NOT NULL THEN {literal(edges[0])} END"
+    half = len(edges) // 2
+    before, after = _era(edges[:half]), _era(edges[half:])
+    if len(edges) - half == 1:
+        after = literal(edges[half])
+    return f"CASE WHEN exact >= {literal(edges[half])} THEN {after} ELSE {before} END"
+
+
+def _day(dates: Dates | None) -> str:
+    if dates is None:
+        return "CAST(NULL AS DATE)"
+    if dates.column:
+        return f"CAST({identifier(dates.column)} AS DATE)"
+    year, quarter, month, week, day = (
+        f"try(regexp_extract(CAST({identifier(name)} AS TEXT), '[0-9]+')::INT)" if name else "1"
+        for name in (dates.year, dates.quarter, dates.month, dates.week, dates.day)
+    )
+    if dates.week:
+        fourth = f"make_date({year}, 1, 4)"
+        return f"try({fourth} + (7 * {week} - 6 - isodow({fourth}))::INT)"
+    return f"try(make_date({year}, {month if dates.month else f'3 * ({quarter} - 1) + 1'}, {day}))"
+
+
+def _tests(where: tuple[Condition, ...], prefix: str = "") -> str:
+    tests = ["true"]
+    for condition in where:
+        cell = identifier(prefix + condition.column)
+        given = [value for value in condition.values if value is not None]
+        values = list(map(literal, given))
+        if condition.compare == "number":
+            values = [literal(Decimal(value)) for value in given]
+        elif condition.compare == "date":
+            cell, values = f"CAST({cell} AS DATE)", [f"CAST({value} AS DATE)" for value in values]
+        elif condition.compare == "text":
+            cell, values = f"lower(CAST({cell} AS TEXT))", [f"lower({value})" for value in values]
+        else:
+            cell = f"CAST({cell} AS TEXT)"
+        negated, _, operator = condition.operator.rpartition(" ")
+        test = f"{cell} {operator} ({', '.join(values)})" if values else "false"
+        if None in condition.values:
+            test += f" OR {cell} IS NULL"
+        tests.append(f"(({test}) IS {'NOT TRUE' if negated else 'TRUE'})")
+    return " AND ".join(tests)
