@@ -82,7 +82,9 @@ class Progress:
             share = "" if event.fraction is None else f" ({event.fraction:.0%})"
             row.message = f"{event.task_id}: " * bool(item or review) + event.message + share
         elif state and not item:
-            row.message = "in review" if review and state == "running" else ""
+            retried = before == "pending" and state == "running" and row.message
+            row.message = f"again, after: {row.message}" if retried else ""
+            row.message = "in review" if review and state == "running" else row.message
         if row.state != before or ((item or not event.cursor) and self._is_overdue(row)):
             self.changed(row)
 
@@ -96,8 +98,11 @@ class Progress:
                 row.message = request.question
 
     def changed(self, row: Row) -> None:
+        """A failure's cause is given once: with the next attempt, or else in the result."""
         row.printed_at = time.monotonic()
-        output.note(f"{row.task_id}: {row.state}" + f" ({row.detail})" * bool(row.detail))
+        detail = "" if row.state == "failed" and not output.as_json() else row.detail
+        if row.state != "pending":
+            output.note(f"{row.task_id}: {row.state}" + f" ({detail})" * bool(detail))
 
     @staticmethod
     def _is_overdue(row: Row) -> bool:

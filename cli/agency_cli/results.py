@@ -8,6 +8,7 @@ from agency import limits, payloads
 from agency.client import Mesh
 from agency.errors import AgencyError
 from agency.runs import Run, Task
+from agency.v1.values_pb2 import ERROR_CODE_INPUT, ERROR_CODE_OUT_OF_SCOPE
 from agency_cli import output, prompts
 from agency_cli.output import command
 
@@ -133,6 +134,8 @@ def _outcome(run: Run) -> list[str]:
     name, resume = f"Run {run.run_id}", command("resume", run.run_id)
     retry = command("retry", run.run_id)
     match run.state:
+        case "failed" if run.message.error.code in (ERROR_CODE_INPUT, ERROR_CODE_OUT_OF_SCOPE):
+            return [f"{name} failed. {run.error}"]  # the same input would fail again
         case "failed":
             logs = command("logs", run.run_id)
             return [f"{name} failed. {run.error}", f"Details: {logs}", f"Try again: {retry}"]

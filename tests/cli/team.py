@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from agency import Context, File, InputError, agent
+from agency import Context, File, InputError, TaskError, agent
 
 
 class Count(BaseModel):
@@ -36,6 +36,8 @@ def count_words(text: str, ctx: Context) -> Count:
 
 @agent
 def measure(file: File) -> int:
+    if b"," not in file.read_bytes():
+        raise InputError(f"{file.name} is not a table. Give a CSV file.")
     return file.size
 
 
@@ -66,7 +68,7 @@ async def pick(ctx: Context) -> str:
 def fussy(ctx: Context) -> str:
     called(ctx)
     if not Path("fixed").exists():
-        raise InputError("The printer is empty. Fill it.")
+        raise TaskError("The printer is empty. Fill it.", retryable=False)
     return "printed"
 
 

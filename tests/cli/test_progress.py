@@ -55,7 +55,6 @@ def test_plain_lines_give_the_reason_for_a_retry(capsys):
         progress.add(event("load", state, message))
     assert capsys.readouterr().err.splitlines() == [
         "load: running",
-        "load: pending (Timed out.)",
-        "load: running",
+        "load: running (again, after: Timed out.)",
         "load: done",
     ]

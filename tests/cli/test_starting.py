@@ -60,6 +60,13 @@ def test_a_failed_run_gives_the_error_and_the_next_step(agency, planned):
     assert not Path("report").exists()
 
 
+def test_an_unusable_file_gets_one_message_and_no_advice_to_retry(agency, planned):
+    failed = agency("run", *planned("id: size, capability: measure"), "-i", "text.txt")
+    assert failed.status == 1
+    assert (failed.out + failed.err).count("text.txt is not a table. Give a CSV file.") == 1
+    assert "retry" not in failed.out
+
+
 def test_a_failed_run_says_whose_files_the_folder_still_holds(agency, planned):
     first = agency("run", *planned(COUNT, NOTE), "-i", "text.txt", "--out", "report", "--json")
     failed = agency("run", *planned("id: print, capability: fussy"), "--out", "report")

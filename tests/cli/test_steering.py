@@ -168,7 +168,9 @@ def test_a_stopped_command_leaves_a_run_that_its_request_id_takes_up(
 def test_a_request_can_be_settled_while_another_process_runs_the_run(agency, spawn, planned, calls):
     Path("hang-first").touch()
     owner = spawn("run", *planned(STEPS[0], SEND), "--json")
-    run_id = owner.stderr.readline().split()[1]
+    first_line = owner.stderr.readline()
+    assert first_line.startswith("Run ")
+    run_id = first_line.split()[1]
     assert any(line.startswith("mail: blocked (May") for line in owner.stderr)
     approver = spawn("approve", run_id, "--json")
     assert "mail: done\n" in owner.stderr
