@@ -18,7 +18,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     end = arguments.index("--") if "--" in arguments else len(arguments)
     options = [argument for argument in arguments[:end] if argument != "--json"]
     output.begin(as_json=len(options) < end)
-    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # gRPC's core would log each closed channel
     try:
         return _dispatch(options + arguments[end:])
     except (BrokenPipeError, SystemExit):  # typer turns a closed pipe into the second

@@ -6,7 +6,7 @@ import uuid
 import warnings
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -18,6 +18,7 @@ from agency.plans import PlanLike, load_plan
 from agency.rpc import Connection
 from agency.runs import Event, Run, Task, word
 from agency.sources import Inputs, dump_with_files, named_sources, prepare_input
+from agency.starting import Starter
 from agency.v1 import orchestrator_pb2 as api
 from agency.v1 import run_pb2
 from agency.v1.plan_pb2 import Parameter, Plan
@@ -55,6 +56,7 @@ class Mesh:
 
     def __init__(self, connection: Connection) -> None:
         self.connection, self._api = connection, connection.orchestrator
+        self._starter = Starter(connection)
         self._patience = _FIRST_CONTACT
 
     async def run(
@@ -203,7 +205,11 @@ class Mesh:
             request = await self._request(goal, submission)
         request.wait = wait
         with tracing.under(span.traceparent):
-            return await self._whole((await self._call(self._api.StartRun, request)).run)
+            run = await self.connection.persist(
+                partial(self._starter.start, request), self._patience
+            )
+            self._patience = _OUTAGE
+            return await self._whole(run)
 
     async def _request(self, goal: str, submission: Submission) -> api.StartRunRequest:
         if unknown := submission.keys() - Submission.__annotations__.keys():

@@ -1,5 +1,6 @@
 """The serving side of gRPC. Every call is authenticated, authorised and traced here, once."""
 
+import asyncio
 import ipaddress
 import logging
 from collections.abc import AsyncIterator, Callable
@@ -50,6 +51,7 @@ class Server:
         self._health = health.aio.HealthServicer()
         self._services: list[str] = []
         self._sockets: list[str] = []
+        self._streams: set[asyncio.Task[Any]] = set()
 
     def add(self, name: str, service: ServiceDescriptor, servicer: object) -> None:
         """`name` is the service's name in traces."""
@@ -67,7 +69,9 @@ class Server:
 
     def listen(self, address: str) -> str:
         """Bind an address, and return it with the port that was chosen for port 0."""
-        host = address.rpartition(":")[0]
+        host, _, number = address.rpartition(":")
+        if not address.startswith("unix:") and not (number.isdecimal() and int(number) < 65536):
+            raise Refused(f'"{address}" has no port number. Use an address such as 127.0.0.1:7400.')
         if not address.startswith("unix:") and not is_loopback(host):
             raise Refused(
                 f"{address} is not a loopback address, and listening beyond loopback needs TLS. "
@@ -97,6 +101,8 @@ class Server:
 
     async def stop(self, grace: float | None = None) -> None:
         await self._server.stop(grace)
+        if self._streams:  # gRPC prints a traceback for each that the loop's end cancels
+            await asyncio.wait(self._streams, timeout=1)
         rpc.hosted_here.difference_update(self._sockets)
 
     def _wrap(self, name: str, method: MethodDescriptor, handle: Callable[..., Any]) -> Any:
@@ -127,6 +133,9 @@ class Server:
                 await _abort(context, error, title)
 
         async def stream(request: Any, context: Any) -> None:
+            if task := asyncio.current_task():
+                self._streams.add(task)
+                task.add_done_callback(self._streams.discard)
             try:
                 caller, span = admit(context)
                 responses: AsyncIterator[Any]

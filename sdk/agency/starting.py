@@ -30,7 +30,8 @@ class Starter:
         if self._holding is None:
             self._holding = asyncio.create_task(self._hold())
         number = next(self._numbers)
-        self._waiting[number] = answered = asyncio.get_running_loop().create_future()
+        answered: asyncio.Future[api.StartAnswer] = asyncio.get_running_loop().create_future()
+        self._waiting[number] = answered
         self._outbox.put(api.StartCall(call=number, request=request, traceparent=tracing.active()))
         try:
             answer = await answered

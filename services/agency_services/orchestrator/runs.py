@@ -143,7 +143,7 @@ class Runs:
         return replay(await self.events(run_id))
 
     async def committed(self, row: RunRow) -> RunState:
-        """A state to read and never to feed. The last few are kept, as clients page through them."""
+        """A state to read, never to feed. The last few are kept, as clients page through them."""
         state = self._read.pop(row.number, None)
         if state is None or state.cursor != row.cursor:
             state = await self.load(row.run_id)
