@@ -16,10 +16,10 @@ def trimmed(cell: str) -> str:
 
 
 def is_padded(cell: str) -> str:
-    """Whether `trimmed` would change it, which is much quicker to test than to do."""
-    ends = (f"suffix({cell}, {literal(space)})" for space in _SPACES)
-    starts = (f"prefix({cell}, {literal(space)})" for space in _SPACES if space > "!")
-    return f"({cell} < '!' OR {' OR '.join((*ends, *starts))})"
+    """Whether `trimmed` may change it, which is much quicker to test than to do."""
+    changed = f"{trimmed(cell)} IS DISTINCT FROM {cell}"
+    wide = f"CASE WHEN strlen({cell}) <> length({cell}) THEN {changed} END"
+    return f"({cell} < '!' OR {cell}[-1] < '!' OR {wide})"
 
 
 def plain(cell: str) -> str:

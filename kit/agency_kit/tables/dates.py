@@ -27,6 +27,7 @@ _WRITTEN = {
         "dNy",
     ),
     "name, day": (rf"{_WEEKDAY}{_WORD}[-/ ]*{_DAY}[-/ ,]+{_YEAR}{_TIME}", "Ndy"),
+    "year, name, day": (rf"{_CENTURY}[-/ ]{_WORD}[-/ ]{_DAY}{_TIME}", "yNd"),
     "name, year": (rf"{_WORD}[-/ ,]*(?:de )?{_CENTURY}", "Ny"),
     "name, short year": (rf"{_WORD}(?:[-/]| ?')(\d\d)", "Ny"),
     "year, name": (rf"{_CENTURY}[-/ 年]*{_WORD}", "yN"),
@@ -67,6 +68,11 @@ def form_of(text: str, named_as_date: str) -> str:
         for name, pattern in _PATTERNS.items()
     )
     return f"CASE {' '.join(cases)} END"
+
+
+def written(text: str) -> str:
+    """Whether it has a form that no number has."""
+    return matches(text, "|".join(pattern for pattern, _ in _WRITTEN.values()))
 
 
 def month_word(text: str, form: str) -> str:

@@ -22,7 +22,7 @@ _NO_DELIMITER = "\x1f"
 _LONGEST_ROW = 2_000_000
 _SAMPLE_BYTES = 1 << 16
 # With every code page allowed, a few accented letters are often taken for another alphabet.
-_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 cp1252 cp932"
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 cp1252 cp932"
 _UTF_8 = "utf-8-sig"
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from agency import InputError
 from agency_kit.tables.cells import plain, trimmed
 from agency_kit.tables.headings import TOTAL_WORDS, names_code, names_date, names_year
 from agency_kit.tables.layout import HEAD_ROWS, ROW_NUMBER, Layout, Part
@@ -30,6 +31,7 @@ def without_furniture(db: Session, part: Part) -> tuple[Part, dict[str, int]]:
         return part, {}
     rows, cells = parquet_sql(part.path), [identifier(name) for name in layout.names()]
     db.execute(f"CREATE OR REPLACE TEMP TABLE furniture AS {_labelled(db, layout, rows, cells)}")
+    _refuse_second_table(db, layout, rows, part.label)
     _mark_last_rows(db, layout, rows, cells)
     if _has_units_row(layout):
         first = f"SELECT {ROW_NUMBER} FROM {rows} LIMIT {HEAD_ROWS}"
@@ -61,33 +63,35 @@ def _labelled(db: Session, layout: Layout, rows: str, cells: list[str]) -> str:
     "Total" may be a customer or a comment, so the word alone sets no dated row aside.
     """
     values, dated = layout.value_columns(), layout.date_column()
-    labels = [cell for i, cell in enumerate(cells) if i not in values or i == 0]
-    labels = labels[:_LABEL_COLUMNS]
+    labels = [i for i in range(len(cells)) if i not in values or i < 3][:_LABEL_COLUMNS]
     joined = f"lower(regexp_replace(concat({', '.join(cells)}), '[\\s\\pZ\\pC]', '', 'g'))"
     repeats = (
         literal("".join(t.lower().split())) for t in ("".join(layout.header), *layout.titles)
     )
 
     def any_label(pattern: str) -> str:
-        return f"list_bool_or([{', '.join(matches(cell, pattern) for cell in labels)}])"
+        return f"list_bool_or([{', '.join(matches(cells[i], pattern) for i in labels)}])"
 
-    # Each test is of one column, so it runs once per distinct value and clears nearly every row.
-    undated, total_date, tests = "false", "false", ["true"]
+    # A few tests of one column each clear nearly every row, and the rest are looked at whole.
+    undated, total_date, tests = "false", "false", {0: "true"}
     if dated is not None:
         total_date = matches(cells[dated], _SOME_TOTAL)
         undated = f"NOT coalesce(regexp_matches({cells[dated]}, '[0-9]'), false)"
-        worded = (
-            cell
-            for i, cell in enumerate(cells[:_LABEL_COLUMNS])
+        tests = {
+            i: matches(cells[i], _TOTAL)
+            for i in labels
             if not all(any(map(str.isdigit, text)) for text in layout.cells(i))
-        )
-        tests = [undated, total_date, *(matches(cell, _TOTAL) for cell in worded)]
+        }
+        tests[dated] = f"{undated} OR {total_date}"
     elif values:
-        unusual = f"NOT coalesce({matches(cells[values[0]], _PLAIN_VALUE)}, false)"
-        tests = [unusual, *(matches(cell, _ANY_TOTAL) for cell in labels)]
+        tests = {i: matches(cells[i], _ANY_TOTAL) for i in labels}
+        tests[values[0]] = f"NOT coalesce({matches(cells[values[0]], _PLAIN_VALUE)}, false)"
     db.execute("CREATE OR REPLACE TEMP TABLE suspect (row BIGINT)")
-    for test in tests:
-        db.execute(f"INSERT INTO suspect SELECT {ROW_NUMBER} FROM {rows} WHERE {test}")
+    for i, test in tests.items():
+        repetitive = len(set(layout.cells(i))) < 0.8 * len(layout.rows)
+        seen = f"(SELECT DISTINCT {cells[i]} FROM {rows})"
+        if not repetitive or one_row(db, f"SELECT bool_or({test}) FROM {seen}")[0]:
+            db.execute(f"INSERT INTO suspect SELECT {ROW_NUMBER} FROM {rows} WHERE {test}")
     if not one_row(db, "SELECT count(*) FROM suspect")[0]:
         return "SELECT row, '' AS reason FROM suspect"
     return f"""
@@ -100,8 +104,28 @@ def _labelled(db: Session, layout: Layout, rows: str, cells: list[str]) -> str:
             WHEN {total_date} THEN 'total'
             WHEN {any_label(_TOTAL)} THEN if({undated}, 'total', 'total?')
             WHEN {any_label(_SOME_TOTAL)} THEN if({undated}, 'undated?', 'subtotal?')
+            WHEN {undated} AND NOT regexp_matches({joined}, '[0-9]') THEN 'heading?'
             END AS reason FROM suspects)
         FROM judged WHERE reason IS NOT NULL"""
+
+
+def _refuse_second_table(db: Session, layout: Layout, rows: str, label: str) -> None:
+    """Its rows, such as a summary by month, would be counted as more data."""
+    if (dated := layout.date_column()) is None:
+        return
+    headings = "SELECT row FROM furniture WHERE reason = 'heading?'"
+    if not one_row(db, f"SELECT count(*) FROM ({headings})")[0]:
+        return
+    found = db.execute(f"""
+        SELECT DISTINCT {identifier(layout.names()[dated])} FROM {rows}
+        WHERE {ROW_NUMBER} IN ({headings} AND row > 0) ORDER BY 1 LIMIT 100""").fetchall()
+    for (cell,) in found:
+        if cell and len(cell.split()) <= 2 and names_date(cell):
+            raise InputError(
+                f'There is a second table in {label}, under the heading "{cell.strip()}". '
+                "Remove it, or move it to a sheet or file of its own."
+            )
+    db.execute("DELETE FROM furniture WHERE reason = 'heading?'")
 
 
 def _has_units_row(layout: Layout) -> bool:

@@ -20,7 +20,7 @@ from agency_kit.tables.models import (
 )
 from agency_kit.tables.rules import is_numeric, is_temporal, sql_type
 from agency_kit.tables.sql import identifier, one_row, parquet_sql
-from agency_kit.tables.survey import MOST_CATEGORIES, Count, Survey, survey
+from agency_kit.tables.survey import Count, Survey, survey
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Session
@@ -79,7 +79,9 @@ class Inference:
             return "date"
         digits = own["digits"].rows
         padded = own["code"].rows > 0.02 * filled and digits >= _ENOUGH * filled
-        if padded and name_key(column.name) not in measure:
+        if (padded or own["long"].rows >= _ENOUGH * filled) and name_key(
+            column.name
+        ) not in measure:
             return "code"
         if self._is_code(column.name) and (digits < filled or own["code"]):
             return "code"
@@ -100,7 +102,7 @@ class Inference:
         typed = max(own["number"], own["date"], key=lambda count: count.rows)
         if typed.rows > 0.2 * own["filled"].rows:
             finding.doubt("mixed_types", typed)
-        if not own.free_text and (column.distinct or 0) <= MOST_CATEGORIES:
+        if not own.free_text:
             self._merge_spellings(finding, own)
         return finding
 
@@ -156,7 +158,8 @@ class Inference:
         groups = self.db.execute(f"""
             SELECT list(value ORDER BY n DESC, value), sum(n) - max(n) FROM (
                 SELECT {trimmed("cell")} AS value, sum(n) AS n FROM cells
-                WHERE position = {own.position} AND strlen(cell) <= 120 GROUP BY 1)
+                WHERE position = {own.position} AND cell = example AND strlen(cell) <= 120
+                GROUP BY 1)
             GROUP BY lower(regexp_replace(value, '[\\s\\pZ]+', ' ', 'g'))
             HAVING count(*) > 1 ORDER BY 1""").fetchall()
         spellings = {other: usual for (usual, *others), _ in groups for other in others}
@@ -164,6 +167,14 @@ class Inference:
         finding.doubt("spellings", Count(sum(rows for _, rows in groups), list(spellings)[:3]))
 
     def _numbers(self, column: Column, own: Survey) -> Finding:
+        if own["either mark"] and _conflict(own["point"], own["comma"]):
+            if self._not_needed(column, self.options.measure):
+                return self._undecided(column, own, own["either mark"])
+            one, other, doubtful_one = (own[key].examples[0] for key in (*_MARKS, "either mark"))
+            raise InputError(
+                f'Column "{column.name}" mixes decimal points ({one}) with decimal commas '
+                f"({other}), so {doubtful_one} cannot be read. Write them all one way."
+            )
         marks = _marks([own]) or _marks(self._of_kind("number"))
         mark = marks[0] if len(marks) == 1 else None
         if (doubtful := own["either mark"]) and self.options.decimal_mark:
@@ -210,8 +221,16 @@ class Inference:
     def _dates(self, column: Column, own: Survey) -> Finding:
         order = None
         if "numeric" in own.forms:
-            orders = self._orders(column, own)
-            if len(orders) > 1 and self._not_needed(column, self.options.date):
+            orders, needed = self._orders(own), not self._not_needed(column, self.options.date)
+            day_first, month_first = own["only day-first"], own["only month-first"]
+            mixed = _conflict(day_first, month_first) and "year-first" not in orders
+            if mixed and needed:
+                raise InputError(
+                    f'Column "{column.name}" mixes day-first dates ({day_first.examples[0]}) with '
+                    f"month-first dates ({month_first.examples[0]}). Write them all one way, such "
+                    "as 2024-03-25."
+                )
+            if mixed or (len(orders) > 1 and not needed):
                 return self._undecided(column, own, own["date"])
             order = orders[0]
             if len(orders) > 1:
@@ -229,28 +248,16 @@ class Inference:
         rule.type = "timestamp" if own["timed"] else "date"
         finding = Finding(rule)
         unread = f"FROM cells WHERE position = {own.position} AND NOT blank AND {general} IS NULL"
-        rows, examples = one_row(self.db, f"SELECT sum(n), min(left(cell, 60), 3) {unread}")
+        rows, examples = one_row(self.db, f"SELECT sum(n), min(left(example, 60), 3) {unread}")
         finding.doubt("unreadable", Count(rows or 0, examples or []))
         finding.doubt("serial_dates", own["serial"])
         finding.doubt("time_zone", own["zone"])
         return finding
 
-    def _orders(self, column: Column, own: Survey) -> list[DateOrder]:
+    def _orders(self, own: Survey) -> list[DateOrder]:
         """The orders that remain possible and would give different dates."""
-        given = self.options.date_order
-        if own["only day-first"] and own["only month-first"] and "year-first" not in _fitting(own):
-            fewer = min(own["only day-first"], own["only month-first"], key=lambda c: c.rows)
-            # A rare misfit is a typing error. More than that, and no order can be trusted.
-            if fewer.rows > 0.02 * own["date"].rows and not self._not_needed(
-                column, self.options.date
-            ):
-                one, other = own["only day-first"].examples[0], own["only month-first"].examples[0]
-                raise InputError(
-                    f'Column "{column.name}" mixes day-first dates ({one}) with month-first dates '
-                    f"({other}). Write them all one way, such as 2024-03-25."
-                )
-        orders = _fitting(own)
-        if given and (given in orders or len(orders) > 1):
+        orders, given = _fitting(own), self.options.date_order
+        if given and own.orders[given][0] == own.orders[orders[0]][0]:
             return [given]
         if orders == ["day-first", "month-first"] and not own["either order"]:
             return orders[:1]
@@ -296,6 +303,11 @@ _SAME_UNIT |= dict.fromkeys(("¥", "￥", "元", "¥元", "￥元", "RMB"), "cny
 
 def _marks(surveys: list[Survey]) -> list[DecimalMark]:
     return [mark for mark in _MARKS if any(own[mark] for own in surveys)]
+
+
+def _conflict(one: Count, other: Count) -> bool:
+    """Whether two conventions are in use. A rare misfit is only a typing error."""
+    return min(one.rows, other.rows) > 0.02 * (one.rows + other.rows)
 
 
 def _fitting(own: Survey) -> list[DateOrder]:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agency_kit.tables.headings import names_date
-from agency_kit.tables.numbers import UNIT
+from agency_kit.tables.numbers import CURRENCY, UNIT
 
 HEAD_ROWS = 200
 MOST_COLUMNS = 2000
 ROW_NUMBER = "file_row_number"
 
-_VALUE = re.compile(rf"\W*({UNIT})?\W*\d[\d\W年月日]*([eE][-+]?\d+|{UNIT})?\W*")
+_VALUE = re.compile(rf"\W*({CURRENCY})?\W*\d[\d\W年月日]*([eE][-+]?\d+|{UNIT})?\W*")
 _SERIAL = re.compile(r"\d{5,}([.,]\d+)?")
 _NUMERIC_DATE = (
     r"(19|20)\d\d ?([-/年] ?\d\d?|\.\d\d?\.\d\d?)(?!\d).*|(19|20)\d\d ?年.*"
@@ -97,12 +97,15 @@ def find_layout(head: Sequence[Sequence[str | None]]) -> Layout | None:
     # A sparse row of values, such as "Printed, 2024-03-05", may still belong to the title.
     usual = Counter(_count(rows[n]) for n in valued).most_common(1)
     if width > 1 and 2 * len(valued) >= len(filled) - 3 and usual:
-        first = next(n for n in valued if _count(rows[n]) >= usual[0][0])
+        full = [n for n in valued if _count(rows[n]) >= usual[0][0]]
+        first = next((n for n in full if not _names_a_date(following.get(n, []))), full[0])
         above = [n for n in filled if n < first and n not in valued]
-        # Of two rows as full, the later is the header only if a gap sets it apart.
-        found = max(
-            above, key=lambda n: (_count(rows[n]), n > 0 and n - 1 not in filled), default=None
-        )
+
+        def rank(n: int) -> tuple[int, bool, bool]:
+            """Of rows as full, the first wins, unless a later one is more clearly a header."""
+            return _count(rows[n]), _names_a_date(rows[n]), n > 0 and n - 1 not in filled
+
+        found = max(above, key=rank, default=None)
         if found is None or 2 * _count(rows[found]) < usual[0][0]:
             return None
     else:
@@ -116,14 +119,26 @@ def find_layout(head: Sequence[Sequence[str | None]]) -> Layout | None:
 
 
 def _all_labels(row: list[str], below: list[str] | None) -> bool:
-    """Dates count as labels when several stand above cells that are no dates."""
-    values = [i for i, cell in enumerate(row) if _VALUE.fullmatch(cell) or _DATE.fullmatch(cell)]
-    if not values:
+    """Dates and years count as labels when several stand above cells of another kind."""
+    values = _values(row)
+    if not values or below is None:
+        return not values
+    if 4 * len(values) < len(_values(below)):
         return True
-    if below is None or len(values) < 2:
-        return False
-    periods = all(_DATE.fullmatch(row[i]) or row[i].endswith("月") for i in values)
-    return periods and not any(_DATE.fullmatch(below[i]) for i in values)
+    periods = all(_is_period(row[i]) for i in values)
+    return len(values) > 1 and periods and not any(_is_period(below[i]) for i in values)
+
+
+def _names_a_date(row: list[str]) -> bool:
+    return not _values(row) and any(map(names_date, row))
+
+
+def _values(row: list[str]) -> list[int]:
+    return [i for i, cell in enumerate(row) if _VALUE.fullmatch(cell) or _DATE.fullmatch(cell)]
+
+
+def _is_period(cell: str) -> bool:
+    return bool(_DATE.fullmatch(cell) or re.fullmatch(r"(19|20)\d\d|\d\d?月", cell))
 
 
 def _span(row: list[str]) -> int:

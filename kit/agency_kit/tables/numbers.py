@@ -9,17 +9,17 @@ MOST_PLACES = 9
 PLAIN = r"-?\d+(\.\d+)?"
 LOOKS_GROUPED = r"-?[1-9]\d{0,2}\.\d{3}"
 
-_CURRENCY = (
+CURRENCY = (
     r"[A-Z]{0,3}[$¢-¥₠-₿฿＄￡￥]|USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|NZD|BRL|INR|MXN|SEK|NOK|DKK|PLN|CZK|HUF"
     r"|RUB|TRY|ZAR|KRW|HKD|SGD|TWD|AED|SAR|THB|IDR|MYR|PHP|VND|[Kk]r\.?|Fr\.|Rs\.?|Rp|zł|Kč"
 )
 _MEASURES = r"美?元|円|%|(?i:kg|g|t|lbs?|oz|l|ml|m[²³23]|km|kwh|pcs|units?)|[件个台吨箱瓶]|公斤"
-UNIT = f"{_CURRENCY}|{_MEASURES}|[万亿]元?"
+UNIT = f"{CURRENCY}|{_MEASURES}|[万亿]元?"
 _EXPONENT = r"[eE][-+]?\d{1,2}"
 # The groups are: unit before, digits, exponent, unit after.
 _FRAME = (
-    rf"""(?:'|=")?[-+(]? *({_CURRENCY})? *[-+(]? *(BODY)({_EXPONENT}|万|亿)?(?:[.,]-)?"""
-    rf""" *\)? *({_CURRENCY}|{_MEASURES})? *[-)"]?"""
+    rf"""(?:'|=")?[-+(]? *({CURRENCY})? *[-+(]? *(BODY)({_EXPONENT}|万|亿)?(?:[.,]-)?"""
+    rf""" *\)? *({CURRENCY}|{_MEASURES})? *[-)"]?"""
 )
 _ANY = "^" + _FRAME.replace("BODY", r"[\d.,' ]*\d\.?") + "$"
 _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import gzip
 import tempfile
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +14,7 @@ from agency_kit.tables.delimited import check_width, head_encoding, read_delimit
 from agency_kit.tables.furniture import without_furniture
 from agency_kit.tables.layout import Part, unique_names
 from agency_kit.tables.models import Accounting, Ask, RawTable, ReadOptions, Source, refuse
+from agency_kit.tables.packing import ZIP, magic, unpacked
 from agency_kit.tables.records import is_json, read_json
 from agency_kit.tables.sql import (
     column_types,
@@ -32,8 +31,7 @@ from agency_kit.tables.workbook import read_workbook
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Session
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_LARGEST_UNPACKED = 20 << 30
+_WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 
 
 def read_files(
@@ -45,7 +43,8 @@ def read_files(
     """
     if not files:
         raise InputError("There is no file to read. Give one with -i FILE.")
-    given, answers = options or ReadOptions(), {}
+    given = options or ReadOptions()
+    answers: dict[str, str] = {}
 
     def remember(key: str, question: str, choices: Sequence[str]) -> str:
         answers[key] = ask(key, question, choices)
@@ -58,7 +57,8 @@ def read_files(
     with session() as db:
         for number, file in enumerate(files):
             (own := work / str(number)).mkdir()
-            source, found = _read_file(db, file, given.sheet, remember, own)
+            sheet = given.sheet or answers.get("sheet")
+            source, found = _read_file(db, file, sheet, remember, own)
             sources.append(source)
             for whole in found:
                 part, dropped = without_furniture(db, whole)
@@ -97,14 +97,13 @@ def _read_file(
 ) -> tuple[Source, list[Part]]:
     path, name, to = file.path, file.name, folder / "rows.parquet"
     source = Source(name=name, sha256=file.sha256, format="csv")
-    if _magic(path).startswith(b"\x1f\x8b"):
-        path = _unpack(path, name, folder / "unpacked")
-    if not (magic := _magic(path)):
+    path = unpacked(path, name, folder / "unpacked")
+    if not (start := magic(path)):
         raise InputError(f"{name} is empty. Give a file with a header and rows.")
-    if magic == b"PAR1":
+    if start == b"PAR1":
         source.format = "parquet"
         return source, [_read_parquet(db, path, name, to)]
-    if magic in _WORKBOOKS:
+    if start in _WORKBOOKS:
         source.format = "excel"
         parts, source.sheets_left_out = read_workbook(db, path, name, sheet, ask, folder)
         source.sheets = [part.sheet for part in parts]
@@ -116,22 +115,6 @@ def _read_file(
     part, delimiter = read_delimited(db, path, name, encoding, to)
     source.delimiter = delimiter.strip("\x1f")
     return source, [part]
-
-
-def _magic(path: Path) -> bytes:
-    with path.open("rb") as content:
-        return content.read(4)
-
-
-def _unpack(path: Path, name: str, to: Path) -> Path:
-    try:
-        with gzip.open(path) as packed, to.open("wb") as out:
-            while chunk := packed.read(1 << 20):
-                if out.write(chunk) and out.tell() > _LARGEST_UNPACKED:
-                    raise InputError(f"{name} unpacks to over 20 GB. Save it as Parquet.")
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{name} is a damaged gzip file. Copy or export it again.") from None
-    return to
 
 
 def _read_parquet(db: Session, path: Path, name: str, to: Path) -> Part:

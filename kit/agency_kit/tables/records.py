@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,9 @@ _DECODER = json.JSONDecoder(parse_float=unmistakable, parse_int=str, parse_const
 
 def is_json(path: Path, encoding: str) -> bool:
     with path.open(encoding=encoding, errors="replace") as text:
-        start = "".join(text.read(4096).split())
+        # JSON under a comment or a code fence gets JSON's error, instead of passing for text.
+        lines = text.read(4096).splitlines()
+    start = "".join("".join(ln.split()) for ln in lines if not ln.startswith(("//", "#", "```")))
     return start.startswith(('{"', "{}", "[{", "[[", "[]"))
 
 
@@ -73,13 +76,32 @@ def _values(path: Path, name: str, encoding: str) -> Iterator[Any]:
 
 
 def _rows_of(document: Any, name: str) -> list[Any]:
-    """The list in a document such as `{"count": 2, "data": [...]}`."""
+    """The records in a document, such as the list in `{"count": 2, "data": [...]}`."""
     if isinstance(document, list):
-        return document
-    lists = dict(_lists(document))
+        table = len(document) > 1 and all(isinstance(row, list) for row in document)
+        return _under(document[0], document[1:], name) if table else document
+    lists, values = dict(_lists(document)), list(document.values())
     if len(lists) > 1:
         raise InputError(f"{name} holds several tables: {', '.join(lists)}. Keep one of them.")
-    return next(iter(lists.values()), [document])
+    if lists:
+        return next(iter(lists.values()))
+    if all(isinstance(document.get(key), list) for key in ("columns", "data")):
+        return _under(document["columns"], document["data"], name)
+    if values and all(isinstance(column, list) for column in values):
+        return _under(list(document), list(map(list, zip_longest(*values))), name)
+    if values and all(isinstance(inner, dict) for inner in values):
+        if not all(key.isdigit() for key in values[0]):
+            return values
+        numbers = dict.fromkeys(number for column in values for number in column)
+        return [{key: column.get(n) for key, column in document.items()} for n in numbers]
+    return [document]
+
+
+def _under(header: list[Any], rows: list[Any], name: str) -> list[dict[str, Any]]:
+    if not all(isinstance(row, list) and len(row) == len(header) for row in rows):
+        raise InputError(f"The rows of {name} differ in length from its header. Correct them.")
+    names = unique_names([str(cell) for cell in header])
+    return [dict(zip(names, row, strict=True)) for row in rows]
 
 
 def _lists(document: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:

@@ -82,11 +82,17 @@ def value_sql(rule: ColumnRule, cell: str, stored: str) -> str:
             return f"try_cast({text} AS DATE)"
         if len(readings) < len(rule.forms) or not readings:
             readings += [dates.timestamp(plain(text), rule.forms, rule.date_order, rule.spellings)]
-        return f"coalesce({', '.join(readings)})::{kind}"
+        return f"{_first_of(readings)}::{kind}"
     if is_numeric(stored):
         # A 32-bit float widens to 2.5499999523; its shortest text is the 2.55 that was meant.
         return f"try_cast({text if stored == 'FLOAT' else cell} AS {kind})"
     readings = [numbers.QUICK_FORMS[f].format(text) for f in rule.forms if f in numbers.QUICK_FORMS]
     if len(readings) < len(rule.forms) or not readings:
         readings += [numbers.number_text(plain(text), rule.decimal_mark or "point")]
-    return f"coalesce({', '.join(f'try_cast({reading} AS {kind})' for reading in readings)})"
+    return _first_of([f"try_cast({reading} AS {kind})" for reading in readings])
+
+
+def _first_of(readings: list[str]) -> str:
+    """Not COALESCE, which lets DuckDB work out parts of the slow reading for every row."""
+    quick, *slow = readings
+    return f"(CASE WHEN {quick} IS NULL THEN {slow[0]} ELSE {quick} END)" if slow else f"({quick})"

@@ -59,7 +59,7 @@ def stack(db: Session, parts: list[Part], overlap: KeepOrDrop | None, ask: Ask, 
 
 def as_text(name: str, kind: str) -> str:
     """A typed column as text, in which the number 1.234 cannot be taken for 1234."""
-    text = f"{identifier(name)}::VARCHAR"
+    text = identifier(name) if kind == "VARCHAR" else f"{identifier(name)}::VARCHAR"
     if kind.startswith(("DOUBLE", "FLOAT", "DECIMAL")):
         return f"regexp_replace({text}, {literal(f'^({LOOKS_GROUPED})$')}, '\\10')"
     return text

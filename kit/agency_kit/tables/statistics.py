@@ -19,17 +19,16 @@ _SLICES = 5
 _UNORDERED = ("VARCHAR", "text", "BOOLEAN", "boolean", "BLOB", "STRUCT", "MAP", "JSON")
 
 
-def take_sample(db: Session, path: Path, rows: int, columns: int) -> int:
-    """Fill the table `sample` from places spread over the file, and return its size."""
+def take_sample(db: Session, path: Path, rows: int, columns: int) -> None:
+    """Fill the table `sample` from places spread over the file."""
     size, source = min(SAMPLE_ROWS, _SAMPLE_CELLS // columns), f"FROM {parquet_sql(path)}"
-    if rows > size:
+    if rows > 2 * size or rows > SAMPLE_ROWS:
         length = size // _SLICES
         starts = (i * (rows - length) // (_SLICES - 1) for i in range(_SLICES))
         source = " UNION ALL ".join(
             f"{source} WHERE {ROW_NUMBER} >= {s} AND {ROW_NUMBER} < {s + length}" for s in starts
         )
     db.execute(f"CREATE OR REPLACE TEMP TABLE sample AS {source}")
-    return min(rows, size)
 
 
 def describe(db: Session, rows: str, sample: str, types: Mapping[str, str]) -> list[Column]:

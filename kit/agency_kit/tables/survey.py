@@ -11,16 +11,19 @@ from agency_kit.tables import dates, numbers
 from agency_kit.tables.cells import MISSING, is_padded, plain, trimmed
 from agency_kit.tables.models import DateOrder
 from agency_kit.tables.months import month_number
-from agency_kit.tables.sql import identifier, literal, matches, parquet_sql
+from agency_kit.tables.sql import literal, matches, one_row, parquet_sql
 from agency_kit.tables.stacking import as_text
 from agency_kit.tables.statistics import SAMPLE_ROWS
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Session
 
-MOST_CATEGORIES = 20_000
-_SMALL_CELLS = 500_000
-_ISO = r"\d{4}-\d\d-\d\d[ T][0-2]\d:\d\d:\d\d(\.\d{1,6})?"
+_MANY_VALUES = 5000
+_CLOCKS = (
+    (r"([ T])(?:(?:0?[1-9]|1\d|2[0-3]):[0-5]\d|0?0:(?:0[1-9]|[1-5]\d))", r"\111:11"),
+    (r"([ T]11:11):[0-5]\d", r"\1:11"),
+    (r"(11:11:11)\.\d{1,6}", r"\1.1"),
+)
 _WHOLE = r"(0|[1-9]\d{0,11})"
 _CENTS = rf"-?{_WHOLE}\.(\d[1-9]|[1-9]0?)"
 _ZONED = rf":\d\d(\.\d+)?{dates.ZONE}$"
@@ -69,7 +72,8 @@ _COUNTS = {
     "rounded": "abs(number::DOUBLE - exact::DOUBLE) > 1e-14 * greatest(abs(exact::DOUBLE), 1)",
     "unit": "unit IS NOT NULL",
     "digits": matches("text", r"\d+(\.0+)?"),
-    "code": matches("text", r"0\d{2,}|\d{16,}"),
+    "code": matches("text", r"0\d{2,}"),
+    "long": matches("text", r"\d{16,}"),
     "date": "day IS NOT NULL OR other_day IS NOT NULL OR year_day IS NOT NULL",
     "only day-first": "form = 'numeric' AND day IS NOT NULL AND other_day IS NULL",
     "only month-first": "day IS NULL AND other_day IS NOT NULL",
@@ -116,60 +120,70 @@ def survey(db: Session, table: Table, positions: list[int], dated: set[int]) -> 
 
 
 def _tally(db: Session, table: Table, surveys: dict[int, Survey], dated: set[int]) -> None:
-    db.execute("CREATE TEMP TABLE tally (position INTEGER, cell VARCHAR, n BIGINT)")
-    if not surveys:
-        return
-    rows, keys = parquet_sql(table.path), {}
-    for position in surveys:
+    db.execute("CREATE TEMP TABLE tally (position INTEGER, cell TEXT, n BIGINT, example TEXT)")
+    rows, small = parquet_sql(table.path), {}
+    for position, own in surveys.items():
         column = table.columns[position]
-        keys[position] = as_text(column.name, column.type)
-        if (column.distinct or 0) > MOST_CATEGORIES // 4 and position not in dated:
-            keys[position], surveys[position].free_text = _key(db, identifier(column.name))
-        elif (column.distinct or 0) > SAMPLE_ROWS and column.type == "VARCHAR":
-            keys[position] = _timestamp_key(identifier(column.name))
-    if table.rows <= SAMPLE_ROWS or table.rows * len(keys) <= _SMALL_CELLS:
+        cell = key = as_text(column.name, column.type)
+        if (column.distinct or 0) > _MANY_VALUES and column.type == "VARCHAR":
+            own.free_text = position not in dated and _is_free_text(db, cell)
+            key = _stand_in(cell, free_text=own.free_text, dated=position in dated)
+        if key == cell and table.rows <= SAMPLE_ROWS:
+            small[position] = cell
+            continue
+        example = "key" if key == cell else "first(cell)"
         db.execute(f"""
-            INSERT INTO tally SELECT position, cell, count(*) FROM (
-                SELECT unnest({list(keys)}) AS position,
-                    unnest([{", ".join(keys.values())}]) AS cell
+            INSERT INTO tally SELECT {position}, key, count(*), {example}
+            FROM (SELECT {cell} AS cell, {key} AS key FROM {rows})
+            GROUP BY key HAVING count(key) > 0""")
+    if small:
+        # One query for all: a query for each column would cost more than its few rows do.
+        many = sum(table.columns[position].distinct or 0 for position in small) > SAMPLE_ROWS
+        key = _plain_stand_in("cell", "cell") if many else "cell"
+        db.execute(f"""
+            INSERT INTO tally
+            SELECT position, if(position IN {[-1, *dated]}, cell, {key}) AS key, count(*), min(cell)
+            FROM (
+                SELECT unnest({list(small)}) AS position,
+                    unnest([{", ".join(small.values())}]) AS cell
                 FROM {rows})
-            WHERE cell IS NOT NULL GROUP BY ALL""")
-        return
-    for position, key in keys.items():
-        db.execute(f"""
-            INSERT INTO tally SELECT {position}, * FROM (
-                SELECT {key}, count(*) FROM {rows} GROUP BY 1) AS counted(cell, n)
-            WHERE cell IS NOT NULL""")
+            WHERE cell IS NOT NULL GROUP BY position, key""")
 
 
-def _key(db: Session, cell: str) -> tuple[str, bool]:
-    """How to group a column of very many values, and whether it is free text.
+def _is_free_text(db: Session, cell: str) -> bool:
+    """Whether hardly any of the sample's cells could be a number or a date."""
+    tests = numbers.fits("text", "point"), numbers.fits("text", "comma"), dates.written("text")
+    some = (
+        f"SELECT {cell} AS cell FROM sample WHERE {cell} IS NOT NULL ORDER BY hash(cell) LIMIT 500"
+    )
+    texts = f"SELECT {plain('cell')} AS text FROM ({some})"
+    (share,) = one_row(db, f"SELECT avg(({' OR '.join(tests)})::INTEGER) FROM ({texts})")
+    return share is not None and share < 0.1
 
-    Each cell that is plain beyond doubt is counted under a stand-in that reads the same way, so
-    that only the odd ones are looked at singly.
+
+def _stand_in(cell: str, *, free_text: bool, dated: bool) -> str:
+    """For a column of very many values: a value that reads the same way, of which there are few.
+
+    It keeps all that decides a rule: marks, units, length, decimal places and the day.
     """
-    text = plain(cell)
-    readable = f"{numbers.fits(text, 'point')} OR {numbers.fits(text, 'comma')}"
-    readable += f" OR {dates.form_of(text, 'false')} IS NOT NULL"
-    ((share, iso),) = db.execute(f"""
-        SELECT avg(({readable})::INTEGER), bool_or({matches(cell, _ISO)})
-        FROM (FROM sample WHERE {cell} IS NOT NULL ORDER BY hash({cell}) LIMIT 500)""").fetchall()
-    if share is not None and share < 0.1:
-        return f"CASE WHEN {is_padded(cell)} THEN ' text' ELSE 'text' END", True
-    if iso:
-        return _timestamp_key(cell), False
-    return (
-        f"""CASE
+    if free_text:
+        return f"CASE WHEN {is_padded(cell)} THEN ' text' WHEN {cell} IS NOT NULL THEN 'text' END"
+    day = cell
+    for pattern, same in _CLOCKS:
+        day = f"regexp_replace({day}, {literal(pattern)}, {literal(same)})"
+    if dated:
+        return day
+    number = f"({numbers.fits(cell, 'point')} OR {numbers.fits(cell, 'comma')})"
+    short = f"NOT regexp_matches({cell}, '[0-9][eE]|[.,][0-9]{{9}}')"
+    shape = f"translate({cell}, '23456789', '11111111')"
+    return _plain_stand_in(cell, f"CASE WHEN {number} AND {short} THEN {shape} ELSE {day} END")
+
+
+def _plain_stand_in(cell: str, otherwise: str) -> str:
+    return f"""CASE
         WHEN {matches(cell, _CENTS)} THEN '999999999999.99'
         WHEN {matches(cell, _WHOLE)} THEN '999999999999'
-        ELSE {cell} END""",
-        False,
-    )
-
-
-def _timestamp_key(cell: str) -> str:
-    valid = f"{matches(cell, _ISO)} AND try_cast({cell} AS TIMESTAMP) IS NOT NULL"
-    return f"CASE WHEN {valid} THEN '2000-01-01 12:00:00' ELSE {cell} END"
+        ELSE {otherwise} END"""
 
 
 def _read_cells(db: Session, surveys: list[Survey]) -> None:
@@ -195,7 +209,7 @@ def _read_cells(db: Session, surveys: list[Survey]) -> None:
 
 def _count(db: Session, surveys: dict[int, Survey]) -> None:
     counts = (
-        f"(sum(n) FILTER ({test}), min(left(cell, 60), 3) FILTER ({test}))"
+        f"(sum(n) FILTER ({test}), min(left(example, 60), 3) FILTER ({test}))"
         for test in _COUNTS.values()
     )
     orders = (

@@ -106,6 +106,19 @@ def test_a_number_that_fits_both_marks_is_asked_about(tables):
     assert tables.rows("Units;Price\n1.234;2,5\n") == [(1234, Decimal("2.5"))]
 
 
+def test_a_doubtful_number_among_both_marks_is_refused(tables):
+    with pytest.raises(InputError, match="mixes decimal points"):
+        tables.column("Sales", ["1,234.50", "1,234", "1.234,50", "1.234"], decimal_mark="point")
+
+
+def test_many_distinct_times_and_amounts_are_read_exactly(tables):
+    sold = "TIMESTAMP '2024-01-01' + to_seconds(i * 307)"
+    written = f"strftime({sold}, '%d/%m/%Y %H:%M:%S') AS Sold, format('${{:,}}.25', i) AS Sales"
+    clean = tables.clean(tables.parquet(f"SELECT i, {written} FROM range(9000) AS t(i)"))
+    right = f"count_if(Sold = {sold} AND Sales = i + 0.25)"
+    assert tables.query(f"SELECT {right} FROM ({rows_sql(clean)})") == [(9000,)]
+
+
 def test_a_column_that_is_not_needed_raises_no_question(tables):
     content = "Day,Due,Sales,Weight\n2024-01-05,01/02/2024,5,1.234\n"
     clean = tables.clean(content, date="Day", measure="Sales")

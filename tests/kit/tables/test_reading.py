@@ -53,6 +53,11 @@ FORMS = {
     "gzip": gzip.compress(CLEAN.encode()),
     "json": json.dumps(RECORDS, indent=1),
     "json in an envelope": json.dumps({"count": 3, "result": {"rows": RECORDS}}),
+    "json columns": json.dumps({key: [record[key] for record in RECORDS] for key in HEADER}),
+    "json numbered columns": json.dumps(
+        {key: dict(enumerate(r[key] for r in RECORDS)) for key in HEADER}
+    ),
+    "json rows": json.dumps([HEADER, *(list(record.values()) for record in RECORDS)]),
     "json lines": "\n".join(map(json.dumps, RECORDS)),
 }
 
@@ -94,6 +99,23 @@ def test_rows_that_are_set_aside_are_counted_by_reason(tables):
     assert raw.accounting.set_aside == {"empty": 1, "note": 1, "repeated_header": 1, "total": 1}
     assert (raw.accounting.read, raw.accounting.used) == (7, 3)
     assert raw.sources[0].titles == ["Q1 sales"]
+
+
+@pytest.mark.parametrize("title", ["Sales, 2024", "Sales, all regions"])
+def test_a_title_as_wide_as_the_header_is_a_title(tables, title):
+    raw = tables.read(f"{title}\nDate,Sales\n2024-01-01,5\n2024-01-02,6\n")
+    assert ([column.name for column in raw.table.columns], raw.table.rows) == (["Date", "Sales"], 2)
+
+
+def test_a_zipped_file_is_read(tables):
+    with zipfile.ZipFile(path := tables.file(""), "w") as archive:
+        archive.writestr("export/sales.csv", CLEAN)
+    assert tables.rows(path) == ROWS
+
+
+def test_yearly_totals_among_month_numbers_are_set_aside(tables):
+    rows = "2023,1,5\n2023,2,6\n2023,Total,11\n2024,1,7\n2024,2,8\n2024,Total,15\n"
+    assert [sales for *_, sales in tables.rows("Year,Month,Sales\n" + rows)] == [5, 6, 7, 8]
 
 
 def test_a_customer_named_total_is_data(tables):
@@ -152,10 +174,12 @@ def test_parquet_is_used_where_it_is(tables):
         (b"%PDF-1.7\n1 0 obj\n", "not a table"),
         (b"PK\x03\x04 broken", "not a workbook"),
         (b"PAR1 broken", "damaged Parquet"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),
+        (gzip.compress(CLEAN.encode())[:-9], "damaged or locked archive"),
         (CLEAN + "2024-03-09,North,1,200.50\n", "Line 5 .* 4 cells"),
         (CLEAN.replace("South", '"South'), "Line 3 .* quote"),
         ('[{"a": 1},\n{"a": ]', "not valid JSON at line 2"),
+        (CLEAN + "\nSummary\nMonth,,Amount\n2024-01,,1200.50\n", 'second table .* "Month"'),
+        ('// sales\n[{"a": 1}]', "not valid JSON at line 1"),
         ("[]", "no records"),
         ('[{"a":' + "[" * 100_000, "nested too deeply"),
         (",".join(f"c{i}" for i in range(2001)) + "\n", "limit is 2,000"),
