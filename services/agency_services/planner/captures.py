@@ -12,6 +12,19 @@ from agency_services.planner.words import Word
 
 _LIST = re.compile(r"\s*(?:,\s*and\b|,|\band\b|&|、|以及|和|与)\s*(?:(?:to|the|our|my) )*")
 _QUOTES = '"“”「」`'
+_CLOSERS = (
+    "today",
+    "tomorrow",
+    "now",
+    "asap",
+    "too",
+    "as_well",
+    "thanks",
+    "看",
+    "看看",
+    "吧",
+    "一份",
+)
 
 
 def capture(agent: Profile, clauses: Sequence[Clause], goal: str) -> dict[str, bytes]:
@@ -35,6 +48,12 @@ def capture(agent: Profile, clauses: Sequence[Clause], goal: str) -> dict[str, b
     return values
 
 
+def marked(agent: Profile) -> set[str]:
+    """The parameters that its examples mark."""
+    slots = {word.text[1:-1] for words in agent.templates for word in words if word.role == "slot"}
+    return {name for name in agent.takes.fields if name.lower() in slots}
+
+
 def _same(word: Word, other: Word) -> bool:
     if word.role in ("article", "indefinite"):
         return other.role in ("article", "indefinite")
@@ -48,39 +67,24 @@ def _after(cue: Word, closing: list[Word], clause: Clause) -> Iterator[list[Word
 
     def continues(word: Word) -> bool:
         if word.role == "preposition":
-            return word.text in ("of", cue.text) or (
-                word.chinese and len(word.text) == 1 and word.text in "成为向"
-            )
+            # Chinese names hold characters that are also prepositions.
+            return word.text in ("of", cue.text) or (word.chinese and len(word.text) == 1)
         ends = word.role in ("relative", "pronoun", "question") or word.text in _CLOSERS
         return not ends and not any(_same(end, word) for end in closing)
 
     for at, word in enumerate(clause.words):
-        if not _same(cue, word):
+        same_deed = at == clause.verb_at and clause.is_deed and cue.sense.action == clause.action
+        if not (same_deed or _same(cue, word)):
             continue
         start = at + 1
         if start < len(words) and words[start].text in ("the", "our", "my", "我们的", "我的"):
-            start += not cue.sense.verb
+            start += bool(closing) or not cue.sense.verb
         value = list(takewhile(continues, words[start:]))
         following = words[start + len(value) :][:1]
         closed = not closing or any(_same(closing[0], word) for word in following)
-        is_object = cue.sense.verb and any(w.role in ("answer", "thing") for w in value)
+        is_object = cue.sense.verb and any(w.role in ("answer", "thing", "data") for w in value)
         if value and not is_object and (closed or not cue.sense.verb):
             yield value
-
-
-_CLOSERS = (
-    "today",
-    "tomorrow",
-    "now",
-    "asap",
-    "too",
-    "as_well",
-    "thanks",
-    "看",
-    "看看",
-    "吧",
-    "一份",
-)
 
 
 def _parse(name: str, text: str, schema: Schema) -> dict[str, bytes]:

@@ -10,11 +10,12 @@ from agency.bindings import takes_source
 from agency.errors import Refused
 from agency.schemas import Schema, misfit
 from agency.v1.plan_pb2 import Parameter, PlanTask
-from agency_services.planner.captures import capture
+from agency_services.planner.captures import capture, marked
 from agency_services.planner.index import fits
-from agency_services.planner.matching import Matcher, Target
+from agency_services.planner.matching import Target
 from agency_services.planner.profiles import Offer, Profile, own_kinds
 from agency_services.planner.refusals import tie
+from agency_services.planner.subjects import Subject, best_of
 from agency_services.planner.words import name_words
 
 
@@ -30,9 +31,9 @@ _Feed = tuple[Step, Offer]
 
 
 class Chain:
-    def __init__(self, matcher: Matcher, parameters: Sequence[Parameter]) -> None:
-        self.matcher, self.index = matcher, matcher.index
-        self.given = {each.name for each in (*matcher.inputs, *parameters)}  # type: ignore[attr-defined]
+    def __init__(self, subject: Subject, parameters: Sequence[Parameter]) -> None:
+        self.subject, self.index = subject, subject.index
+        self.given = {each.name for each in subject.inputs} | {each.name for each in parameters}
         self.steps: list[Step] = []
         self._under_way: list[Profile] = []
 
@@ -69,21 +70,24 @@ class Chain:
         if len(self.steps) + len(self._under_way) >= limits.STEPS:
             raise _too_long()
         self._under_way.append(agent)
-        captured = capture(agent, target.clauses, self.matcher.goal.text)
+        captured = capture(agent, target.clauses, self.subject.goal.text)
         params = {name: value for name, value in captured.items() if name not in self.given}
         names = sorted(agent.takes.fields, key=lambda name: name not in agent.takes.required)
         feeds = {
             name: found
             for name in names
-            if name not in self.given
-            and name not in params
-            and (found := self._feeds(agent, name, target, asked))
+            if name not in params and (found := self._feeds(agent, name, target, asked))
         }
         self._under_way.pop()
+        for name in sorted(marked(agent) & agent.takes.required - {*params, *feeds, *self.given}):
+            raise Refused(
+                f'{agent.capability} needs "{name}", which the goal does not give. '
+                f"Say it in the goal, or add -p {name}=…"
+            )
         # "Send it" after two reports sends each.
         spread = [n for n, f in feeds.items() if len(f) > 1 and not _is_list(agent.takes.fields[n])]
         if len(spread) > 1:
-            raise tie(self.matcher.goal.text, [step.agent for step, _ in feeds[spread[0]]])
+            raise tie(self.subject.goal.text, [step.agent for step, _ in feeds[spread[0]]])
         variants = [feeds | {name: [one]} for name in spread for one in feeds[name]] or [feeds]
         return [self._step(agent, params, variant) for variant in variants]
 
@@ -116,6 +120,11 @@ class Chain:
         return self.steps[-1]
 
     def _feeds(self, agent: Profile, name: str, target: Target, asked: bool) -> list[_Feed]:
+        wanted = agent.takes.fields[name]
+        if name in self.given and not own_kinds(wanted):
+            read = any(name in step.agent.takes.fields for step in self.steps)
+            follows = asked and read and name in {each.name for each in self.subject.inputs}
+            return self._from_earlier_clause(name, wanted, target) if follows else []
         offers = {offer.agent: offer for offer in self.index.suppliers(agent, name)}
         planned = [step for step in self.steps if step.agent in offers]
         own = {s for step in self.steps if step.agent is agent for s in step.before}
@@ -132,7 +141,6 @@ class Chain:
                 if branch in offers
                 for step in self._add(branch, target)
             ]
-        wanted = agent.takes.fields[name]
         if required and (own_kinds(wanted) or name in agent.spec.reads):
             raise Refused(
                 f'{agent.capability} needs "{name}" ({wanted}), which no live agent gives. '
@@ -152,16 +160,16 @@ class Chain:
             )
             raise Refused(f'{agent.capability} needs "{name}", which {why}.')
         planned = {step.agent for step in self.steps}
-        best = self.matcher.best(
+        best = best_of(
             harmless,
             lambda each: (
-                self.matcher.relevance(self.matcher.surroundings(each))
-                + 2 * self.matcher.takes_inputs(each)
+                self.subject.relevance(self.subject.surroundings(each))
+                + 2 * self.subject.takes_inputs(each)
                 + 10 * bool(planned & self.index.upstream(each))
             ),
         )
         if not {*best} <= {*self._branches(best[0])}:
-            raise tie(self.matcher.goal.text, best)
+            raise tie(self.subject.goal.text, best)
         return best[0]
 
     def _extra(self, agent: Profile, name: str) -> Profile | None:
@@ -222,10 +230,10 @@ class Chain:
             and name not in {*step.task.params, *step.task.inputs, *step.task.for_each}
             and takes_source(schema)
         ]
-        if len(sources) < 2 or len(self.matcher.inputs) < 2:
+        if len(sources) < 2 or len(self.subject.inputs) < 2:
             return
         uses = Counter(name for _, name in sources)
-        labels = {given.name for given in self.matcher.inputs}
+        labels = {given.name for given in self.subject.inputs}
         for step, name in sources:
             known = {t for s in self.steps if s is step or step in s.before for t in s.agent.terms}
             own = [g for g in labels if any(word.term in known for word in name_words(g))]

@@ -9,7 +9,8 @@ from agency.errors import Refused
 from agency.moments import find_mentions
 from agency.periods import find_period
 from agency.v1.values_pb2 import Goal
-from agency_services.planner.clauses import Clause, read_clauses
+from agency_services.planner.clauses import Clause
+from agency_services.planner.grammar import read_clauses
 from agency_services.planner.words import HAN
 
 _ASKED_LANGUAGE = re.compile(
@@ -33,8 +34,6 @@ def read_goal(text: str) -> Reading:
             "Say what to do in the goal, and give long text as an input with -i."
         )
     clauses = read_clauses(text)
-    if not clauses:
-        raise Refused("The goal is empty. Say what you want done, or give a plan with --plan.")
     _mark_forecasts(text, clauses)
     goal = Goal(text=text, language=_language(text, clauses), period=_period(text, clauses))
     return Reading(goal, clauses)
@@ -55,16 +54,13 @@ def _language(text: str, clauses: list[Clause]) -> str:
 
 
 def _period(text: str, clauses: list[Clause]) -> str:
-    """In "send it by Friday" the time is the deed's; it counts only if there is no other."""
+    """The time in "send it by 5 March" counts only where that deed is the whole goal."""
     characters = list(text)
     for clause in clauses:
-        if clause.mood == "effect":
-            stop = clause.object[-1].end if clause.object else 0
-            start = max(stop, clause.words[max(clause.verb_at, 0)].end)
-            for at in range(start, clause.words[-1].end):
-                characters[at] = " "
+        for word in {*clause.words} - {*clause.matter}:
+            characters[word.start : word.end] = " " * (word.end - word.start)
     alone = all(clause.mood == "effect" or not clause.terms for clause in clauses)
-    return find_period(text if alone else "".join(characters))
+    return find_period("".join(characters)) or (find_period(text) if alone else "")
 
 
 def _mark_forecasts(text: str, clauses: list[Clause]) -> None:

@@ -56,7 +56,7 @@ class Index:
         self.workers = [agent for agent in self.agents if agent not in self.reviewers]
         self.knowing: dict[str, list[Profile]] = defaultdict(list)
         for agent in self.agents:
-            for term in agent.terms:
+            for term in {*agent.terms, *(term for phrase in agent.phrases for term in phrase)}:
                 self.knowing[term].append(agent)
         self._offers: dict[str, list[Offer]] = defaultdict(list)
         for agent in self.workers:
@@ -144,6 +144,10 @@ class Index:
             if step is not agent and not step.writes_document
         }
         return [self._team(agent) for agent in ends if agent not in steps]
+
+    @cached_property
+    def team_members(self) -> set[Profile]:
+        return {member for team in self.teams for member in team.members}
 
     def _follows_document(self, agent: Profile) -> bool:
         supplied = (

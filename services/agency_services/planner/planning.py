@@ -11,6 +11,7 @@ from agency_services.planner.goals import Reading, read_goal
 from agency_services.planner.index import Index
 from agency_services.planner.matching import Matcher
 from agency_services.planner.profiles import Profile
+from agency_services.planner.subjects import Subject
 
 
 def plan_goal(
@@ -18,8 +19,10 @@ def plan_goal(
 ) -> Plan:
     """Raises `Refused` unless the plan covers the whole goal and passes the checker."""
     reading = read_goal(text)
-    matcher = Matcher(index, reading, inputs)
-    steps = Chain(matcher, parameters).build(matcher.targets())
+    if not reading.clauses:
+        raise Refused("The goal is empty. Say what you want done, or give a plan with --plan.")
+    subject = Subject(index, reading, inputs)
+    steps = Chain(subject, parameters).build(Matcher(subject).targets())
     _honour_limits(reading, steps)
     plan = Plan(goal=reading.goal, tasks=[step.task for step in steps])
     plan = check_plan(plan, index.catalog, inputs, parameters).plan

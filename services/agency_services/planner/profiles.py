@@ -4,22 +4,22 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
-from agency.schemas import Schema, parse_schema
+from agency.schemas import CARRIERS, Schema, parse_schema
 from agency.v1.spec_pb2 import AgentSpec
-from agency_services.planner.clauses import Clause, read_clauses
+from agency_services.planner.clauses import Clause
+from agency_services.planner.grammar import read_clauses
 from agency_services.planner.words import Word, name_words, read_words
 
 # How much a term says of an agent, by where its spec has it.
 NAMED, EXEMPLIFIED, DESCRIBED = 2.0, 1.0, 0.5
 
-_CARRIERS = frozenset({"file", "table", "database"})
 _DOCUMENTS = (".html", ".md", ".pdf", ".docx", ".txt")
 _MOST_TEXT = 4000
 
 
 def own_kinds(schema: Schema) -> frozenset[str]:
     """The kinds that say what a value means, rather than how it travels."""
-    return schema.kinds - _CARRIERS
+    return schema.kinds - CARRIERS
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,8 @@ class Profile:
         """The terms of each short statement of its job."""
         self.actions: set[str] = set()
         """The verbs that those statements open with."""
+        self.products: set[str] = set()
+        """The things that those statements say it makes."""
         self._read_text()
 
     def __repr__(self) -> str:
@@ -54,13 +56,22 @@ class Profile:
         for example in spec.examples:
             clauses = _affirmed(example)
             self._state(clauses)
-            for term in {term for clause in clauses for term in clause.terms}:
+            # In "…by region or channel" the list tells how to slice, not what the subject is.
+            sliced = {w.term for c in clauses if c.has_grouping for w in c.tail if not w.chinese}
+            self.terms = dict.fromkeys(sliced - {""}, DESCRIBED) | self.terms
+            for term in {term for clause in clauses for term in clause.terms} - sliced:
                 self.terms[term] = min(NAMED, max(EXEMPLIFIED, self.terms.get(term, 0) + 0.5))
         named = name_words(spec.capability)
         self._state(read_clauses(" ".join(word.text for word in named).replace("_", " "))[:1])
         self.actions |= {word.sense.action for word in named if word.role in ("deed", "beyond")}
-        for name in (spec.capability, spec.name, *own_kinds(self.gives)):
-            self.terms |= {word.term: NAMED for word in name_words(name) if word.term}
+        self.actions |= {word.term for word in named[:1] if word.role == "word"}
+        for words in (named, name_words(spec.name)):
+            # The first of several words is mostly a verb, which says little of the subject.
+            verb = words[:1] if words[1:] else []
+            self.terms = {word.term: DESCRIBED for word in verb if word.term} | self.terms
+            self.terms |= {word.term: NAMED for word in words[len(verb) :] if word.term}
+        for kind in own_kinds(self.gives):
+            self.terms |= {word.term: NAMED for word in name_words(kind)[:1] if word.term}
         for name in spec.deliverables:
             self.terms = {w.term: DESCRIBED for w in name_words(name) if w.term} | self.terms
 
@@ -69,9 +80,11 @@ class Profile:
             # An example may go on "…and send it to me" without making this agent the sender.
             if index and clause.mood == "effect" and not self.spec.effects:
                 continue
-            if clause.terms and (not index or clause.mood != "aside"):
-                self.phrases.append(clause.terms)
+            if any(clause.wording.values()) and (not index or clause.mood != "aside"):
+                self.phrases.append(clause.wording)
                 self.actions.add(clause.action)
+                if clause.mood == "make":
+                    self.products.update(word.term for word in clause.object[-1:])
 
     @cached_property
     def offers(self) -> list[Offer]:

@@ -39,7 +39,7 @@ class Planner:
     async def ParseGoal(self, request: ParseGoalRequest, caller: Caller) -> ParseGoalResponse:
         from agency_services.planner.goals import read_goal
 
-        return ParseGoalResponse(goal=read_goal(request.goal).goal)
+        return ParseGoalResponse(goal=(await asyncio.to_thread(read_goal, request.goal)).goal)
 
     def _plan(self, request: CreatePlanRequest, live: ListReplicasResponse) -> Plan:
         # Imported here, since a mesh that only runs plan files never plans.

@@ -20,6 +20,8 @@ _PIECE = re.compile(
 )
 _NUMERALS = re.compile("第?[零〇一二两三四五六七八九十]+")
 _SUFFIX = re.compile(r"(?<=...)(?:ations?|ated?|ates|ating|ings?|ed|(?<![su])s)$")
+_ADVERB = re.compile(r"...(?:al|e|t|ful|ous|ing|ed|r|ck|ab|gh)ly$")
+_IRREGULAR = {"sold": "sell", "bought": "buy", "paid": "pay", "spent": "spend", "wrote": "write"}
 _LONGEST = 6
 # One character is a verb only at the start of a phrase or before one of these.
 _AFTER_VERB = "一个份张封条篇首下给到成我出了好进"
@@ -29,7 +31,7 @@ _WEIGHTS = {"word": 1.0, "medium": 1.0, "beyond": 1.0, "deed": 1.0, "answer": 0.
 
 @dataclass(frozen=True)
 class Sense:
-    """`role` is a heading of the lexicon, or: `word` for a word that it does not have, `deed` for
+    """`role` is a heading of the lexicon, or: `word` for a noun that it gives no sense, `deed` for
     a verb of work or effect, `value` for a number, address or quotation, and `slot` for `{name}`.
     """
 
@@ -65,7 +67,8 @@ class Word(NamedTuple):
         return "\u3400" <= self.text[0] <= "\u9fff"
 
 
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
+    word = _IRREGULAR.get(word, word)
     word = _SUFFIX.sub("", re.sub(r"(?<=..)ie[sd]$", "y", word))
     return re.sub(r"(?<=..)(?:(.)\1|e)$", r"\1", word)
 
@@ -76,24 +79,24 @@ def _lexicon() -> tuple[dict[str, Sense], dict[str, Sense], set[str]]:
     tables = tomllib.loads(files(__package__).joinpath("lexicon.toml").read_text("utf-8"))
     senses: dict[str, Sense] = {}
     for role, listed in (tables["grammar"] | tables["plain"]).items():
-        senses |= dict.fromkeys(listed.split(), Sense(role))
+        senses |= {word: Sense(role, word * (role == "word")) for word in listed.split()}
     for role, groups in tables["notions"].items():
         for group in map(str.split, groups):
-            senses |= dict.fromkeys(group, Sense(role, _stem(group[0])))
+            senses |= dict.fromkeys(group, Sense(role, stem(group[0])))
     for verb, groups in tables["verbs"].items():
         for group in map(str.split, groups):
             deed = verb in ("work", "effect")
-            action = _stem(group[0].rstrip("?")) if deed else verb
+            action = stem(group[0].rstrip("?")) if deed else verb
             for entry in group:
                 word, nounlike = entry.rstrip("?"), entry.endswith("?")
                 if nounlike:
-                    alone = Sense("word", _stem(word))
+                    alone = Sense("word", stem(word))
                 else:
                     alone = Sense("deed", action) if deed else Sense("stop")
                 known = senses.get(word, alone)
                 senses[word] = replace(known, verb=verb, action=action, nounlike=nounlike)
     stems = {
-        _stem(word): replace(sense, inflected=True)
+        stem(word): replace(sense, inflected=True)
         for word, sense in reversed(senses.items())
         if sense.role not in tables["grammar"] or sense.verb
     }
@@ -104,7 +107,9 @@ def _lexicon() -> tuple[dict[str, Sense], dict[str, Sense], set[str]]:
 @lru_cache(maxsize=50_000)
 def _sense(word: str) -> Sense:
     senses, stems, _ = _lexicon()
-    return senses.get(word) or stems.get(stem := _stem(word)) or Sense("word", stem)
+    if sense := senses.get(word) or stems.get(stem(word)):
+        return sense
+    return Sense("stop") if _ADVERB.search(word) else Sense("word", stem(word))
 
 
 def read_words(text: str) -> list[Word]:

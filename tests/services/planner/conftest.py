@@ -1,0 +1,36 @@
+import pytest
+
+from agency.loading import load_agents
+from agency.v1.plan_pb2 import Input, Parameter
+from agency.v1.values_pb2 import Reference
+from agency_services.planner.index import Index
+from agency_services.planner.planning import plan_goal
+from tests.services.planner import teams
+
+
+def file(name="", file_name="data.csv"):
+    return Input(name=name, file=Reference(object="sha256:" + "0" * 64, name=file_name, size=9))
+
+
+def database(name=""):
+    return Input(name=name, database="sqlite:///shop.db")
+
+
+def planner_of(*agents):
+    index = Index(each.spec for each in load_agents(agents))
+
+    def plan(goal, *inputs, **params):
+        parameters = [Parameter(name=name, text=text) for name, text in params.items()]
+        return plan_goal(goal, index, inputs or [file()], parameters)
+
+    plan.index = index
+    return plan
+
+
+def capabilities(plan):
+    return [task.capability for task in plan.tasks]
+
+
+@pytest.fixture(scope="session")
+def plan():
+    return planner_of(teams)
