@@ -4,6 +4,7 @@ from agency import InputError, Table
 from agency_kit.tables import dates, numbers
 from agency_kit.tables.cells import looked_up, plain, trimmed
 from agency_kit.tables.headings import name_key
+from agency_kit.tables.layout import ROW_NUMBER
 from agency_kit.tables.models import CleanTable, ColumnRule, Rules
 from agency_kit.tables.sql import identifier, parquet_sql
 
@@ -28,13 +29,14 @@ def clean_sql(rules: Rules, collected: Table) -> str:
 
 def duplicates_sql(rules: Rules, collected: Table) -> str:
     """Each row that equals an earlier one, whether the rules keep or drop it."""
-    cells = [identifier(rule.name) for rule in rules.columns]
-    # Grouping only the rows whose hash repeats keeps this small.
-    digest, rows = f"hash({', '.join(cells)})", f"({typed_sql(rules, collected)})"
+    cells = ", ".join(identifier(rule.name) for rule in rules.columns)
+    # Grouping only the rows whose hash repeats keeps this small. No column has the count's name.
+    digest, rows = f"hash({cells})", f"({typed_sql(rules, collected)})"
     return f"""
-        SELECT * FROM {rows}
-        WHERE {digest} IN (SELECT {digest} FROM {rows} GROUP BY 1 HAVING count(*) > 1)
-        QUALIFY row_number() OVER (PARTITION BY {", ".join(cells)}) > 1"""
+        SELECT {cells} FROM (
+            SELECT {cells}, unnest(range(count(*) - 1)) AS {ROW_NUMBER} FROM {rows}
+            WHERE {digest} IN (SELECT {digest} FROM {rows} GROUP BY 1 HAVING count(*) > 1)
+            GROUP BY {cells})"""
 
 
 def typed_sql(rules: Rules, collected: Table, source: str = "") -> str:
