@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict
 from agency import payloads
 from agency.errors import Refused, suggest
 from agency.rules import Rule
+from agency.settings import Settings
 from agency.signatures import Signature
 from agency.specs import check_spec
 from agency.tools import Tool
@@ -65,6 +66,8 @@ class Options(TypedDict, total=False):
     max_concurrency: int
     timeout: float
     retries: int
+    destinations: Sequence[str]
+    prepare: Callable[[spec_pb2.AgentSpec, Settings], None]
 
 
 class Agent(Generic[P, R]):
@@ -88,6 +91,20 @@ class Agent(Generic[P, R]):
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
+
+    def configured(self, settings: Settings) -> spec_pb2.AgentSpec:
+        """The spec that an executor with these settings registers."""
+        spec = spec_pb2.AgentSpec()
+        spec.CopyFrom(self.spec)
+        chosen = settings.for_agent(spec.name, spec.role)
+        for name in ("retries", "max_concurrency", "min_confidence"):
+            if (value := getattr(chosen, name)) is not None:
+                setattr(spec, name, value)
+        if chosen.timeout is not None:
+            spec.timeout_ms = round(chosen.timeout * 1000)
+        if prepare := self.options.get("prepare"):
+            prepare(spec, settings)
+        return spec
 
     def with_options(self, options: Options) -> Self:
         """The same agent under other options."""
@@ -133,6 +150,7 @@ class Agent(Generic[P, R]):
             review=review if isinstance(review, str) else review.capability,
             approval=options.get("approval", False),
             when={path: payloads.dumps(v) for path, v in options.get("when", {}).items()},
+            destinations=options.get("destinations", ()),
             rules=[rule.spec() for rule in rules],
         )
         if key:

@@ -17,12 +17,13 @@ from zoneinfo import ZoneInfo
 
 from agency import limits, payloads
 from agency.errors import AgencyError, TaskError
-from agency.references import File, file_name_problem
+from agency.references import Database, File, file_name_problem
 from agency.rpc import Connection
+from agency.settings import Settings
 from agency.v1.executor_pb2 import Attempt, Question
 from agency.v1.registry_pb2 import AcquireRequest, ReleaseRequest
 from agency.v1.spec_pb2 import AgentSpec
-from agency.v1.task_pb2 import ReportProgressRequest
+from agency.v1.task_pb2 import ReportProgressRequest, RevealDatabaseRequest
 from agency.v1.values_pb2 import Goal, LogEntry, Meta
 from agency.workspace import Workspace
 
@@ -43,6 +44,7 @@ class Host(Protocol):
     """What the executor does for one attempt."""
 
     loop: asyncio.AbstractEventLoop
+    settings: Settings
 
     def mesh(self) -> Connection:
         """The mesh, with the attempt's token."""
@@ -110,6 +112,16 @@ class Context:
         return datetime.fromtimestamp(run.now_ms / 1000, ZoneInfo(run.timezone or "UTC"))
 
     @property
+    def settings(self) -> Settings:
+        """The `agency.yaml` of the process that hosts the agent."""
+        return self.host.settings
+
+    @property
+    def submitter(self) -> str:
+        """Who started the run."""
+        return self.message.run.submitter
+
+    @property
     def scratch(self) -> Path:
         """A folder that goes when the attempt ends. Files returned from it need no copying."""
         if self._scratch is None:
@@ -141,6 +153,12 @@ class Context:
                 retryable=False,
             )
         raise Blocked(Question(key=key, text=question, options=options))
+
+    async def reveal(self, database: Database) -> str:
+        """A database URL that the user gave, with its password. Keep it out of outputs and logs."""
+        mesh = self.host.mesh()
+        request = RevealDatabaseRequest(attempt_id=self.message.id, database=database.database)
+        return (await mesh.call(mesh.tasks.RevealDatabase, request, patience=None)).url
 
     def deliver(self, name: str, data: bytes | str | Path | File) -> File:
         """Put a file in the run's output folder, once this task's output has passed its checks."""

@@ -57,7 +57,7 @@ class Server:
         """`name` is the service's name in traces."""
         handlers = {
             method.name: _HANDLERS[method.client_streaming, method.server_streaming](
-                self._wrap(name, method, getattr(servicer, method.name)),
+                self._wrap(name, method, getattr(servicer, method.name, None)),
                 request_deserializer=GetMessageClass(method.input_type).FromString,
                 response_serializer=GetMessageClass(method.output_type).SerializeToString,
             )

@@ -3,12 +3,14 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, HttpUrl, TypeAdapter, ValidationError
 
 from agency import payloads
 from agency.errors import Refused
+
+S = TypeVar("S")
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
@@ -24,11 +26,52 @@ class AgentSettings(Section):
     retries: int | None = Field(None, ge=0)
     max_concurrency: int | None = Field(None, gt=0)
     min_confidence: float | None = Field(None, ge=0, le=1)
+    model: str | None = None
+    model_url: str | None = None
+    fallback_model: str | None = None
+    max_tokens: int | None = Field(None, gt=0)
+
+
+class StandingApproval(Section):
+    """Where an audited result may go unasked. `to` holds recipients or destinations."""
+
+    capability: str
+    to: list[str] = Field(min_length=1)
+
+
+class Admission(Section):
+    """What one orchestrator takes on. Past these, a new run is told to come back."""
+
+    runs: int = Field(10_000, gt=0)
+    tasks: int = Field(1_000_000, gt=0)
+    starts_per_second: int = Field(10_000, gt=0)
 
 
 class Settings(Section):
     agents: dict[str, AgentSettings] = {}
     roles: dict[str, AgentSettings] = {}
+    standing_approvals: list[StandingApproval] = []
+    approval_hours: float | None = Field(None, gt=0)
+    retention_days: float | None = Field(None, gt=0)
+    webhook: HttpUrl | None = None
+    admission: Admission = Field(default_factory=lambda: Admission.model_construct())
+    # Whoever uses one of these sections checks it, with `section`.
+    models: dict[str, Any] = {}
+    connections: dict[str, Any] = {}
+    http: dict[str, Any] = {}
+    mail: dict[str, Any] = {}
+    archive: dict[str, Any] = {}
+    quotas: dict[str, Any] = {}
+    feedback: dict[str, Any] = {}
+
+    def section(self, name: str, shape: type[S]) -> S:
+        try:
+            return TypeAdapter(shape).validate_python(getattr(self, name))
+        except ValidationError as error:
+            problems = payloads.describe_invalid(error)
+            raise Refused(
+                f"`{name}` in agency.yaml is not valid: {problems}. See docs/settings.md."
+            ) from None
 
     def for_agent(self, name: str, role: str) -> AgentSettings:
         """An agent's own entry wins over its role's."""

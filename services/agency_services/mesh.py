@@ -19,6 +19,7 @@ from agency.rpc import Connection
 from agency.settings import load_settings
 from agency_registry.store import MemoryStore
 from agency_services.orchestrator.dispatcher import Wiring
+from agency_services.orchestrator.secrets import Secrets
 from agency_services.orchestrator.sqlite import SqliteJournal
 from agency_services.process import Process
 from agency_services.workspace.folder import FolderStore
@@ -110,8 +111,11 @@ def _add_everything(
     process.add_workspace(FolderStore(home.path / "workspace"))
     process.add_planner(socket)
     process.add_verifier(socket)
-    process.add_executor(agents, load_settings(), socket, lambda: here, mesh=socket)
-    wiring = Wiring(public or socket, process.credentials, here, here, here, here, standing)
+    settings, kept = load_settings(), Secrets(home.path / "secrets", process.credentials.secret)
+    process.add_executor(agents, settings, socket, lambda: here, mesh=socket)
+    wiring = Wiring(
+        public or socket, process.credentials, here, here, here, here, settings, kept, standing
+    )
     process.add_orchestrator(SqliteJournal(home.path, socket), wiring)
 
 
@@ -132,7 +136,15 @@ def _add_service(process: Process, service: str, home: Home, address: str) -> No
             )
             front = os.environ.get("AGENCY_SERVER") or address
             wiring = Wiring(
-                front, process.credentials, registry, workspace, verifier, planner, True
+                front,
+                process.credentials,
+                registry,
+                workspace,
+                verifier,
+                planner,
+                load_settings(),
+                Secrets(home.path / "secrets", process.credentials.secret),
+                True,
             )
             process.add_orchestrator(SqliteJournal(home.path, address), wiring, relays=True)
 

@@ -5,6 +5,7 @@ What an executor serves. An agent in any language needs only `Execute` and a hel
 `RegistryService.Register` stream.
 """
 
+from agency.v1 import spec_pb2 as _spec_pb2
 from agency.v1 import values_pb2 as _values_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -108,6 +109,7 @@ class Attempt(_message.Message):
     MESH_ADDRESS_FIELD_NUMBER: _builtins.int
     TOKEN_FIELD_NUMBER: _builtins.int
     STARTED_AT_MS_FIELD_NUMBER: _builtins.int
+    PROMPT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the mesh, and the same each time this attempt is sent."""
     run_id: _builtins.str
@@ -154,6 +156,10 @@ class Attempt(_message.Message):
     def run(self) -> Global___RunFacts:
         """What the run has pinned."""
 
+    @_builtins.property
+    def prompt(self) -> _spec_pb2.Prompt:
+        """The prompt to use instead of the agent's own, if one is pinned."""
+
     def __init__(
         self,
         *,
@@ -176,10 +182,11 @@ class Attempt(_message.Message):
         mesh_address: _builtins.str = ...,
         token: _builtins.str = ...,
         started_at_ms: _builtins.int = ...,
+        prompt: _spec_pb2.Prompt | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["prompt", b"prompt", "run", b"run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "answers", b"answers", "delivery", b"delivery", "epoch", b"epoch", "feedback", b"feedback", "id", b"id", "idempotency_key", b"idempotency_key", "input", b"input", "mesh_address", b"mesh_address", "number", b"number", "replica_id", b"replica_id", "run", b"run", "run_id", b"run_id", "started_at_ms", b"started_at_ms", "stored_inputs", b"stored_inputs", "task_id", b"task_id", "timeout_ms", b"timeout_ms", "token", b"token", "traceparent", b"traceparent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "answers", b"answers", "delivery", b"delivery", "epoch", b"epoch", "feedback", b"feedback", "id", b"id", "idempotency_key", b"idempotency_key", "input", b"input", "mesh_address", b"mesh_address", "number", b"number", "prompt", b"prompt", "replica_id", b"replica_id", "run", b"run", "run_id", b"run_id", "started_at_ms", b"started_at_ms", "stored_inputs", b"stored_inputs", "task_id", b"task_id", "timeout_ms", b"timeout_ms", "token", b"token", "traceparent", b"traceparent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -198,18 +205,23 @@ class RunFacts(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     SUBMITTER_FIELD_NUMBER: _builtins.int
     BUDGETED_FIELD_NUMBER: _builtins.int
+    MODEL_URL_FIELD_NUMBER: _builtins.int
     now_ms: _builtins.int
     """The run's `now`. Relative dates count from it."""
     timezone: _builtins.str
     """The run's IANA time zone."""
     dry_run: _builtins.bool
-    """Use fake models and cause no effect."""
+    """Use fake models and cause no effect. An agent whose spec has effects is not called at all."""
     model: _builtins.str
     """The model for agents that name none, as `provider:name`; may be empty."""
     submitter: _builtins.str
     """Who started the run."""
     budgeted: _builtins.bool
     """The run has a budget, so each model call must be reserved first."""
+    model_url: _builtins.str
+    """The server of that model, if it is an OpenAI-compatible one. Only the process that hosts an
+    embedded mesh sets it.
+    """
     @_builtins.property
     def goal(self) -> _values_pb2.Goal:
         """What the user asked for."""
@@ -224,10 +236,11 @@ class RunFacts(_message.Message):
         model: _builtins.str = ...,
         submitter: _builtins.str = ...,
         budgeted: _builtins.bool = ...,
+        model_url: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["goal", b"goal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["budgeted", b"budgeted", "dry_run", b"dry_run", "goal", b"goal", "model", b"model", "now_ms", b"now_ms", "submitter", b"submitter", "timezone", b"timezone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budgeted", b"budgeted", "dry_run", b"dry_run", "goal", b"goal", "model", b"model", "model_url", b"model_url", "now_ms", b"now_ms", "submitter", b"submitter", "timezone", b"timezone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -5,6 +5,7 @@ The public API: start runs, follow them and steer them."""
 
 from agency.v1 import plan_pb2 as _plan_pb2
 from agency.v1 import run_pb2 as _run_pb2
+from agency.v1 import spec_pb2 as _spec_pb2
 from agency.v1 import values_pb2 as _values_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -35,6 +36,7 @@ class StartRunRequest(_message.Message):
     OPTIONS_FIELD_NUMBER: _builtins.int
     CLIENT_DATA_FIELD_NUMBER: _builtins.int
     WAIT_FIELD_NUMBER: _builtins.int
+    RERUN_OF_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Repeated by the same submitter, it returns the existing run. Empty always starts a new one."""
     goal: _builtins.str
@@ -43,6 +45,10 @@ class StartRunRequest(_message.Message):
     """Anything that the client wants back in `Origin`, at most 64 KB."""
     wait: _builtins.bool
     """Return only once the run is no longer running."""
+    rerun_of: _builtins.str
+    """An earlier run that this one repeats. Its answers to questions are reused, and it is cancelled
+    if it has not ended, which withdraws its approvals.
+    """
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
         """The plan to run. Without one, the planner makes it from the goal."""
@@ -70,10 +76,11 @@ class StartRunRequest(_message.Message):
         options: Global___RunOptions | None = ...,
         client_data: _builtins.bytes = ...,
         wait: _builtins.bool = ...,
+        rerun_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["client_data", b"client_data", "goal", b"goal", "inputs", b"inputs", "options", b"options", "parameters", b"parameters", "plan", b"plan", "request_id", b"request_id", "wait", b"wait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["client_data", b"client_data", "goal", b"goal", "inputs", b"inputs", "options", b"options", "parameters", b"parameters", "plan", b"plan", "request_id", b"request_id", "rerun_of", b"rerun_of", "wait", b"wait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -85,18 +92,51 @@ class RunOptions(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class PromptsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     TIMEZONE_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
     NO_CACHE_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    MODEL_URL_FIELD_NUMBER: _builtins.int
+    BUDGET_FIELD_NUMBER: _builtins.int
+    PROMPTS_FIELD_NUMBER: _builtins.int
     timezone: _builtins.str
     """The IANA time zone of relative dates. Empty means UTC."""
     dry_run: _builtins.bool
     """Use fake models and cause no effect."""
     no_cache: _builtins.bool
-    """Reuse no earlier output."""
+    """Reuse no earlier output or plan."""
     model: _builtins.str
     """The model for agents that name none, as `provider:name`."""
+    model_url: _builtins.str
+    """The OpenAI-compatible server of that model. Only the process that hosts an embedded mesh may."""
+    @_builtins.property
+    def budget(self) -> _values_pb2.Usage:
+        """The most that the run's model calls may use together."""
+
+    @_builtins.property
+    def prompts(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Prompt versions to use in this run, by agent name. They win over pinned ones."""
+
     def __init__(
         self,
         *,
@@ -104,10 +144,13 @@ class RunOptions(_message.Message):
         dry_run: _builtins.bool = ...,
         no_cache: _builtins.bool = ...,
         model: _builtins.str = ...,
+        model_url: _builtins.str = ...,
+        budget: _values_pb2.Usage | None = ...,
+        prompts: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dry_run", b"dry_run", "model", b"model", "no_cache", b"no_cache", "timezone", b"timezone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "dry_run", b"dry_run", "model", b"model", "model_url", b"model_url", "no_cache", b"no_cache", "prompts", b"prompts", "timezone", b"timezone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -742,3 +785,199 @@ class ReadKeyResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ReadKeyResponse: _TypeAlias = ReadKeyResponse  # noqa: Y015
+
+@_typing.final
+class CollectGarbageRequest(_message.Message):
+    """What to remove."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OLDER_THAN_MS_FIELD_NUMBER: _builtins.int
+    GRACE_MS_FIELD_NUMBER: _builtins.int
+    older_than_ms: _builtins.int
+    """Runs that ended, and cache entries last written, longer ago than this. Absent means the
+    retention setting.
+    """
+    grace_ms: _builtins.int
+    """Unnamed objects stored within this time stay, as a run may be about to name them. Absent means
+    an hour.
+    """
+    def __init__(
+        self,
+        *,
+        older_than_ms: _builtins.int | None = ...,
+        grace_ms: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_grace_ms", b"_grace_ms", "_older_than_ms", b"_older_than_ms", "grace_ms", b"grace_ms", "older_than_ms", b"older_than_ms"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_grace_ms", b"_grace_ms", "_older_than_ms", b"_older_than_ms", "grace_ms", b"grace_ms", "older_than_ms", b"older_than_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__grace_ms: _TypeAlias = _typing.Literal["grace_ms"]  # noqa: Y015
+    _WhichOneofArgType__grace_ms: _TypeAlias = _typing.Literal["_grace_ms", b"_grace_ms"]  # noqa: Y015
+    _WhichOneofReturnType__older_than_ms: _TypeAlias = _typing.Literal["older_than_ms"]  # noqa: Y015
+    _WhichOneofArgType__older_than_ms: _TypeAlias = _typing.Literal["_older_than_ms", b"_older_than_ms"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__grace_ms) -> _WhichOneofReturnType__grace_ms | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__older_than_ms) -> _WhichOneofReturnType__older_than_ms | None: ...
+
+Global___CollectGarbageRequest: _TypeAlias = CollectGarbageRequest  # noqa: Y015
+
+@_typing.final
+class CollectGarbageResponse(_message.Message):
+    """What was removed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUNS_FIELD_NUMBER: _builtins.int
+    CACHE_ENTRIES_FIELD_NUMBER: _builtins.int
+    OBJECTS_FIELD_NUMBER: _builtins.int
+    BYTES_FIELD_NUMBER: _builtins.int
+    runs: _builtins.int
+    """Runs."""
+    cache_entries: _builtins.int
+    """Cached outputs and plans."""
+    objects: _builtins.int
+    """Workspace objects."""
+    bytes: _builtins.int
+    """Their total size."""
+    def __init__(
+        self,
+        *,
+        runs: _builtins.int = ...,
+        cache_entries: _builtins.int = ...,
+        objects: _builtins.int = ...,
+        bytes: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes", b"bytes", "cache_entries", b"cache_entries", "objects", b"objects", "runs", b"runs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CollectGarbageResponse: _TypeAlias = CollectGarbageResponse  # noqa: Y015
+
+@_typing.final
+class ListPromptsRequest(_message.Message):
+    """Asks for prompt versions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AGENT_NAME_FIELD_NUMBER: _builtins.int
+    agent_name: _builtins.str
+    """Only this agent's; empty for all."""
+    def __init__(
+        self,
+        *,
+        agent_name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPromptsRequest: _TypeAlias = ListPromptsRequest  # noqa: Y015
+
+@_typing.final
+class ListPromptsResponse(_message.Message):
+    """Prompt versions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROMPTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def prompts(self) -> _containers.RepeatedCompositeFieldContainer[Global___PromptRecord]:
+        """By agent, oldest first."""
+
+    def __init__(
+        self,
+        *,
+        prompts: _abc.Iterable[Global___PromptRecord] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["prompts", b"prompts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPromptsResponse: _TypeAlias = ListPromptsResponse  # noqa: Y015
+
+@_typing.final
+class PromptRecord(_message.Message):
+    """One version of one agent's prompt."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AGENT_NAME_FIELD_NUMBER: _builtins.int
+    PROMPT_FIELD_NUMBER: _builtins.int
+    PINNED_FIELD_NUMBER: _builtins.int
+    LIVE_FIELD_NUMBER: _builtins.int
+    agent_name: _builtins.str
+    """The agent."""
+    pinned: _builtins.bool
+    """New runs use it, whatever the agent's code says."""
+    live: _builtins.bool
+    """A live agent's code has it."""
+    @_builtins.property
+    def prompt(self) -> _spec_pb2.Prompt:
+        """The version."""
+
+    def __init__(
+        self,
+        *,
+        agent_name: _builtins.str = ...,
+        prompt: _spec_pb2.Prompt | None = ...,
+        pinned: _builtins.bool = ...,
+        live: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["prompt", b"prompt"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "live", b"live", "pinned", b"pinned", "prompt", b"prompt"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PromptRecord: _TypeAlias = PromptRecord  # noqa: Y015
+
+@_typing.final
+class PinPromptRequest(_message.Message):
+    """A version to pin."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AGENT_NAME_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    agent_name: _builtins.str
+    """The agent."""
+    version: _builtins.str
+    """The version or a unique prefix; empty unpins."""
+    def __init__(
+        self,
+        *,
+        agent_name: _builtins.str = ...,
+        version: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PinPromptRequest: _TypeAlias = PinPromptRequest  # noqa: Y015
+
+@_typing.final
+class PinPromptResponse(_message.Message):
+    """The pin is stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PinPromptResponse: _TypeAlias = PinPromptResponse  # noqa: Y015

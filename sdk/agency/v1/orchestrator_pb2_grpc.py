@@ -94,6 +94,21 @@ class OrchestratorServiceStub:
                 request_serializer=agency_dot_v1_dot_orchestrator__pb2.ReadKeyRequest.SerializeToString,
                 response_deserializer=agency_dot_v1_dot_orchestrator__pb2.ReadKeyResponse.FromString,
                 _registered_method=True)
+        self.CollectGarbage = channel.unary_unary(
+                '/agency.v1.OrchestratorService/CollectGarbage',
+                request_serializer=agency_dot_v1_dot_orchestrator__pb2.CollectGarbageRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_orchestrator__pb2.CollectGarbageResponse.FromString,
+                _registered_method=True)
+        self.ListPrompts = channel.unary_unary(
+                '/agency.v1.OrchestratorService/ListPrompts',
+                request_serializer=agency_dot_v1_dot_orchestrator__pb2.ListPromptsRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_orchestrator__pb2.ListPromptsResponse.FromString,
+                _registered_method=True)
+        self.PinPrompt = channel.unary_unary(
+                '/agency.v1.OrchestratorService/PinPrompt',
+                request_serializer=agency_dot_v1_dot_orchestrator__pb2.PinPromptRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_orchestrator__pb2.PinPromptResponse.FromString,
+                _registered_method=True)
 
 
 class OrchestratorServiceServicer:
@@ -181,6 +196,27 @@ class OrchestratorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CollectGarbage(self, request, context):
+        """Removes ended runs and cache entries past their retention, then the objects that nothing names.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListPrompts(self, request, context):
+        """Every version of agents' prompts that a run has used or an executor has offered.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PinPrompt(self, request, context):
+        """Makes new runs use one version of an agent's prompt. Repeating the call is harmless.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_OrchestratorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -238,6 +274,21 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     servicer.ReadKey,
                     request_deserializer=agency_dot_v1_dot_orchestrator__pb2.ReadKeyRequest.FromString,
                     response_serializer=agency_dot_v1_dot_orchestrator__pb2.ReadKeyResponse.SerializeToString,
+            ),
+            'CollectGarbage': grpc.unary_unary_rpc_method_handler(
+                    servicer.CollectGarbage,
+                    request_deserializer=agency_dot_v1_dot_orchestrator__pb2.CollectGarbageRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_orchestrator__pb2.CollectGarbageResponse.SerializeToString,
+            ),
+            'ListPrompts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPrompts,
+                    request_deserializer=agency_dot_v1_dot_orchestrator__pb2.ListPromptsRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_orchestrator__pb2.ListPromptsResponse.SerializeToString,
+            ),
+            'PinPrompt': grpc.unary_unary_rpc_method_handler(
+                    servicer.PinPrompt,
+                    request_deserializer=agency_dot_v1_dot_orchestrator__pb2.PinPromptRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_orchestrator__pb2.PinPromptResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -542,6 +593,87 @@ class OrchestratorService:
             '/agency.v1.OrchestratorService/ReadKey',
             agency_dot_v1_dot_orchestrator__pb2.ReadKeyRequest.SerializeToString,
             agency_dot_v1_dot_orchestrator__pb2.ReadKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CollectGarbage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.OrchestratorService/CollectGarbage',
+            agency_dot_v1_dot_orchestrator__pb2.CollectGarbageRequest.SerializeToString,
+            agency_dot_v1_dot_orchestrator__pb2.CollectGarbageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPrompts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.OrchestratorService/ListPrompts',
+            agency_dot_v1_dot_orchestrator__pb2.ListPromptsRequest.SerializeToString,
+            agency_dot_v1_dot_orchestrator__pb2.ListPromptsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PinPrompt(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.OrchestratorService/PinPrompt',
+            agency_dot_v1_dot_orchestrator__pb2.PinPromptRequest.SerializeToString,
+            agency_dot_v1_dot_orchestrator__pb2.PinPromptResponse.FromString,
             options,
             channel_credentials,
             insecure,

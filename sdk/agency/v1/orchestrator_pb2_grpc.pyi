@@ -60,6 +60,12 @@ class OrchestratorServiceStub:
     """Runs an ended run's unfinished tasks again."""
     ReadKey: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.ReadKeyRequest, _orchestrator_pb2.ReadKeyResponse]
     """The value of a key. One that has expired or been consumed is `NOT_FOUND`."""
+    CollectGarbage: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.CollectGarbageRequest, _orchestrator_pb2.CollectGarbageResponse]
+    """Removes ended runs and cache entries past their retention, then the objects that nothing names."""
+    ListPrompts: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.ListPromptsRequest, _orchestrator_pb2.ListPromptsResponse]
+    """Every version of agents' prompts that a run has used or an executor has offered."""
+    PinPrompt: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.PinPromptRequest, _orchestrator_pb2.PinPromptResponse]
+    """Makes new runs use one version of an agent's prompt. Repeating the call is harmless."""
 
 @_typing.type_check_only
 class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
@@ -93,6 +99,12 @@ class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
     """Runs an ended run's unfinished tasks again."""
     ReadKey: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.ReadKeyRequest, _orchestrator_pb2.ReadKeyResponse]  # type: ignore[assignment]
     """The value of a key. One that has expired or been consumed is `NOT_FOUND`."""
+    CollectGarbage: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.CollectGarbageRequest, _orchestrator_pb2.CollectGarbageResponse]  # type: ignore[assignment]
+    """Removes ended runs and cache entries past their retention, then the objects that nothing names."""
+    ListPrompts: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.ListPromptsRequest, _orchestrator_pb2.ListPromptsResponse]  # type: ignore[assignment]
+    """Every version of agents' prompts that a run has used or an executor has offered."""
+    PinPrompt: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.PinPromptRequest, _orchestrator_pb2.PinPromptResponse]  # type: ignore[assignment]
+    """Makes new runs use one version of an agent's prompt. Repeating the call is harmless."""
 
 class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Owns runs. Any replica answers for any run, and relays `WorkspaceService` and `RegistryService`,
@@ -189,5 +201,29 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_orchestrator_pb2.ReadKeyResponse, _abc.Awaitable[_orchestrator_pb2.ReadKeyResponse]]:
         """The value of a key. One that has expired or been consumed is `NOT_FOUND`."""
+
+    @_abc_1.abstractmethod
+    def CollectGarbage(
+        self,
+        request: _orchestrator_pb2.CollectGarbageRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_orchestrator_pb2.CollectGarbageResponse, _abc.Awaitable[_orchestrator_pb2.CollectGarbageResponse]]:
+        """Removes ended runs and cache entries past their retention, then the objects that nothing names."""
+
+    @_abc_1.abstractmethod
+    def ListPrompts(
+        self,
+        request: _orchestrator_pb2.ListPromptsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_orchestrator_pb2.ListPromptsResponse, _abc.Awaitable[_orchestrator_pb2.ListPromptsResponse]]:
+        """Every version of agents' prompts that a run has used or an executor has offered."""
+
+    @_abc_1.abstractmethod
+    def PinPrompt(
+        self,
+        request: _orchestrator_pb2.PinPromptRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_orchestrator_pb2.PinPromptResponse, _abc.Awaitable[_orchestrator_pb2.PinPromptResponse]]:
+        """Makes new runs use one version of an agent's prompt. Repeating the call is harmless."""
 
 def add_OrchestratorServiceServicer_to_server(servicer: OrchestratorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

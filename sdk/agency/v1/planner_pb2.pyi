@@ -3,6 +3,7 @@
 isort:skip_file
 From a goal to a checked plan."""
 
+from agency.v1 import executor_pb2 as _executor_pb2
 from agency.v1 import plan_pb2 as _plan_pb2
 from agency.v1 import values_pb2 as _values_pb2
 from collections import abc as _abc
@@ -29,11 +30,11 @@ class CreatePlanRequest(_message.Message):
     GOAL_FIELD_NUMBER: _builtins.int
     INPUTS_FIELD_NUMBER: _builtins.int
     PARAMETERS_FIELD_NUMBER: _builtins.int
-    MODEL_FIELD_NUMBER: _builtins.int
+    ATTEMPT_FIELD_NUMBER: _builtins.int
+    BUDGET_FIELD_NUMBER: _builtins.int
+    SETBACK_FIELD_NUMBER: _builtins.int
     goal: _builtins.str
     """The user's own words."""
-    model: _builtins.str
-    """The model to plan with, as `provider:name`. Empty leaves it to the planner's settings."""
     @_builtins.property
     def inputs(self) -> _containers.RepeatedCompositeFieldContainer[_plan_pb2.Input]:
         """What the user gave."""
@@ -42,17 +43,31 @@ class CreatePlanRequest(_message.Message):
     def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_plan_pb2.Parameter]:
         """The user's parameters."""
 
+    @_builtins.property
+    def attempt(self) -> _executor_pb2.Attempt:
+        """This call as an attempt, with the run's model. Before a run exists it has no id or token."""
+
+    @_builtins.property
+    def budget(self) -> _values_pb2.Usage:
+        """Before a run exists: the budget, which the planner keeps to by itself."""
+
+    @_builtins.property
+    def setback(self) -> Global___Setback:
+        """Set when a task has failed, and only the rest of a run is to be planned."""
+
     def __init__(
         self,
         *,
         goal: _builtins.str = ...,
         inputs: _abc.Iterable[_plan_pb2.Input] | None = ...,
         parameters: _abc.Iterable[_plan_pb2.Parameter] | None = ...,
-        model: _builtins.str = ...,
+        attempt: _executor_pb2.Attempt | None = ...,
+        budget: _values_pb2.Usage | None = ...,
+        setback: Global___Setback | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "budget", b"budget", "setback", b"setback"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["goal", b"goal", "inputs", b"inputs", "model", b"model", "parameters", b"parameters"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "budget", b"budget", "goal", b"goal", "inputs", b"inputs", "parameters", b"parameters", "setback", b"setback"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -66,6 +81,7 @@ class CreatePlanResponse(_message.Message):
 
     PLAN_FIELD_NUMBER: _builtins.int
     META_FIELD_NUMBER: _builtins.int
+    LOGS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
         """The plan, with its parsed goal."""
@@ -74,15 +90,20 @@ class CreatePlanResponse(_message.Message):
     def meta(self) -> _values_pb2.Meta:
         """What planning took."""
 
+    @_builtins.property
+    def logs(self) -> _containers.RepeatedCompositeFieldContainer[_values_pb2.LogEntry]:
+        """Lines for the run's log."""
+
     def __init__(
         self,
         *,
         plan: _plan_pb2.Plan | None = ...,
         meta: _values_pb2.Meta | None = ...,
+        logs: _abc.Iterable[_values_pb2.LogEntry] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["meta", b"meta", "plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["meta", b"meta", "plan", b"plan"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["logs", b"logs", "meta", b"meta", "plan", b"plan"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -133,3 +154,79 @@ class ParseGoalResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ParseGoalResponse: _TypeAlias = ParseGoalResponse  # noqa: Y015
+
+@_typing.final
+class Setback(_message.Message):
+    """A run that needs another way to its goal. The answer is a whole plan: `kept` as it stands, and at
+    least one new task.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class OutputsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    KEPT_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    TAKEN_IDS_FIELD_NUMBER: _builtins.int
+    OUTPUTS_FIELD_NUMBER: _builtins.int
+    EARLIER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def kept(self) -> _plan_pb2.Plan:
+        """The tasks that stay, finished or not. New tasks may read their outputs."""
+
+    @_builtins.property
+    def dropped(self) -> _containers.RepeatedCompositeFieldContainer[_plan_pb2.PlanTask]:
+        """The failed task, and then those that depended on it."""
+
+    @_builtins.property
+    def error(self) -> _values_pb2.Error:
+        """Why it failed."""
+
+    @_builtins.property
+    def taken_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Ids that a new task may not have."""
+
+    @_builtins.property
+    def outputs(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The start of each finished task's output, by task id."""
+
+    @_builtins.property
+    def earlier(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Earlier failures of this run that led to a new plan, oldest first."""
+
+    def __init__(
+        self,
+        *,
+        kept: _plan_pb2.Plan | None = ...,
+        dropped: _abc.Iterable[_plan_pb2.PlanTask] | None = ...,
+        error: _values_pb2.Error | None = ...,
+        taken_ids: _abc.Iterable[_builtins.str] | None = ...,
+        outputs: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        earlier: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "kept", b"kept"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dropped", b"dropped", "earlier", b"earlier", "error", b"error", "kept", b"kept", "outputs", b"outputs", "taken_ids", b"taken_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Setback: _TypeAlias = Setback  # noqa: Y015

@@ -168,6 +168,8 @@ class Run(_message.Message):
     CHECKS_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """Unique in the mesh."""
     trace_id: _builtins.str
@@ -186,6 +188,8 @@ class Run(_message.Message):
     """Set when `tasks` is only a page: pass it to `GetRun` for the next."""
     cursor: _builtins.int
     """Pass it to `WatchRun` for the events after this state."""
+    dry_run: _builtins.bool
+    """It was a dry run."""
     @_builtins.property
     def error(self) -> _values_pb2.Error:
         """Why it failed or was cancelled."""
@@ -214,6 +218,10 @@ class Run(_message.Message):
     def origin(self) -> Global___Origin:
         """What it was started with; only with `GetRunRequest.with_origin`."""
 
+    @_builtins.property
+    def usage(self) -> _values_pb2.Usage:
+        """What all its model calls used, planning and judging included."""
+
     def __init__(
         self,
         *,
@@ -233,10 +241,12 @@ class Run(_message.Message):
         checks: _abc.Iterable[_verifier_pb2.Check] | None = ...,
         cursor: _builtins.int = ...,
         origin: Global___Origin | None = ...,
+        usage: _values_pb2.Usage | None = ...,
+        dry_run: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "origin", b"origin"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "origin", b"origin", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "created_at_ms", b"created_at_ms", "cursor", b"cursor", "effects", b"effects", "error", b"error", "files", b"files", "goal", b"goal", "next_page_token", b"next_page_token", "origin", b"origin", "run_id", b"run_id", "state", b"state", "submitter", b"submitter", "tasks", b"tasks", "trace_id", b"trace_id", "updated_at_ms", b"updated_at_ms", "waiting", b"waiting"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "created_at_ms", b"created_at_ms", "cursor", b"cursor", "dry_run", b"dry_run", "effects", b"effects", "error", b"error", "files", b"files", "goal", b"goal", "next_page_token", b"next_page_token", "origin", b"origin", "run_id", b"run_id", "state", b"state", "submitter", b"submitter", "tasks", b"tasks", "trace_id", b"trace_id", "updated_at_ms", b"updated_at_ms", "usage", b"usage", "waiting", b"waiting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -268,13 +278,58 @@ class Origin(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class ModelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class PromptsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PLAN_FIELD_NUMBER: _builtins.int
     INPUTS_FIELD_NUMBER: _builtins.int
     PARAMETERS_FIELD_NUMBER: _builtins.int
     CLIENT_DATA_FIELD_NUMBER: _builtins.int
     AGENT_VERSIONS_FIELD_NUMBER: _builtins.int
+    RERUN_OF_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
+    PROMPTS_FIELD_NUMBER: _builtins.int
     client_data: _builtins.bytes
     """`StartRunRequest.client_data`."""
+    rerun_of: _builtins.str
+    """The run that it repeats; may be empty."""
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
         """The checked plan, with parameters filled in and keys turned into edges."""
@@ -291,6 +346,14 @@ class Origin(_message.Message):
     def agent_versions(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The version of each agent when the run started, by name."""
 
+    @_builtins.property
+    def models(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The model of each agent that uses one, by name; empty where none is set."""
+
+    @_builtins.property
+    def prompts(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The version of each agent's prompt, by name."""
+
     def __init__(
         self,
         *,
@@ -299,10 +362,13 @@ class Origin(_message.Message):
         parameters: _abc.Iterable[_plan_pb2.Parameter] | None = ...,
         client_data: _builtins.bytes = ...,
         agent_versions: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        rerun_of: _builtins.str = ...,
+        models: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        prompts: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_versions", b"agent_versions", "client_data", b"client_data", "inputs", b"inputs", "parameters", b"parameters", "plan", b"plan"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_versions", b"agent_versions", "client_data", b"client_data", "inputs", b"inputs", "models", b"models", "parameters", b"parameters", "plan", b"plan", "prompts", b"prompts", "rerun_of", b"rerun_of"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -329,6 +395,9 @@ class Task(_message.Message):
     CHECKS_FIELD_NUMBER: _builtins.int
     STARTED_AT_MS_FIELD_NUMBER: _builtins.int
     ENDED_AT_MS_FIELD_NUMBER: _builtins.int
+    WAITS_FOR_FIELD_NUMBER: _builtins.int
+    STUCK_FIELD_NUMBER: _builtins.int
+    READY_AT_MS_FIELD_NUMBER: _builtins.int
     task_id: _builtins.str
     """The plan's id, `ID[N]` for an item of a `for_each`, or `ID:review` for a review."""
     agent_name: _builtins.str
@@ -349,6 +418,12 @@ class Task(_message.Message):
     """When its first attempt started."""
     ended_at_ms: _builtins.int
     """When it ended."""
+    waits_for: _builtins.str
+    """For a running attempt that is held up: the slot or quota that it waits for."""
+    stuck: _builtins.bool
+    """Its attempt is running far past its agent's usual time."""
+    ready_at_ms: _builtins.int
+    """When its latest attempt could have started."""
     @_builtins.property
     def output(self) -> _values_pb2.Value:
         """Once done: its output."""
@@ -387,10 +462,13 @@ class Task(_message.Message):
         checks: _abc.Iterable[_verifier_pb2.Check] | None = ...,
         started_at_ms: _builtins.int = ...,
         ended_at_ms: _builtins.int = ...,
+        waits_for: _builtins.str = ...,
+        stuck: _builtins.bool = ...,
+        ready_at_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_items", b"_items", "error", b"error", "items", b"items", "meta", b"meta", "output", b"output"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_items", b"_items", "agent_name", b"agent_name", "attempts", b"attempts", "capability", b"capability", "checks", b"checks", "ended_at_ms", b"ended_at_ms", "error", b"error", "items", b"items", "items_ended", b"items_ended", "meta", b"meta", "output", b"output", "skip_reason", b"skip_reason", "skipped_items", b"skipped_items", "started_at_ms", b"started_at_ms", "state", b"state", "task_id", b"task_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_items", b"_items", "agent_name", b"agent_name", "attempts", b"attempts", "capability", b"capability", "checks", b"checks", "ended_at_ms", b"ended_at_ms", "error", b"error", "items", b"items", "items_ended", b"items_ended", "meta", b"meta", "output", b"output", "ready_at_ms", b"ready_at_ms", "skip_reason", b"skip_reason", "skipped_items", b"skipped_items", "started_at_ms", b"started_at_ms", "state", b"state", "stuck", b"stuck", "task_id", b"task_id", "waits_for", b"waits_for"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__items: _TypeAlias = _typing.Literal["items"]  # noqa: Y015
     _WhichOneofArgType__items: _TypeAlias = _typing.Literal["_items", b"_items"]  # noqa: Y015
@@ -413,6 +491,7 @@ class Request(_message.Message):
     CONTENT_FIELD_NUMBER: _builtins.int
     CONTENT_HASH_FIELD_NUMBER: _builtins.int
     PARAMETER_FIELD_NUMBER: _builtins.int
+    EXPIRES_AT_MS_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Unique in the run."""
     task_id: _builtins.str
@@ -427,6 +506,8 @@ class Request(_message.Message):
     """The SHA-256 of that content, in hex."""
     parameter: _builtins.str
     """For a question: the parameter that settles it beforehand next time."""
+    expires_at_ms: _builtins.int
+    """For an approval: when it counts as rejected. Zero means never."""
     @_builtins.property
     def options(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The allowed answers. With none, any text is allowed. Except in a question, approving picks the
@@ -449,10 +530,11 @@ class Request(_message.Message):
         content: _values_pb2.Value | None = ...,
         content_hash: _builtins.str = ...,
         parameter: _builtins.str = ...,
+        expires_at_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "content_hash", b"content_hash", "kind", b"kind", "options", b"options", "parameter", b"parameter", "question", b"question", "request_id", b"request_id", "since_ms", b"since_ms", "task_id", b"task_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "content_hash", b"content_hash", "expires_at_ms", b"expires_at_ms", "kind", b"kind", "options", b"options", "parameter", b"parameter", "question", b"question", "request_id", b"request_id", "since_ms", b"since_ms", "task_id", b"task_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

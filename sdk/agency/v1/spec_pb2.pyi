@@ -67,6 +67,11 @@ class AgentSpec(_message.Message):
     APPROVAL_FIELD_NUMBER: _builtins.int
     WHEN_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
+    UNREADY_FIELD_NUMBER: _builtins.int
+    DESTINATIONS_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    USES_MODEL_FIELD_NUMBER: _builtins.int
+    PROMPT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Unique in the mesh. Replicas of one agent share it."""
     role: _builtins.str
@@ -101,6 +106,12 @@ class AgentSpec(_message.Message):
     """The capability that reviews its output."""
     approval: _builtins.bool
     """A person must approve its exact input first."""
+    unready: _builtins.str
+    """Why it cannot work as the mesh is set up, and what to set. A plan that uses it is refused."""
+    model: _builtins.str
+    """The model that it calls, as `provider:name`, where its own options or settings name one."""
+    uses_model: _builtins.bool
+    """It calls a model, its own or the run's."""
     @_builtins.property
     def examples(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Goals that it fulfils, in users' words."""
@@ -129,6 +140,16 @@ class AgentSpec(_message.Message):
     def rules(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rule]:
         """What the verifier holds its output to, beyond the schema."""
 
+    @_builtins.property
+    def destinations(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Paths into its input, each to a text or a list of texts, that say where its effect goes. A
+        standing approval must cover every one.
+        """
+
+    @_builtins.property
+    def prompt(self) -> Global___Prompt:
+        """For an agent made of a prompt: the version in use."""
+
     def __init__(
         self,
         *,
@@ -155,10 +176,15 @@ class AgentSpec(_message.Message):
         approval: _builtins.bool = ...,
         when: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
         rules: _abc.Iterable[Global___Rule] | None = ...,
+        unready: _builtins.str = ...,
+        destinations: _abc.Iterable[_builtins.str] | None = ...,
+        model: _builtins.str = ...,
+        uses_model: _builtins.bool = ...,
+        prompt: Global___Prompt | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "min_confidence", b"min_confidence", "retries", b"retries", "writes", b"writes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "min_confidence", b"min_confidence", "prompt", b"prompt", "retries", b"retries", "writes", b"writes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "approval", b"approval", "cache", b"cache", "capability", b"capability", "deliverables", b"deliverables", "description", b"description", "effects", b"effects", "examples", b"examples", "idempotent", b"idempotent", "input_schema", b"input_schema", "max_concurrency", b"max_concurrency", "min_confidence", b"min_confidence", "name", b"name", "output_schema", b"output_schema", "reads", b"reads", "retries", b"retries", "review", b"review", "role", b"role", "rules", b"rules", "timeout_ms", b"timeout_ms", "tools", b"tools", "version", b"version", "when", b"when", "writes", b"writes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "approval", b"approval", "cache", b"cache", "capability", b"capability", "deliverables", b"deliverables", "description", b"description", "destinations", b"destinations", "effects", b"effects", "examples", b"examples", "idempotent", b"idempotent", "input_schema", b"input_schema", "max_concurrency", b"max_concurrency", "min_confidence", b"min_confidence", "model", b"model", "name", b"name", "output_schema", b"output_schema", "prompt", b"prompt", "reads", b"reads", "retries", b"retries", "review", b"review", "role", b"role", "rules", b"rules", "timeout_ms", b"timeout_ms", "tools", b"tools", "unready", b"unready", "uses_model", b"uses_model", "version", b"version", "when", b"when", "writes", b"writes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_confidence: _TypeAlias = _typing.Literal["min_confidence"]  # noqa: Y015
     _WhichOneofArgType__min_confidence: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence"]  # noqa: Y015
@@ -334,3 +360,37 @@ class Replica(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Replica: _TypeAlias = Replica  # noqa: Y015
+
+@_typing.final
+class Prompt(_message.Message):
+    """One version of an agent's prompt."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VERSION_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    AT_MS_FIELD_NUMBER: _builtins.int
+    version: _builtins.str
+    """A hash of the text."""
+    text: _builtins.str
+    """The system prompt."""
+    reason: _builtins.str
+    """Why it was written or changed."""
+    at_ms: _builtins.int
+    """When the mesh first saw it."""
+    def __init__(
+        self,
+        *,
+        version: _builtins.str = ...,
+        text: _builtins.str = ...,
+        reason: _builtins.str = ...,
+        at_ms: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_ms", b"at_ms", "reason", b"reason", "text", b"text", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Prompt: _TypeAlias = Prompt  # noqa: Y015

@@ -56,6 +56,21 @@ class TaskServiceStub:
                 request_serializer=agency_dot_v1_dot_task__pb2.ReportResultRequest.SerializeToString,
                 response_deserializer=agency_dot_v1_dot_task__pb2.ReportResultResponse.FromString,
                 _registered_method=True)
+        self.ReserveBudget = channel.unary_unary(
+                '/agency.v1.TaskService/ReserveBudget',
+                request_serializer=agency_dot_v1_dot_task__pb2.ReserveBudgetRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_task__pb2.ReserveBudgetResponse.FromString,
+                _registered_method=True)
+        self.SettleBudget = channel.unary_unary(
+                '/agency.v1.TaskService/SettleBudget',
+                request_serializer=agency_dot_v1_dot_task__pb2.SettleBudgetRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_task__pb2.SettleBudgetResponse.FromString,
+                _registered_method=True)
+        self.RevealDatabase = channel.unary_unary(
+                '/agency.v1.TaskService/RevealDatabase',
+                request_serializer=agency_dot_v1_dot_task__pb2.RevealDatabaseRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_task__pb2.RevealDatabaseResponse.FromString,
+                _registered_method=True)
 
 
 class TaskServiceServicer:
@@ -92,6 +107,28 @@ class TaskServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReserveBudget(self, request, context):
+        """Sets aside the most that a model call could use. Needed only with `RunFacts.budgeted`. It waits
+        while other calls' reservations may yet leave room.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SettleBudget(self, request, context):
+        """Replaces a reservation with what the call used. One that is never settled counts as spent.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RevealDatabase(self, request, context):
+        """A database that the user gave the run, with the password that the journal holds only by name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TaskServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -114,6 +151,21 @@ def add_TaskServiceServicer_to_server(servicer, server):
                     servicer.ReportResult,
                     request_deserializer=agency_dot_v1_dot_task__pb2.ReportResultRequest.FromString,
                     response_serializer=agency_dot_v1_dot_task__pb2.ReportResultResponse.SerializeToString,
+            ),
+            'ReserveBudget': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReserveBudget,
+                    request_deserializer=agency_dot_v1_dot_task__pb2.ReserveBudgetRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_task__pb2.ReserveBudgetResponse.SerializeToString,
+            ),
+            'SettleBudget': grpc.unary_unary_rpc_method_handler(
+                    servicer.SettleBudget,
+                    request_deserializer=agency_dot_v1_dot_task__pb2.SettleBudgetRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_task__pb2.SettleBudgetResponse.SerializeToString,
+            ),
+            'RevealDatabase': grpc.unary_unary_rpc_method_handler(
+                    servicer.RevealDatabase,
+                    request_deserializer=agency_dot_v1_dot_task__pb2.RevealDatabaseRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_task__pb2.RevealDatabaseResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -226,6 +278,87 @@ class TaskService:
             '/agency.v1.TaskService/ReportResult',
             agency_dot_v1_dot_task__pb2.ReportResultRequest.SerializeToString,
             agency_dot_v1_dot_task__pb2.ReportResultResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReserveBudget(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.TaskService/ReserveBudget',
+            agency_dot_v1_dot_task__pb2.ReserveBudgetRequest.SerializeToString,
+            agency_dot_v1_dot_task__pb2.ReserveBudgetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SettleBudget(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.TaskService/SettleBudget',
+            agency_dot_v1_dot_task__pb2.SettleBudgetRequest.SerializeToString,
+            agency_dot_v1_dot_task__pb2.SettleBudgetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RevealDatabase(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.TaskService/RevealDatabase',
+            agency_dot_v1_dot_task__pb2.RevealDatabaseRequest.SerializeToString,
+            agency_dot_v1_dot_task__pb2.RevealDatabaseResponse.FromString,
             options,
             channel_credentials,
             insecure,

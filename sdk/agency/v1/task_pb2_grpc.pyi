@@ -45,6 +45,14 @@ class TaskServiceStub:
     """Hands in the result of an attempt with effects that ended after its timeout, or whose caller
     is gone. It is always journaled, and settles the question of whether the effect happened.
     """
+    ReserveBudget: _grpc.UnaryUnaryMultiCallable[_task_pb2.ReserveBudgetRequest, _task_pb2.ReserveBudgetResponse]
+    """Sets aside the most that a model call could use. Needed only with `RunFacts.budgeted`. It waits
+    while other calls' reservations may yet leave room.
+    """
+    SettleBudget: _grpc.UnaryUnaryMultiCallable[_task_pb2.SettleBudgetRequest, _task_pb2.SettleBudgetResponse]
+    """Replaces a reservation with what the call used. One that is never settled counts as spent."""
+    RevealDatabase: _grpc.UnaryUnaryMultiCallable[_task_pb2.RevealDatabaseRequest, _task_pb2.RevealDatabaseResponse]
+    """A database that the user gave the run, with the password that the journal holds only by name."""
 
 @_typing.type_check_only
 class TaskServiceAsyncStub(TaskServiceStub):
@@ -63,6 +71,14 @@ class TaskServiceAsyncStub(TaskServiceStub):
     """Hands in the result of an attempt with effects that ended after its timeout, or whose caller
     is gone. It is always journaled, and settles the question of whether the effect happened.
     """
+    ReserveBudget: _aio.UnaryUnaryMultiCallable[_task_pb2.ReserveBudgetRequest, _task_pb2.ReserveBudgetResponse]  # type: ignore[assignment]
+    """Sets aside the most that a model call could use. Needed only with `RunFacts.budgeted`. It waits
+    while other calls' reservations may yet leave room.
+    """
+    SettleBudget: _aio.UnaryUnaryMultiCallable[_task_pb2.SettleBudgetRequest, _task_pb2.SettleBudgetResponse]  # type: ignore[assignment]
+    """Replaces a reservation with what the call used. One that is never settled counts as spent."""
+    RevealDatabase: _aio.UnaryUnaryMultiCallable[_task_pb2.RevealDatabaseRequest, _task_pb2.RevealDatabaseResponse]  # type: ignore[assignment]
+    """A database that the user gave the run, with the password that the journal holds only by name."""
 
 class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
     """Answers at `Attempt.mesh_address` to `Attempt.token`. A call for an attempt that is no longer
@@ -102,5 +118,31 @@ class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
         """Hands in the result of an attempt with effects that ended after its timeout, or whose caller
         is gone. It is always journaled, and settles the question of whether the effect happened.
         """
+
+    @_abc_1.abstractmethod
+    def ReserveBudget(
+        self,
+        request: _task_pb2.ReserveBudgetRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_task_pb2.ReserveBudgetResponse, _abc.Awaitable[_task_pb2.ReserveBudgetResponse]]:
+        """Sets aside the most that a model call could use. Needed only with `RunFacts.budgeted`. It waits
+        while other calls' reservations may yet leave room.
+        """
+
+    @_abc_1.abstractmethod
+    def SettleBudget(
+        self,
+        request: _task_pb2.SettleBudgetRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_task_pb2.SettleBudgetResponse, _abc.Awaitable[_task_pb2.SettleBudgetResponse]]:
+        """Replaces a reservation with what the call used. One that is never settled counts as spent."""
+
+    @_abc_1.abstractmethod
+    def RevealDatabase(
+        self,
+        request: _task_pb2.RevealDatabaseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_task_pb2.RevealDatabaseResponse, _abc.Awaitable[_task_pb2.RevealDatabaseResponse]]:
+        """A database that the user gave the run, with the password that the journal holds only by name."""
 
 def add_TaskServiceServicer_to_server(servicer: TaskServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

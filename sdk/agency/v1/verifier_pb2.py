@@ -22,31 +22,36 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from agency.v1 import executor_pb2 as agency_dot_v1_dot_executor__pb2
 from agency.v1 import spec_pb2 as agency_dot_v1_dot_spec__pb2
 from agency.v1 import values_pb2 as agency_dot_v1_dot_values__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x61gency/v1/verifier.proto\x12\tagency.v1\x1a\x14\x61gency/v1/spec.proto\x1a\x16\x61gency/v1/values.proto\"\xd8\x01\n\x13VerifyOutputRequest\x12\x11\n\tsubmitter\x18\x01 \x01(\t\x12\x1d\n\x04goal\x18\x02 \x01(\x0b\x32\x0f.agency.v1.Goal\x12\"\n\x04spec\x18\x03 \x01(\x0b\x32\x14.agency.v1.AgentSpec\x12 \n\x06output\x18\x04 \x01(\x0b\x32\x10.agency.v1.Value\x12*\n\x0c\x64\x65liverables\x18\x05 \x03(\x0b\x32\x14.agency.v1.Reference\x12\x1d\n\x04meta\x18\x06 \x01(\x0b\x32\x0f.agency.v1.Meta\"8\n\x14VerifyOutputResponse\x12 \n\x06\x63hecks\x18\x01 \x03(\x0b\x32\x10.agency.v1.Check\"j\n\x10VerifyRunRequest\x12\x11\n\tsubmitter\x18\x01 \x01(\t\x12\x1d\n\x04goal\x18\x02 \x01(\x0b\x32\x0f.agency.v1.Goal\x12$\n\x05tasks\x18\x03 \x03(\x0b\x32\x15.agency.v1.TaskRecord\"\x8e\x01\n\nTaskRecord\x12\x0f\n\x07task_id\x18\x01 \x01(\t\x12\x0f\n\x07skipped\x18\x02 \x01(\x08\x12\x10\n\x08promised\x18\x03 \x03(\t\x12*\n\x0c\x64\x65liverables\x18\x04 \x03(\x0b\x32\x14.agency.v1.Reference\x12\x0e\n\x06review\x18\x05 \x01(\t\x12\x10\n\x08\x61pproved\x18\x06 \x01(\x08\"5\n\x11VerifyRunResponse\x12 \n\x06\x63hecks\x18\x01 \x03(\x0b\x32\x10.agency.v1.Check\"O\n\x05\x43heck\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x07outcome\x18\x02 \x01(\x0e\x32\x17.agency.v1.CheckOutcome\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t*|\n\x0c\x43heckOutcome\x12\x1d\n\x19\x43HECK_OUTCOME_UNSPECIFIED\x10\x00\x12\x18\n\x14\x43HECK_OUTCOME_PASSED\x10\x01\x12\x18\n\x14\x43HECK_OUTCOME_FAILED\x10\x02\x12\x19\n\x15\x43HECK_OUTCOME_NOT_RUN\x10\x03\x32\xaa\x01\n\x0fVerifierService\x12O\n\x0cVerifyOutput\x12\x1e.agency.v1.VerifyOutputRequest\x1a\x1f.agency.v1.VerifyOutputResponse\x12\x46\n\tVerifyRun\x12\x1b.agency.v1.VerifyRunRequest\x1a\x1c.agency.v1.VerifyRunResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x61gency/v1/verifier.proto\x12\tagency.v1\x1a\x18\x61gency/v1/executor.proto\x1a\x14\x61gency/v1/spec.proto\x1a\x16\x61gency/v1/values.proto\"\x8c\x02\n\x13VerifyOutputRequest\x12\x11\n\tsubmitter\x18\x01 \x01(\t\x12\x1d\n\x04goal\x18\x02 \x01(\x0b\x32\x0f.agency.v1.Goal\x12\"\n\x04spec\x18\x03 \x01(\x0b\x32\x14.agency.v1.AgentSpec\x12 \n\x06output\x18\x04 \x01(\x0b\x32\x10.agency.v1.Value\x12*\n\x0c\x64\x65liverables\x18\x05 \x03(\x0b\x32\x14.agency.v1.Reference\x12\x1d\n\x04meta\x18\x06 \x01(\x0b\x32\x0f.agency.v1.Meta\x12\r\n\x05input\x18\x07 \x01(\x0c\x12#\n\x07\x61ttempt\x18\x08 \x01(\x0b\x32\x12.agency.v1.Attempt\"z\n\x14VerifyOutputResponse\x12 \n\x06\x63hecks\x18\x01 \x03(\x0b\x32\x10.agency.v1.Check\x12\x1d\n\x04meta\x18\x02 \x01(\x0b\x32\x0f.agency.v1.Meta\x12!\n\x04logs\x18\x03 \x03(\x0b\x32\x13.agency.v1.LogEntry\"\x8c\x02\n\x10VerifyRunRequest\x12\x11\n\tsubmitter\x18\x01 \x01(\t\x12\x1d\n\x04goal\x18\x02 \x01(\x0b\x32\x0f.agency.v1.Goal\x12$\n\x05tasks\x18\x03 \x03(\x0b\x32\x15.agency.v1.TaskRecord\x12#\n\x07\x61ttempt\x18\x04 \x01(\x0b\x32\x12.agency.v1.Attempt\x12\x39\n\x07results\x18\x05 \x03(\x0b\x32(.agency.v1.VerifyRunRequest.ResultsEntry\x1a@\n\x0cResultsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x1f\n\x05value\x18\x02 \x01(\x0b\x32\x10.agency.v1.Value:\x02\x38\x01\"\x8e\x01\n\nTaskRecord\x12\x0f\n\x07task_id\x18\x01 \x01(\t\x12\x0f\n\x07skipped\x18\x02 \x01(\x08\x12\x10\n\x08promised\x18\x03 \x03(\t\x12*\n\x0c\x64\x65liverables\x18\x04 \x03(\x0b\x32\x14.agency.v1.Reference\x12\x0e\n\x06review\x18\x05 \x01(\t\x12\x10\n\x08\x61pproved\x18\x06 \x01(\x08\"w\n\x11VerifyRunResponse\x12 \n\x06\x63hecks\x18\x01 \x03(\x0b\x32\x10.agency.v1.Check\x12\x1d\n\x04meta\x18\x02 \x01(\x0b\x32\x0f.agency.v1.Meta\x12!\n\x04logs\x18\x03 \x03(\x0b\x32\x13.agency.v1.LogEntry\"O\n\x05\x43heck\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x07outcome\x18\x02 \x01(\x0e\x32\x17.agency.v1.CheckOutcome\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t*|\n\x0c\x43heckOutcome\x12\x1d\n\x19\x43HECK_OUTCOME_UNSPECIFIED\x10\x00\x12\x18\n\x14\x43HECK_OUTCOME_PASSED\x10\x01\x12\x18\n\x14\x43HECK_OUTCOME_FAILED\x10\x02\x12\x19\n\x15\x43HECK_OUTCOME_NOT_RUN\x10\x03\x32\xaa\x01\n\x0fVerifierService\x12O\n\x0cVerifyOutput\x12\x1e.agency.v1.VerifyOutputRequest\x1a\x1f.agency.v1.VerifyOutputResponse\x12\x46\n\tVerifyRun\x12\x1b.agency.v1.VerifyRunRequest\x1a\x1c.agency.v1.VerifyRunResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'agency.v1.verifier_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_CHECKOUTCOME']._serialized_start=751
-  _globals['_CHECKOUTCOME']._serialized_end=875
-  _globals['_VERIFYOUTPUTREQUEST']._serialized_start=86
-  _globals['_VERIFYOUTPUTREQUEST']._serialized_end=302
-  _globals['_VERIFYOUTPUTRESPONSE']._serialized_start=304
-  _globals['_VERIFYOUTPUTRESPONSE']._serialized_end=360
-  _globals['_VERIFYRUNREQUEST']._serialized_start=362
-  _globals['_VERIFYRUNREQUEST']._serialized_end=468
-  _globals['_TASKRECORD']._serialized_start=471
-  _globals['_TASKRECORD']._serialized_end=613
-  _globals['_VERIFYRUNRESPONSE']._serialized_start=615
-  _globals['_VERIFYRUNRESPONSE']._serialized_end=668
-  _globals['_CHECK']._serialized_start=670
-  _globals['_CHECK']._serialized_end=749
-  _globals['_VERIFIERSERVICE']._serialized_start=878
-  _globals['_VERIFIERSERVICE']._serialized_end=1048
+  _globals['_VERIFYRUNREQUEST_RESULTSENTRY']._loaded_options = None
+  _globals['_VERIFYRUNREQUEST_RESULTSENTRY']._serialized_options = b'8\001'
+  _globals['_CHECKOUTCOME']._serialized_start=1124
+  _globals['_CHECKOUTCOME']._serialized_end=1248
+  _globals['_VERIFYOUTPUTREQUEST']._serialized_start=112
+  _globals['_VERIFYOUTPUTREQUEST']._serialized_end=380
+  _globals['_VERIFYOUTPUTRESPONSE']._serialized_start=382
+  _globals['_VERIFYOUTPUTRESPONSE']._serialized_end=504
+  _globals['_VERIFYRUNREQUEST']._serialized_start=507
+  _globals['_VERIFYRUNREQUEST']._serialized_end=775
+  _globals['_VERIFYRUNREQUEST_RESULTSENTRY']._serialized_start=711
+  _globals['_VERIFYRUNREQUEST_RESULTSENTRY']._serialized_end=775
+  _globals['_TASKRECORD']._serialized_start=778
+  _globals['_TASKRECORD']._serialized_end=920
+  _globals['_VERIFYRUNRESPONSE']._serialized_start=922
+  _globals['_VERIFYRUNRESPONSE']._serialized_end=1041
+  _globals['_CHECK']._serialized_start=1043
+  _globals['_CHECK']._serialized_end=1122
+  _globals['_VERIFIERSERVICE']._serialized_start=1251
+  _globals['_VERIFIERSERVICE']._serialized_end=1421
 # @@protoc_insertion_point(module_scope)

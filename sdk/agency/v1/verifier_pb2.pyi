@@ -3,6 +3,7 @@
 isort:skip_file
 Checks on outputs and finished runs."""
 
+from agency.v1 import executor_pb2 as _executor_pb2
 from agency.v1 import spec_pb2 as _spec_pb2
 from agency.v1 import values_pb2 as _values_pb2
 from collections import abc as _abc
@@ -61,8 +62,12 @@ class VerifyOutputRequest(_message.Message):
     OUTPUT_FIELD_NUMBER: _builtins.int
     DELIVERABLES_FIELD_NUMBER: _builtins.int
     META_FIELD_NUMBER: _builtins.int
+    INPUT_FIELD_NUMBER: _builtins.int
+    ATTEMPT_FIELD_NUMBER: _builtins.int
     submitter: _builtins.str
     """Whose objects the references name."""
+    input: _builtins.bytes
+    """The task's input, with references in place of large values."""
     @_builtins.property
     def goal(self) -> _values_pb2.Goal:
         """What the run is for."""
@@ -83,6 +88,10 @@ class VerifyOutputRequest(_message.Message):
     def meta(self) -> _values_pb2.Meta:
         """How it was made."""
 
+    @_builtins.property
+    def attempt(self) -> _executor_pb2.Attempt:
+        """This call as an attempt of the run, for the judge's model calls and their budget."""
+
     def __init__(
         self,
         *,
@@ -92,10 +101,12 @@ class VerifyOutputRequest(_message.Message):
         output: _values_pb2.Value | None = ...,
         deliverables: _abc.Iterable[_values_pb2.Reference] | None = ...,
         meta: _values_pb2.Meta | None = ...,
+        input: _builtins.bytes = ...,
+        attempt: _executor_pb2.Attempt | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["goal", b"goal", "meta", b"meta", "output", b"output", "spec", b"spec"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "goal", b"goal", "meta", b"meta", "output", b"output", "spec", b"spec"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["deliverables", b"deliverables", "goal", b"goal", "meta", b"meta", "output", b"output", "spec", b"spec", "submitter", b"submitter"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "deliverables", b"deliverables", "goal", b"goal", "input", b"input", "meta", b"meta", "output", b"output", "spec", b"spec", "submitter", b"submitter"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -108,18 +119,30 @@ class VerifyOutputResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CHECKS_FIELD_NUMBER: _builtins.int
+    META_FIELD_NUMBER: _builtins.int
+    LOGS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def checks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Check]:
         """It passes if no check failed."""
+
+    @_builtins.property
+    def meta(self) -> _values_pb2.Meta:
+        """What the judge's model calls took."""
+
+    @_builtins.property
+    def logs(self) -> _containers.RepeatedCompositeFieldContainer[_values_pb2.LogEntry]:
+        """Lines for the log."""
 
     def __init__(
         self,
         *,
         checks: _abc.Iterable[Global___Check] | None = ...,
+        meta: _values_pb2.Meta | None = ...,
+        logs: _abc.Iterable[_values_pb2.LogEntry] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["meta", b"meta"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "logs", b"logs", "meta", b"meta"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -131,9 +154,32 @@ class VerifyRunRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ResultsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _values_pb2.Value: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _values_pb2.Value | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     SUBMITTER_FIELD_NUMBER: _builtins.int
     GOAL_FIELD_NUMBER: _builtins.int
     TASKS_FIELD_NUMBER: _builtins.int
+    ATTEMPT_FIELD_NUMBER: _builtins.int
+    RESULTS_FIELD_NUMBER: _builtins.int
     submitter: _builtins.str
     """Whose objects the references name."""
     @_builtins.property
@@ -144,16 +190,26 @@ class VerifyRunRequest(_message.Message):
     def tasks(self) -> _containers.RepeatedCompositeFieldContainer[Global___TaskRecord]:
         """The tasks that promised or delivered files, or have a reviewer."""
 
+    @_builtins.property
+    def attempt(self) -> _executor_pb2.Attempt:
+        """This call as an attempt of the run, for the judge's model calls and their budget."""
+
+    @_builtins.property
+    def results(self) -> _containers.MessageMap[_builtins.str, _values_pb2.Value]:
+        """The outputs of the tasks that no other task reads, by task id; at most 20."""
+
     def __init__(
         self,
         *,
         submitter: _builtins.str = ...,
         goal: _values_pb2.Goal | None = ...,
         tasks: _abc.Iterable[Global___TaskRecord] | None = ...,
+        attempt: _executor_pb2.Attempt | None = ...,
+        results: _abc.Mapping[_builtins.str, _values_pb2.Value] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["goal", b"goal"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "goal", b"goal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["goal", b"goal", "submitter", b"submitter", "tasks", b"tasks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "goal", b"goal", "results", b"results", "submitter", b"submitter", "tasks", b"tasks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -212,18 +268,30 @@ class VerifyRunResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CHECKS_FIELD_NUMBER: _builtins.int
+    META_FIELD_NUMBER: _builtins.int
+    LOGS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def checks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Check]:
         """It passes if no check failed."""
+
+    @_builtins.property
+    def meta(self) -> _values_pb2.Meta:
+        """What the judge's model calls took."""
+
+    @_builtins.property
+    def logs(self) -> _containers.RepeatedCompositeFieldContainer[_values_pb2.LogEntry]:
+        """Lines for the log."""
 
     def __init__(
         self,
         *,
         checks: _abc.Iterable[Global___Check] | None = ...,
+        meta: _values_pb2.Meta | None = ...,
+        logs: _abc.Iterable[_values_pb2.LogEntry] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["meta", b"meta"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "logs", b"logs", "meta", b"meta"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -9,6 +9,7 @@ from agency import context, limits, tracing
 from agency.agents import Agent
 from agency.context import Context
 from agency.rpc import Connection, Connections
+from agency.settings import Settings
 from agency.v1 import values_pb2
 from agency.v1.executor_pb2 import Attempt, Pause, Result
 from agency.v1.spec_pb2 import AgentSpec
@@ -29,6 +30,7 @@ class Hosted:
 
     agent: Agent[..., Any]
     spec: AgentSpec
+    settings: Settings
     replica_id: str
     slots: asyncio.Semaphore
     connections: Connections
@@ -48,6 +50,7 @@ class Execution:
     ) -> None:
         self.attempt, self.hosted, self.epoch = attempt, hosted, attempt.epoch
         self.loop = asyncio.get_running_loop()
+        self.settings = hosted.settings
         self.listeners: list[Listener] = []
         self.result: Result | None = None
         self.started = self.rejoined = False

@@ -16,7 +16,6 @@ from agency.rpc import Connection, Connections
 from agency.settings import Settings
 from agency.v1 import values_pb2
 from agency.v1.executor_pb2 import Attempt, Pause, Result
-from agency.v1.spec_pb2 import AgentSpec
 from agency.v1.task_pb2 import ReportResultRequest
 from agency.v1.values_pb2 import Error
 from agency_services.executor.execution import Execution, Hosted, Listener
@@ -28,17 +27,6 @@ _REMEMBER_SECONDS = 24 * 3600
 _MOST_REMEMBERED = 200_000
 _ACKNOWLEDGE_SECONDS = 3
 _MOST_DOCUMENTS = 8
-
-
-def configured(spec: AgentSpec, settings: Settings) -> AgentSpec:
-    chosen, result = settings.for_agent(spec.name, spec.role), AgentSpec()
-    result.CopyFrom(spec)
-    for name in ("retries", "max_concurrency", "min_confidence"):
-        if (value := getattr(chosen, name)) is not None:
-            setattr(result, name, value)
-    if chosen.timeout is not None:
-        result.timeout_ms = round(chosen.timeout * 1000)
-    return result
 
 
 class Host:
@@ -55,11 +43,19 @@ class Host:
         process = uuid.uuid4().hex[:12]
         self.agents: dict[str, Hosted] = {}
         for agent in agents:
-            spec = configured(agent.spec, settings)
+            spec = agent.configured(settings)
             slots = asyncio.Semaphore(specs.concurrency(spec))
             replica_id = f"{spec.role}-{process}"
             self.agents[spec.name] = Hosted(
-                agent, spec, replica_id, slots, self._connections, registry, mesh, self._documents
+                agent,
+                spec,
+                settings,
+                replica_id,
+                slots,
+                self._connections,
+                registry,
+                mesh,
+                self._documents,
             )
         self._kept: dict[str, Execution] = {}
         self._running: set[Execution] = set()

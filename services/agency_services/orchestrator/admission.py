@@ -81,7 +81,6 @@ class Admission:
             goal=request.goal,
             inputs=request.inputs,
             parameters=request.parameters,
-            model=request.options.model,
         )
         made = await planner.call(planner.planner.CreatePlan, asked, patience=_PATIENCE)
         if len(made.plan.tasks) > limits.STEPS:
@@ -127,7 +126,6 @@ class Admission:
             review_rounds=limits.REVIEW_ROUNDS,
             repeated_outputs=limits.REPEATED_OUTPUTS,
             no_cache=options.no_cache,
-            planning=admitted.planning,
         )
         if checked.inputs:
             workspace = Workspace(self._wiring.workspace, submitter)

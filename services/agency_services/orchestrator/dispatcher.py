@@ -13,6 +13,7 @@ from agency.errors import AgencyError, Unavailable
 from agency.failures import describe_failure
 from agency.rpc import Connection
 from agency.runs import word
+from agency.settings import Settings
 from agency.v1 import executor_pb2, values_pb2
 from agency.v1.executor_pb2 import Attempt, Pause, Result
 from agency.v1.values_pb2 import Error, ErrorCode
@@ -29,6 +30,7 @@ from agency_services.orchestrator.journal import Journal
 from agency_services.orchestrator.links import Link, lost
 from agency_services.orchestrator.placement import Placement, runs_alone
 from agency_services.orchestrator.runs import LiveRun, OwnedElsewhere, Runs, now_ms
+from agency_services.orchestrator.secrets import Secrets
 from agency_services.orchestrator.state import Phase, Task
 
 log = logging.getLogger("agency.orchestrator")
@@ -49,6 +51,8 @@ class Wiring:
     workspace: Connection
     verifier: Connection
     planner: Connection
+    settings: Settings
+    secrets: Secrets
     standing: bool
     """A standing mesh adopts orphaned runs and waits for missing agents; a one-off does neither."""
 

@@ -2,10 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 FORMAT = 1
 """The version of the events that this code writes. It reads this one and every earlier one."""
+
+
+Statement = tuple[str, Sequence[Sequence[object]]]
+"""SQL, and the values for each time that it runs."""
 
 
 class Header(NamedTuple):
@@ -21,6 +25,7 @@ class Status(NamedTuple):
     state: int
     error: bytes
     owned: bool
+    wake_at: int | None = None  # when a run without an owner must be looked at again
 
 
 @dataclass(slots=True)
@@ -65,6 +70,9 @@ class RunRow(NamedTuple):
 class Journal(Protocol):
     """Calls raise `Unavailable` while the database is down."""
 
+    async def incarnation(self) -> str:
+        """Names this copy of the journal. A restored backup has another name than the original."""
+
     async def append(self, batch: Sequence[Append]) -> set[str]:
         """Commit durably, all at once. Gives the runs refused for a stale epoch or a taken id.
 
@@ -86,7 +94,13 @@ class Journal(Protocol):
         """Runs numbered below `before` (0 for all), newest first."""
 
     async def orphans(self) -> list[str]:
-        """The runs whose owner has died, and whose format this code reads."""
+        """The runs whose owner has died or whose `wake_at` has come, in a format that it reads."""
+
+    async def query(self, sql: str, *values: object) -> Sequence[Sequence[Any]]:
+        """Rows of the tables in `schema.py`. The SQL has `?` for values, and suits both."""
+
+    async def execute(self, *statements: Statement) -> None:
+        """Commit such SQL durably, all at once."""
 
     async def close(self) -> None:
         """Give up every run."""

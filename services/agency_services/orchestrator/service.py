@@ -37,6 +37,7 @@ class Orchestrator:
                 return await self.StartRun(request, caller)
         if len(request.client_data) > limits.CLIENT_DATA_BYTES:
             raise Refused("client_data is past the limit of 64 KB. Keep it in a file.")
+        self._conceal(request, caller)
         run_id, content = (
             admission.run_id_for(caller.name, request.request_id),
             admission.fingerprint(request),
@@ -122,6 +123,7 @@ class Orchestrator:
 
     async def PlanRun(self, request: api.PlanRunRequest, caller: Caller) -> api.PlanRunResponse:
         await self._dispatcher.fleet.loaded.wait()
+        self._conceal(request.start, caller)
         admitted = await self._admission.check(request.start, admission.fingerprint(request.start))
         return api.PlanRunResponse(plan=admitted.checked.plan)
 
@@ -254,6 +256,13 @@ class Orchestrator:
         return api.ReadKeyResponse(
             value=values.to_value(keys.read_key(state, request.key, now_ms()))
         )
+
+    def _conceal(self, request: api.StartRunRequest, caller: Caller) -> None:
+        for given in request.inputs:
+            if given.database:
+                given.database = self._dispatcher.wiring.secrets.conceal(
+                    given.database, caller.name
+                )
 
     async def _row(self, prefix: str, caller: Caller) -> RunRow:
         return await self._runs.row(prefix, None if caller.sees_all else caller.name)

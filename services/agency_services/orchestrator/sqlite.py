@@ -14,27 +14,12 @@ from filelock import FileLock
 from agency.errors import Refused, Unavailable
 from agency.home import is_locked
 from agency.threads import in_thread
-from agency_services.orchestrator.journal import FORMAT, Append, RunRow
+from agency_services.orchestrator.journal import FORMAT, Append, RunRow, Statement
+from agency_services.orchestrator.schema import migrations
 
 R = TypeVar("R")
 
-_MIGRATIONS = [
-    [
-        """CREATE TABLE runs (
-            number INTEGER PRIMARY KEY AUTOINCREMENT, run_id TEXT NOT NULL UNIQUE,
-            submitter TEXT NOT NULL, fingerprint BLOB NOT NULL, trace_id TEXT NOT NULL,
-            goal TEXT NOT NULL, state INTEGER NOT NULL, error BLOB NOT NULL,
-            format INTEGER NOT NULL, cursor INTEGER NOT NULL, created_at INTEGER NOT NULL,
-            updated_at INTEGER NOT NULL, owner TEXT, epoch INTEGER NOT NULL)""",
-        "CREATE INDEX runs_by_owner ON runs (owner) WHERE owner IS NOT NULL",
-        "CREATE INDEX runs_by_state ON runs (state)",
-        "CREATE INDEX runs_by_submitter ON runs (submitter)",
-        "CREATE TABLE events (run INTEGER NOT NULL, cursor INTEGER NOT NULL, batch BLOB NOT NULL)",
-        "CREATE UNIQUE INDEX events_by_run ON events (run, cursor)",
-        """CREATE TABLE objects (run INTEGER NOT NULL, object TEXT NOT NULL, expires_at INTEGER,
-            PRIMARY KEY (run, object)) WITHOUT ROWID""",
-    ],
-]
+_MIGRATIONS = migrations("sqlite")
 _ROW = """SELECT number, run_id, submitter, fingerprint, trace_id, goal, state, error, format,
     cursor, created_at, updated_at, owner FROM runs"""
 _BUSY_SECONDS = 30
@@ -151,13 +136,13 @@ class SqliteJournal:
             sql = f"UPDATE runs SET cursor = ?, updated_at = ? {fence}"
             rows = db.execute(sql, (a.cursor, a.at_ms, a.run_id, a.epoch)).fetchall()
             return rows[0][0] if rows else None
-        state, error, owned = a.status
+        state, error, owned, wake_at = a.status
         owner = self._me if owned else None
         if a.header is None:
             sql = f"""UPDATE runs SET cursor = ?, updated_at = ?, state = ?, error = ?, owner = ?,
-                format = {FORMAT} {fence}"""
+                wake_at = ?, format = {FORMAT} {fence}"""
             rows = db.execute(
-                sql, (a.cursor, a.at_ms, state, error, owner, a.run_id, a.epoch)
+                sql, (a.cursor, a.at_ms, state, error, owner, wake_at, a.run_id, a.epoch)
             ).fetchall()
         else:
             row = (
@@ -171,9 +156,10 @@ class SqliteJournal:
                 a.at_ms,
                 owner,
                 a.epoch,
+                wake_at,
             )
             rows = db.execute(
-                """INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                """INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
                 ON CONFLICT (run_id) DO UPDATE SET cursor = cursor
                 WHERE owner = excluded.owner AND epoch = excluded.epoch AND cursor = excluded.cursor
                     AND created_at = excluded.created_at AND trace_id = excluded.trace_id
@@ -239,7 +225,19 @@ class SqliteJournal:
         owners = self._query("SELECT DISTINCT owner FROM runs WHERE owner IS NOT NULL", ())
         sql = "SELECT run_id FROM runs WHERE owner = ? AND format <= ?"
         dead = [owner for (owner,) in owners if not self._address_of(owner)]
-        return [run_id for owner in dead for (run_id,) in self._query(sql, (owner, FORMAT))]
+        rows = [row for owner in dead for row in self._query(sql, (owner, FORMAT))]
+        sql = "SELECT run_id FROM runs WHERE wake_at <= ? AND +owner IS NULL AND format <= ?"
+        return [run_id for (run_id,) in rows + self._query(sql, (time.time() * 1000, FORMAT))]
+
+    async def incarnation(self) -> str:
+        """`back_up` gives each copy a number of its own."""
+        return str(self._query("PRAGMA application_id", ())[0][0])
+
+    async def query(self, sql: str, *values: object) -> Sequence[Sequence[Any]]:
+        return self._query(sql, values)
+
+    async def execute(self, *statements: Statement) -> None:
+        await self._transact(lambda: [self._writer.executemany(*each) for each in statements])
 
     async def close(self) -> None:
         async with self._writing:

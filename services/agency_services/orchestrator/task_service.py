@@ -91,6 +91,18 @@ class Tasks:
         await self._runs.durable(run)
         return api.ReportResultResponse()
 
+    async def RevealDatabase(
+        self, request: api.RevealDatabaseRequest, caller: Caller
+    ) -> api.RevealDatabaseResponse:
+        run_id, _, _ = _own_attempt(request.attempt_id, caller)
+        started = next(await self._runs.events(run_id)).run_started
+        if not request.database or all(i.database != request.database for i in started.inputs):
+            raise NotAllowed("That database is not an input of this run. Give it with -i.")
+        secrets = self._dispatcher.wiring.secrets
+        return api.RevealDatabaseResponse(
+            url=secrets.reveal(request.database, started.facts.submitter)
+        )
+
     async def _attempt(self, attempt_id: str, caller: Caller) -> tuple[LiveRun, Task, int]:
         run_id, task_id, number = _own_attempt(attempt_id, caller)
         await self._dispatcher.fleet.loaded.wait()

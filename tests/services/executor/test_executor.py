@@ -10,7 +10,6 @@ from agency.settings import AgentSettings, Settings
 from agency.v1 import executor_pb2 as api
 from agency.v1 import values_pb2
 from agency_registry.store import MemoryStore
-from agency_services.executor.host import configured
 
 
 class Gate:
@@ -97,5 +96,5 @@ def test_an_agents_settings_win_over_its_roles_and_its_own():
         roles={"reader": AgentSettings(timeout=2, retries=2)},
         agents={"read": AgentSettings(retries=0)},
     )
-    spec = configured(read.spec, settings)
+    spec = read.configured(settings)
     assert (spec.timeout_ms, spec.retries) == (2000, 0)

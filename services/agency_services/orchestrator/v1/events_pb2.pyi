@@ -73,7 +73,14 @@ class Event(_message.Message):
     EFFECT_ENDED_FIELD_NUMBER: _builtins.int
     RUN_ENDED_FIELD_NUMBER: _builtins.int
     RUN_RETRIED_FIELD_NUMBER: _builtins.int
+    BUDGET_RESERVED_FIELD_NUMBER: _builtins.int
+    BUDGET_SETTLED_FIELD_NUMBER: _builtins.int
+    REPLAN_WANTED_FIELD_NUMBER: _builtins.int
+    PLAN_REPLACED_FIELD_NUMBER: _builtins.int
+    JOURNAL_RESTORED_FIELD_NUMBER: _builtins.int
+    APPROVAL_APPLIED_FIELD_NUMBER: _builtins.int
     LOGS_FIELD_NUMBER: _builtins.int
+    OVERHEAD_FIELD_NUMBER: _builtins.int
     at_ms: _builtins.int
     """When it was made."""
     task_id: _builtins.str
@@ -147,8 +154,36 @@ class Event(_message.Message):
         """The ended run goes on, with some tasks reset."""
 
     @_builtins.property
+    def budget_reserved(self) -> Global___BudgetChanged:
+        """A model call may be made."""
+
+    @_builtins.property
+    def budget_settled(self) -> Global___BudgetChanged:
+        """A model call has ended."""
+
+    @_builtins.property
+    def replan_wanted(self) -> _values_pb2.Error:
+        """The task cannot succeed, and waits for a new plan."""
+
+    @_builtins.property
+    def plan_replaced(self) -> Global___PlanReplaced:
+        """The task and its dependants make way for new tasks."""
+
+    @_builtins.property
+    def journal_restored(self) -> Global___JournalRestored:
+        """The journal is a restored copy, so unfinished tasks may have had their effects."""
+
+    @_builtins.property
+    def approval_applied(self) -> Global___StandingApproval:
+        """A standing approval covers the task's input."""
+
+    @_builtins.property
     def logs(self) -> _containers.RepeatedCompositeFieldContainer[_values_pb2.LogEntry]:
         """What the attempt logged, on the event that its result caused."""
+
+    @_builtins.property
+    def overhead(self) -> _values_pb2.Meta:
+        """What the planner's or the judge's model calls took, on the event that they caused."""
 
     def __init__(
         self,
@@ -172,13 +207,20 @@ class Event(_message.Message):
         effect_ended: Global___EffectEnded | None = ...,
         run_ended: Global___RunEnded | None = ...,
         run_retried: Global___RunRetried | None = ...,
+        budget_reserved: Global___BudgetChanged | None = ...,
+        budget_settled: Global___BudgetChanged | None = ...,
+        replan_wanted: _values_pb2.Error | None = ...,
+        plan_replaced: Global___PlanReplaced | None = ...,
+        journal_restored: Global___JournalRestored | None = ...,
+        approval_applied: Global___StandingApproval | None = ...,
         logs: _abc.Iterable[_values_pb2.LogEntry] | None = ...,
+        overhead: _values_pb2.Meta | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["attempt_failed", b"attempt_failed", "attempt_started", b"attempt_started", "effect_ended", b"effect_ended", "effect_started", b"effect_started", "kind", b"kind", "output_proposed", b"output_proposed", "output_rejected", b"output_rejected", "output_verified", b"output_verified", "request_opened", b"request_opened", "request_settled", b"request_settled", "review_started", b"review_started", "run_ended", b"run_ended", "run_retried", b"run_retried", "run_started", b"run_started", "task_done", b"task_done", "task_expanded", b"task_expanded", "task_failed", b"task_failed", "task_skipped", b"task_skipped"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["approval_applied", b"approval_applied", "attempt_failed", b"attempt_failed", "attempt_started", b"attempt_started", "budget_reserved", b"budget_reserved", "budget_settled", b"budget_settled", "effect_ended", b"effect_ended", "effect_started", b"effect_started", "journal_restored", b"journal_restored", "kind", b"kind", "output_proposed", b"output_proposed", "output_rejected", b"output_rejected", "output_verified", b"output_verified", "overhead", b"overhead", "plan_replaced", b"plan_replaced", "replan_wanted", b"replan_wanted", "request_opened", b"request_opened", "request_settled", b"request_settled", "review_started", b"review_started", "run_ended", b"run_ended", "run_retried", b"run_retried", "run_started", b"run_started", "task_done", b"task_done", "task_expanded", b"task_expanded", "task_failed", b"task_failed", "task_skipped", b"task_skipped"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_ms", b"at_ms", "attempt_failed", b"attempt_failed", "attempt_started", b"attempt_started", "effect_ended", b"effect_ended", "effect_started", b"effect_started", "kind", b"kind", "logs", b"logs", "output_proposed", b"output_proposed", "output_rejected", b"output_rejected", "output_verified", b"output_verified", "request_opened", b"request_opened", "request_settled", b"request_settled", "review_started", b"review_started", "run_ended", b"run_ended", "run_retried", b"run_retried", "run_started", b"run_started", "task_done", b"task_done", "task_expanded", b"task_expanded", "task_failed", b"task_failed", "task_id", b"task_id", "task_skipped", b"task_skipped"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_applied", b"approval_applied", "at_ms", b"at_ms", "attempt_failed", b"attempt_failed", "attempt_started", b"attempt_started", "budget_reserved", b"budget_reserved", "budget_settled", b"budget_settled", "effect_ended", b"effect_ended", "effect_started", b"effect_started", "journal_restored", b"journal_restored", "kind", b"kind", "logs", b"logs", "output_proposed", b"output_proposed", "output_rejected", b"output_rejected", "output_verified", b"output_verified", "overhead", b"overhead", "plan_replaced", b"plan_replaced", "replan_wanted", b"replan_wanted", "request_opened", b"request_opened", "request_settled", b"request_settled", "review_started", b"review_started", "run_ended", b"run_ended", "run_retried", b"run_retried", "run_started", b"run_started", "task_done", b"task_done", "task_expanded", b"task_expanded", "task_failed", b"task_failed", "task_id", b"task_id", "task_skipped", b"task_skipped"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["run_started", "task_expanded", "attempt_started", "attempt_failed", "output_proposed", "output_verified", "review_started", "output_rejected", "task_done", "task_failed", "task_skipped", "request_opened", "request_settled", "effect_started", "effect_ended", "run_ended", "run_retried"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["run_started", "task_expanded", "attempt_started", "attempt_failed", "output_proposed", "output_verified", "review_started", "output_rejected", "task_done", "task_failed", "task_skipped", "request_opened", "request_settled", "effect_started", "effect_ended", "run_ended", "run_retried", "budget_reserved", "budget_settled", "replan_wanted", "plan_replaced", "journal_restored", "approval_applied"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -241,6 +283,27 @@ class RunStarted(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class PromptsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _spec_pb2.Prompt: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _spec_pb2.Prompt | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     RUN_ID_FIELD_NUMBER: _builtins.int
     PROGRAM_FIELD_NUMBER: _builtins.int
     FACTS_FIELD_NUMBER: _builtins.int
@@ -251,8 +314,15 @@ class RunStarted(_message.Message):
     REVIEW_ROUNDS_FIELD_NUMBER: _builtins.int
     REPEATED_OUTPUTS_FIELD_NUMBER: _builtins.int
     NO_CACHE_FIELD_NUMBER: _builtins.int
-    PLANNING_FIELD_NUMBER: _builtins.int
+    BUDGET_FIELD_NUMBER: _builtins.int
     BOUND_INPUTS_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
+    APPROVAL_MS_FIELD_NUMBER: _builtins.int
+    STANDING_APPROVALS_FIELD_NUMBER: _builtins.int
+    PROMPTS_FIELD_NUMBER: _builtins.int
+    INCARNATION_FIELD_NUMBER: _builtins.int
+    RERUN_OF_FIELD_NUMBER: _builtins.int
+    PLAN_KEY_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run."""
     program: _builtins.bytes
@@ -267,6 +337,16 @@ class RunStarted(_message.Message):
     """Alike rejected outputs before a task fails."""
     no_cache: _builtins.bool
     """Reuse no earlier output."""
+    steps: _builtins.int
+    """The most tasks that its plans may have together."""
+    approval_ms: _builtins.int
+    """How long an approval waits; zero for ever."""
+    incarnation: _builtins.str
+    """Which copy of the journal it started in."""
+    rerun_of: _builtins.str
+    """The run that it repeats."""
+    plan_key: _builtins.str
+    """Where a model-made plan is kept for reuse if the run ends done."""
     @_builtins.property
     def facts(self) -> _executor_pb2.RunFacts:
         """The goal, time, time zone and submitter."""
@@ -280,12 +360,20 @@ class RunStarted(_message.Message):
         """The user's parameters."""
 
     @_builtins.property
-    def planning(self) -> _values_pb2.Meta:
-        """What planning took."""
+    def budget(self) -> _values_pb2.Usage:
+        """The most that its model calls may use."""
 
     @_builtins.property
     def bound_inputs(self) -> _containers.MessageMap[_builtins.str, _values_pb2.Value]:
         """The inputs in the form that each use of them takes, by `TASK/INPUT/SOURCE`."""
+
+    @_builtins.property
+    def standing_approvals(self) -> _containers.RepeatedCompositeFieldContainer[Global___StandingApproval]:
+        """The standing approvals for its plan's capabilities."""
+
+    @_builtins.property
+    def prompts(self) -> _containers.MessageMap[_builtins.str, _spec_pb2.Prompt]:
+        """The prompts that replace agents' own, by agent name."""
 
     def __init__(
         self,
@@ -300,12 +388,19 @@ class RunStarted(_message.Message):
         review_rounds: _builtins.int = ...,
         repeated_outputs: _builtins.int = ...,
         no_cache: _builtins.bool = ...,
-        planning: _values_pb2.Meta | None = ...,
+        budget: _values_pb2.Usage | None = ...,
         bound_inputs: _abc.Mapping[_builtins.str, _values_pb2.Value] | None = ...,
+        steps: _builtins.int = ...,
+        approval_ms: _builtins.int = ...,
+        standing_approvals: _abc.Iterable[Global___StandingApproval] | None = ...,
+        prompts: _abc.Mapping[_builtins.str, _spec_pb2.Prompt] | None = ...,
+        incarnation: _builtins.str = ...,
+        rerun_of: _builtins.str = ...,
+        plan_key: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "planning", b"planning"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "facts", b"facts"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bound_inputs", b"bound_inputs", "client_data", b"client_data", "facts", b"facts", "inputs", b"inputs", "no_cache", b"no_cache", "parameters", b"parameters", "planning", b"planning", "program", b"program", "repeated_outputs", b"repeated_outputs", "review_rounds", b"review_rounds", "run_id", b"run_id", "traceparent", b"traceparent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_ms", b"approval_ms", "bound_inputs", b"bound_inputs", "budget", b"budget", "client_data", b"client_data", "facts", b"facts", "incarnation", b"incarnation", "inputs", b"inputs", "no_cache", b"no_cache", "parameters", b"parameters", "plan_key", b"plan_key", "program", b"program", "prompts", b"prompts", "repeated_outputs", b"repeated_outputs", "rerun_of", b"rerun_of", "review_rounds", b"review_rounds", "run_id", b"run_id", "standing_approvals", b"standing_approvals", "steps", b"steps", "traceparent", b"traceparent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -777,3 +872,160 @@ class RunRetried(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RunRetried: _TypeAlias = RunRetried  # noqa: Y015
+
+@_typing.final
+class BudgetChanged(_message.Message):
+    """A model call's reservation, or its use."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CALL_ID_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    call_id: _builtins.str
+    """The call."""
+    @_builtins.property
+    def usage(self) -> _values_pb2.Usage:
+        """The most that it could use, or what it used."""
+
+    def __init__(
+        self,
+        *,
+        call_id: _builtins.str = ...,
+        usage: _values_pb2.Usage | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "usage", b"usage"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BudgetChanged: _TypeAlias = BudgetChanged  # noqa: Y015
+
+@_typing.final
+class PlanReplaced(_message.Message):
+    """A new plan for the rest of a run."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class BoundInputsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _values_pb2.Value: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _values_pb2.Value | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class OutlinesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    PROGRAM_FIELD_NUMBER: _builtins.int
+    BOUND_INPUTS_FIELD_NUMBER: _builtins.int
+    OUTLINES_FIELD_NUMBER: _builtins.int
+    LIKENESS_FIELD_NUMBER: _builtins.int
+    program: _builtins.bytes
+    """A serialized `Program`: the tasks that stay, and the new ones."""
+    likeness: _builtins.str
+    """The same for plans that differ only in their new tasks' ids."""
+    @_builtins.property
+    def bound_inputs(self) -> _containers.MessageMap[_builtins.str, _values_pb2.Value]:
+        """The run's inputs as the new plan uses them."""
+
+    @_builtins.property
+    def outlines(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """New outlines of finished tasks' stored outputs, by task id."""
+
+    def __init__(
+        self,
+        *,
+        program: _builtins.bytes = ...,
+        bound_inputs: _abc.Mapping[_builtins.str, _values_pb2.Value] | None = ...,
+        outlines: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+        likeness: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bound_inputs", b"bound_inputs", "likeness", b"likeness", "outlines", b"outlines", "program", b"program"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PlanReplaced: _TypeAlias = PlanReplaced  # noqa: Y015
+
+@_typing.final
+class JournalRestored(_message.Message):
+    """The journal is a restored copy."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INCARNATION_FIELD_NUMBER: _builtins.int
+    incarnation: _builtins.str
+    """The copy."""
+    def __init__(
+        self,
+        *,
+        incarnation: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["incarnation", b"incarnation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___JournalRestored: _TypeAlias = JournalRestored  # noqa: Y015
+
+@_typing.final
+class StandingApproval(_message.Message):
+    """Lets an audited result go to some destinations unasked."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAPABILITY_FIELD_NUMBER: _builtins.int
+    DESTINATIONS_FIELD_NUMBER: _builtins.int
+    capability: _builtins.str
+    """The capability that it is for."""
+    @_builtins.property
+    def destinations(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The recipients or destinations that it covers."""
+
+    def __init__(
+        self,
+        *,
+        capability: _builtins.str = ...,
+        destinations: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["capability", b"capability", "destinations", b"destinations"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StandingApproval: _TypeAlias = StandingApproval  # noqa: Y015
