@@ -65,7 +65,11 @@ class Matcher:
         agents = {a: None for term in clause.wording for a in self.index.knowing.get(term, ())}
         able = [agent for agent in agents if self._does(agent, clause)]
         if able and not clause.is_deed:
-            able = [agent for agent in able if self._beats_teams(agent, clause)]
+            able = [
+                agent
+                for agent in able
+                if _stops_at(agent, clause) or self._beats_teams(agent, clause)
+            ]
         best = best_of(able, lambda agent: self._fitness(agent, clause))
         if len(best) > 1:
             best = best_of(
@@ -96,11 +100,16 @@ class Matcher:
             if agent in self.index.team_members and not self._works_alone(agent, clause):
                 return False
             if agent in self.index.reviewers and any(
-                clause.action in team.terms for team in self.subject.named_teams
+                clause.action in team.terms
+                for team in (
+                    self.index.teams if clause is self.clauses[0] else self.subject.named_teams
+                )
             ):
                 return False
             return claimed and self._takes_object(agent, clause)
-        if agent in self.index.team_members or (agent.spec.effects and not claimed):
+        if agent in self.index.team_members:
+            return _stops_at(agent, clause)
+        if agent.spec.effects and not claimed:
             return False
         if clause.mood == "make" and any(w.term not in agent.terms for w in _product(clause)):
             return False
@@ -184,7 +193,10 @@ class Matcher:
         return (
             not clause.unknown(known)
             or clause.has("measure")
-            or any(word.role == "pronoun" for word in clause.words[clause.verb_at + 2 :])
+            or any(
+                word.role == "pronoun" or word.text == "they"
+                for word in clause.words[clause.verb_at + 2 :]
+            )
             or _is_follow_up(clause)
             or any(w.text in WHICH or w.term == "why" for w in clause.words)
             or (not clause.unknown(known, head) and any(w.text in EACH for w in clause.words))
@@ -244,6 +256,13 @@ class Matcher:
         others = [agent for agent in self.index.workers if agent not in self.index.team_members]
         others.sort(key=lambda agent: -self.subject.relevance(agent.terms))
         return list(dict.fromkeys([*(t.agent for t in targets), *ends[:3], *others[:3]]))
+
+
+def _stops_at(agent: Profile, clause: Clause) -> bool:
+    """Whether a clause asks for "only" what one of the agent's examples does."""
+    return any(w.text in ("only", "只") for w in clause.words) and any(
+        phrase == clause.wording for phrase in agent.phrases
+    )
 
 
 def _is_follow_up(clause: Clause) -> bool:

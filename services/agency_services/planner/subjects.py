@@ -67,7 +67,7 @@ class Subject:
     def named_teams(self) -> list[Team]:
         return [team for team in self.ranked_teams if self._is_named(team, self.clauses)]
 
-    def _is_named(self, team: Team, clauses: Sequence[Clause]) -> bool:
+    def _is_named(self, team: Team, clauses: Sequence[Clause], *, by_head: bool = False) -> bool:
         """Whether the clauses speak of the team's own subject, in more than a stray word."""
         for clause in clauses:
             words = clause.matter
@@ -77,7 +77,7 @@ class Subject:
                 strength = team.terms.get(word.term, 0) if word.role in ("word", "beyond") else 0
                 # In a compound, the last noun is the subject.
                 modifies = word.end + (not word.chinese) in strange
-                if strength >= (NAMED if modifies else EXEMPLIFIED):
+                if strength >= (NAMED if modifies else EXEMPLIFIED) and not (modifies and by_head):
                     return True
         return False
 
@@ -88,16 +88,25 @@ class Subject:
         teams = self.named_teams
         asked = [clause for clause in rest if clause.mood != "aside"]
         # Where clauses name different teams, the first leads and the others join.
-        first = [team for team in teams if self._is_named(team, asked[:1])]
-        if not (teams := first or teams):
+        teams = [team for team in teams if self._is_named(team, asked[:1])] or teams
+        teams = [team for team in teams if self.takes_inputs(team.last)] or teams
+        teams = [team for team in teams if self._is_named(team, asked[:1], by_head=True)] or teams
+        if teams:
+            teams = best_of(teams, lambda team: self.relevance(team.terms))
+            teams = best_of(teams, lambda team: self.relevance(team.last.terms))
+        else:
             workers = {agent for agent in chosen if not self._follows_others(agent)}
             teams = [
                 team
                 for team in self.index.teams
                 if (team.members & workers if workers else self._could_be_about(team, rest))
             ]
-        teams = best_of(teams, lambda t: self.relevance(t.terms) + 2 * self.takes_inputs(t.last))
-        teams = best_of(teams, lambda team: self.relevance(team.last.terms))
+            # Every team analyses and reports, so such words must not settle a tie.
+            generic = {w.term for c in self.clauses for w in c.words if w.role == "answer"}
+            telling = self.context.keys() - generic
+            teams = best_of(
+                teams, lambda t: len(telling & t.terms.keys()) + 2 * self.takes_inputs(t.last)
+            )
         return teams[:1] if all(team.last.spec.when for team in teams) else teams
 
     def _follows_others(self, agent: Profile) -> bool:
@@ -114,6 +123,9 @@ class Subject:
         if not any(clause.unknown(known) for clause in asked):
             return any(clause.terms or clause.has("thing", "data", "time") for clause in asked)
         measured = any(term in known for clause in asked for term in _CHANGES & clause.terms.keys())
+        measured |= any(
+            clause.mood == "work" and clause.action in known for clause in self.clauses[:1]
+        )
         dated = self.goal.period not in ("", "today")
         timed = any(
             clause.has("time")
@@ -147,6 +159,8 @@ class Subject:
         """A second team, for a clause that is plainly about its subject and not the lead's."""
         background = clause.mood == "aside" and clause.verb_at < 0 and not clause.conjunct
         if not lead or clause.mood == "condition" or background:
+            return None
+        if clause is self.clauses[0] and self._is_named(lead, [clause], by_head=True):
             return None
         foreign = clause.unknown(lead.terms)
         own = [w for w in clause.words if w.role == "word" and lead.terms.get(w.term, 0) >= NAMED]

@@ -53,7 +53,7 @@ def analyze_sales(table: CleanSales, period: str | None = None) -> SalesAnalysis
     """Compare sales or revenue with earlier periods, and find the swings and their drivers."""
 
 
-@agent(examples=["write a sales report for {audience}", "生成销售报告"], **REPORTS)
+@agent(examples=["write a sales report for {audience}", "生成销售报告并给出建议"], **REPORTS)
 def report_sales(
     analysis: SalesAnalysis, audience: Literal["management", "operations"] = "management"
 ) -> Report:

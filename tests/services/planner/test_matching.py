@@ -118,9 +118,10 @@ def test_a_goal_without_a_subject_goes_where_the_input_points(plan):
     assert set(capabilities(planned)) == NEEDS["feedback"]
 
 
-def test_a_tie_is_refused_with_the_candidates(plan):
+@pytest.mark.parametrize("goal", ["write a report", "analyse the Q3 numbers and summarise them"])
+def test_a_tie_is_refused_with_the_candidates(plan, goal):
     with pytest.raises(Refused, match=r"equally: .*report_sales.*Say in the goal"):
-        plan("write a report")
+        plan(goal)
 
 
 def test_two_agents_for_one_deed_are_a_tie():

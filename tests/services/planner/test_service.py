@@ -43,6 +43,10 @@ def test_the_installed_team_answers_its_goals_with_a_reviewed_report(installed, 
     assert (plan.tasks[-1].capability, bool(plan.tasks[-1].review)) == ("write_sales_report", True)
 
 
+def test_a_goal_for_only_a_step_of_a_team_stops_there(installed):
+    assert capabilities(installed("compute the figures as JSON only"))[-1] == "analyze_sales"
+
+
 def test_the_planner_holds_no_word_of_any_team():
     domain = re.compile(r"\b(sales|revenue|feedback|orders|customer)|销售|订单|反馈|客户", re.I)
     sources = [p for p in Path(agency_services.planner.__file__).parent.iterdir() if p.is_file()]
