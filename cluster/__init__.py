@@ -1,0 +1,1 @@
+"""A whole cluster on loopback, for `make cluster`, the tests and the benchmarks."""
