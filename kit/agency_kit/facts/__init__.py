@@ -17,7 +17,7 @@ from agency_kit.facts.definitions import (
     Measure,
     Series,
 )
-from agency_kit.facts.ledger import Ledger, filter_sql
+from agency_kit.facts.ledger import Ledger, distinct_values
 from agency_kit.facts.spans import DAY, PER_YEAR, Grain, Span, period_of, periods_in
 from agency_kit.facts.wording import Language
 
@@ -41,7 +41,7 @@ __all__ = [
     "Series",
     "Span",
     "TemplateError",
-    "filter_sql",
+    "distinct_values",
     "find_column",
     "parse_conditions",
     "period_of",

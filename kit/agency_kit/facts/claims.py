@@ -21,13 +21,15 @@ SIGNED_WORDS = {
     "en": {
         "direction": ("down", "level", "up"),
         "noun": ("fall", "change", "rise"),
-        "height": ("Low", "Level", "High"),
+        "height": ("low", "level", "high"),
+        "flag": ("unusually low", "normal range", "unusually high"),
         "verdict": ("unusually low", "within the normal range", "unusually high"),
     },
     "zh": {
         "direction": ("下降", "持平", "增长"),
         "noun": ("降幅", "变动", "增幅"),
         "height": ("低", "持平", "高"),
+        "flag": ("异常偏低", "正常范围", "异常偏高"),
         "verdict": ("异常偏低", "在正常范围内", "异常偏高"),
     },
 }
@@ -136,6 +138,9 @@ class Claims:
         count = self._as_value(fact)
         return self._pick(f"{count} row{'s' * (fact.number != 1)}", f"{count}行")
 
+    def _as_tally(self, fact: Fact) -> str:
+        return self._as_value(fact) if fact.sign else self._pick("no", "无")
+
     def _as_level(self, fact: Fact) -> str:
         return f"{(fact.level or 0) * 100:.0f}%"
 
@@ -176,6 +181,9 @@ class Claims:
 
     def _as_scope(self, _: Fact) -> str:
         return self._pick("; ", "；").join(map(self._condition, self.sheet.dataset.where))
+
+    def _as_filter(self, fact: Fact) -> str:
+        return self._pick("; ", "；").join(map(self._condition, fact.where))
 
     def _as_by(self, fact: Fact) -> str:
         return ", ".join(condition.column for condition in fact.where)

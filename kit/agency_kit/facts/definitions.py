@@ -68,6 +68,8 @@ class Dates(_Model):
     month: str = ""
     week: str = ""
     day: str = ""
+    month_names: tuple[tuple[str, int], ...] = ()
+    """How `month` spells each month, if it holds no numbers."""
 
     @property
     def columns(self) -> list[str]:

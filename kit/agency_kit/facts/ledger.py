@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 Members = dict[str | None, Decimal]
 
 _RATIO_PLACES = 8
+_PLACEHOLDER_DAYS = 14
 
 
 class _Day(NamedTuple):
@@ -60,7 +61,7 @@ class Ledger:
         picked = [f"CASE WHEN {day} BETWEEN {earliest} AND {latest} THEN {day} END AS day"]
         picked += [f"{_value_sql(m)} AS {identifier(name)}" for name, m in dataset.measures.items()]
         picked += [f"{identifier(column)} AS by{i}" for i, column in enumerate(columns)]
-        return f"SELECT {', '.join(picked)} FROM ({rows}) WHERE {filter_sql(dataset.where)}"
+        return f"SELECT {', '.join(picked)} FROM ({rows}) WHERE {_filter_sql(dataset.where)}"
 
     def _read_days(self) -> list[_Day]:
         names = list(self.sheet.dataset.measures)
@@ -177,6 +178,24 @@ class Ledger:
         place = 1 + sum(move * sign > own * sign for move in moves.values())
         return self.record("rank", place * sign, where, span=span, base=base)
 
+    def tally(self, where: Condition) -> tuple[str, str]:
+        """The count and the sum of the rows that meet a condition. It costs a scan."""
+        rows = f"SELECT * FROM ({rows_sql(self._table)}) WHERE {_condition_sql(where)}"
+        count, total = one_row(
+            self._db, f"SELECT count(*), sum({MAIN}) FROM ({self._select(rows)})"
+        )
+        return self.record("count", count, where), self.record("sum", Decimal(total or 0), where)
+
+    def activity(self) -> dict[date, int]:
+        """Rows by day, without a closing run of zeros, which stand for periods still to come."""
+        days = {day.day: day.rows for day in self._dated if day.day}
+        last = max(
+            (d.day for d in self._dated if d.day and (d.smallest or d.largest)), default=None
+        )
+        if last and (self.days[-1] - last).days >= _PLACEHOLDER_DAYS:
+            return {day: rows for day, rows in days.items() if day <= last}
+        return days
+
     def inventory(self) -> dict[str, str]:
         """Facts about the rows themselves, by name. Those about an empty group are left out."""
         days, counts = self._all, Counter[str]()
@@ -211,8 +230,18 @@ class Ledger:
         return found
 
 
-def filter_sql(conditions: Sequence[Condition]) -> str:
-    """A test that holds for the rows which meet every condition."""
+def distinct_values(
+    db: DuckDBPyConnection, table: CleanTable, where: Sequence[Condition], column: str
+) -> list[str | None]:
+    """Up to a thousand of a text column's values, the commonest first."""
+    counted = db.execute(
+        f"SELECT {identifier(column)} FROM ({rows_sql(table)}) WHERE {_filter_sql(where)} "
+        "GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1000"
+    )
+    return [value for (value,) in counted.fetchall()]
+
+
+def _filter_sql(conditions: Sequence[Condition]) -> str:
     return " AND ".join(map(_condition_sql, conditions)) or "true"
 
 
@@ -245,7 +274,9 @@ def _day_sql(dates: Dates | None) -> str:
         return f"{identifier(dates.column)}::DATE"
 
     def part(column: str) -> str:
-        return f"TRY_CAST(regexp_extract({identifier(column)}::VARCHAR, '\\d+') AS INTEGER)"
+        cell = identifier(column)
+        digits = f"regexp_extract({cell}::VARCHAR, '\\d+')"
+        return f"coalesce(TRY_CAST({cell} AS INTEGER), TRY_CAST({digits} AS INTEGER))"
 
     year = part(dates.year)
     if dates.week:
@@ -254,4 +285,7 @@ def _day_sql(dates: Dates | None) -> str:
         )
     month = f"{part(dates.quarter)} * 3 - 2" if dates.quarter else "1"
     month = part(dates.month) if dates.month else month
+    if dates.month_names:
+        cases = " ".join(f"WHEN {literal(name)} THEN {n}" for name, n in dates.month_names)
+        month = f"CASE {identifier(dates.month)} {cases} END"
     return f"try(make_date({year}, {month}, {part(dates.day) if dates.day else 1}))"

@@ -35,9 +35,13 @@ def draw(chart: Chart, claims: Claims) -> str:
 
 def _text_width(text: str) -> float:
     """A generous guess, in pixels."""
-    return sum(
-        13 if unicodedata.east_asian_width(c) in "WF" else 9.4 if c.isupper() else 7.3 for c in text
-    )
+    return sum(map(_letter_width, text))
+
+
+def _letter_width(letter: str) -> float:
+    if letter in "%+MWmw" or unicodedata.east_asian_width(letter) in "WF":
+        return 13
+    return 5 if letter in " ,.-:iljtI" else 9.4 if letter.isupper() else 8.3
 
 
 def _shorten(text: str, width: float) -> str:
@@ -48,9 +52,11 @@ def _shorten(text: str, width: float) -> str:
     return text + "…"
 
 
-def _ticks(values: list[Decimal]) -> list[Decimal]:
-    """Round values that take in zero and all the data."""
+def _ticks(values: list[Decimal], lines: bool) -> list[Decimal]:
+    """Round values that take in the data, and zero unless that would flatten a line."""
     low, high = min([Decimal(0), *values]), max([Decimal(0), *values])
+    if lines and high / 2 < min(values) < high:
+        low = max(low, min(values) - max(high - min(values), high / 5) / 3)
     rough = (high - low) / 6 or Decimal(1)
     power = Decimal(1).scaleb(rough.adjusted())
     step = next(power * m for m in (1, 2, Decimal("2.5"), 5, 10) if power * m >= rough)
@@ -79,7 +85,7 @@ class _Canvas:
         self.elements: list[str] = []
         self.labels = [claims.fill(label) for label in chart.labels]
         self.points = [point for trace in chart.traces for point in trace.points if point]
-        title = _shorten(claims.fill(chart.title), _WIDTH / 1.15)
+        title = _shorten(claims.fill(chart.title), _WIDTH / 1.2)
         self.add("text", title, x=0, y=18, fill=_INK, font_size=15, font_weight=600)
 
     def add(self, tag: str, text: str = "", tip: str = "", **attributes: float | str) -> None:
@@ -113,10 +119,12 @@ class _Canvas:
         left = edge + 10 + room * (low < 0)
         scale = (_WIDTH - left - (room if high > 0 else _RIGHT)) / float(high - low or 1)
         zero, top, row = left - float(low) * scale, 36, 28
-        for index, (name, value, text) in enumerate(zip(names, values, written, strict=True)):
+        for index, point in enumerate(self.points):
+            name, value, text = names[index], values[index], written[index]
             y, end = top + index * row, zero + float(value) * scale
             self.label(name, edge, y + 15, "end", _INK)
-            colour = _ORANGE if value < 0 else _BLUE
+            rest = any(c.operator == "not in" for c in self.claims.fact(point.fact).where)
+            colour = _COLOURS[-1] if rest else _ORANGE if value < 0 else _BLUE
             self.add("rect", x=min(zero, end), y=y, width=abs(end - zero), height=20, fill=colour)
             self.label(
                 text, end + (-6 if value < 0 else 6), y + 15, "end" if value < 0 else "start"
@@ -147,7 +155,7 @@ class _Canvas:
         return _HEIGHT
 
     def _axes(self) -> _Axes:
-        ticks = _ticks([self.value(point) for point in self.points])
+        ticks = _ticks([self.value(point) for point in self.points], self.chart.shape == "lines")
         names = [self._tick(tick, self.claims.fact(self.points[0].fact)) for tick in ticks]
         left = max(map(_text_width, names)) + 12
         axes = _Axes(left, (_WIDTH - left - _RIGHT) / len(self.labels), ticks[0], ticks[-1])
@@ -194,14 +202,14 @@ class _Canvas:
             self._name_flags(flags, axes)
 
     def _name_flags(self, flags: list[tuple[Point, float, float]], axes: _Axes) -> None:
-        taken: list[tuple[float, float]] = []
+        taken = [(x, y + 5) for _, x, y in flags]
         for point, x, y in sorted(flags, key=lambda flag: -flag[2]):
             text = self.claims.part(point.fact, "short")
             width = _text_width(text)
             low = self.claims.fact(point.outlier).sign < 0 and y < _HEIGHT - _BOTTOM - 40
             x = min(max(x, axes.left + width / 2), _WIDTH - width / 2)
             y += 20 if low else -10
-            while any(abs(x - tx) < width and abs(y - ty) < 14 for tx, ty in taken):
+            while any(abs(x - tx) < width and abs(y - ty) < 14.5 for tx, ty in taken):
                 y += 7 if low else -7
             taken.append((x, y))
             self.label(text, x, y, "middle", _RED)

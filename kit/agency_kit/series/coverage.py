@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from itertools import groupby, pairwise
 from statistics import median
@@ -21,15 +21,19 @@ _LONGEST_LULL = 60
 
 
 class Coverage:
-    """`days` are those that have rows, in order. `cadence` is found from them unless given."""
+    """`rows` counts the rows of each day that has any. `cadence` is found unless it is given."""
 
-    def __init__(self, days: Sequence[date], as_of: date, cadence: Cadence | None = None) -> None:
-        self.days, self.as_of = days, as_of
+    def __init__(
+        self, rows: Mapping[date, int], as_of: date, cadence: Cadence | None = None
+    ) -> None:
+        self.days = days = sorted(rows)
+        self.as_of = as_of
         self.cadence: Cadence = cadence or _cadence(days)
         self.extent = Span(days[0], days[-1])
         if self.cadence != "day":
             first, last = (period_of(day, self.cadence) for day in self.extent)
             self.extent = Span(first.start, last.end)
+        self._cut_short = self.cadence != "day" and _is_thin([rows[day] for day in days[-7:]])
         lulls = [Span(a + DAY, b - DAY) for a, b in pairwise(days) if b - a > DAY]
         quiet = Counter(
             day.weekday() for lull in lulls if lull.days <= _LONGEST_LULL for day in lull.each_day()
@@ -53,7 +57,7 @@ class Coverage:
         return bisect_right(self.days, span.end) - bisect_left(self.days, span.start)
 
     def complete(self, span: Span) -> bool:
-        if not self.dated_days(span):
+        if not self.dated_days(span) or (self._cut_short and span.end >= self.days[-1]):
             return False
         if self.cadence == "week":
             weekday = self.days[0].weekday()
@@ -93,6 +97,14 @@ class Coverage:
             part = Span(longest[0].start, longest[-1].end)
         base = shift(part)
         return (part, base) if base and self.complete(base) else None
+
+
+def _is_thin(counts: list[int]) -> bool:
+    """Whether the last period has far fewer rows than the steady number that others have."""
+    *others, last = counts
+    if len(others) < 3:
+        return False
+    return last < min(others) - max(3 * (max(others) - min(others)), min(others) / 5)
 
 
 def _is_hole(gap: Span) -> bool:

@@ -60,7 +60,8 @@ def _verdicts(level: Values, year: int, series: Series) -> dict[int, int]:
     for t in sorted(level):
         noise = seasonal if len(by_season[t % year]) > 1 else plain
         limit = max(series.threshold * noise, series.floor)
-        verdicts[t] = _beyond(residuals[t], limit)
+        # The first period has nothing before it, and a series often starts unevenly.
+        verdicts[t] = _beyond(residuals[t], limit if t else limit * 1.5)
         if not verdicts[t] and t - 1 in level and not _beyond(residuals[t - 1], limit):
             # A lasting step leaves no residual, since the median follows it.
             shift = _around(adjusted, t, 0, 2) - _around(adjusted, t - 1, -2, 0)

@@ -1,7 +1,7 @@
 """The analyzer: a clean table becomes findings, each figure a fact with its definition."""
 
 import datetime
-import re
+from functools import partial
 from typing import Annotated
 
 from agency import Context, File, InputError, Kind, agent
@@ -16,13 +16,13 @@ from agency_kit.facts import (
     Language,
     Ledger,
     Measure,
-    filter_sql,
+    distinct_values,
     parse_conditions,
 )
 from agency_kit.facts.wording import period_code
 from agency_kit.series import Coverage
-from agency_kit.tables import CleanTable, identifier, rows_sql, session
-from agency_teams.sales import vocabulary as words
+from agency_kit.tables import CleanTable, session
+from agency_teams.sales import scope
 from agency_teams.sales.brief import AskedGrain, Audience, Brief, read_brief
 from agency_teams.sales.cleaner import CleanSales
 from agency_teams.sales.collector import RawSales
@@ -74,48 +74,44 @@ def analyze_sales(
     currency: str | None = None,
 ) -> SalesAnalysis:
     """Compute the figures behind a report from a clean table, as facts with definitions."""
-    columns = Columns(clean, brief, ctx.goal.text, ctx.ask_sync)
-    dates = columns.dates(date)
-    factors = columns.measure(measure, dates)
     types = {column.name: column.type for column in clean.columns}
     conditions = parse_conditions(where, types) if where else ()
     with session() as db:
-
-        def values_of(column: str) -> list[str | None]:
-            counted = db.execute(
-                f"SELECT {identifier(column)} FROM ({rows_sql(clean)}) "
-                f"WHERE {filter_sql(conditions)} GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1000"
-            )
-            return [value for (value,) in counted.fetchall()]
-
+        values_of = partial(distinct_values, db, clean, conditions)
+        columns = Columns(clean, brief, ctx.goal.text, ctx.ask_sync, values_of)
+        dates = columns.dates(date)
+        factors = columns.measure(measure, dates)
         stated, only = single_unit(factors, clean, values_of, currency, ctx.ask_sync)
         conditions += (only,) if only else ()
         measures = {MAIN: describe(factors, clean, brief.language, unit or stated)}
         if volume := columns.volume(factors, dates):
             measures[VOLUME] = Measure(columns=(volume,), label=volume)
 
-        def study(scope: tuple[Condition, ...]) -> tuple[Study, Findings]:
-            dataset = Dataset(measures=measures, dates=dates, where=scope)
+        def study(kept: tuple[Condition, ...]) -> tuple[Study, Findings]:
+            dataset = Dataset(measures=measures, dates=dates, where=kept)
             ledger = Ledger(
                 db, clean, FactSheet(collected=clean.raw, rules=clean.rules, dataset=dataset)
             )
             if not ledger.days:
                 raise _no_rows(columns, dataset, where)
             today = as_of or ctx.now.date()
-            coverage = Coverage(ledger.days, today, _cadence(dates))
+            coverage = Coverage(ledger.activity(), today, _cadence(dates))
             ledger.sheet.dataset = dataset.model_copy(update={"cadence": coverage.cadence})
             asked, (first, last) = period or ctx.goal.period, coverage.extent
             focus = resolve_period(asked, as_of=today, first=first, last=last) if asked else None
-            fixed = [c.column for c in scope if c.operator == "in" and len(c.values) == 1]
+            fixed = [c.column for c in kept if c.operator == "in" and len(c.values) == 1]
             most = 4 if brief.audience == "operations" else 3
             dimensions = columns.dimensions([*dates.columns, *factors, *fixed], most)
             done = Study(ledger, coverage, brief, dimensions, focus)
             return done, done.findings()
 
         done, findings = study(conditions)
-        if not where and (named := _named_members(ctx.goal.text, done)):
-            done, findings = study(conditions + named)
-    findings.passed_over = columns.passed_over(factors, dates)
+        named = () if where else scope.named_members(ctx.goal.text, done)
+        if narrower := named + scope.without_totals(done, findings):
+            done, findings = study(conditions + narrower)
+        tallies = map(done.ledger.tally, columns.voiding())
+        findings.voided = [t for t in tallies if done.facts[t[1]].sign > 0]
+    findings.passed_over = columns.passed_over(factors)
     _add_data_notes(findings, done, clean)
     sheet = done.ledger.sheet
     totals = [findings.headline.total, *(entry.total for entry in findings.unusual)]
@@ -153,31 +149,6 @@ def _no_rows(columns: Columns, dataset: Dataset, where: str | None) -> InputErro
         f"No row of {columns.file} has both a date and an amount. Check the file, or name other "
         "columns with -p date= and -p measure=."
     )
-
-
-def _named_members(goal: str, study: Study) -> tuple[Condition, ...]:
-    """A filter for "sales in Davenport" or "华东的销售". The report states it under its title."""
-    text = words.fold(goal)
-    if goal in words.EXCLUDING:
-        return ()
-    for column in study.dimensions:
-        named = []
-        for member in study.ledger.known_members(column):
-            name = words.fold(member)
-            if len(name) < 2 + name.isascii() or name not in text or name.isdigit():
-                continue
-            if any(
-                common.is_all_of(name) for common in (words.ORDINARY, words.SALES, words.AMOUNT)
-            ):
-                continue
-            placed = rf"\b(?:in|for|at|of|from|did|and|vs) (?:the |our )?{re.escape(name)}\b"
-            if not name.isascii() or re.search(
-                rf"{placed}|\b{re.escape(name)} (?:sales|revenue)", text
-            ):
-                named.append(member)
-        if named:
-            return (Condition(column=column, values=tuple(named)),)
-    return ()
 
 
 def _add_data_notes(findings: Findings, study: Study, clean: CleanTable) -> None:

@@ -27,6 +27,8 @@ class Brief(BaseModel):
     by: list[str] = []
     named: list[str] = []
     """The columns that the goal speaks of, by their own names or by other words for them."""
+    absent: list[str] = []
+    """What the goal asks about that no column seems to hold."""
 
 
 def read_brief(
@@ -39,7 +41,8 @@ def read_brief(
     by: str | None = None,
 ) -> Brief:
     listed = [by] if by in columns else re.split("[,，、]", by or "")
-    falls, rises = goal in words.FALL, goal in words.RISE
+    why = re.sub(r"(?i)(break|drill)\w* (\w+ )?down", "", goal) if goal in words.WHY else ""
+    falls, rises = why in words.FALL, why in words.RISE
     return Brief(
         language=language,
         audience=audience or ("operations" if goal in words.OPERATIONS else "management"),
@@ -48,12 +51,24 @@ def read_brief(
         direction=0 if falls == rises else -1 if falls else 1,
         by=list(dict.fromkeys(find_column(n, columns, "by") for n in listed if n and n.strip())),
         named=_named_columns(goal, columns),
+        absent=[] if by else _absent(goal, columns),
     )
 
 
 def mentions(goal: str, name: str) -> bool:
     pattern = rf"(?<![a-z0-9]){re.escape(fold(name))}s?(?![a-z0-9])"
     return len(fold(name)) > 1 and bool(re.search(pattern, fold(goal)))
+
+
+def _absent(goal: str, columns: list[str]) -> list[str]:
+    families = dict(zip(words.FAMILY_NAMES, words.FAMILIES, strict=True))
+    topics = {"profit": (words.PROFIT,), **(families if goal in words.SPLIT else {})}
+    return [
+        topic
+        for topic, groups in topics.items()
+        if any(goal in group for group in groups)
+        and not any(column in group for group in groups for column in columns)
+    ]
 
 
 def _named_columns(goal: str, columns: list[str]) -> list[str]:

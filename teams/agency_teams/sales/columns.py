@@ -1,11 +1,11 @@
 """Which columns hold the date, the measure and the dimensions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from agency import InputError
-from agency_kit.facts import Dates, find_column
-from agency_kit.tables import Ask, CleanTable, Profile
+from agency_kit.facts import Condition, Dates, find_column
+from agency_kit.tables import Ask, CleanTable, Profile, month_number
 from agency_teams.sales import vocabulary as words
 from agency_teams.sales.brief import Brief, mentions
 from agency_teams.sales.vocabulary import Words, fold
@@ -22,10 +22,19 @@ _PARTS = {
 }
 _MOST_MEMBERS = 20_000
 _FEW_MEMBERS = 60
+_MOST_STATUSES = 20
 
 
 class Columns:
-    def __init__(self, table: CleanTable, brief: Brief, goal: str, ask: Ask) -> None:
+    def __init__(
+        self,
+        table: CleanTable,
+        brief: Brief,
+        goal: str,
+        ask: Ask,
+        values_of: Callable[[str], list[str | None]],
+    ) -> None:
+        self.values_of = values_of
         self.table, self.brief, self.goal, self.ask = table, brief, goal, ask
         self.file = table.raw.sources[0].name
         self.all = {column.name: column for column in table.columns}
@@ -49,7 +58,11 @@ class Columns:
             return parts
         if not dated:
             if parts:
-                return parts
+                raise InputError(
+                    f'{self.file} has years in "{parts.year}", but no readable months or days. '
+                    f"Name the month column with -p date={parts.year},MONTH or, if every year is "
+                    f"complete, compare years with -p date={parts.year}."
+                )
             raise InputError(
                 f"{self.file} has no column of dates, so nothing can be compared over time. Its "
                 f"columns are {', '.join(list(self.all)[:20])}. Add a date column, or name one "
@@ -79,10 +92,16 @@ class Columns:
         if parts and len(parts.columns) == len(columns):
             return parts
         year, *rest = columns
-        if _is_year(year) and 0 < len(rest) < 3 and all(map(_within, rest, (12, 31))):
-            return Dates(
-                **dict(zip(("year", "month", "day"), (c.name for c in columns), strict=False))
+        named = self._month_names(rest[0]) if rest else ()
+        fitting = [
+            _within(c, most) or (most == 12 and bool(named))
+            for c, most in zip(rest, (12, 31), strict=False)
+        ]
+        if _is_year(year) and len(rest) < 3 and all(fitting):
+            parts_given = dict(
+                zip(("year", "month", "day"), (c.name for c in columns), strict=False)
             )
+            return Dates(month_names=named, **parts_given)
         raise InputError(
             f'"{given}" holds no dates; it has values such as {", ".join(year.examples[:3])}. '
             "Name a date column with -p date=COLUMN, or two with -p date=YEAR,MONTH."
@@ -105,8 +124,21 @@ class Columns:
             if column.name in names and _within(column, most)
             if part != "day" or column.name not in words.WEEK
         }
+        spelt = [c for c in columns if c.name in words.MONTH and not _within(c, 12)]
+        named = {c.name: self._month_names(c) for c in spelt if "month" not in found}
+        for name in filter(named.get, named):
+            found.setdefault("month", name)
         kept = next((p for p in (("month", "day"), ("week",), ("quarter",)) if p[0] in found), ())
-        return Dates(year=years[0], **{part: found[part] for part in kept if part in found})
+        chosen = {part: found[part] for part in kept if part in found}
+        return Dates(year=years[0], month_names=named.get(found.get("month", ""), ()), **chosen)
+
+    def _month_names(self, column: Profile) -> tuple[tuple[str, int], ...]:
+        """Empty unless the column spells out months. A stray cell leaves its row undated."""
+        if column.type != "text" or not any(map(month_number, column.examples)):
+            return ()
+        values = [value for value in self.values_of(column.name) if value]
+        names = tuple((value, month) for value in values if (month := month_number(value)))
+        return names if len(names) > len(values) * 0.75 else ()
 
     def measure(self, given: str | None, dates: Dates) -> Factors:
         """The columns whose product is summed. None means that rows are counted."""
@@ -176,22 +208,38 @@ class Columns:
         totals = [name for name in named if _role(name) in ("sales", "amount")]
         if exact := [name for name in totals if fold(name) not in ("sales", "total", "销售")]:
             return [max(exact, key=len)]
-        if self.goal in words.MONEY:
-            return []
-        others = [name for name in named if name not in totals and _role(name) != "price"]
-        return [name for name in others if "%" not in name and "率" not in name]
+        both = re.search(r"\bsales and|\band sales|销售[和与及]|[和与及]销售", fold(self.goal))
+        return [] if both or self.goal in words.MONEY else self._other_asked_for(numbers)
+
+    def _other_asked_for(self, numbers: list[str]) -> list[str]:
+        named = [
+            name for name in numbers if name in self.brief.named and name not in words.NOT_SALES
+        ]
+        return [name for name in named if _role(name) not in ("sales", "amount", "price")]
 
     def volume(self, measure: Factors, dates: Dates) -> str | None:
-        """A count of goods to set beside a measure of money."""
+        """A second measure: one that the goal names too, or a count of goods beside money."""
+        if named := [n for n in self._other_asked_for(self._numbers(dates)) if (n,) != measure]:
+            return named[0]
         quantities = [name for name in self._numbers(dates) if _role(name) == "quantity"]
         if measure and quantities and not (len(measure) == 1 and measure[0] in quantities):
             return next((name for name in quantities if name in measure), quantities[0])
         return None
 
-    def passed_over(self, measure: Factors, dates: Dates) -> list[str]:
+    def passed_over(self, measure: Factors) -> list[str]:
         """Discounts, which a quantity times a price leaves out."""
         numbers = [c.name for c in self.filled if c.type in ("integer", "decimal")]
         return [n for n in numbers if n in words.DISCOUNT and len(measure) > 1 and n not in measure]
+
+    def voiding(self) -> list[Condition]:
+        """Tests for rows that are marked as cancelled or returned."""
+        marks = [c for c in self.filled if c.type == "text" and c.name in words.STATUS]
+        found = {
+            column.name: [v for v in self.values_of(column.name) if v and v in words.VOID]
+            for column in marks
+            if (column.distinct or 0) <= _MOST_STATUSES
+        }
+        return [Condition(column=c, values=tuple(v)) for c, v in found.items() if v]
 
     def dimensions(self, taken: Sequence[str], most: int) -> list[str]:
         if self.brief.by:
@@ -202,6 +250,8 @@ class Columns:
             members = [c for c in usable if _family(c.name) is family]
             if members and not any(column.name in chosen for column in members):
                 chosen.append(min(members, key=lambda c: _standing(c, family)).name)
+        labelled = [n for n in chosen if n in self.brief.named or not self.all[n].identifier]
+        chosen = labelled if len(labelled) > 1 else chosen
         unnamed = [c for c in usable if not _family(c.name) and c.name not in chosen]
         few = [c.name for c in unnamed if (c.distinct or 0) <= _FEW_MEMBERS and not c.identifier]
         return [*chosen, *few][:most]

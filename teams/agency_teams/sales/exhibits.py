@@ -135,7 +135,7 @@ def _detail(entries: list[Entry], say: Phrases) -> Grid:
         [
             part(entry.total, "heading"),
             *(part(fact, "exact") for fact in (entry.total, entry.previous, entry.year)),
-            say("partial") if entry.partial else part(entry.outlier, "verdict"),
+            say("partial") if entry.partial else part(entry.outlier, "flag"),
         ]
         for entry in entries
     ]
@@ -263,6 +263,6 @@ def _swing_row(swing: Swing, say: Phrases) -> list[str]:
     return [
         part(move.total, "short"),
         *(part(fact, "exact") for fact in (move.total, move.base, move.change)),
-        part(swing.outlier, "verdict"),
+        part(swing.outlier, "flag"),
         say.join("stop", [drivers, swing.base_swing and say("base_swing", swing.base_swing)]),
     ]

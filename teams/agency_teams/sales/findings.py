@@ -42,6 +42,8 @@ class Comparison(Move):
     uneven: bool = False
     """The two sides hold different numbers of weekly rows."""
     volume: Id = ""
+    base_outlier: Id = ""
+    """Set when the base is itself unusual."""
     breakdowns: list[Breakdown] = []
 
 
@@ -86,6 +88,8 @@ class Findings(_Model):
     series: dict[Grain, list[Entry]]
     headline: Standing
     """The period that was asked for, or else the latest complete one."""
+    asked: Id
+    """A fact about that whole period, of which the headline may have only a part."""
     period_basis: Literal["none", "stated", "as_of", "data"] = "none"
     to_date: Standing | None = None
     unfinished: Standing | None = None
@@ -102,6 +106,8 @@ class Findings(_Model):
     inventory: dict[str, Id] = {}
     gaps: list[Id] = []
     unlabelled: list[Id] = []
+    voided: list[tuple[Id, Id]] = []
+    """The count and the sum of rows whose status suggests that they are no sales."""
     passed_over: list[str] = []
     accounting: dict[str, Id] = {}
     doubts: list[Doubt] = []

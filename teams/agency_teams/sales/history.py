@@ -38,7 +38,7 @@ class History:
             incomplete=tuple(p for p in periods_in(span, self.grain) if p not in self.complete),
             per="day" if cadence == "day" else "dated day",
             # Few periods give a poor estimate of the noise, so they need more evidence.
-            threshold=round(3.5 + 24 / len(self.complete), 2),
+            threshold=round(3.5 + 16 / len(self.complete), 2),
         )
         self.ledger.sheet.dataset.series[self.grain] = series
         days = self.coverage.dated_days if cadence != "day" else lambda period: period.days

@@ -66,10 +66,13 @@ def _summary(found: Findings, say: Phrases, brief: Brief) -> Iterator[Block]:
     yield Block(text=lead)
     if len(tiles := list(_tiles(found, say))) > 1:
         yield Block(tiles=tiles)
-    points = [say("incomplete")] if headline.partial and headline.comparisons else []
+    points = [say(f"absent_{kind}") for kind in brief.absent]
+    points += [say("incomplete", found.asked)] * headline.partial
     for comparison in headline.comparisons:
         if comparison not in whole:
             points.append(say("like_for_like", text=_compared(comparison, say)))
+        if comparison.base_outlier:
+            points.append(say("odd_base", comparison.base_outlier))
         if comparison.uneven:
             points.append(say("uneven", comparison.difference))
     if found.period_basis != "none" and (volumes := [c.volume for c in whole if c.volume]):
@@ -84,6 +87,12 @@ def _summary(found: Findings, say: Phrases, brief: Brief) -> Iterator[Block]:
         uneven = [c for c in found.to_date.comparisons if c.uneven]
         points += [say("uneven", comparison.difference) for comparison in uneven]
     points += filter(None, (_where_it_sits(comparison, say) for comparison in found.explained))
+    if found.swings and _has_inner_periods(found, say):
+        items = (
+            say("swing_item", top.move.change) + (top.base_swing and say("on_base", top.base_swing))
+            for top, *_ in found.swings.values()
+        )
+        points.append(say("largest", text=say.join("semicolon", items)))
     points += _judgement(found, say)
     if not headline.comparisons:
         points.append(say("no_comparison"))
@@ -122,6 +131,10 @@ def _where_it_sits(comparison: Comparison, say: Phrases) -> str:
     return text and say("sits", comparison.difference, text=text)
 
 
+def _has_inner_periods(found: Findings, say: Phrases) -> bool:
+    return found.period_basis == "none" or len(exhibits.entries_in_focus(found, say)) > 1
+
+
 def _judgement(found: Findings, say: Phrases) -> Iterator[str]:
     headline = found.headline
     if not found.judged:
@@ -133,7 +146,7 @@ def _judgement(found: Findings, say: Phrases) -> Iterator[str]:
         season = say("and_season") if found.seasonal else ""
         typical = found.typical_move and say("typical", found.typical_move)
         yield say.sentences(say("verdict", headline.outlier, season=season), typical)
-    if focused and (single or not exhibits.entries_in_focus(found, say)):
+    if not _has_inner_periods(found, say):
         return
     within = say("within", headline.total) if focused else ""
     items = []
@@ -144,7 +157,10 @@ def _judgement(found: Findings, say: Phrases) -> Iterator[str]:
         change = say("comma") + part(alike[0], "versus") if alike else ""
         items.append(say("unusual_item", entry.outlier, text=change))
     key = "latest_unusual" if len(found.unusual) > _MOST_NAMED else "some_unusual"
-    yield say(key if items else "none_unusual", within=within, text=say.join("semicolon", items))
+    yield say.sentences(
+        say(key if items else "none_unusual", within=within, text=say.join("semicolon", items)),
+        say("no_season") if items and not found.seasonal else "",
+    )
 
 
 def _actions(found: Findings, say: Phrases) -> Iterator[str]:
@@ -165,6 +181,7 @@ def _actions(found: Findings, say: Phrases) -> Iterator[str]:
         yield say("act_noise", found.typical_move)
     if found.unfinished:
         yield say("act_unfinished", found.unfinished.total)
+    yield from (say("act_voided", *voided) for voided in found.voided[:1])
     repeats = found.duplicates
     if "duplicate_sum" in found.inventory and repeats and not (repeats.dropped or repeats.chosen):
         yield say("act_duplicates", found.inventory["duplicate"], found.inventory["duplicate_sum"])

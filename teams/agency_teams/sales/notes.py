@@ -27,7 +27,7 @@ def data_notes(found: Findings, say: Phrases) -> Iterator[str]:
         say("weekly_rows") if sheet.dataset.cadence == "week" else "",
     )
     if say.knows(basis := f"basis_{found.period_basis}"):
-        yield say(basis, total)
+        yield say(basis, found.asked)
     yield say.sentences(_accounting(found, say), *_duplicates(found, say))
     if left_out := [name for source in sources for name in source.sheets_left_out]:
         yield say("sheets_left_out", text=names(left_out))
@@ -38,6 +38,7 @@ def data_notes(found: Findings, say: Phrases) -> Iterator[str]:
             say("negative", stock["negative"], stock["negative_sum"]),
             say("cancelled", stock["largest"], stock["smallest"]) if notable else "",
         )
+    yield from (say("voided", *voided) for voided in found.voided)
     if "undated" in stock:
         yield say("undated", stock["undated"], stock["undated_sum"])
     if "unmeasured" in stock:

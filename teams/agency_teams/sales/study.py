@@ -66,7 +66,7 @@ class Study:
             # A single quarter has no quarterly swings within it.
             wanted = [grain for grain in wanted if grain == "week" or self.focus.grain != grain]
         months = self.histories.get("month")
-        if cadence == "week" or (months and len(months.complete) < 3 and not self.focus):
+        if cadence == "week" or (months and len(months.complete) < 2 and not self.focus):
             wanted.append("week")
         return next(g for g in (*wanted, "month", *self.allowed) if g in self.allowed)
 
@@ -74,7 +74,9 @@ class Study:
         history, ledger = self.history, self.ledger
         latest = max(history.complete or history.periods)
         exported = {"month", history.grain, *self.brief.grains}
+        asked = self.focus or latest
         found = Findings(
+            asked=ledger.record("count", ledger.rows_in(asked), span=asked),
             grain=history.grain,
             series={
                 grain: [each.entry(period) for period in each.periods]
@@ -117,7 +119,11 @@ class Study:
     def _standing(self, span: Span, named: Span | None = None) -> Standing:
         found = standing(self.ledger, self.coverage, span, named)
         if span.grain and span.grain in self.histories:
-            found.outlier = self.histories[span.grain].outlier(span)
+            history = self.histories[span.grain]
+            found.outlier = history.outlier(span)
+            for comparison in found.comparisons:
+                if history.verdicts.get(base := self._spans(comparison)[1]):
+                    comparison.base_outlier = history.outlier(base)
         return found
 
     def _headline(self, latest: Span) -> Standing:

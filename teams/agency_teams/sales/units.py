@@ -30,6 +30,7 @@ _SCALED = re.compile(
 _PHYSICAL = Words(
     "kg g t ton tonne lb l liter litre gallon m3 m2 kwh mwh bbl 吨 件 台 升 箱 斤 立方米"
 )
+_TELLING = Words("revenue turnover gmv net gross income spend spent paid")
 _BRACKETS = re.compile(r"[(\[（]\s*(?:in )?([^()\[\]（）]+?)\s*[)\]）]")
 _LONGEST_UNIT = 30
 
@@ -48,27 +49,28 @@ def describe(
     currency, suffix = next(
         filter(any, shown if unit or len(factors) == 1 else shown[:1]), ("", "")
     )
-    name = label = factors[0]
-    others = (words.QUANTITY, words.COST, words.PROFIT, words.NOT_SALES)
-    plain = len(name.split()) == 1 or _BRACKETS.search(name) or name in words.AMOUNT
-    if len(factors) > 1:
-        selling = any(factor in words.PRICE for factor in factors)
-        label = ("销售额" if language == "zh" else "Sales") if selling else " × ".join(factors)
-    elif name in words.SALES and plain and not any(name in other for other in others):
-        bare = _BRACKETS.sub("", name).strip()
-        if language == "zh":
-            label = "销售额" if currency and bare.isascii() else bare
-        elif bare.isascii() and re.search("(?i)revenue|turnover|net|gross", bare):
-            label = bare
-        else:
-            label = "Sales"
-    if (
-        language == "en"
-        and label.isascii()
-        and (label.islower() or (label.isupper() and len(label) > 4))
-    ):
-        label = label.replace("_", " ").capitalize()
+    label = _label(factors, language, money=bool(currency))
     return Measure(columns=factors, label=label, currency=currency, unit=suffix)
+
+
+def _label(factors: tuple[str, ...], language: Language, *, money: bool) -> str:
+    """The word for sales, for a plain total of takings; another measure keeps its column's name."""
+    sales = "销售额" if language == "zh" else "Sales"
+    if len(factors) > 1:
+        return sales if any(name in words.PRICE for name in factors) else " × ".join(factors)
+    name = _BRACKETS.sub("", factors[0]).strip() or factors[0]
+    others = (words.QUANTITY, words.COST, words.PROFIT, words.NOT_SALES, words.DISCOUNT, _TELLING)
+    takings = (name in words.SALES or name in words.AMOUNT) and not any(name in o for o in others)
+    if takings and language == "en":
+        return sales
+    # 销售额 means money, which a bare "Sales" or "VENDAS" need not be.
+    if takings and name.isascii():
+        return sales if money or name in words.AMOUNT else "销售"
+    if language == "zh" and words.MONEY.is_all_of(name) and name.isascii():
+        return "销售收入"
+    if name.isascii() and (name.islower() or (name.isupper() and len(name) > 4)):
+        return name.replace("_", " ").capitalize()
+    return name
 
 
 def _given(unit: str) -> tuple[str, str]:

@@ -54,11 +54,11 @@ AMOUNT = Words(
 )
 LINE_TOTAL = Words("total totale extended line gesamt* 总 合计")
 PRICE = Words(
-    "*price *preis precio preco prix prezzo prijs cena fiyat rate unitario unitaire per each",
+    "*price* *preis precio preco prix prezzo prijs cena fiyat rate unitario unitaire per each",
     "价 價 単価 단가 цена",
 )
 QUANTITY = Words(
-    "qty *quantity quantities units unit_sales unit_sold items pieces pcs bottles cases volume",
+    "qty* *quantity* quantities units unit_sales unit_sold items pieces pcs bottles cases volume",
     "count number_of num orders transactions tickets *menge anzahl stuck* absatz cantidad unidades",
     "quantidade qtd qtde quantite quantita aantal ilosc adet",
     "数量 數量 销量 销售量 件数 台数 单数 수량 количеств",
@@ -76,6 +76,10 @@ NOT_SALES = Words(
 TAX_BASIS = Words("incl* excl* inc ex before after with without pre 含税 价税")
 CURRENCY = Words("currency ccy curr wahrung moneda moeda devise valuta 币种 货币 幣別 通貨 валют")
 UNIT = Words("unit uom unit_of_measure einheit unidad unidade unite 单位 计量单位")
+
+STATUS = Words("*status type kind estado situacao statut 状态 类型")
+VOID = Words("cancel* void* refund* return* reject* failed storn* annul* 取消 退 作废")
+TOTAL = Words("total totals all subtotal grand_total overall gesamt summe 合计 总计 小计 全部 全国")
 
 # Dates
 SALE_DATE = Words(
@@ -106,13 +110,14 @@ FAMILIES = (
         Words("categor* kategorie* *gruppe product_line family department dept 类 部门 категор"),
         Words("brand marke marca marque 品牌"),
     ),
-    (Words("channel segment* kanal canal platform 渠道 平台"),),
     (Words("product* produ* item description sku article artikel* model 产品 商品 品名 товар"),),
+    (Words("channel segment* kanal canal platform 渠道 平台"),),
     (
         Words("salesperson sales_rep rep seller agent employee vendedor verkaufer 销售员 业务员"),
         Words("customer client* account kunde* 客户 клиент"),
     ),
 )
+FAMILY_NAMES = ("place", "category", "product", "channel", "person")
 NOT_A_DIMENSION = Words(
     "note comment remark* address email phone url time weekday 备注 地址 电话 时间"
 )
@@ -132,8 +137,10 @@ GRAINS: dict[Grain, Words] = {
     ),
 }
 OPERATIONS = Words("operations operational ops detailed in_detail store_managers 运营 详细 明细")
+WHY = Words("why cause* explain* reason drove driving behind 为什么 为何 为啥 原因 怎么")
+SPLIT = Words("by per which each across 按 各 哪")
 FALL = Words(
-    "fall* fell drop* declin* decreas* down dip* slump* lower shrink* shrank weak*",
+    "fall* fell drop* declin* decreas* down dip dipped slump* lower shrink* shrank weak*",
     "下降 下滑 减少 下跌 降低",
 )
 RISE = Words(

@@ -301,6 +301,9 @@ def _day(dates: Dates | None) -> str:
         f"try(regexp_extract(CAST({identifier(name)} AS TEXT), '[0-9]+')::INT)" if name else "1"
         for name in (dates.year, dates.quarter, dates.month, dates.week, dates.day)
     )
+    if dates.month_names:
+        names, numbers = (", ".join(map(literal, c)) for c in zip(*dates.month_names, strict=True))
+        month = f"[{numbers}][list_position([{names}], {identifier(dates.month)})]"
     if dates.week:
         fourth = f"make_date({year}, 1, 4)"
         return f"try({fourth} + (7 * {week} - 6 - isodow({fourth}))::INT)"

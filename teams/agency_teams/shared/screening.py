@@ -41,7 +41,7 @@ _STEPS = {
         FROM adjusted WINDOW before AS (ORDER BY t RANGE BETWEEN 1 PRECEDING AND 1 PRECEDING)""",
 }
 _VERDICTS = """
-    SELECT start, CASE WHEN abs(r) > bound THEN sign(r)
+    SELECT start, CASE WHEN abs(r) > bound * if(t = 0, 1.5, 1) THEN sign(r)
         WHEN abs(earlier) <= bound AND least(abs(jump), abs(shift)) > bound AND jump * shift > 0
         THEN sign(jump) ELSE 0 END
     FROM (

@@ -1,0 +1,127 @@
+import pytest
+
+from agency import InputError
+from tests.teams.sales.team import Asked, days, run, write
+
+DAYS = days("2024-01-01", "2024-03-31")
+
+
+def numbers(*names):
+    rows = [(day, *(f"{10 * (i + 1) + day.day % 7}.5" for i in range(len(names)))) for day in DAYS]
+    return write(["Date", *names], rows)
+
+
+@pytest.mark.parametrize(
+    ("columns", "measure"),
+    [
+        (["Quantity", "Unit Price", "Tax 5%", "Total", "cogs"], ["Total"]),
+        (["Units Sold", "Sale Price", "Gross Sales", "Discounts", "Sales", "Profit"], ["Sales"]),
+        (["QUANTITYORDERED", "PRICEEACH", "MSRP"], ["QUANTITYORDERED", "PRICEEACH"]),
+        (["qty", "unit_price", "unit_cost"], ["qty", "unit_price"]),
+        (["Quantity", "UnitPrice", "TotalPrice"], ["TotalPrice"]),
+        (["Weekly_Sales", "Temperature", "Fuel_Price", "CPI"], ["Weekly_Sales"]),
+        (["Menge", "Einzelpreis", "Nettoumsatz"], ["Nettoumsatz"]),
+        (["Cantidad", "Precio"], ["Cantidad", "Precio"]),
+        (["销售数量", "销售单价", "销售金额", "成本"], ["销售金额"]),
+        (["数量", "单价"], ["数量", "单价"]),
+        (["Sales Target", "Sales Tax", "Amount"], ["Amount"]),
+        (["Passengers"], ["Passengers"]),
+    ],
+)
+def test_the_measure_is_the_money_that_was_taken(columns, measure):
+    assert run(numbers(*columns)).analysis.measure == measure
+
+
+@pytest.mark.parametrize("columns", [["Gross Sales", "Net Sales"], ["Alpha", "Beta"]])
+def test_measures_that_are_as_likely_are_asked_about(columns):
+    with pytest.raises(Asked) as asked:
+        run(numbers(*columns))
+    assert (asked.value.key, asked.value.options) == ("measure", columns)
+
+
+@pytest.mark.parametrize(
+    ("goal", "measure"),
+    [
+        ("How is profit doing?", "Profit"),
+        ("分析利润", "Profit"),
+        ("Report on units sold", "Qty"),
+        ("Show net sales", "Net Sales"),
+    ],
+)
+def test_a_goal_can_name_the_measure(goal, measure):
+    path = numbers("Gross Sales", "Net Sales", "Profit", "Qty")
+    assert run(path, goal).analysis.measure == [measure]
+
+
+def test_the_order_date_wins_over_the_shipping_date_but_equals_are_asked_about():
+    rows = [(day, day, 5) for day in DAYS]
+    assert run(write(["Ship Date", "Order Date", "Sales"], rows)).analysis.dates == ["Order Date"]
+    path = write(["Ordered", "Shipped", "Sales"], rows)
+    with pytest.raises(Asked) as asked:
+        run(path)
+    assert (asked.value.key, asked.value.options) == ("date", ["Ordered", "Shipped"])
+    assert run(path, date="shipped").analysis.dates == ["Shipped"]
+
+
+@pytest.mark.parametrize(
+    ("header", "year", "months"),
+    [
+        (["Year", "Month"], 2023, [1, 2, 3]),
+        (["Jahr", "Monat"], 2023, ["Januar", "Februar", "März"]),
+        (["年份", "月份"], "2023年", ["1月", "2月", "3月"]),
+    ],
+)
+def test_a_year_and_a_month_in_two_columns_make_a_date(header, year, months):
+    rows = [(year, month, 100 + index) for index, month in enumerate(months)]
+    table = run(write([*header, "Sales"], rows)).table()
+    assert {month: row["total"] for month, row in table.items()} == {
+        "2023-01": "100.00",
+        "2023-02": "101.00",
+        "2023-03": "102.00",
+    }
+
+
+def test_years_with_weeks_or_quarters_make_dates():
+    weekly = run(write(["Year", "Week", "Sales"], [(2021, week, week) for week in range(1, 20)]))
+    assert weekly.table("weekly.csv")["2021-W07"]["total"] == "7.00"
+    rows = [(year, f"Q{q}", year + q) for year in (2022, 2023) for q in (1, 2, 3, 4)]
+    quarterly = run(write(["Year", "Quarter", "Sales"], rows))
+    assert quarterly.table("quarterly.csv")["2023-Q2"]["total"] == "2025.00"
+    assert "monthly.csv" not in quarterly.files
+
+
+def test_years_alone_are_compared_only_on_request_as_the_last_may_be_unfinished():
+    path = write(["Year", "Sales"], [(2021, 50), (2022, 60), (2023, 10)])
+    with pytest.raises(InputError, match="-p date=Year"):
+        run(path)
+    assert "down 83.3% on 2022" in run(path, date="Year").text
+
+
+@pytest.mark.parametrize(
+    ("header", "parameters", "message"),
+    [
+        (["Shop", "Sales"], {}, "no column of dates"),
+        (["Date", "Shop"], {}, "-p measure=rows"),
+        (["Date", "Sales"], {"measure": "Sails"}, 'Did you mean "Sales"'),
+        (["Date", "Shop"], {"measure": "Shop"}, "cannot be summed"),
+        (["Date", "Sales"], {"date": "Sales"}, "holds no dates"),
+        (["Date", "Sales"], {"by": "Town"}, 'no column "Town" for -p by'),
+        (["Date", "Shop", "Sales"], {"where": "Shop = Paris"}, "values such as Oslo"),
+    ],
+)
+def test_a_column_that_is_missing_or_unfit_is_named(header, parameters, message):
+    rows = [[{"Date": day, "Shop": "Oslo", "Sales": 5}[name] for name in header] for day in DAYS]
+    with pytest.raises(InputError, match=message):
+        run(write(header, rows), **parameters)
+
+
+def test_dimensions_are_one_of_each_family_and_never_free_text_or_row_ids():
+    header = ["Order ID", "Date", "Store Name", "City", "Notes", "Category", "Sales"]
+    rows = [
+        (f"A{i}", day, f"Shop {i % 3}", f"Town {i % 3}", f"n{i % 4}", f"Kind {i % 2}", 5)
+        for i, day in enumerate(DAYS)
+    ]
+    path = write(header, rows)
+    assert run(path).analysis.dimensions == ["City", "Category"]
+    assert run(path, "Break down sales by store").analysis.dimensions[0] == "Store Name"
+    assert run(path, by="notes,city").analysis.dimensions == ["Notes", "City"]
