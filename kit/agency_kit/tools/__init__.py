@@ -1,0 +1,1 @@
+"""Tools that any agent may use: `sql`, `http`, `mail` and `archive`. See docs/tools.md."""

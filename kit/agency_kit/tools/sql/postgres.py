@@ -1,0 +1,120 @@
+"""PostgreSQL: a cursor in a read-only transaction, which is then rolled back."""
+
+import asyncio
+import math
+import threading
+import time
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+from urllib.parse import unquote
+
+from agency.extras import needs
+from agency_kit.tools.pool import Pool
+from agency_kit.tools.sql import driver
+from agency_kit.tools.sql.dialects import tokens
+from agency_kit.tools.sql.driver import BATCH_ROWS, CONNECT_SECONDS, Cursor
+from agency_kit.tools.sql.locations import Location
+
+with needs("databases"):
+    import asyncpg
+
+R = TypeVar("R")
+
+# A read-only transaction still lets a privileged account read files, call other servers and end
+# sessions. The catalog marks every such function volatile.
+_REACHING_FUNCTIONS = """
+    SELECT min(proname::text) FROM pg_catalog.pg_proc p
+    JOIN pg_catalog.pg_language l ON l.oid = p.prolang
+    WHERE proname::text = ANY($1::text[]) AND provolatile = 'v'
+        AND (NOT lanpltrusted OR pronamespace = 'pg_catalog'::regnamespace)
+        AND prorettype <> 'tsm_handler'::regtype
+        AND proname !~ '^(random.*|clock_timestamp|gen_random_uuid|pg_sleep|pg_.*_size)$'"""
+_LOST = (OSError, asyncpg.InterfaceError, asyncpg.PostgresConnectionError)
+_BUSY = (asyncpg.OperatorInterventionError, asyncpg.TooManyConnectionsError)
+
+# asyncpg is async only, and its connections belong to one loop.
+_loop = asyncio.new_event_loop()
+threading.Thread(target=_loop.run_forever, name="agency-postgres", daemon=True).start()
+
+
+def _wait(call: Coroutine[Any, Any, R], seconds: float) -> R:
+    return asyncio.run_coroutine_threadsafe(asyncio.wait_for(call, seconds), _loop).result()
+
+
+class _Session:
+    def __init__(self, location: Location) -> None:
+        own: dict[str, Any] = {}
+        if location.foreign:
+            own = {
+                "host": location.url.hostname,
+                "port": location.port,
+                "user": unquote(location.url.username or "postgres"),
+                "password": location.password,
+            }
+        connecting = asyncpg.connect(location.url.geturl(), statement_cache_size=0, **own)
+        try:
+            self.db = _wait(connecting, CONNECT_SECONDS)
+        except (OSError, asyncpg.PostgresConnectionError, *_BUSY) as error:
+            raise driver.unreachable(location, error) from None
+        except (asyncpg.PostgresError, asyncpg.InterfaceError, ValueError) as error:
+            raise driver.shut_out(location, error) from None
+
+    def alive(self) -> bool:
+        return not self.db.is_closed()
+
+    def close(self) -> None:
+        _loop.call_soon_threadsafe(self.db.terminate)
+
+
+_pool: Pool[_Session] = Pool()
+
+
+def _called(location: Location, query: str) -> list[str]:
+    """The names that may be functions: `f(x)`, and `x.f`, which means the same."""
+    pieces = [t for t in tokens("postgresql", query) if t[0] not in ("space", "comment")]
+    texts = ["", "", *(text for _, text in pieces), ""]
+    names = []
+    for i, (kind, text) in enumerate(pieces, 2):
+        if kind == "name" and texts[i - 2].lower() + texts[i - 1] == "u&":
+            raise driver.rejected(location, "it spells a name with Unicode escapes")
+        if kind in ("word", "name") and (texts[i + 1] == "(" or texts[i - 1] == "."):
+            names.append(text.lower() if kind == "word" else text[1:-1])
+    return names
+
+
+@contextmanager
+def run(location: Location, query: str, seconds: float) -> Iterator[Cursor]:
+    names = _called(location, query)
+    with _pool.lend(location, lambda: _Session(location)) as session:
+        db, deadline = session.db, time.monotonic() + seconds
+
+        def wait(call: Coroutine[Any, Any, R]) -> R:
+            return _wait(call, max(deadline - time.monotonic(), 0.001))
+
+        try:
+            wait(
+                db.execute(f"""
+                    BEGIN READ ONLY; SET LOCAL statement_timeout = {math.ceil(seconds * 1000)};
+                    SET LOCAL standard_conforming_strings = on; SET LOCAL cursor_tuple_fraction = 1
+                """)
+            )
+            if function := wait(db.fetchval(_REACHING_FUNCTIONS, names)):
+                raise driver.rejected(location, f"{function}() can do more than read tables")
+            # Only a query can follow FOR, which rules out COPY, DO and SET.
+            wait(db.fetch(f"DECLARE agency NO SCROLL CURSOR FOR {query}"))
+            fetch = wait(db.prepare(f"FETCH {BATCH_ROWS} FROM agency"))
+            yield Cursor(
+                [a.name for a in fetch.get_attributes()], lambda: _rows(wait(fetch.fetch()))
+            )
+            _wait(db.execute("ROLLBACK"), CONNECT_SECONDS)
+        except (TimeoutError, asyncpg.QueryCanceledError):
+            raise driver.too_slow(location, seconds) from None
+        except (*_LOST, *_BUSY, asyncpg.TransactionRollbackError) as error:
+            raise driver.unreachable(location, error) from None
+        except asyncpg.PostgresError as error:
+            raise driver.rejected(location, error) from None
+
+
+def _rows(records: list[asyncpg.Record]) -> list[tuple[Any, ...]]:
+    return [tuple(record) for record in records]

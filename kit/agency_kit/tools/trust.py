@@ -1,0 +1,19 @@
+"""Whose machine an agent runs on, which decides what a run may name."""
+
+from agency import Context
+from agency.access import ADMIN
+from agency.settings import Settings, load_settings
+
+
+def on_own_machine(ctx: Context | None) -> bool:
+    """Whether the submitter could reach this process's files and network anyway."""
+    return ctx is None or (ctx.host.mesh().hosted and ctx.submitter == ADMIN)
+
+
+def may_use(users: list[str], ctx: Context | None) -> bool:
+    """Whether something configured for `users` is open to the run's submitter."""
+    return ctx is None or ctx.submitter in (ADMIN, *users) or "*" in users
+
+
+def settings_of(ctx: Context | None) -> Settings:
+    return load_settings() if ctx is None else ctx.settings
