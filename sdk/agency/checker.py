@@ -137,8 +137,6 @@ class _Checker:
                     raise Refused('needs another id: letters, digits, "_" and "-", not "input".')
                 if task.id in self.tasks:
                     raise Refused("is listed twice. Give each task its own id.")
-                if task.on_failure == plan_pb2.ON_FAILURE_REPLAN:
-                    raise Refused("asks to replan, which needs a model. Use abort, skip or ask.")
                 self.tasks[task.id] = task
                 spec = self._pin(task.capability, used[task.capability])
                 task.approval |= spec.approval
@@ -158,6 +156,8 @@ class _Checker:
                 )
             fitting = (s for s in live if used <= parse_schema(s.input_schema).fields.keys())
             self.specs[capability] = next(fitting, live[0])
+        if reason := self.specs[capability].unready:
+            raise Refused(f"cannot run yet. {reason}")
         return self.specs[capability]
 
     def _check_input_names(self, task: PlanTask) -> None:

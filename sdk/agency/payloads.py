@@ -1,6 +1,7 @@
 """JSON, YAML and text as they enter and leave the mesh."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,8 @@ from agency.errors import Refused
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
+# With every code page allowed, a few accented letters are often taken for another alphabet.
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 cp1252 cp932"
 _OBJECT_ID = re.compile(rb"sha256:[0-9a-f]{64}")
 
 
@@ -55,12 +58,18 @@ def excerpt(text: str, most: int = 200) -> str:
 
 
 def decode_text(data: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
+    try:
+        return data.decode(encoding_of(data) or "")
+    except (LookupError, UnicodeError):
+        raise Refused(f"{name} is not a text file. Save it as UTF-8 text and try again.") from None
 
-    best = from_bytes(data).best()
-    if best is None:
-        raise Refused(f"{name} is not a text file. Save it as plain text and try again.")
-    return str(best)
+
+def encoding_of(data: bytes) -> str | None:
+    """None for data that is not text. All of it is looked at."""
+    import chardet
+
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS.split())
+    return found["encoding"]
 
 
 def load_yaml(text: str | bytes, name: str) -> Any:
@@ -68,7 +77,7 @@ def load_yaml(text: str | bytes, name: str) -> Any:
 
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
-        _check_yaml_size(yaml.parse(text, loader), name)
+        _check_yaml(yaml.parse(text, loader), name)
         return yaml.load(text, loader)
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
@@ -77,20 +86,27 @@ def load_yaml(text: str | bytes, name: str) -> Any:
         raise Refused(f"{name} is not valid YAML{where}: {problem}. Correct it.") from None
 
 
-def _check_yaml_size(events: Iterable[Any], name: str) -> None:
-    """Measures the document as its aliases would expand, before anything is built."""
+def _check_yaml(events: Iterable[Any], name: str) -> None:
+    """Measures it as its aliases would expand, and finds keys that would hide each other."""
     import yaml
 
     nodes = 0
     anchored: dict[str, int] = {}
-    opened: list[tuple[str, int]] = []
+    opened: list[tuple[str, int, list[str | None] | None]] = []  # anchor, start, a mapping's parts
     for event in events:
+        if opened and (parts := opened[-1][2]) is not None and isinstance(event, yaml.NodeEvent):
+            parts.append(getattr(event, "value", None))
         nodes += anchored.get(event.anchor or "", 1) if isinstance(event, yaml.AliasEvent) else 1
         if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor or "", nodes))
+            mapping = isinstance(event, yaml.MappingStartEvent)
+            opened.append((event.anchor or "", nodes, [] if mapping else None))
             anchored[event.anchor or ""] = limits.YAML_NODES  # an alias of its own ancestor
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = opened.pop()
+            anchor, before, parts = opened.pop()
+            for key, times in Counter((parts or [])[::2]).most_common(1):
+                if key is not None and times > 1:
+                    line = event.start_mark.line if event.start_mark else 0
+                    raise Refused(f'{name} has "{key}" twice before line {line + 1}. Keep one.')
             anchored[anchor] = nodes - before
         if len(opened) > limits.NESTING:
             raise Refused(f"{name} nests past the limit of {limits.NESTING} levels. Flatten it.")

@@ -15,7 +15,7 @@ from grpc_reflection.v1alpha import reflection
 
 from agency import payloads, rpc, tracing
 from agency.access import Caller, Credentials
-from agency.errors import AgencyError, NotAllowed, Refused
+from agency.errors import AgencyError, NotAllowed, Overloaded, Refused
 from agency.failures import without_secrets
 from agency.v1 import access_pb2
 
@@ -57,7 +57,7 @@ class Server:
         """`name` is the service's name in traces."""
         handlers = {
             method.name: _HANDLERS[method.client_streaming, method.server_streaming](
-                self._wrap(name, method, getattr(servicer, method.name, None)),
+                self._wrap(name, method, getattr(servicer, method.name)),
                 request_deserializer=GetMessageClass(method.input_type).FromString,
                 response_serializer=GetMessageClass(method.output_type).SerializeToString,
             )
@@ -162,7 +162,8 @@ async def _abort(context: Any, error: Exception, title: str) -> NoReturn:
         raise error
     status, details = status_of(error, title)
     details = payloads.excerpt(details, _MOST_DETAIL if details.isascii() else _MOST_DETAIL // 3)
-    await context.abort(grpc.StatusCode[status], details, (("agency-error", "1"),))
+    hint = [("grpc-retry-pushback-ms", "1000")] * isinstance(error, Overloaded)
+    await context.abort(grpc.StatusCode[status], details, (("agency-error", "1"), *hint))
     raise AssertionError("abort does not return")
 
 

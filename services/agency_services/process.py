@@ -25,10 +25,11 @@ from agency_registry.store import RegistryStore
 from agency_services.executor.host import Host
 from agency_services.executor.registration import Registration, replicas_of
 from agency_services.executor.service import Executor
-from agency_services.orchestrator.dispatcher import Dispatcher, Wiring
+from agency_services.orchestrator.dispatcher import Dispatcher
 from agency_services.orchestrator.journal import Journal
 from agency_services.orchestrator.service import Orchestrator
 from agency_services.orchestrator.task_service import Tasks
+from agency_services.orchestrator.wiring import Wiring
 from agency_services.planner.service import Planner
 from agency_services.relay import Relay
 from agency_services.verifier.service import Verifier

@@ -85,7 +85,6 @@ def test_a_checked_plan_is_complete_and_checks_as_itself():
         ([LOAD, LOAD], "listed twice"),
         ([task("load", id="input")], "needs another id"),
         ([task("load", id="a.b")], "needs another id"),
-        ([task("load", on_failure="replan")], "needs a model"),
         ([task("load", params={"shet": "x"})], 'Did you mean "sheet"'),
         ([task("load", params={"most": "x"})], "It takes integer"),
         ([task("load", params={"sheet": 2022})], "Put it in quotes"),

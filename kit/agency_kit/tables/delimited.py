@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agency import InputError
+from agency import InputError, payloads
 from agency_kit.tables.layout import HEAD_ROWS, MOST_COLUMNS, Layout, Part, find_layout
 from agency_kit.tables.sql import file_literal, identifier, literal, write_parquet
 
@@ -21,15 +21,11 @@ _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 _LONGEST_ROW = 2_000_000
 _SAMPLE_BYTES = 1 << 16
-# With every code page allowed, a few accented letters are often taken for another alphabet.
-_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 cp1252 cp932"
 _UTF_8 = "utf-8-sig"
 
 
 def encoding_of(sample: bytes, name: str) -> str:
-    import chardet
-
-    found = chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
+    found = payloads.encoding_of(sample)
     if found is None:
         raise InputError(f"{name} is not a table. Give a CSV, Excel, Parquet or JSON file.")
     return _UTF_8 if found.lower().startswith(("utf-8", "ascii")) else found

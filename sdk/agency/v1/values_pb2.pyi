@@ -385,7 +385,7 @@ class Goal(_message.Message):
     text: _builtins.str
     """The user's own words."""
     language: _builtins.str
-    """The language of those words, such as `en` or `zh`."""
+    """The language that those words ask for, or else are in, such as `en` or `zh`."""
     period: _builtins.str
     """The time range that the words name, kept relative where they are; may be empty."""
     def __init__(

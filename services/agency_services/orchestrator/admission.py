@@ -1,29 +1,44 @@
 """From a client's request to everything that a run pins, or a refusal."""
 
 import hashlib
+import time
 import uuid
-from dataclasses import dataclass
+from collections.abc import Container
+from contextlib import suppress
+from dataclasses import replace
 from zoneinfo import ZoneInfo
 
 from agency import limits, payloads, tracing
-from agency.bindings import Binding
-from agency.checker import Catalog, CheckedPlan, catalog_of, check_plan
+from agency.access import Caller
+from agency.bindings import ANSWER_PREFIX
 from agency.errors import Refused
-from agency.v1.executor_pb2 import RunFacts
+from agency.settings import Settings
+from agency.v1.executor_pb2 import Attempt, RunFacts
 from agency.v1.orchestrator_pb2 import StartRunRequest
-from agency.v1.plan_pb2 import Input, Plan
+from agency.v1.plan_pb2 import Plan
 from agency.v1.planner_pb2 import CreatePlanRequest, ParseGoalRequest
-from agency.v1.registry_pb2 import ListReplicasRequest
-from agency.v1.values_pb2 import Meta, Value
+from agency.v1.values_pb2 import Goal
 from agency.workspace import Workspace
-from agency_services.orchestrator import values
-from agency_services.orchestrator.dispatcher import Wiring
+from agency_services.orchestrator.attempts import preset_answers
+from agency_services.orchestrator.cache import PLANS
 from agency_services.orchestrator.fleet import Fleet
+from agency_services.orchestrator.journal import Journal
+from agency_services.orchestrator.planning import (
+    PATIENCE,
+    Pinned,
+    bind_inputs,
+    live_catalog,
+    pin_plan,
+    plan_key,
+)
+from agency_services.orchestrator.prompts import Prompts
+from agency_services.orchestrator.records import Records
 from agency_services.orchestrator.runs import now_ms
-from agency_services.orchestrator.v1.events_pb2 import Program, RunStarted
+from agency_services.orchestrator.state import RunState
+from agency_services.orchestrator.v1.events_pb2 import Event, RunStarted, StandingApproval
+from agency_services.orchestrator.wiring import Wiring
 
 _REMEMBERED_PLANS = 128
-_PATIENCE = 10
 
 
 def run_id_for(submitter: str, request_id: str) -> str:
@@ -41,98 +56,159 @@ def fingerprint(request: StartRunRequest) -> bytes:
     return hashlib.blake2b(content.SerializeToString(deterministic=True), digest_size=16).digest()
 
 
-@dataclass(frozen=True)
-class Admitted:
-    checked: CheckedPlan
-    program: bytes
-    planning: Meta | None = None
-
-
 class Admission:
-    def __init__(self, wiring: Wiring, fleet: Fleet) -> None:
-        self._wiring, self._fleet = wiring, fleet
-        self._remembered: dict[tuple[bytes, int], Admitted] = {}
+    def __init__(self, wiring: Wiring, fleet: Fleet, journal: Journal) -> None:
+        self._wiring, self._fleet, self._journal = wiring, fleet, journal
+        self._plans, self.prompts = Records(journal, PLANS), Prompts(journal)
+        self._remembered: dict[tuple[bytes, int], Pinned] = {}
+        self._incarnation = "", 0.0
 
-    async def check(self, request: StartRunRequest, content: bytes) -> Admitted:
+    async def check(self, request: StartRunRequest, content: bytes, caller: Caller) -> Pinned:
         """`content` is the request's fingerprint."""
+        if request.options.model_url and not caller.hosts_mesh:
+            raise Refused(
+                "A running mesh does not call a model server that a client names. "
+                "Set it under `models` in that mesh's agency.yaml, and choose it with --model."
+            )
         key = content, self._fleet.revision
-        if admitted := self._remembered.get(key):
-            return admitted
+        if pinned := self._remembered.get(key):
+            return pinned
         _check_limits(request)
         if not request.HasField("plan"):
-            return await self._plan(request)
-        plan = request.plan
+            return await self._plan(request, caller.name)
+        plan, given = request.plan, (request.inputs, request.parameters)
         if request.goal.strip():
             plan = await self._with_goal(plan, request.goal)
         try:
-            admitted = _admit(plan, self._fleet.catalog, request)
+            pinned = pin_plan(plan, self._fleet.catalog, *given)
         except Refused:  # an agent may have registered a moment ago
-            return _admit(plan, await self._fresh_catalog(), request)
+            return pin_plan(plan, await live_catalog(self._wiring), *given)
         if len(self._remembered) >= _REMEMBERED_PLANS:
             del self._remembered[next(iter(self._remembered))]
-        self._remembered[key] = admitted
-        return admitted
+        self._remembered[key] = pinned
+        return pinned
 
-    async def _plan(self, request: StartRunRequest) -> Admitted:
+    async def _plan(self, request: StartRunRequest, submitter: str) -> Pinned:
         if not request.goal.strip():
             raise Refused("There is nothing to run. Give a goal, or a plan with --plan.")
-        planner = self._wiring.planner
+        planner, options = self._wiring.planner, request.options
+        catalog, given = await live_catalog(self._wiring), (request.inputs, request.parameters)
+        key = plan_key(request, catalog)
+        if not options.no_cache and (kept := await self._plans.get(submitter, key)):
+            with suppress(Refused):
+                return replace(pin_plan(Plan.FromString(kept), catalog, *given), key=key)
+        facts = _facts(request, Goal(text=request.goal), submitter)
         asked = CreatePlanRequest(
             goal=request.goal,
             inputs=request.inputs,
             parameters=request.parameters,
+            attempt=Attempt(run=facts, timeout_ms=limits.TIMEOUT_MS, traceparent=tracing.active()),
+            budget=options.budget,
         )
-        made = await planner.call(planner.planner.CreatePlan, asked, patience=_PATIENCE)
+        made = await planner.call(planner.planner.CreatePlan, asked, patience=PATIENCE)
         if len(made.plan.tasks) > limits.STEPS:
             raise Refused(
                 f"The goal needs more than {limits.STEPS} steps. Split it, or use --plan."
             )
-        admitted = _admit(made.plan, await self._fresh_catalog(), request)
-        return Admitted(admitted.checked, admitted.program, made.meta)
+        if any(task.capability not in catalog for task in made.plan.tasks):
+            catalog = await live_catalog(self._wiring)
+        worth_keeping = made.meta.model and not options.dry_run
+        return replace(
+            pin_plan(made.plan, catalog, *given), made=made, key=key if worth_keeping else ""
+        )
 
     async def _with_goal(self, plan: Plan, text: str) -> Plan:
         """A goal given beside a plan supplies its words, language and period."""
         planner, asked = self._wiring.planner, ParseGoalRequest(goal=text)
-        parsed = await planner.call(planner.planner.ParseGoal, asked, patience=_PATIENCE)
+        parsed = await planner.call(planner.planner.ParseGoal, asked, patience=PATIENCE)
         parsed.goal.period = parsed.goal.period or plan.goal.period
         return Plan(tasks=plan.tasks, goal=parsed.goal)
 
-    async def _fresh_catalog(self) -> Catalog:
-        registry = self._wiring.registry
-        listed = await registry.call(
-            registry.registry.ListReplicas, ListReplicasRequest(), patience=_PATIENCE
+    async def first_event(
+        self, request: StartRunRequest, pinned: Pinned, run_id: str, submitter: str
+    ) -> Event:
+        checked, options, settings = pinned.checked, request.options, self._wiring.settings
+        facts = _facts(request, checked.plan.goal, submitter)
+        event = Event(at_ms=facts.now_ms)
+        event.run_started.CopyFrom(
+            RunStarted(
+                run_id=run_id,
+                program=pinned.program,
+                facts=facts,
+                traceparent=tracing.current.get(),
+                inputs=checked.inputs,
+                parameters=request.parameters,
+                client_data=request.client_data,
+                review_rounds=limits.REVIEW_ROUNDS,
+                repeated_outputs=limits.REPEATED_OUTPUTS,
+                no_cache=options.no_cache,
+                budget=options.budget,
+                steps=limits.STEPS + len(request.plan.tasks),
+                approval_ms=round((settings.approval_hours or 0) * 3_600_000),
+                standing_approvals=_standing_approvals(settings, checked.specs),
+                prompts=await self.prompts.chosen(checked.specs.values(), options.prompts),
+                incarnation=await self._current_incarnation(),
+                rerun_of=request.rerun_of,
+                plan_key=pinned.key,
+            )
         )
-        return catalog_of(spec for replica in listed.replicas for spec in replica.agents)
-
-    async def pin(
-        self, request: StartRunRequest, admitted: Admitted, run_id: str, submitter: str
-    ) -> RunStarted:
-        checked, options = admitted.checked, request.options
-        started = RunStarted(
-            run_id=run_id,
-            program=admitted.program,
-            facts=RunFacts(
-                goal=checked.plan.goal,
-                now_ms=now_ms(),
-                timezone=options.timezone or "UTC",
-                dry_run=options.dry_run,
-                model=options.model,
-                submitter=submitter,
-            ),
-            traceparent=tracing.current.get(),
-            inputs=checked.inputs,
-            parameters=request.parameters,
-            client_data=request.client_data,
-            review_rounds=limits.REVIEW_ROUNDS,
-            repeated_outputs=limits.REPEATED_OUTPUTS,
-            no_cache=options.no_cache,
-        )
+        if pinned.made:
+            event.overhead.CopyFrom(pinned.made.meta)
+            event.logs.extend(pinned.made.logs)
         if checked.inputs:
-            workspace = Workspace(self._wiring.workspace, submitter)
+            workspace, started = Workspace(self._wiring.workspace, submitter), event.run_started
             await check_files(started, workspace)
-            for key, binding in checked.bindings.items():
-                started.bound_inputs[key].CopyFrom(await _bound_value(binding, workspace))
-        return started
+            for key, value in (await bind_inputs(checked.bindings, workspace)).items():
+                started.bound_inputs[key].CopyFrom(value)
+        return event
+
+    async def _current_incarnation(self) -> str:
+        """A stale one only makes a later owner more careful."""
+        if (now := time.monotonic()) > self._incarnation[1]:
+            self._incarnation = await self._journal.incarnation(), now + 5
+        return self._incarnation[0]
+
+
+def _facts(request: StartRunRequest, goal: Goal, submitter: str) -> RunFacts:
+    options = request.options
+    return RunFacts(
+        goal=goal,
+        now_ms=now_ms(),
+        timezone=options.timezone or "UTC",
+        dry_run=options.dry_run,
+        model=options.model,
+        model_url=options.model_url,
+        submitter=submitter,
+        budgeted=bool(options.budget.tokens or options.budget.cost),
+    )
+
+
+def _standing_approvals(settings: Settings, capabilities: Container[str]) -> list[StandingApproval]:
+    """Names of people and groups are pinned as the addresses that they stand for now."""
+    if not settings.standing_approvals:
+        return []
+    named = {"me": settings.mail.get("me"), **(settings.mail.get("groups") or {})}
+    names = {str(name).casefold(): addresses for name, addresses in named.items()}
+    approvals = []
+    for approval in settings.standing_approvals:
+        if approval.capability in capabilities:
+            approvals.append(pinned := StandingApproval(capability=approval.capability))
+            for to in approval.to:
+                found = names.get(to.casefold()) or to
+                pinned.destinations.extend(map(str, found if isinstance(found, list) else [found]))
+    return approvals
+
+
+def carry_over_answers(earlier: RunState, request: StartRunRequest) -> None:
+    """Gives a rerun the earlier run's answers, except where tasks disagreed or it has its own."""
+    given: dict[str, set[str]] = {key: {text} for key, text in preset_answers(earlier).items()}
+    for task in earlier.tasks.values():
+        for key, text in (task.answers or {}).items():
+            given.setdefault(key, set()).add(text)
+    named = {parameter.name for parameter in request.parameters}
+    for key, texts in sorted(given.items()):
+        if len(texts) == 1 and ANSWER_PREFIX + key not in named:
+            request.parameters.add(name=ANSWER_PREFIX + key, text=texts.pop())
 
 
 async def check_files(started: RunStarted, workspace: Workspace) -> None:
@@ -142,12 +218,6 @@ async def check_files(started: RunStarted, workspace: Workspace) -> None:
             await workspace.locate(given.file.object)
 
 
-def _admit(plan: Plan, catalog: Catalog, request: StartRunRequest) -> Admitted:
-    checked = check_plan(plan, catalog, request.inputs, request.parameters)
-    program = Program(plan=checked.plan, specs=checked.specs.values())
-    return Admitted(checked, program.SerializeToString(deterministic=True))
-
-
 def _check_limits(request: StartRunRequest) -> None:
     if len(request.goal) > limits.GOAL_CHARS:
         raise Refused(f"The goal is past the limit of {limits.GOAL_CHARS:,} characters. Use -i.")
@@ -155,28 +225,10 @@ def _check_limits(request: StartRunRequest) -> None:
         raise Refused(
             "The plan and its values are past the limit of 8 MB. Pass bulk data as files."
         )
-    if request.options.dry_run:
-        raise Refused("A dry run needs the model layer, which is not built yet. Use `agency plan`.")
+    if min(request.options.budget.tokens, request.options.budget.cost) < 0:
+        raise Refused("The budget is negative. Give a positive one, or none.")
     try:
         ZoneInfo(request.options.timezone or "UTC")
     except (LookupError, ValueError, OSError):
         zone = payloads.excerpt(request.options.timezone, 40)
         raise Refused(f'"{zone}" is no time zone. Give one such as Europe/Paris.') from None
-
-
-async def _bound_value(binding: Binding, workspace: Workspace) -> Value:
-    parts = [
-        await _text_of(item, workspace) if isinstance(item, Input) else item
-        for item in binding.items
-    ]
-    return values.to_value(parts if binding.as_list else parts[0])
-
-
-async def _text_of(given: Input, workspace: Workspace) -> values.Part:
-    file = given.file
-    if file.size > limits.OUTPUT_BYTES:
-        raise Refused(f"{file.name} is past the limit of 512 MB for text. Take it as a File.")
-    data = payloads.dumps(payloads.decode_text(await workspace.read(file.object), file.name))
-    if len(data) <= limits.INLINE_BYTES:
-        return data
-    return values.Stored(await workspace.store_json(data, file.name))

@@ -15,6 +15,7 @@ from agency_services.orchestrator import values
 from agency_services.orchestrator.fleet import Seat
 from agency_services.orchestrator.runs import LiveRun
 from agency_services.orchestrator.state import RunState, Task
+from agency_services.orchestrator.wiring import Wiring
 
 
 @dataclass(slots=True, eq=False)
@@ -32,6 +33,7 @@ class Flight:
     deadline: float = float("inf")
     paused_at: float | None = None
     waits_for: str = ""
+    stuck: bool = False
 
 
 def attempt_id(state: RunState, task: Task, number: int) -> str:
@@ -77,13 +79,38 @@ def build_attempt(flight: Flight, mesh_address: str, credentials: Credentials) -
     )
     if task.feedback:
         attempt.feedback.extend(task.feedback)
-    for given in started.parameters:
-        if given.name.startswith(ANSWER_PREFIX):
-            answer = given.text if given.HasField("text") else str(payloads.loads(given.json))
-            attempt.answers[given.name.removeprefix(ANSWER_PREFIX)] = answer
+    if started.parameters:
+        attempt.answers.update(preset_answers(state))
+    if placement.agent_name in started.prompts:
+        attempt.prompt.CopyFrom(started.prompts[placement.agent_name])
     if task.answers:
         attempt.answers.update(task.answers)
     return attempt
+
+
+def preset_answers(state: RunState) -> dict[str, str]:
+    return {
+        given.name.removeprefix(ANSWER_PREFIX): given.text
+        or str(payloads.loads(given.json or '""'))
+        for given in state.started.parameters
+        if given.name.startswith(ANSWER_PREFIX)
+    }
+
+
+def side_attempt(state: RunState, task: Task | None, wiring: Wiring) -> Attempt:
+    """A call to the planner or the verifier, as an attempt that may use the run's budget."""
+    started = state.started
+    key = f"{started.run_id}/{task.id if task else ''}/0/{started.facts.now_ms}"
+    return Attempt(
+        id=key,
+        run_id=started.run_id,
+        task_id=task.id if task else "",
+        timeout_ms=limits.TIMEOUT_MS,
+        traceparent=started.traceparent,
+        run=started.facts,
+        mesh_address=wiring.address,
+        token=wiring.credentials.attempt_token(started.facts.submitter, key),
+    )
 
 
 async def attach_large_input(

@@ -7,7 +7,7 @@ from agency.v1.run_pb2 import Request
 from agency.v1.values_pb2 import Error
 from agency_services.orchestrator import progress
 from agency_services.orchestrator import state as st
-from agency_services.orchestrator.signals import Cancel, Retry, Settle
+from agency_services.orchestrator.signals import Cancel, Retry, Settle, WakeAt
 from agency_services.orchestrator.state import RunState, Task
 from agency_services.orchestrator.turn import Turn
 from agency_services.orchestrator.v1 import events_pb2 as ev
@@ -97,6 +97,16 @@ def _act_on(turn: Turn, task: Task, opened: ev.RequestOpened, settled: ev.Reques
         turn.unsettled.append(task)
 
 
+def expire(turn: Turn, task: Task) -> None:
+    """An approval that nobody gave in time counts as rejected."""
+    assert task.request
+    request = task.request.request
+    if request.expires_at_ms > turn.now:
+        turn.commands.append(WakeAt(task, request.expires_at_ms))
+    else:
+        settle(turn, Settle(request.request_id, False, "expiry", "nobody approved it in time."))
+
+
 def cancel(turn: Turn, signal: Cancel) -> None:
     state = turn.state
     if state.status == run_pb2.RUN_STATE_CANCELLED:
@@ -122,11 +132,7 @@ def retry(turn: Turn, signal: Retry) -> None:
         raise NotFound(f'Run {run_id} has no task "{signal.from_task}". {hint}')
     if state.status == run_pb2.RUN_STATE_DONE and not signal.from_task:
         raise Outdated(f"Run {run_id} is done. Name a task to run again with --from.")
-    redo = [signal.from_task] if signal.from_task else []
-    seen = set(redo)
-    for task_id in redo:
-        redo += (new := [other for other in nodes[task_id].dependants if other not in seen])
-        seen.update(new)
+    redo = state.graph.downstream(signal.from_task) if signal.from_task else []
     turn.emit(
         None, run_retried=ev.RunRetried(request_id=signal.request_id, redo=redo, by=signal.by)
     )

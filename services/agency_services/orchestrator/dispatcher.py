@@ -1,60 +1,36 @@
 """The thin driver: it carries out the scheduler's commands and feeds back what comes of them."""
 
 import asyncio
-import logging
-from collections.abc import Coroutine
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
 
 from agency import limits, tracing
-from agency.access import Credentials
-from agency.errors import AgencyError, Unavailable
+from agency.errors import AgencyError
 from agency.failures import describe_failure
-from agency.rpc import Connection
 from agency.runs import word
-from agency.settings import Settings
 from agency.v1 import executor_pb2, values_pb2
 from agency.v1.executor_pb2 import Attempt, Pause, Result
 from agency.v1.values_pb2 import Error, ErrorCode
-from agency.workspace import Workspace
-from agency_services.orchestrator import intake, signals, values, verification
+from agency_services.orchestrator import housekeeping, intake, signals, values
+from agency_services.orchestrator.adoption import adopt_for_ever
+from agency_services.orchestrator.alerts import Alerts
 from agency_services.orchestrator.attempts import (
     Flight,
     attach_large_input,
     attempt_id,
     build_attempt,
 )
+from agency_services.orchestrator.background import Background
+from agency_services.orchestrator.errands import Errands
 from agency_services.orchestrator.fleet import Fleet, Seat
 from agency_services.orchestrator.journal import Journal
 from agency_services.orchestrator.links import Link, lost
 from agency_services.orchestrator.placement import Placement, runs_alone
-from agency_services.orchestrator.runs import LiveRun, OwnedElsewhere, Runs, now_ms
-from agency_services.orchestrator.secrets import Secrets
+from agency_services.orchestrator.runs import LiveRun, Runs, now_ms
 from agency_services.orchestrator.state import Phase, Task
-
-log = logging.getLogger("agency.orchestrator")
+from agency_services.orchestrator.wiring import Wiring
 
 _TICK_SECONDS = 0.25
 _TIDY_TICKS = 40
 _SILENCE_SECONDS = 2  # how long past its timeout an executor may take to say so itself
-_LARGE_AT_ONCE = 4
-
-
-@dataclass(frozen=True)
-class Wiring:
-    """Where the other services are. `address` is what attempts call back."""
-
-    address: str
-    credentials: Credentials
-    registry: Connection
-    workspace: Connection
-    verifier: Connection
-    planner: Connection
-    settings: Settings
-    secrets: Secrets
-    standing: bool
-    """A standing mesh adopts orphaned runs and waits for missing agents; a one-off does neither."""
 
 
 class Dispatcher:
@@ -67,14 +43,23 @@ class Dispatcher:
         self._flights: dict[LiveRun, dict[str, Flight]] = {}
         self._taken: list[tuple[Link, str, LiveRun]] = []  # results to acknowledge once durable
         self._committing: list[tuple[Link, str, LiveRun]] = []
-        self._large = asyncio.Semaphore(_LARGE_AT_ONCE)
-        self._background: set[asyncio.Task[None]] = set()
+        self._background = Background()
+        self._spawn = self._background.spawn
+        self.errands = Errands(self.runs, wiring, self.placement, self._background)
+        webhook = wiring.settings.webhook
+        self._alerts = Alerts(str(webhook) if webhook else None, self._background)
+        self._timers: dict[LiveRun, dict[str, asyncio.TimerHandle]] = {}
 
     async def start(self) -> None:
         self._spawn(self.fleet.follow())
         self._spawn(self._tick_for_ever())
         if self.wiring.standing:
-            self._spawn(self._adopt_for_ever())
+            self._spawn(self._adopt())
+            self._spawn(housekeeping.collect_for_ever(self.runs.journal, self.wiring))
+
+    async def _adopt(self) -> None:
+        await self.fleet.loaded.wait()
+        await adopt_for_ever(self.runs, lambda: self.placing)
 
     def stop_placing(self) -> None:
         """Results are still taken, but no attempt or run starts."""
@@ -82,14 +67,11 @@ class Dispatcher:
         for link in self.fleet.links:
             link.hurry()
 
-    def workspace(self, run: LiveRun) -> Workspace:
-        return Workspace(self.wiring.workspace, run.state.started.facts.submitter)
-
     def flights(self, run: LiveRun) -> list[Flight]:
         return list(self._flights.get(run, {}).values())
 
     def enqueue(self, run: LiveRun, task: Task) -> None:
-        self.placement.enqueue(run, task)
+        self.errands.enqueue(run, task)
 
     def before_commit(self) -> None:
         for run, task, seat in self.placement.matches() if self.placing else ():
@@ -110,6 +92,8 @@ class Dispatcher:
         for flight in self.flights(run):
             self._leave_seat(flight, "")
         self._flights.pop(run, None)
+        for timer in self._timers.pop(run, {}).values():
+            timer.cancel()
 
     def carry_out(self, run: LiveRun, command: signals.Command) -> None:
         match command:
@@ -117,16 +101,23 @@ class Dispatcher:
                 self._dispatch(run, task, number, rejoin)
             case signals.Stop(task, number):
                 self._stop(run, task, number)
-            case signals.Verify(task, number) if task.phase is Phase.VERIFYING:
-                self._spawn(self._verify(run, task, number), run)
-            case signals.VerifyRun():
-                self._spawn(self._verify_run(run), run)
             case signals.WakeAt(task, at_ms):
-                delay = (at_ms + 1 - now_ms()) / 1000
-                self._loop.call_later(delay, self.runs.feed, run, signals.Woken(task.id))
+                self._wake_at(run, task, at_ms)
             case signals.AwaitAgent(task):
                 self.placement.await_agent(run, task)
                 self._loop.call_soon(self.link_changed)
+            case _:
+                self.errands.carry_out(run, command)
+
+    def came_to_rest(self, run: LiveRun) -> None:
+        self.errands.came_to_rest(run)
+        self._alerts.came_to_rest(run)
+
+    def _wake_at(self, run: LiveRun, task: Task, at_ms: int) -> None:
+        timers, delay = self._timers.setdefault(run, {}), (at_ms + 1 - now_ms()) / 1000
+        if task.id in timers:
+            timers[task.id].cancel()
+        timers[task.id] = self._loop.call_later(delay, self.runs.feed, run, signals.Woken(task.id))
 
     def _take_seat(self, run: LiveRun, task: Task, seat: Seat) -> Flight:
         key = attempt_id(run.state, task, task.attempts)
@@ -194,8 +185,8 @@ class Dispatcher:
     ) -> None:
         link, failure = flight.seat.link, None
         try:
-            async with self._large:
-                workspace = self.workspace(flight.run)
+            async with self.errands.large:
+                workspace = self.wiring.workspace_of(flight.run.state)
                 await attach_large_input(attempt, arguments, workspace, link.reads_stored_inputs)
         except AgencyError as error:
             failure = describe_failure(error)
@@ -221,7 +212,9 @@ class Dispatcher:
             return
         code = result.error.code if result.HasField("error") else None
         self._leave_seat(flight, "" if code is None else word(ErrorCode, code))
-        if code == values_pb2.ERROR_CODE_LOST:
+        if code is None:
+            self._alerts.took(flight.seat.placement.agent_name, result.meta.duration_ms / 1000)
+        elif code == values_pb2.ERROR_CODE_LOST:
             link.cancel(flight.id)  # should it only be frozen, it must not start this later
         # A stale owner is refused by the journal, so the outcome does not matter.
         if signal := intake.take_small(flight.task, flight.number, result):
@@ -235,17 +228,9 @@ class Dispatcher:
             self._taken.append((flight.seat.link, flight.id, flight.run))
 
     async def _take_large(self, flight: Flight, result: Result) -> None:
-        self._take(flight, await self.intake(flight.run, flight.task, flight.number, result))
-
-    async def intake(
-        self, run: LiveRun, task: Task, number: int, result: Result
-    ) -> signals.Finished:
-        """A result is never given up for an outage of the workspace."""
-        while (signal := intake.take_small(task, number, result)) is None:
-            with suppress(Unavailable):
-                async with self._large:
-                    return await intake.take_large(task, number, result, self.workspace(run))
-        return signal
+        self._take(
+            flight, await self.errands.intake(flight.run, flight.task, flight.number, result)
+        )
 
     def paused(self, link: Link, pause: Pause) -> None:
         if flight := link.flights.get(pause.attempt_id):
@@ -257,15 +242,6 @@ class Dispatcher:
         for run, task in self.placement.served_again():
             self.runs.feed(run, signals.AgentFound(task.id))
         self.runs.wake()
-
-    async def _verify(self, run: LiveRun, task: Task, number: int) -> None:
-        if task.phase is Phase.VERIFYING:
-            checks = await verification.verify_output(self.wiring.verifier, run.state, task)
-            self.runs.feed(run, signals.Verified(task.id, number, checks))
-
-    async def _verify_run(self, run: LiveRun) -> None:
-        checks = await verification.verify_run(self.wiring.verifier, run.state)
-        self.runs.feed(run, signals.RunVerified(checks))
 
     async def _tick_for_ever(self) -> None:
         ticks, standing = 0, self.wiring.standing
@@ -287,51 +263,22 @@ class Dispatcher:
     def _enforce_timeouts(self) -> None:
         now = self._loop.time()
         for link in self.fleet.links:
-            for flight in [
-                f for f in link.flights.values() if f.deadline < now and not f.paused_at
-            ]:
-                seconds = flight.task.node.timeout_ms / 1000
-                message = (
-                    f"{flight.seat.spec.name} gave no result within its timeout of {seconds:g} s."
-                )
+            for flight in [f for f in link.flights.values() if f.attempt and not f.paused_at]:
+                timeout = flight.task.node.timeout_ms / 1000
+                if flight.deadline > now:
+                    self._alerts.check(flight, now - flight.deadline + timeout + _SILENCE_SECONDS)
+                    continue
                 link.cancel(flight.id)
-                self._end(
-                    flight,
-                    Error(code=values_pb2.ERROR_CODE_TIMEOUT, message=message, retryable=True),
+                message = (
+                    f"{flight.seat.spec.name} gave no result within its timeout of {timeout:g} s."
                 )
-
-    async def _adopt_for_ever(self) -> None:
-        await self.fleet.loaded.wait()
-        await asyncio.sleep(1)  # executors that outlived the last owner need a moment to register
-        while True:
-            with suppress(Unavailable):
-                orphans = await self.runs.journal.orphans() if self.placing else []
-                await asyncio.gather(*map(self._adopt, {*orphans, *self.runs.abandoned}))
-            await asyncio.sleep(_TICK_SECONDS)
-
-    async def _adopt(self, run_id: str) -> None:
-        try:
-            await self.runs.own(run_id)
-        except (OwnedElsewhere, AgencyError):
-            pass
-        except Exception:
-            log.exception("Run %s cannot be replayed", run_id)
-            self.runs.abandoned.discard(run_id)
-
-    def _spawn(self, work: Coroutine[Any, Any, None], run: LiveRun | None = None) -> None:
-        with tracing.under(run.state.started.traceparent if run else ""):
-            self._background.add(task := self._loop.create_task(work))
-        task.add_done_callback(self._reap)
-
-    def _reap(self, task: asyncio.Task[None]) -> None:
-        self._background.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            log.error("The orchestrator failed at a step", exc_info=error)
+                code = values_pb2.ERROR_CODE_TIMEOUT
+                self._end(flight, Error(code=code, message=message, retryable=True))
 
     async def close(self) -> None:
-        for task in self._background:
-            task.cancel()
-        await self.runs.close(patience=2)
+        await self.runs.flush(patience=2)
+        await self._background.close()
+        await self.runs.close()
         await self.fleet.close()
 
 

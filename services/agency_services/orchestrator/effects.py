@@ -19,6 +19,8 @@ def begin_effect(turn: Turn, signal: BeginEffect) -> None:
     tool = next((tool for tool in task.node.spec.tools if tool.name == signal.tool), None)
     if tool is None or not signal.key:
         raise Refused(f"The call needs a key, and a tool in the spec of {task.node.spec.name}.")
+    if turn.state.started.facts.dry_run:
+        raise Outdated("This is a dry run, so it may have no effect.")
     known = (task.effects or {}).get(signal.key)
     if blocked_by_it or (known and (known.happened or known.attempt == signal.attempt)):
         return

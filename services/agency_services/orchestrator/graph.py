@@ -60,12 +60,30 @@ class Node:
     counted: set[Path] = field(default_factory=set)
     compared: set[Path] = field(default_factory=set)
 
+    @property
+    def changes_things(self) -> bool:
+        return self.effects or any(tool.effects for tool in self.spec.tools)
+
+    @property
+    def risky(self) -> bool:
+        """Whether running it a second time could repeat an effect."""
+        parts: list[Any] = [self.spec, *self.spec.tools]
+        return any(part.effects and not part.idempotent for part in parts)
+
 
 @dataclass(frozen=True, slots=True)
 class Graph:
     program: Program
     nodes: dict[str, Node]
     writers: list[str]  # the tasks that write a key
+
+    def downstream(self, task_id: str) -> list[str]:
+        """A task, and every task that waits for it, directly or not."""
+        found, seen = [task_id], {task_id}
+        for each in found:
+            found += (new := [other for other in self.nodes[each].dependants if other not in seen])
+            seen.update(new)
+        return found
 
 
 @lru_cache(maxsize=128)

@@ -11,7 +11,8 @@ from agency.v1 import run_pb2, verifier_pb2
 from agency.v1.run_pb2 import RunEvent
 from agency.v1.values_pb2 import Error, ErrorCode, LogEntry
 from agency_services.orchestrator import values
-from agency_services.orchestrator.state import RunState, apply, begin
+from agency_services.orchestrator.folds import apply, begin
+from agency_services.orchestrator.state import RunState
 from agency_services.orchestrator.v1.events_pb2 import Event, Output
 from agency_services.orchestrator.views import TASK_STATES
 
@@ -25,15 +26,17 @@ class History:
         self.state = begin(first)
         self._first = first
 
-    def opening(self) -> RunEvent:
-        return self._public(self._first)
+    def opening(self) -> Iterator[RunEvent]:
+        return self._shown(self._first)
 
     def fold(self, event: Event, shown: bool) -> Iterator[RunEvent]:
         apply(self.state, event)
-        if shown:
-            for entry in event.logs:
-                yield RunEvent(cursor=self.state.cursor, task_id=event.task_id, entry=entry)
-            yield self._public(event)
+        return self._shown(event) if shown else iter(())
+
+    def _shown(self, event: Event) -> Iterator[RunEvent]:
+        for entry in event.logs:
+            yield RunEvent(cursor=self.state.cursor, task_id=event.task_id, entry=entry)
+        yield self._public(event)
 
     def _public(self, event: Event) -> RunEvent:
         message, data = _describe(self.state, event)
@@ -73,7 +76,7 @@ def _verdicts(checks: Any) -> tuple[str, dict[str, Any]]:
 
 
 def _describe(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
-    if not event.task_id:
+    if not event.task_id or event.HasField("budget_reserved"):
         return _describe_run(state, event)
     task = state.tasks[event.task_id]
     match event.WhichOneof("kind"):
@@ -111,6 +114,13 @@ def _describe(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
             settled = event.request_settled
             said = f"{settled.by}: {settled.answer or 'no answer'}" if settled.by else "Withdrawn"
             return said, MessageToDict(settled, preserving_proto_field_name=True)
+        case "approval_applied":
+            covered = list(event.approval_applied.destinations)
+            return f"A standing approval covers {', '.join(covered)}", {"destinations": covered}
+        case "replan_wanted":
+            return event.replan_wanted.message, _error(event.replan_wanted)
+        case "plan_replaced":
+            return "The rest has a new plan", {"tasks": list(state.graph.nodes)[:1000]}
         case "effect_started":
             return f"Calling {event.effect_started.tool}", {"key": event.effect_started.key}
     happened = event.effect_ended.happened
@@ -122,6 +132,12 @@ def _describe_run(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
         return state.started.facts.goal.text or "Started", {"tasks": list(state.graph.nodes)[:1000]}
     if event.HasField("run_retried"):
         return f"Retried by {event.run_retried.by}", {"redo": list(event.run_retried.redo)}
+    if event.HasField("journal_restored"):
+        return "The journal is a restored copy, so unfinished effects are in doubt", {}
+    for verb, change in ("Reserved", event.budget_reserved), ("Used", event.budget_settled):
+        if change.call_id:
+            usage = change.usage
+            return f"{verb} {usage.tokens:,} tokens", {"tokens": usage.tokens, "cost": usage.cost}
     ended = event.run_ended
     status = word(run_pb2.RunState, ended.state)
     return ended.error.message or status.capitalize(), {"state": status} | _verdicts(ended.checks)[

@@ -7,9 +7,17 @@ from agency import limits, payloads
 from agency.v1 import plan_pb2, run_pb2, values_pb2, verifier_pb2
 from agency.v1.values_pb2 import Error
 from agency.v1.verifier_pb2 import Check
+from agency_services.orchestrator import approvals, values
 from agency_services.orchestrator import state as st
-from agency_services.orchestrator import values
-from agency_services.orchestrator.signals import Enqueue, Stop, Verify, VerifyRun, WakeAt
+from agency_services.orchestrator.signals import (
+    Enqueue,
+    Remember,
+    Replan,
+    Stop,
+    Verify,
+    VerifyRun,
+    WakeAt,
+)
 from agency_services.orchestrator.state import Effect, Phase, RunState, Task
 from agency_services.orchestrator.turn import Turn
 from agency_services.orchestrator.v1 import events_pb2 as ev
@@ -27,12 +35,8 @@ def advance(turn: Turn, task: Task) -> None:
         skip(turn, task, reason)
     elif task.effects and (doubt := doubtful_effect(task)):
         _ask_about_effect(turn, task, *doubt)
-    elif planned and _needs_approval(task):
-        again = " again" if task.repeats_effect else ""
-        question = f'May task "{task.id}" run {node.spec.capability}{again} with this input?'
-        content = values.arguments(state, task)
-        kind = run_pb2.REQUEST_KIND_APPROVAL
-        turn.block(task, kind, question, [st.APPROVE, st.REJECT], content=content)
+    elif planned and approvals.needs_approval(state, task):
+        _seek_approval(turn, task)
     elif planned and node.each:
         _expand(turn, task)
     elif task.retry_at > turn.now:
@@ -49,8 +53,15 @@ def can_start(state: RunState, task: Task, now: int) -> bool:
     return not (task.effects and doubtful_effect(task))
 
 
-def _needs_approval(task: Task) -> bool:
-    return (task.node.approval or task.repeats_effect) and "" not in task.approved
+def _seek_approval(turn: Turn, task: Task) -> None:
+    if standing := approvals.standing_approval(turn.state, task):
+        turn.emit(task, approval_applied=standing)
+        turn.unsettled.append(task)
+        return
+    again = " again" if task.repeats_effect else ""
+    question = f'May task "{task.id}" run {task.node.spec.capability}{again} with this input?'
+    kind, content = run_pb2.REQUEST_KIND_APPROVAL, values.arguments(turn.state, task)
+    turn.block(task, kind, question, [st.APPROVE, st.REJECT], content=content)
 
 
 def _reason_to_skip(state: RunState, task: Task) -> str:
@@ -80,7 +91,7 @@ def doubtful_effect(task: Task) -> tuple[str, Effect] | None:
             tool = next(tool for tool in spec.tools if tool.name == effect.tool)
             risky = tool.effects and not tool.idempotent and not effect.happened
         else:
-            risky = not spec.idempotent
+            risky = not (spec.effects and spec.idempotent)
         if risky and not effect.cleared:
             return key, effect
     return None
@@ -114,14 +125,19 @@ def _expand(turn: Turn, task: Task) -> None:
 
 
 def close_if_complete(turn: Turn, task: Task) -> None:
-    if task.phase is Phase.EXPANDED and not task.open_items:
+    if task.phase is not Phase.EXPANDED or task.open_items:
+        return
+    if (failed := task.failed_item) and failed.error:  # only a replan waits for the other items
+        give_up(turn, task, failed.error)
+    else:
         finish(turn, task)
 
 
 def take_output(turn: Turn, task: Task, output: ev.Output, misfit: str = "") -> None:
     node, meta = task.node, output.meta
     verified = node.verified or meta.model
-    if not (misfit or verified or node.reviewer or _doubts(task, output)):
+    made_up = meta.model and turn.state.started.facts.dry_run
+    if not misfit and (made_up or not (verified or node.reviewer or _doubts(task, output))):
         finish(turn, task, output)
         return
     turn.emit(task, output_proposed=output)
@@ -206,7 +222,7 @@ def try_again(turn: Turn, task: Task, final: Error | None = None) -> None:
 
 
 def give_up(turn: Turn, task: Task, error: Error, *, may_ask: bool = True) -> None:
-    """The task cannot succeed, so its failure policy applies."""
+    """The task cannot succeed, so its policy applies. Nothing goes around a person's own no."""
     policy = task.node.plan.on_failure
     if task.parent and task.is_review:
         turn.emit(task, task_failed=error)
@@ -220,11 +236,17 @@ def give_up(turn: Turn, task: Task, error: Error, *, may_ask: bool = True) -> No
         question = f'Task "{task.id}" failed: {error.message} Retry it, skip it, or fail the run?'
         options = [st.RETRY, st.SKIP, st.FAIL]
         turn.block(task, run_pb2.REQUEST_KIND_FAILURE, question, options, error=error)
+    elif policy == plan_pb2.ON_FAILURE_REPLAN and may_ask and task.parent:
+        turn.emit(task, task_failed=error)
+        close_if_complete(turn, task.parent)
+    elif policy == plan_pb2.ON_FAILURE_REPLAN and may_ask:
+        turn.emit(task, replan_wanted=error)
+        turn.commands.append(Replan(task))
     else:
-        _abort(turn, task, error)
+        abort(turn, task, error)
 
 
-def _abort(turn: Turn, task: Task, error: Error) -> None:
+def abort(turn: Turn, task: Task, error: Error) -> None:
     turn.emit(task, task_failed=error)
     if task.parent:
         turn.emit(task.parent, task_failed=error)
@@ -250,6 +272,10 @@ def skip(turn: Turn, task: Task, reason: str, error: Error | None = None) -> Non
 
 def finish(turn: Turn, task: Task, output: ev.Output | None = None) -> None:
     turn.emit(task, task_done={"output": output})
+    if task.node.spec.cache and task.output and not task.output.meta.cached:
+        trusted = st.was_approved(task) or not _doubts(task, task.output)
+        if trusted and not task.answers:
+            turn.commands.append(Remember(task))
     _follow_up(turn, task)
 
 
@@ -269,7 +295,7 @@ def _take_verdict(turn: Turn, author: Task, review: Task) -> None:
     approved, feedback = (
         values.peek(values.part_of(review.output, (name,))) for name in ("approved", "feedback")
     )
-    if approved is True:
+    if approved is True or (review.output.meta.model and turn.state.started.facts.dry_run):
         passed = Check(name="review", outcome=verifier_pb2.CHECK_OUTCOME_PASSED)
         turn.emit(author, output_verified=ev.OutputVerified(checks=[passed]))
         finish(turn, author)
@@ -282,7 +308,8 @@ def conclude_if_complete(turn: Turn) -> None:
     state = turn.state
     if state.open_tasks or state.ended:
         return
-    if state.delivers or state.started.facts.goal.text:
+    facts = state.started.facts
+    if (state.delivers or facts.goal.text) and not facts.dry_run:
         turn.commands.append(VerifyRun())
     else:
         turn.emit(None, run_ended=ev.RunEnded(state=run_pb2.RUN_STATE_DONE))

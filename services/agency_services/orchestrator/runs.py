@@ -12,10 +12,11 @@ from agency.errors import NotFound, Outdated, Unavailable
 from agency.runs import word
 from agency.v1 import run_pb2
 from agency_services.orchestrator import keys, signals
+from agency_services.orchestrator.folds import begin, replay
 from agency_services.orchestrator.journal import FORMAT, Append, Header, Journal, RunRow, Status
 from agency_services.orchestrator.scheduler import decide
-from agency_services.orchestrator.state import RunState, Task, begin, replay
-from agency_services.orchestrator.v1.events_pb2 import Event, EventBatch, RunStarted
+from agency_services.orchestrator.state import RunState, Task
+from agency_services.orchestrator.v1.events_pb2 import Event, EventBatch
 
 log = logging.getLogger("agency.orchestrator")
 
@@ -40,8 +41,9 @@ class LiveRun:
         self.id, self.state, self.epoch, self.header = state.started.run_id, state, epoch, header
         self.events: list[Event] = []
         self.commands: list[signals.Command] = []
-        self.status: tuple[int, bool] | None = None  # as last sent to the journal
-        self.committing = self.dropped = self.fenced = False
+        self.status: tuple[int, bool, int | None] | None = None  # as last sent to the journal
+        self.committing = self.dropped = self.fenced = self.has_news = False
+        self.journaled_bytes = 0
         self.next_commit: list[asyncio.Future[None]] = []
         self.this_commit: list[asyncio.Future[None]] = []
         self.until_settled: list[asyncio.Future[None]] = []
@@ -61,6 +63,9 @@ class Driver(Protocol):
     def after_commit(self) -> None:
         """Everything that was fed before `before_commit` is durable, or its run is fenced."""
 
+    def came_to_rest(self, run: LiveRun) -> None:
+        """It is committed that the run has ended, or has become blocked."""
+
     def dropped(self, run: LiveRun) -> None:
         """This process no longer owns the run."""
 
@@ -76,12 +81,12 @@ class Runs:
         self._due = asyncio.Event()
         self._committing = asyncio.create_task(self._commit_for_ever())
 
-    def start(self, started: RunStarted, header: Header) -> LiveRun:
+    def start(self, event: Event, header: Header) -> LiveRun:
         """If the id turns out to be taken, the run is fenced before it has done anything."""
-        event = Event(at_ms=started.facts.now_ms, run_started=started)
-        run = self.live[started.run_id] = LiveRun(begin(event), _FIRST_EPOCH, header)
+        run = LiveRun(begin(event), _FIRST_EPOCH, header)
+        self.live[run.id] = run
         run.events.append(event)
-        self.feed(run, signals.Resume())
+        self.feed(run, signals.Resume(run.state.incarnation))
         return run
 
     def feed(self, run: LiveRun, signal: signals.Signal) -> None:
@@ -116,9 +121,10 @@ class Runs:
             if owner := (await self.row(run_id)).owner:
                 raise OwnedElsewhere(owner)
             return
+        incarnation = await self.journal.incarnation()
         self.live[run_id] = run = LiveRun(await self.load(run_id), epoch)
         self.abandoned.discard(run_id)
-        self.feed(run, signals.Resume())
+        self.feed(run, signals.Resume(incarnation))
 
     async def row(self, prefix: str, submitter: str | None = None) -> RunRow:
         rows = await self.journal.find(prefix, submitter) if len(prefix) >= 4 else []
@@ -198,7 +204,7 @@ class Runs:
         state, events, commands = run.state, run.events, run.commands
         run.events, run.commands, run.committing = [], [], True
         run.this_commit, run.next_commit = run.next_commit, []
-        status = state.status, state.needs_owner
+        status = state.status, state.needs_owner, state.wake_at
         if not events and status == run.status:
             return None, commands
         data = EventBatch(events=events).SerializeToString()
@@ -206,14 +212,15 @@ class Runs:
         append.objects = payloads.named_objects(data)
         if status != run.status:
             error = state.ended.error.SerializeToString() if state.ended else b""
-            append.status = Status(status[0], error, status[1])
+            append.status = Status(status[0], error, *status[1:])
             if state.graph.writers:
                 done = status[0] == run_pb2.RUN_STATE_DONE
                 append.expiries = keys.object_expiries(state) if done else {}
             if events and log.isEnabledFor(logging.INFO):
                 with tracing.under(state.started.traceparent):
                     log.info("Run %s is %s", run.id, word(run_pb2.RunState, status[0]))
-        run.header, run.status = None, status
+        run.header, run.status, run.has_news = None, status, run.has_news or bool(events)
+        run.journaled_bytes += len(data)
         return append, commands
 
     async def _append(self, batch: list[Append]) -> set[str]:
@@ -240,6 +247,9 @@ class Runs:
         assert run.status
         if run.status[0] != run_pb2.RUN_STATE_RUNNING and run.id not in self._dirty:
             _release(run.until_settled)
+            if run.has_news:
+                run.has_news = False
+                self._driver.came_to_rest(run)
             if not run.status[1]:
                 self._drop(run, fenced=False)
 
@@ -253,14 +263,19 @@ class Runs:
         for watcher in run.watchers:
             watcher.put_nowait(None)
 
-    async def close(self, patience: float) -> None:
-        """Commit what is decided, then let go of every run."""
+    async def flush(self, patience: float) -> None:
+        """Wait for what is decided to be committed."""
         pending = [asyncio.create_task(self.durable(run)) for run in self.live.values()]
         if pending:
             await asyncio.wait(pending, timeout=patience)
-        for task in [self._committing, *pending]:
+        for task in pending:
             task.cancel()
-        await asyncio.gather(self._committing, *pending, return_exceptions=True)
+        await asyncio.gather(*pending, return_exceptions=True)
+
+    async def close(self) -> None:
+        """Let go of every run."""
+        self._committing.cancel()
+        await asyncio.wait([self._committing])
         for run in list(self.live.values()):
             self._drop(run, fenced=True)
         await self.journal.close()

@@ -13,7 +13,8 @@ from agency.schemas import parse_schema
 from agency.v1 import run_pb2, values_pb2, verifier_pb2
 from agency.v1.executor_pb2 import Question
 from agency.v1.values_pb2 import Error
-from agency_services.orchestrator import decisions, effects, progress, signals
+from agency.v1.verifier_pb2 import Check
+from agency_services.orchestrator import budget, decisions, effects, progress, replans, signals
 from agency_services.orchestrator import state as st
 from agency_services.orchestrator.state import Phase, RunState, Task
 from agency_services.orchestrator.turn import Turn
@@ -29,7 +30,16 @@ def decide(state: RunState, signal: signals.Signal, now: int) -> Turn:
 
 
 def _resume(turn: Turn, signal: signals.Resume) -> None:
-    for task in turn.state.tasks.values():
+    if signal.incarnation != turn.state.incarnation:
+        turn.emit(None, journal_restored=ev.JournalRestored(incarnation=signal.incarnation))
+        # Such an attempt may have ended since the backup, so joining it could run it again.
+        gone = Error(
+            code=values_pb2.ERROR_CODE_LOST, message="The journal was restored.", retryable=True
+        )
+        for task in list(turn.state.tasks.values()):
+            if task.phase is Phase.RUNNING and task.node.risky:
+                _finished(turn, signals.Finished(task.id, task.attempts, gone))
+    for task in list(turn.state.tasks.values()):
         if task.phase is Phase.PENDING:
             if not task.unmet:
                 turn.unsettled.append(task)
@@ -39,7 +49,27 @@ def _resume(turn: Turn, signal: signals.Resume) -> None:
             turn.commands.append(signals.Verify(task, task.attempts))
         elif _awaits_agent(task):
             _await_agent(turn, task)
-    progress.conclude_if_complete(turn)
+        elif task.phase is Phase.REPLANNING:
+            turn.commands.append(signals.Replan(task))
+        elif _may_expire(task):
+            decisions.expire(turn, task)
+    if not any(isinstance(command, signals.VerifyRun) for command in turn.commands):
+        progress.conclude_if_complete(turn)
+
+
+def _may_expire(task: Task) -> bool:
+    return task.request is not None and task.request.request.expires_at_ms > 0
+
+
+def _substituted(turn: Turn, signal: signals.Substituted) -> None:
+    task = turn.state.tasks[signal.task_id]
+    if not progress.can_start(turn.state, task, turn.now):
+        return
+    if task.node.reviewer and signal.output.meta.cached:
+        detail = "When it was first made."
+        passed = Check(name="review", outcome=verifier_pb2.CHECK_OUTCOME_PASSED, detail=detail)
+        turn.emit(task, output_verified=ev.OutputVerified(checks=[passed]))
+    progress.finish(turn, task, signal.output)
 
 
 def _placed(turn: Turn, signal: signals.Placed) -> None:
@@ -82,6 +112,7 @@ def _verified(turn: Turn, signal: signals.Verified) -> None:
     task = turn.state.tasks[signal.task_id]
     if task.phase is not Phase.VERIFYING or task.attempts != signal.attempt:
         return
+    turn.overhead, turn.logs = signal.overhead, signal.logs
     if any(check.outcome == verifier_pb2.CHECK_OUTCOME_FAILED for check in signal.checks):
         progress.reject(turn, task, signal.checks)
     else:
@@ -92,6 +123,7 @@ def _verified(turn: Turn, signal: signals.Verified) -> None:
 def _run_verified(turn: Turn, signal: signals.RunVerified) -> None:
     if turn.state.open_tasks or turn.state.ended:
         return
+    turn.overhead, turn.logs = signal.overhead, signal.logs
     ended = ev.RunEnded(state=run_pb2.RUN_STATE_DONE, checks=signal.checks)
     if failed := [c for c in signal.checks if c.outcome == verifier_pb2.CHECK_OUTCOME_FAILED]:
         ended.state, ended.error.code = run_pb2.RUN_STATE_FAILED, values_pb2.ERROR_CODE_REJECTED
@@ -102,7 +134,9 @@ def _run_verified(turn: Turn, signal: signals.RunVerified) -> None:
 
 def _woken(turn: Turn, signal: signals.Woken) -> None:
     task = turn.state.tasks[signal.task_id]
-    if not (task.request and task.request.ask_at_ms):
+    if _may_expire(task):
+        decisions.expire(turn, task)
+    elif not (task.request and task.request.ask_at_ms):
         turn.unsettled.append(task)
     elif task.request.ask_at_ms > turn.now:
         turn.commands.append(signals.WakeAt(task, task.request.ask_at_ms))
@@ -153,6 +187,10 @@ _RULES: dict[type, Callable[[Turn, Any], None]] = {
     signals.Resume: _resume,
     signals.Placed: _placed,
     signals.Finished: _finished,
+    signals.Substituted: _substituted,
+    signals.Replanned: replans.replanned,
+    signals.ReserveBudget: budget.reserve,
+    signals.SettleBudget: budget.settle,
     signals.Verified: _verified,
     signals.RunVerified: _run_verified,
     signals.Woken: _woken,

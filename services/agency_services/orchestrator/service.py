@@ -2,21 +2,32 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from typing import Any
 
 from agency import limits, tracing
 from agency.access import Caller
 from agency.batching import Outbox
-from agency.errors import Conflict, NotAllowed, Refused, Unavailable
+from agency.errors import Conflict, NotAllowed, Outdated, Overloaded, Refused, Unavailable
 from agency.rpc import Connections
 from agency.serving import status_of
 from agency.v1 import access_pb2, run_pb2
 from agency.v1 import orchestrator_pb2 as api
 from agency.workspace import Workspace
-from agency_services.orchestrator import admission, decisions, keys, signals, values, views
+from agency_services.orchestrator import (
+    admission,
+    decisions,
+    housekeeping,
+    keys,
+    signals,
+    values,
+    views,
+)
 from agency_services.orchestrator.dispatcher import Dispatcher
 from agency_services.orchestrator.history import History
 from agency_services.orchestrator.journal import Header, RunRow
+from agency_services.orchestrator.planning import live_catalog
+from agency_services.orchestrator.pressure import Pressure
 from agency_services.orchestrator.routing import routed
 from agency_services.orchestrator.runs import LiveRun, now_ms
 from agency_services.orchestrator.state import RunState
@@ -29,7 +40,10 @@ _POLL_SECONDS = 0.1
 class Orchestrator:
     def __init__(self, dispatcher: Dispatcher, peers: Connections) -> None:
         self.peers, self._dispatcher, self._runs = peers, dispatcher, dispatcher.runs
-        self._admission = admission.Admission(dispatcher.wiring, dispatcher.fleet)
+        self._admission = admission.Admission(
+            dispatcher.wiring, dispatcher.fleet, self._runs.journal
+        )
+        self._pressure = Pressure(self._runs, dispatcher.wiring.settings.admission)
 
     async def StartRun(self, request: api.StartRunRequest, caller: Caller) -> api.StartRunResponse:
         if not tracing.current.get():
@@ -38,6 +52,10 @@ class Orchestrator:
         if len(request.client_data) > limits.CLIENT_DATA_BYTES:
             raise Refused("client_data is past the limit of 64 KB. Keep it in a file.")
         self._conceal(request, caller)
+        if request.rerun_of:
+            earlier = await self._runs.row(request.rerun_of, caller.name)
+            request.rerun_of = earlier.run_id
+            admission.carry_over_answers(await self._runs.committed(earlier), request)
         run_id, content = (
             admission.run_id_for(caller.name, request.request_id),
             admission.fingerprint(request),
@@ -45,9 +63,9 @@ class Orchestrator:
         # Planning is costly, so a goal looks for its run first; a plan finds out when it commits.
         if request.HasField("plan") or not await self._runs.journal.find(run_id):
             try:
-                if run := await self._start(request, content, run_id, caller.name):
+                if run := await self._start(request, content, run_id, caller):
                     return api.StartRunResponse(run=run)
-            except Refused:
+            except (Refused, Overloaded):
                 if not await self._runs.journal.find(run_id):
                     raise
         return api.StartRunResponse(run=await self._repeat(request, content, run_id, caller))
@@ -86,20 +104,25 @@ class Orchestrator:
                 task.cancel()
 
     async def _start(
-        self, request: api.StartRunRequest, content: bytes, run_id: str, submitter: str
+        self, request: api.StartRunRequest, content: bytes, run_id: str, caller: Caller
     ) -> run_pb2.Run | None:
         """None if a run of this id exists."""
         await self._dispatcher.fleet.loaded.wait()
-        admitted = await self._admission.check(request, content)
-        started = await self._admission.pin(request, admitted, run_id, submitter)
+        with self._pressure.entering(caller.name, len(request.plan.tasks), request.ByteSize()):
+            pinned = await self._admission.check(request, content, caller)
+            event = await self._admission.first_event(request, pinned, run_id, caller.name)
+        if request.rerun_of:
+            with suppress(Outdated):  # it has ended
+                await self.CancelRun(api.CancelRunRequest(run_id=request.rerun_of), caller)
         if not self._dispatcher.placing:
             raise Unavailable("This orchestrator is stopping. Try again.")
         if existing := self._runs.live.get(run_id):
             await self._runs.durable(existing)
             return None
+        started = event.run_started
         trace_id = tracing.trace_id(started.traceparent)
         run = self._runs.start(
-            started, Header(submitter, content, trace_id, started.facts.goal.text)
+            event, Header(caller.name, content, trace_id, started.facts.goal.text)
         )
         try:
             return await self._view(run, request.wait)
@@ -124,8 +147,10 @@ class Orchestrator:
     async def PlanRun(self, request: api.PlanRunRequest, caller: Caller) -> api.PlanRunResponse:
         await self._dispatcher.fleet.loaded.wait()
         self._conceal(request.start, caller)
-        admitted = await self._admission.check(request.start, admission.fingerprint(request.start))
-        return api.PlanRunResponse(plan=admitted.checked.plan)
+        with self._pressure.entering(caller.name, 0, 0):
+            content = admission.fingerprint(request.start)
+            pinned = await self._admission.check(request.start, content, caller)
+        return api.PlanRunResponse(plan=pinned.checked.plan)
 
     @routed("orchestrator")
     async def GetRun(self, request: api.GetRunRequest, caller: Caller) -> api.GetRunResponse:
@@ -171,7 +196,7 @@ class Orchestrator:
         run_id = (await self._row(request.run_id, caller)).run_id
         events = await self._runs.events(run_id)
         history = History(next(events))
-        batch = [] if request.cursor else [history.opening()]
+        batch = [] if request.cursor else list(history.opening())
         news: asyncio.Queue[run_pb2.RunEvent | None] = asyncio.Queue()
         while True:
             for event in events:
@@ -257,6 +282,26 @@ class Orchestrator:
             value=values.to_value(keys.read_key(state, request.key, now_ms()))
         )
 
+    async def CollectGarbage(
+        self, request: api.CollectGarbageRequest, caller: Caller
+    ) -> api.CollectGarbageResponse:
+        return await housekeeping.collect(self._runs.journal, self._dispatcher.wiring, request)
+
+    async def ListPrompts(
+        self, request: api.ListPromptsRequest, caller: Caller
+    ) -> api.ListPromptsResponse:
+        catalog = await live_catalog(self._dispatcher.wiring)
+        live = (spec for specs in catalog.values() for spec in specs)
+        found = await self._admission.prompts.versions(request.agent_name, live)
+        return api.ListPromptsResponse(prompts=found)
+
+    async def PinPrompt(
+        self, request: api.PinPromptRequest, caller: Caller
+    ) -> api.PinPromptResponse:
+        await self.ListPrompts(api.ListPromptsRequest(agent_name=request.agent_name), caller)
+        await self._admission.prompts.pin(request.agent_name, request.version)
+        return api.PinPromptResponse()
+
     def _conceal(self, request: api.StartRunRequest, caller: Caller) -> None:
         for given in request.inputs:
             if given.database:
@@ -298,5 +343,7 @@ class Orchestrator:
         while wait and not run.dropped and run.state.status == run_pb2.RUN_STATE_RUNNING:
             await self._runs.settled(run)
         shown = views.view(run.state, **options)
+        if flights := self._dispatcher.flights(run):
+            views.add_flights(shown, flights)
         await self._runs.durable(run)
         return shown

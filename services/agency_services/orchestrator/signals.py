@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agency.v1.executor_pb2 import Question
-from agency.v1.values_pb2 import Error, LogEntry, Meta
+from agency.v1.values_pb2 import Error, LogEntry, Meta, Usage
 from agency.v1.verifier_pb2 import Check
 from agency_services.orchestrator.state import Task
-from agency_services.orchestrator.v1.events_pb2 import AttemptStarted, Output
+from agency_services.orchestrator.v1.events_pb2 import AttemptStarted, Output, PlanReplaced
 
 
 @dataclass(slots=True)
 class Resume:
     """The run has a new owner, or has just begun: repeat every command that is still due."""
+
+    incarnation: str = ""
 
 
 @dataclass(slots=True)
@@ -36,15 +38,51 @@ class Finished:
 
 
 @dataclass(slots=True)
+class Substituted:
+    """An enqueued task need not run: its output is cached, or made up for a dry run."""
+
+    task_id: str
+    output: Output
+
+
+@dataclass(slots=True)
 class Verified:
     task_id: str
     attempt: int
     checks: Sequence[Check]
+    overhead: Meta | None = None
+    logs: Sequence[LogEntry] = ()
 
 
 @dataclass(slots=True)
 class RunVerified:
     checks: Sequence[Check]
+    overhead: Meta | None = None
+    logs: Sequence[LogEntry] = ()
+
+
+@dataclass(slots=True)
+class Replanned:
+    """The planner's answer. `base` is the program that it started from."""
+
+    task_id: str
+    base: bytes
+    outcome: PlanReplaced | Error
+    overhead: Meta | None = None
+    logs: Sequence[LogEntry] = ()
+
+
+@dataclass(slots=True)
+class ReserveBudget:
+    task_id: str
+    call_id: str
+    most: Usage
+
+
+@dataclass(slots=True)
+class SettleBudget:
+    call_id: str
+    used: Usage
 
 
 @dataclass(slots=True)
@@ -111,6 +149,10 @@ Signal = (
     Resume
     | Placed
     | Finished
+    | Substituted
+    | Replanned
+    | ReserveBudget
+    | SettleBudget
     | Verified
     | RunVerified
     | Woken
@@ -166,4 +208,16 @@ class AwaitAgent:
     task: Task
 
 
-Command = Enqueue | Dispatch | Stop | Verify | VerifyRun | WakeAt | AwaitAgent
+@dataclass(slots=True)
+class Replan:
+    task: Task
+
+
+@dataclass(slots=True)
+class Remember:
+    """The task's output has passed every check, and may be cached."""
+
+    task: Task
+
+
+Command = Enqueue | Dispatch | Stop | Verify | VerifyRun | Replan | Remember | WakeAt | AwaitAgent

@@ -1,17 +1,16 @@
-"""A run's state, and `apply`, which folds one journaled event into it and decides nothing."""
+"""A run's state. It changes only through `folds.apply`."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
-from agency.v1 import run_pb2, values_pb2, verifier_pb2
-from agency.v1.values_pb2 import Error, Meta
+from agency.v1 import run_pb2, verifier_pb2
+from agency.v1.values_pb2 import Error, Meta, Usage, Value
 from agency.v1.verifier_pb2 import Check
-from agency_services.orchestrator.graph import Graph, Node, compile_graph
+from agency_services.orchestrator.graph import Graph, Node
 from agency_services.orchestrator.v1.events_pb2 import (
     AttemptStarted,
-    Event,
     Output,
     RequestOpened,
     RequestSettled,
@@ -23,8 +22,6 @@ APPROVE, REJECT = "approve", "reject"
 ACCEPT, RETRY, SKIP, FAIL, WAIT = "accept", "retry", "skip", "fail", "wait"
 HAPPENED, RUN_AGAIN = "done", "run again"
 
-_KEPT_FEEDBACK = 5
-
 
 class Phase(Enum):
     PENDING = auto()
@@ -32,6 +29,7 @@ class Phase(Enum):
     VERIFYING = auto()
     REVIEWING = auto()
     EXPANDED = auto()
+    REPLANNING = auto()
     BLOCKED = auto()
     DONE = auto()
     FAILED = auto()
@@ -76,6 +74,7 @@ class Task:
     review: "Task | None" = None
     items: "list[Task] | None" = None
     open_items = 0
+    failed_item: "Task | None" = None
     skip_reason = ""
     repeats_effect = False
     approved: frozenset[str] = frozenset()  # "" for the task itself, else a tool call's key
@@ -96,8 +95,21 @@ class Task:
 
 
 @dataclass(slots=True)
+class Spending:
+    """One model call under a budget. Until it is settled, `usage` is the most that it could use."""
+
+    usage: Usage
+    task_id: str
+    attempt: int
+    at_ms: int
+
+
+@dataclass(slots=True)
 class RunState:
     started: RunStarted
+    plans: list[tuple[int, bytes]]  # when each program was adopted; the last is the current one
+    bound_inputs: Mapping[str, Value]
+    incarnation: str
     graph: Graph
     tasks: dict[str, Task]
     open_tasks: int
@@ -111,6 +123,11 @@ class RunState:
     waiting: dict[str, Task] = field(default_factory=dict)
     settled: dict[str, tuple[RequestOpened, RequestSettled]] = field(default_factory=dict)
     earlier_effects: list[tuple[str, Effect]] = field(default_factory=list)
+    replaced: list[Task] = field(default_factory=list)  # by later plans
+    usage: Usage = field(default_factory=Usage)  # as results report it
+    budget_settled: Usage = field(default_factory=Usage)
+    budget_reserved: dict[str, Spending] = field(default_factory=dict)
+    settled_calls: set[str] = field(default_factory=set)
     retry_ids: set[str] = field(default_factory=set)
 
     @property
@@ -123,6 +140,16 @@ class RunState:
     @property
     def needs_owner(self) -> bool:
         return self.status == run_pb2.RUN_STATE_RUNNING or self.awaiting_agents > 0
+
+    @property
+    def wake_at(self) -> int | None:
+        """When the first open approval expires."""
+        if not self.started.approval_ms or self.needs_owner:
+            return None
+        times = (
+            task.request.request.expires_at_ms for task in self.waiting.values() if task.request
+        )
+        return min(filter(None, times), default=None)
 
 
 def current_tasks(state: RunState) -> Iterator[Task]:
@@ -139,308 +166,3 @@ def was_approved(task: Task) -> bool:
     """Whether a reviewer passed the task's final output."""
     passed = verifier_pb2.CHECK_OUTCOME_PASSED
     return any(check.name == "review" and check.outcome == passed for check in task.checks)
-
-
-def begin(event: Event) -> RunState:
-    """The state after a run's first event."""
-    graph = compile_graph(event.run_started.program)
-    tasks = {task_id: Task(task_id, node) for task_id, node in graph.nodes.items()}
-    state = RunState(event.run_started, graph, tasks, len(tasks), updated_at=event.at_ms)
-    for task in tasks.values():
-        task.unmet = len(task.node.needs)
-        if not task.unmet:
-            _make_pending(state, task, event)
-    return state
-
-
-def replay(events: Iterable[Event]) -> RunState:
-    events = iter(events)
-    state = begin(next(events))
-    for event in events:
-        apply(state, event)
-    return state
-
-
-def apply(state: RunState, event: Event) -> None:
-    state.cursor += 1
-    state.updated_at = event.at_ms
-    kind = event.WhichOneof("kind") or ""
-    if task_id := event.task_id:
-        _TASK_FOLDS[kind](state, state.tasks[task_id], event)
-    else:
-        _RUN_FOLDS[kind](state, event)
-
-
-def _move(state: RunState, task: Task, phase: Phase) -> None:
-    if (opened := task.request) and phase is not Phase.BLOCKED:
-        del state.waiting[opened.request.request_id]
-        state.awaiting_agents -= opened.request.kind == run_pb2.REQUEST_KIND_AGENT
-        task.request = None
-    task.phase = phase
-    if phase is Phase.PENDING:
-        busy = not task.unmet
-    elif phase is Phase.BLOCKED:
-        busy = bool(task.request and task.request.ask_at_ms)
-    else:
-        busy = phase is Phase.RUNNING or phase is Phase.VERIFYING
-    state.busy += busy - task.busy
-    task.busy = busy
-
-
-def _make_pending(state: RunState, task: Task, event: Event, retry_at: int = 0) -> None:
-    task.retry_at, task.ready_at = retry_at, max(event.at_ms, retry_at)
-    _move(state, task, Phase.PENDING)
-
-
-def _end(state: RunState, task: Task, phase: Phase, event: Event) -> None:
-    _move(state, task, phase)
-    task.ended_at = event.at_ms
-    if task.parent is not None:
-        task.parent.open_items -= task.index >= 0
-        return
-    state.open_tasks -= 1
-    if phase is Phase.DONE or phase is Phase.SKIPPED:
-        for task_id in task.node.dependants:
-            dependant = state.tasks[task_id]
-            dependant.unmet -= 1
-            if not dependant.unmet:
-                _make_pending(state, dependant, event)
-
-
-def _add_child(state: RunState, parent: Task, task_id: str, node: Node, event: Event) -> Task:
-    """A child that runs again keeps counting its attempts, whose ids must never repeat."""
-    child = Task(task_id, node)
-    child.parent, child.generation = parent, parent.generation
-    if earlier := state.tasks.get(task_id):
-        child.attempts = child.first_attempt = earlier.attempts
-        child.answers = earlier.answers
-    state.tasks[task_id] = child
-    _make_pending(state, child, event)
-    return child
-
-
-def _expanded(state: RunState, task: Task, event: Event) -> None:
-    task.items, task.open_items = [], event.task_expanded.items
-    for index in range(task.open_items):
-        task.items.append(item := _add_child(state, task, f"{task.id}[{index}]", task.node, event))
-        item.index = index
-    task.first_started_at = event.at_ms
-    _move(state, task, Phase.EXPANDED)
-
-
-def _note_effect(task: Task, key: str, tool: str) -> None:
-    if task.effects is None:
-        task.effects = {}
-    if effect := task.effects.get(key):
-        effect.attempt, effect.repeated, effect.cleared = task.attempts, True, False
-    else:
-        task.effects[key] = Effect(task.id, tool, task.generation, task.attempts)
-
-
-def _had_no_effect(task: Task, key: str) -> None:
-    if task.effects and (effect := task.effects.get(key)):
-        if effect.repeated or effect.happened:
-            effect.cleared = True
-        else:
-            del task.effects[key]
-
-
-def _had_effect(task: Task, key: str) -> None:
-    if task.effects and (effect := task.effects.get(key)):
-        effect.happened = True
-
-
-def _attempt_started(state: RunState, task: Task, event: Event) -> None:
-    task.attempts += 1
-    task.placement, task.proposed, task.started_at = event.attempt_started, None, event.at_ms
-    task.first_started_at = task.first_started_at or event.at_ms
-    if task.node.effects:
-        _note_effect(task, "", "")
-    _move(state, task, Phase.RUNNING)
-
-
-def _give_feedback(task: Task, message: str) -> None:
-    task.feedback = (*task.feedback, message)[-_KEPT_FEEDBACK:]
-
-
-def _attempt_failed(state: RunState, task: Task, event: Event) -> None:
-    failed = event.attempt_failed
-    task.error, task.spent = failed.error, (*task.spent, failed.meta)
-    if failed.error.code == values_pb2.ERROR_CODE_LOST:
-        task.deaths += 1
-    elif failed.error.code != values_pb2.ERROR_CODE_UNAVAILABLE:
-        task.failures += 1
-        _give_feedback(task, failed.error.message)
-    if failed.error.nothing_happened:
-        _had_no_effect(task, "")
-    _make_pending(state, task, event, failed.retry_at_ms)
-
-
-def _proposed(state: RunState, task: Task, event: Event) -> None:
-    task.proposed, task.checks = event.output_proposed, ()
-    _had_effect(task, "")
-    _move(state, task, Phase.VERIFYING)
-
-
-def _verified(state: RunState, task: Task, event: Event) -> None:
-    task.checks += tuple(event.output_verified.checks)
-
-
-def _review_started(state: RunState, task: Task, event: Event) -> None:
-    assert task.node.reviewer
-    task.review = _add_child(state, task, f"{task.id}:review", task.node.reviewer, event)
-    _move(state, task, Phase.REVIEWING)
-
-
-def _rejected(state: RunState, task: Task, event: Event) -> None:
-    rejected = event.output_rejected
-    failed = [c for c in rejected.checks if c.outcome == verifier_pb2.CHECK_OUTCOME_FAILED]
-    message = " ".join(check.detail for check in failed)
-    by_judgement = failed[0].name in ("review", "confidence")
-    code = values_pb2.ERROR_CODE_REJECTED if by_judgement else values_pb2.ERROR_CODE_OUTPUT
-    task.error = Error(code=code, message=message, retryable=True)
-    task.checks += tuple(rejected.checks)
-    task.likenesses += (rejected.likeness,)
-    task.rejections += failed[0].name == "review"
-    task.failures += not by_judgement
-    if task.proposed:
-        task.spent += (task.proposed.meta,)
-    if failed[0].name == "schema":
-        task.proposed = None
-    _give_feedback(task, message)
-    _make_pending(state, task, event, rejected.retry_at_ms)
-
-
-def _done(state: RunState, task: Task, event: Event) -> None:
-    done = event.task_done
-    task.output = output = done.output if done.HasField("output") else task.proposed
-    task.error = task.cache = None
-    if output and output.deliverables:
-        state.delivers = True
-    if task.effects:
-        _had_effect(task, "")
-    _end(state, task, Phase.DONE, event)
-
-
-def _failed(state: RunState, task: Task, event: Event) -> None:
-    task.error = event.task_failed
-    _end(state, task, Phase.FAILED, event)
-
-
-def _skipped(state: RunState, task: Task, event: Event) -> None:
-    skipped = event.task_skipped
-    task.skip_reason = skipped.reason
-    task.error = skipped.error if skipped.HasField("error") else None
-    _end(state, task, Phase.SKIPPED, event)
-
-
-def _request_opened(state: RunState, task: Task, event: Event) -> None:
-    opened = event.request_opened
-    if task.phase is Phase.RUNNING:  # an agent asks before it has any effect
-        task.spent += (opened.meta,)
-        _had_no_effect(task, "")
-    if opened.HasField("error"):
-        task.error = opened.error
-    task.request = opened
-    state.opened_requests += 1
-    state.awaiting_agents += opened.request.kind == run_pb2.REQUEST_KIND_AGENT
-    state.waiting[opened.request.request_id] = task
-    _move(state, task, Phase.BLOCKED)
-
-
-def _request_settled(state: RunState, task: Task, event: Event) -> None:
-    opened, settled = task.request, event.request_settled
-    assert opened
-    kind, answer = opened.request.kind, settled.answer
-    if kind != run_pb2.REQUEST_KIND_AGENT or answer:
-        state.settled[settled.request_id] = opened, settled
-    if kind == run_pb2.REQUEST_KIND_QUESTION:
-        task.answers = (task.answers or {}) | {opened.key: answer}
-    elif kind == run_pb2.REQUEST_KIND_APPROVAL and answer == APPROVE:
-        task.approved |= {opened.key}
-    elif kind == run_pb2.REQUEST_KIND_EFFECT and task.effects:
-        task.effects[opened.key].happened |= answer == HAPPENED
-        task.effects[opened.key].cleared = answer == RUN_AGAIN
-    elif kind == run_pb2.REQUEST_KIND_FAILURE and answer == RETRY:
-        _renew_tries(task)
-    _make_pending(state, task, event)
-
-
-def _renew_tries(task: Task) -> None:
-    task.failures = task.deaths = task.rejections = 0
-    task.likenesses = ()
-
-
-def _effect_started(state: RunState, task: Task, event: Event) -> None:
-    _note_effect(task, event.effect_started.key, event.effect_started.tool)
-
-
-def _effect_ended(state: RunState, task: Task, event: Event) -> None:
-    ended = event.effect_ended
-    if not ended.happened:
-        _had_no_effect(task, ended.key)
-    elif task.effects and (effect := task.effects.get(ended.key)):
-        effect.happened, effect.output = True, ended.output
-
-
-def _run_ended(state: RunState, event: Event) -> None:
-    state.ended = event.run_ended
-    if state.open_tasks or state.busy or state.waiting or state.ended.HasField("error"):
-        for task in state.tasks.values():
-            if task.phase not in ENDED:
-                _end(state, task, Phase.CANCELLED, event)
-
-
-def _run_retried(state: RunState, event: Event) -> None:
-    state.ended = None
-    state.retry_ids.add(event.run_retried.request_id)
-    for task_id in event.run_retried.redo:
-        _start_afresh(state, state.tasks[task_id])
-    planned = [state.tasks[task_id] for task_id in state.graph.nodes]
-    unfinished = [task for task in planned if task.phase in (Phase.FAILED, Phase.CANCELLED)]
-    waited_for = {task.id for task in unfinished}
-    state.open_tasks = len(unfinished)
-    for task in unfinished:
-        task.unmet = len(task.node.needs & waited_for)
-        again = [i for i in task.items or () if i.phase in (Phase.FAILED, Phase.CANCELLED)]
-        for each in [task, *again]:
-            _renew_tries(each)
-            each.error, each.ended_at = None, 0
-            _make_pending(state, each, event)
-        if task.items is not None:
-            task.open_items = len(again)
-            _move(state, task, Phase.EXPANDED)
-
-
-def _start_afresh(state: RunState, old: Task) -> None:
-    """Its input may differ now, so it gets a new idempotency key and keeps no approval."""
-    task = state.tasks[old.id] = Task(old.id, old.node)
-    task.attempts = task.first_attempt = old.attempts
-    task.generation, task.answers, task.phase = old.generation + 1, old.answers, Phase.CANCELLED
-    task.repeats_effect = old.repeats_effect
-    for part in [old, *(old.items or ())]:
-        state.earlier_effects += (part.effects or {}).items()
-        task.repeats_effect |= bool(part.effects)
-        part.effects = part.output = None
-
-
-_TASK_FOLDS: dict[str, Callable[[RunState, Task, Event], None]] = {
-    "task_expanded": _expanded,
-    "attempt_started": _attempt_started,
-    "attempt_failed": _attempt_failed,
-    "output_proposed": _proposed,
-    "output_verified": _verified,
-    "review_started": _review_started,
-    "output_rejected": _rejected,
-    "task_done": _done,
-    "task_failed": _failed,
-    "task_skipped": _skipped,
-    "request_opened": _request_opened,
-    "request_settled": _request_settled,
-    "effect_started": _effect_started,
-    "effect_ended": _effect_ended,
-}
-_RUN_FOLDS: dict[str, Callable[[RunState, Event], None]] = {
-    "run_ended": _run_ended,
-    "run_retried": _run_retried,
-}

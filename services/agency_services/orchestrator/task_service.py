@@ -1,21 +1,25 @@
 """`TaskService`: what a running attempt may ask."""
 
+import asyncio
+
 from agency import limits, payloads
 from agency.access import Caller
 from agency.bindings import parse_json
-from agency.errors import NotAllowed, NotFound, Refused, Unavailable
+from agency.errors import NotAllowed, NotFound, Outdated, Refused, Unavailable
 from agency.rpc import Connections
 from agency.v1 import access_pb2
 from agency.v1 import task_pb2 as api
 from agency.v1.run_pb2 import RunEvent
-from agency.v1.values_pb2 import Error, LogEntry, StoredValue, Value
-from agency_services.orchestrator import signals
+from agency.v1.values_pb2 import Error, LogEntry, StoredValue, Usage, Value
+from agency_services.orchestrator import budget, signals
 from agency_services.orchestrator.attempts import parse_attempt_id
 from agency_services.orchestrator.dispatcher import Dispatcher
 from agency_services.orchestrator.routing import routed
 from agency_services.orchestrator.runs import LiveRun, now_ms
 from agency_services.orchestrator.state import Phase, Task
 from agency_services.orchestrator.v1.events_pb2 import Output
+
+_BUDGET_POLL_SECONDS = 0.05
 
 
 class Tasks:
@@ -52,7 +56,7 @@ class Tasks:
             return api.BeginEffectResponse(proceed=True)
         if effect.output is None:
             return api.BeginEffectResponse(result=b"null")
-        result = await self._dispatcher.workspace(run).resolve(effect.output.value)
+        result = await self._dispatcher.wiring.workspace_of(run.state).resolve(effect.output.value)
         return api.BeginEffectResponse(result=result)
 
     @routed("tasks")
@@ -75,7 +79,7 @@ class Tasks:
         if len(data) <= limits.INLINE_BYTES:
             return Output(value=Value(json=data))
         run, task, _ = await self._attempt(request.attempt_id, caller)
-        document = await self._dispatcher.workspace(run).store_json(data, task.id)
+        document = await self._dispatcher.wiring.workspace_of(run.state).store_json(data, task.id)
         return Output(
             value=Value(stored=StoredValue(document=document)), objects=payloads.named_objects(data)
         )
@@ -85,11 +89,38 @@ class Tasks:
         self, request: api.ReportResultRequest, caller: Caller
     ) -> api.ReportResultResponse:
         run, task, number = await self._attempt(request.result.attempt_id, caller)
-        signal = await self._dispatcher.intake(run, task, number, request.result)
+        signal = await self._dispatcher.errands.intake(run, task, number, request.result)
         run, _, _ = await self._attempt(request.result.attempt_id, caller)
         self._runs.feed(run, signal)
         await self._runs.durable(run)
         return api.ReportResultResponse()
+
+    @routed("tasks")
+    async def ReserveBudget(
+        self, request: api.ReserveBudgetRequest, caller: Caller
+    ) -> api.ReserveBudgetResponse:
+        _check_usage(request.call_id, request.most)
+        while True:
+            run, task_id, _ = await self._run_of(request.attempt_id, caller)
+            if run.state.ended:
+                raise Outdated("The run has ended, so it may make no further model call.")
+            self._runs.feed(run, signals.ReserveBudget(task_id, request.call_id, request.most))
+            if budget.is_granted(run.state, request.call_id):
+                await self._runs.durable(run)
+                return api.ReserveBudgetResponse()
+            if refusal := budget.refusal(run.state, request.most, now_ms()):
+                return api.ReserveBudgetResponse(refusal=refusal)
+            await asyncio.sleep(_BUDGET_POLL_SECONDS)
+
+    @routed("tasks")
+    async def SettleBudget(
+        self, request: api.SettleBudgetRequest, caller: Caller
+    ) -> api.SettleBudgetResponse:
+        _check_usage(request.call_id, request.used)
+        run, _, _ = await self._run_of(request.attempt_id, caller)
+        self._runs.feed(run, signals.SettleBudget(request.call_id, request.used))
+        await self._runs.durable(run)
+        return api.SettleBudgetResponse()
 
     async def RevealDatabase(
         self, request: api.RevealDatabaseRequest, caller: Caller
@@ -103,15 +134,23 @@ class Tasks:
             url=secrets.reveal(request.database, started.facts.submitter)
         )
 
-    async def _attempt(self, attempt_id: str, caller: Caller) -> tuple[LiveRun, Task, int]:
+    async def _run_of(self, attempt_id: str, caller: Caller) -> tuple[LiveRun, str, int]:
         run_id, task_id, number = _own_attempt(attempt_id, caller)
         await self._dispatcher.fleet.loaded.wait()
         if run_id not in self._runs.live and not self._dispatcher.placing:
             raise Unavailable("This orchestrator is stopping. Try again.")
-        run = await self._runs.own(run_id)
+        return await self._runs.own(run_id), task_id, number
+
+    async def _attempt(self, attempt_id: str, caller: Caller) -> tuple[LiveRun, Task, int]:
+        run, task_id, number = await self._run_of(attempt_id, caller)
         if task_id not in run.state.tasks:
-            raise NotFound(f'Run {run_id} has no task "{task_id}". Send `Attempt.id` as it came.')
+            raise NotFound(f'Run {run.id} has no task "{task_id}". Send `Attempt.id` as it came.')
         return run, run.state.tasks[task_id], number
+
+
+def _check_usage(call_id: str, usage: Usage) -> None:
+    if not call_id or usage.tokens < 0 or not usage.cost >= 0:
+        raise Refused("A model call needs an id and a usage that is not negative. Set both.")
 
 
 def _own_attempt(attempt_id: str, caller: Caller) -> tuple[str, str, int]:

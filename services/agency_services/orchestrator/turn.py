@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from agency import limits, payloads
+from agency.v1 import run_pb2
 from agency.v1.run_pb2 import Request, RequestKind
-from agency.v1.values_pb2 import LogEntry, Value
+from agency.v1.values_pb2 import LogEntry, Meta, Value
 from agency_services.orchestrator import values
-from agency_services.orchestrator.signals import Command
-from agency_services.orchestrator.state import RunState, Task, apply
+from agency_services.orchestrator.folds import apply
+from agency_services.orchestrator.signals import Command, WakeAt
+from agency_services.orchestrator.state import RunState, Task
 from agency_services.orchestrator.v1.events_pb2 import Event, RequestOpened
 
 
@@ -20,20 +22,25 @@ class Turn:
     A turn's events are committed together, and its commands are carried out only afterwards.
     """
 
-    __slots__ = ("commands", "events", "logs", "now", "state", "unsettled")
+    __slots__ = ("commands", "events", "logs", "now", "overhead", "state", "unsettled")
 
     def __init__(self, state: RunState, now: int) -> None:
         self.state, self.now = state, now
         self.events: list[Event] = []
         self.commands: list[Command] = []
         self.unsettled: deque[Task] = deque()  # tasks whose next step is still to be decided
+        # These two ride on the next event.
         self.logs: Sequence[LogEntry] = ()
+        self.overhead: Meta | None = None
 
     def emit(self, task: Task | None, **kind: Any) -> None:
         event = Event(at_ms=self.now, task_id=task.id if task else "", **kind)
         if self.logs:
             event.logs.extend(self.logs)
             self.logs = ()
+        if self.overhead is not None:
+            event.overhead.CopyFrom(self.overhead)
+            self.overhead = None
         self.events.append(event)
         apply(self.state, event)
 
@@ -58,6 +65,9 @@ class Turn:
             since_ms=since or self.now,
             parameter=parameter,
         )
+        if kind == run_pb2.REQUEST_KIND_APPROVAL and (patience := self.state.started.approval_ms):
+            request.expires_at_ms = self.now + patience
+            self.commands.append(WakeAt(task, request.expires_at_ms))
         if content is not None:
             data = values.shown(content)
             request.content_hash = hashlib.sha256(data).hexdigest()

@@ -113,7 +113,7 @@ def output_of(task: Task, path: Path = ()) -> Part | None:
 
 def read(state: RunState, source: Source) -> Part | None:
     if source.bound:
-        return from_value(state.started.bound_inputs[source.bound])
+        return from_value(state.bound_inputs[source.bound])
     return output_of(state.tasks[source.task_id], source.path)
 
 

@@ -1,14 +1,27 @@
 """What the orchestrator asks the verifier."""
 
+from itertools import islice
+
+from agency import limits, payloads
 from agency.errors import AgencyError
-from agency.rpc import Connection
 from agency.v1 import verifier_pb2 as api
+from agency_services.orchestrator import values
+from agency_services.orchestrator.attempts import side_attempt
 from agency_services.orchestrator.progress import failed_check
+from agency_services.orchestrator.signals import RunVerified, Verified
 from agency_services.orchestrator.state import Phase, RunState, Task, current_tasks, was_approved
+from agency_services.orchestrator.wiring import Wiring
+
+_MOST_RESULTS = 20
 
 
-async def verify_output(verifier: Connection, state: RunState, task: Task) -> list[api.Check]:
-    output, facts = task.proposed, state.started.facts
+async def verify_output(wiring: Wiring, state: RunState, task: Task) -> Verified:
+    output, facts, number, verifier = (
+        task.proposed,
+        state.started.facts,
+        task.attempts,
+        wiring.verifier,
+    )
     assert output
     request = api.VerifyOutputRequest(
         submitter=facts.submitter,
@@ -17,22 +30,27 @@ async def verify_output(verifier: Connection, state: RunState, task: Task) -> li
         output=output.value,
         deliverables=output.deliverables,
         meta=output.meta,
+        input=_bounded(values.arguments(state, task)),
+        attempt=side_attempt(state, task, wiring),
     )
     try:
         verdict = await verifier.call(verifier.verifier.VerifyOutput, request, patience=None)
     except AgencyError as error:
-        return [failed_check("format", f"The verifier could not check it: {error}")]
-    return list(verdict.checks)
+        failed = failed_check("format", f"The verifier could not check it: {error}")
+        return Verified(task.id, number, [failed])
+    overhead = verdict.meta if verdict.HasField("meta") else None
+    return Verified(task.id, number, verdict.checks, overhead, verdict.logs)
 
 
-async def verify_run(verifier: Connection, state: RunState) -> list[api.Check]:
-    facts = state.started.facts
-    request = api.VerifyRunRequest(submitter=facts.submitter, goal=facts.goal)
+async def verify_run(wiring: Wiring, state: RunState) -> RunVerified:
+    facts, verifier = state.started.facts, wiring.verifier
+    attempt = side_attempt(state, None, wiring)
+    request = api.VerifyRunRequest(submitter=facts.submitter, goal=facts.goal, attempt=attempt)
     for task in current_tasks(state):
         node, files = task.node, task.output.deliverables if task.output else ()
         if task.items is None and (node.spec.deliverables or node.reviewer or files):
             # A person who calls an effect done has overruled whatever it failed to show.
-            overruled = node.effects and not was_approved(task) and task.phase is Phase.DONE
+            overruled = bool(task.effects) and not was_approved(task) and task.phase is Phase.DONE
             request.tasks.add(
                 task_id=task.id,
                 skipped=task.phase is Phase.SKIPPED,
@@ -41,8 +59,29 @@ async def verify_run(verifier: Connection, state: RunState) -> list[api.Check]:
                 review="" if overruled else node.plan.review,
                 approved=was_approved(task),
             )
+    for task in islice(
+        filter(lambda task: _is_final(state, task), state.tasks.values()), _MOST_RESULTS
+    ):
+        request.results[task.id].json = _bounded(values.output_of(task) or b"null")
     try:
         verdict = await verifier.call(verifier.verifier.VerifyRun, request, patience=None)
     except AgencyError as error:
-        return [failed_check("completeness", f"The verifier could not check it: {error}")]
-    return list(verdict.checks)
+        return RunVerified(
+            [failed_check("completeness", f"The verifier could not check it: {error}")]
+        )
+    return RunVerified(
+        verdict.checks, verdict.meta if verdict.HasField("meta") else None, verdict.logs
+    )
+
+
+def _is_final(state: RunState, task: Task) -> bool:
+    if task.parent or task.phase is not Phase.DONE:
+        return False
+    return all(state.tasks[other].phase is not Phase.DONE for other in task.node.dependants)
+
+
+def _bounded(part: values.Part) -> bytes:
+    data = values.shown(part)
+    if len(data) <= limits.INLINE_BYTES:
+        return data
+    return payloads.dumps(payloads.excerpt(data.decode(), limits.INLINE_BYTES // 4))

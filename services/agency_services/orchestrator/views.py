@@ -10,7 +10,7 @@ from agency.tracing import trace_id
 from agency.v1 import run_pb2
 from agency.v1.values_pb2 import Error, Meta, Reference
 from agency_services.orchestrator import values
-from agency_services.orchestrator.attempts import idempotency_key
+from agency_services.orchestrator.attempts import Flight, idempotency_key
 from agency_services.orchestrator.journal import RunRow
 from agency_services.orchestrator.state import Phase, RunState, Task, current_tasks, was_approved
 
@@ -20,6 +20,7 @@ TASK_STATES = {
     Phase.VERIFYING: run_pb2.TASK_STATE_RUNNING,
     Phase.REVIEWING: run_pb2.TASK_STATE_RUNNING,
     Phase.EXPANDED: run_pb2.TASK_STATE_RUNNING,
+    Phase.REPLANNING: run_pb2.TASK_STATE_RUNNING,
     Phase.BLOCKED: run_pb2.TASK_STATE_BLOCKED,
     Phase.DONE: run_pb2.TASK_STATE_DONE,
     Phase.FAILED: run_pb2.TASK_STATE_FAILED,
@@ -63,7 +64,10 @@ def view(
         created_at_ms=facts.now_ms,
         updated_at_ms=state.updated_at,
         cursor=state.cursor,
+        dry_run=facts.dry_run,
     )
+    if (usage := max(state.usage, state.budget_settled, key=lambda usage: usage.tokens)).tokens:
+        run.usage.CopyFrom(usage)
     if state.ended:
         if state.ended.HasField("error"):
             run.error.CopyFrom(state.ended.error)
@@ -88,9 +92,29 @@ def view(
             parameters=started.parameters,
             client_data=started.client_data,
             agent_versions={spec.name: spec.version for spec in program.specs},
+            rerun_of=started.rerun_of,
+            models={s.name: s.model or facts.model for s in program.specs if s.uses_model},
+            prompts={
+                s.name: started.prompts.get(s.name, s.prompt).version
+                for s in program.specs
+                if s.prompt.version
+            },
         )
         run.origin.CopyFrom(origin)
     return run
+
+
+def add_flights(run: run_pb2.Run, flights: Sequence[Flight]) -> None:
+    """What only the owner knows. A `for_each` shows it for any of its items."""
+    held = {
+        key: f
+        for f in flights
+        if f.waits_for or f.stuck
+        for key in (f.task.id, f.task.node.plan.id)
+    }
+    for task in run.tasks if held else ():
+        if flight := held.get(task.task_id):
+            task.waits_for, task.stuck = flight.waits_for, flight.stuck
 
 
 def _listed_tasks(state: RunState, items_of: str) -> Iterator[Task]:
@@ -99,8 +123,8 @@ def _listed_tasks(state: RunState, items_of: str) -> Iterator[Task]:
             raise NotFound(f'The run has no for_each task "{items_of}". See `agency show`.')
         yield from state.tasks[items_of].items or ()
         return
-    for task_id in state.graph.nodes:
-        yield (task := state.tasks[task_id])
+    for task in [*(state.tasks[task_id] for task_id in state.graph.nodes), *state.replaced]:
+        yield task
         if task.review:
             yield task.review
 
@@ -115,6 +139,7 @@ def _add_task(run: run_pb2.Run, task: Task) -> run_pb2.Task:
         attempts=task.attempts,
         started_at_ms=task.first_started_at,
         ended_at_ms=task.ended_at,
+        ready_at_ms=task.ready_at,
     )
     if task.items is not None:
         _add_items(shown, task, task.items)
@@ -165,7 +190,7 @@ def _add_requests(run: run_pb2.Run, state: RunState) -> None:
 
 def _files(state: RunState) -> Iterator[Reference]:
     """Where several tasks deliver one name, each gets a folder named after it."""
-    if not state.delivers:
+    if not state.delivers or state.started.facts.dry_run:
         return
     done = state.status == run_pb2.RUN_STATE_DONE
     delivered = [

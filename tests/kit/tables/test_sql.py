@@ -29,4 +29,4 @@ def test_a_session_keeps_its_settings():
 def test_importing_the_package_loads_no_data_library():
     code = "import sys, agency_kit.tables; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"duckdb", "numpy", "babel", "fastexcel", "charset_normalizer"} & set(loaded)
+    assert not {"duckdb", "numpy", "babel", "fastexcel", "chardet"} & set(loaded)

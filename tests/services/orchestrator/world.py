@@ -8,20 +8,21 @@ from agency.errors import Refused
 from agency.v1 import plan_pb2, run_pb2, values_pb2, verifier_pb2
 from agency.v1.executor_pb2 import Question, RunFacts
 from agency.v1.spec_pb2 import AgentSpec, ToolSpec
-from agency.v1.values_pb2 import Error, Goal, Meta, Value
+from agency.v1.values_pb2 import Error, Goal, Meta, Usage, Value
 from agency.v1.verifier_pb2 import Check
-from agency_services.orchestrator import signals, values, views
+from agency_services.orchestrator import budget, signals, values, views
 from agency_services.orchestrator.attempts import idempotency_key
+from agency_services.orchestrator.folds import begin, replay
 from agency_services.orchestrator.history import History
 from agency_services.orchestrator.scheduler import decide
-from agency_services.orchestrator.state import ENDED, Phase, begin, current_tasks, replay
+from agency_services.orchestrator.state import ENDED, Phase, current_tasks
 from agency_services.orchestrator.v1 import events_pb2 as ev
 
 TAKES = b'{"type":"object","properties":{"a":{},"b":{},"item":{}},"required":["a"]}'
 SPECS = {
     "pure": AgentSpec(retries=2),
     "checked": AgentSpec(retries=2, deliverables=["out.txt"]),
-    "risky": AgentSpec(retries=2, effects=True),
+    "risky": AgentSpec(retries=2, effects=True, destinations=["a.route"]),
     "safe": AgentSpec(retries=2, effects=True, idempotent=True),
     "tooled": AgentSpec(retries=2, tools=[ToolSpec(name="pay", effects=True, approval=True)]),
     "reviewer": AgentSpec(retries=1),
@@ -29,15 +30,19 @@ SPECS = {
 for name, spec in SPECS.items():
     spec.name = spec.capability = name
     spec.input_schema = TAKES if name != "reviewer" else b'{"properties":{"output":{}}}'
-POLICIES = [plan_pb2.ON_FAILURE_ABORT, plan_pb2.ON_FAILURE_SKIP, plan_pb2.ON_FAILURE_ASK]
+POLICIES = plan_pb2.OnFailure.values()[1:]
+BUDGET = 40
 PLACE = ev.AttemptStarted(replica_id="replica", agent_name="agent")
 
 
-def random_plan(rng):
-    plan, plain = plan_pb2.Plan(), []
-    for index in range(rng.randint(1, 8)):
+def random_plan(rng, kept=(), prefix="t", most=8):
+    plan = plan_pb2.Plan(tasks=kept)
+    plain = [task.id for task in kept if not task.for_each]
+    for index in range(rng.randint(1, most)):
         earlier = [task.id for task in plan.tasks]
-        task = plan.tasks.add(id=f"t{index}", capability=rng.choice([*SPECS][:-1] + ["pure"] * 2))
+        task = plan.tasks.add(
+            id=f"{prefix}{index}", capability=rng.choice([*SPECS][:-1] + ["pure"] * 2)
+        )
         task.on_failure = rng.choice(POLICIES)
         task.approval = rng.random() < 0.15
         task.review = "reviewer" if rng.random() < 0.2 else ""
@@ -55,13 +60,21 @@ def random_plan(rng):
     return plan
 
 
-def first_event(plan, goal=""):
+def program(plan):
+    return ev.Program(plan=plan, specs=SPECS.values()).SerializeToString()
+
+
+def first_event(plan, goal, approval_ms):
     started = ev.RunStarted(
         run_id="run",
-        program=ev.Program(plan=plan, specs=SPECS.values()).SerializeToString(),
+        program=program(plan),
         facts=RunFacts(goal=Goal(text=goal), now_ms=1),
         review_rounds=3,
         repeated_outputs=3,
+        steps=14,
+        approval_ms=approval_ms,
+        budget=Usage(tokens=BUDGET),
+        standing_approvals=[ev.StandingApproval(capability="risky", destinations=["left"])],
     )
     return ev.Event(at_ms=1, run_started=started)
 
@@ -75,7 +88,7 @@ class World:
 
     def __init__(self, seed):
         self.rng = rng = random.Random(seed)
-        event = first_event(random_plan(rng), rng.choice(["", "a goal"]))
+        event = first_event(random_plan(rng), rng.choice(["", "a goal"]), rng.choice([0, 0, 300]))
         self.journal, self.state, self.now = [event], begin(event), 1
         self.uncommitted, self.commands = [], []
         self.due = []  # what the owner will be told; it dies with the owner
@@ -84,7 +97,8 @@ class World:
         self.happened = Counter()  # effects in the outside world, by idempotency key
         self.allowed = Counter()  # repeats that a person asked for
         self.seen = Counter()
-        self.retries_left = 2
+        self.retries_left, self.replans, self.tokens, self.incarnation = 2, 0, 0, ""
+        self.backup, self.restored = None, set()
         self.feed(signals.Resume())
 
     def run(self):
@@ -148,8 +162,23 @@ class World:
             self.commands = self.commands[: self.rng.randint(0, len(self.commands))]
             self.commit()
         self.uncommitted, self.commands, self.due = [], [], []
+        if self.backup and self.rng.random() < 0.3:
+            self.restore()
+        elif self.rng.random() < 0.3:
+            self.backup = list(self.journal), self.tokens
         self.state = replay(self.journal)
-        self.feed(signals.Resume())
+        self.feed(signals.Resume(self.incarnation))
+
+    def restore(self):
+        """Executors are stopped for it. What happened in the outside world stays so."""
+        (self.journal, self.tokens), self.backup = self.backup, None
+        self.attempts, self.mail, self.incarnation = {}, [], self.incarnation + "copy"
+        known = replay(self.journal)
+        redone = any(task.generation for task in self.state.tasks.values())
+        if redone or len(known.plans) < len(self.state.plans):
+            self.happened.clear()  # keys that the backup cannot know of
+        self.happened = Counter({key: 1 + self.allowed[key] for key in self.happened})
+        self.restored = set(self.happened)
 
     def carry_out(self, command):
         rng = self.rng
@@ -160,10 +189,29 @@ class World:
                 self.due.append(lambda: signals.Verified(task.id, number, [random_check(rng)]))
             case signals.VerifyRun():
                 self.due.append(lambda: signals.RunVerified([random_check(rng)]))
+            case signals.Replan(task):
+                self.due.append(lambda base=self.state.plans[-1][1]: self.replan(task, base))
             case signals.WakeAt(task, at_ms):
                 self.due.append(lambda: self.wake(task, at_ms))
             case signals.AwaitAgent(task):
                 self.due.append(lambda: signals.AgentFound(task.id))
+
+    def replan(self, task, base):
+        graph, self.replans = self.state.graph, self.replans + 1
+        if task.id not in graph.nodes or self.rng.random() < 0.2:
+            return signals.Replanned(task.id, base, Error(message="No way."))
+        kept = [t for t in graph.program.plan.tasks if t.id not in graph.downstream(task.id)]
+        plan = random_plan(self.rng, kept, f"r{self.replans}-", most=3)
+        return signals.Replanned(task.id, base, ev.PlanReplaced(program=program(plan)))
+
+    def call_model(self, task_id):
+        call_id, used = f"call{self.rng.random()}", self.rng.randint(1, 10)
+        self.feed(signals.ReserveBudget(task_id, call_id, Usage(tokens=10)))
+        if budget.is_granted(self.state, call_id):
+            self.commit()
+            self.tokens += used
+            assert self.tokens <= BUDGET, "the run spent more than its budget"
+            self.mail.append(signals.SettleBudget(call_id, Usage(tokens=used)))
 
     def wake(self, task, at_ms):
         self.now = max(self.now, at_ms)
@@ -172,7 +220,12 @@ class World:
     def dispatch(self, task, number, rejoin):
         if task.phase is not Phase.RUNNING or task.attempts != number:
             return
-        key = task.id, number, idempotency_key(self.state, task.id, task.generation), task.node
+        key = (
+            task.id,
+            number,
+            idempotency_key(self.state, task.id, task.generation),
+            task.node.spec.name,
+        )
         self.check_may_run(task)
         if key not in self.attempts:
             self.attempts[key] = None
@@ -182,12 +235,14 @@ class World:
                 self.mail.append(self.attempts[key])
 
     def execute(self, key):
-        task_id, number, effect_key, node = key
-        rng, spec = self.rng, node.spec
+        task_id, number, effect_key, agent = key
+        rng, spec = self.rng, SPECS[agent]
         if rng.random() < 0.1:  # given up for lost or overdue, though it goes on
             code = rng.choice([values_pb2.ERROR_CODE_LOST, values_pb2.ERROR_CODE_TIMEOUT])
             self.mail.append(signals.Finished(task_id, number, Error(code=code, retryable=True)))
             return
+        if rng.random() < 0.4:
+            self.call_model(task_id)
         outcome, had_effect = self.random_outcome(spec)
         if spec.tools and not isinstance(outcome, Question):
             outcome = self.call_tool(task_id, number, f"{effect_key}-pay") or outcome
@@ -250,7 +305,10 @@ class World:
         opened, options = task.request, list(task.request.request.options)
         answer = self.rng.choice(options + options[:1] * 3)
         if opened.request.kind == run_pb2.REQUEST_KIND_EFFECT and answer == "run again":
-            self.allowed[opened.key or idempotency_key(self.state, task.id, task.generation)] += 1
+            ids = [task.id, *(f"{task.id}[{index}]" for index in range(3))]
+            own = [idempotency_key(self.state, each, task.generation) for each in ids]
+            unsure = [key for key in self.restored if key.removesuffix("-pay") in own]
+            self.allowed.update({opened.key or own[0], *unsure})
         self.feed(signals.Settle(opened.request.request_id, answer, "someone"))
 
     def retry(self):
@@ -291,7 +349,9 @@ class World:
             planned = [t for t in current_tasks(state) if not t.is_review]
             assert all(task.phase in (Phase.DONE, Phase.SKIPPED) for task in planned)
         listed = {effect.idempotency_key for effect in views.view(state).effects}
-        assert set(self.happened) <= listed, "an effect happened, but the run does not list it"
+        assert set(self.happened) - self.restored <= listed, (
+            "an effect happened, but the run does not list it"
+        )
         finished = set()
         for event in self.journal:
             if event.HasField("run_retried"):

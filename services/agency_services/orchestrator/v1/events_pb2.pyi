@@ -951,11 +951,8 @@ class PlanReplaced(_message.Message):
     PROGRAM_FIELD_NUMBER: _builtins.int
     BOUND_INPUTS_FIELD_NUMBER: _builtins.int
     OUTLINES_FIELD_NUMBER: _builtins.int
-    LIKENESS_FIELD_NUMBER: _builtins.int
     program: _builtins.bytes
     """A serialized `Program`: the tasks that stay, and the new ones."""
-    likeness: _builtins.str
-    """The same for plans that differ only in their new tasks' ids."""
     @_builtins.property
     def bound_inputs(self) -> _containers.MessageMap[_builtins.str, _values_pb2.Value]:
         """The run's inputs as the new plan uses them."""
@@ -970,11 +967,10 @@ class PlanReplaced(_message.Message):
         program: _builtins.bytes = ...,
         bound_inputs: _abc.Mapping[_builtins.str, _values_pb2.Value] | None = ...,
         outlines: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
-        likeness: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bound_inputs", b"bound_inputs", "likeness", b"likeness", "outlines", b"outlines", "program", b"program"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bound_inputs", b"bound_inputs", "outlines", b"outlines", "program", b"program"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,43 @@
+import pytest
+
+from agency import Refused, payloads
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("", "utf-8"),
+        ("MÊS;VENDAS\nMarço;1", "cp1252"),
+        ("请处理第三季度的销售数据，并生成报告。", "gbk"),
+        ("naïve", "utf-8-sig"),
+        ("naïve", "utf-16"),
+        ("a" * 500_000 + " naïve 销售", "utf-8"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_text_is_read_as_it_was_saved(text, encoding):
+    assert payloads.decode_text(text.encode(encoding), "notes.txt") == text
+
+
+def test_binary_data_is_not_text():
+    with pytest.raises(Refused, match="not a text file"):
+        payloads.decode_text(bytes(range(256)) * 8, "notes.txt")
+
+
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (BOMB, "1,000,000 values"),
+        ("&a [*a]", "1,000,000 values"),
+        ("[" * 100_000, "nest"),
+        ("a: 1\nb: {c: [a], d: 1}\na: 2\n", '"a" twice'),
+        ("a: [1", "not valid YAML at line"),
+    ],
+    ids=["aliases", "cycle", "nesting", "duplicate", "syntax"],
+)
+def test_yaml_that_would_mislead_or_explode_is_refused(text, message):
+    with pytest.raises(Refused, match=message):
+        payloads.load_yaml(text, "plan.yaml")
