@@ -44,8 +44,8 @@ def random_plan(rng, kept=(), prefix="t", most=8):
             id=f"{prefix}{index}", capability=rng.choice([*SPECS][:-1] + ["pure"] * 2)
         )
         task.on_failure = rng.choice(POLICIES)
-        task.approval = rng.random() < 0.15
-        task.review = "reviewer" if rng.random() < 0.2 else ""
+        task.approval = rng.random() < (0.7 if task.capability == "risky" else 0.15)
+        task.review = "reviewer" if rng.random() < 0.3 else ""
         for name in "ab":
             if earlier and rng.random() < 0.5:
                 task.inputs[name].sources.append(rng.choice(earlier))
@@ -74,7 +74,7 @@ def first_event(plan, goal, approval_ms):
         steps=14,
         approval_ms=approval_ms,
         budget=Usage(tokens=BUDGET),
-        standing_approvals=[ev.StandingApproval(capability="risky", destinations=["left"])],
+        standing_approvals=[ev.StandingApproval(capability="risky", destinations=["left", "right"])],
     )
     return ev.Event(at_ms=1, run_started=started)
 
