@@ -8,7 +8,9 @@ if TYPE_CHECKING:
     from agency.agents import Agent, Key, Verdict, agent
     from agency.client import Mesh, connect
     from agency.context import Context
-    from agency.errors import AgencyError, InputError, OutOfScope, Refused, TaskError
+    from agency.errors import AgencyError, InputError, ModelError, OutOfScope, Refused, TaskError
+    from agency.models.agent import ModelAgent
+    from agency.models.mcp import McpServer
     from agency.references import Column, Database, File, Kind, Table
     from agency.rules import Rule
     from agency.runs import Run
@@ -29,7 +31,10 @@ __all__ = [
     "InputError",
     "Key",
     "Kind",
+    "McpServer",
     "Mesh",
+    "ModelAgent",
+    "ModelError",
     "OutOfScope",
     "Quota",
     "Refused",
@@ -48,7 +53,9 @@ _MODULES = {
     "agents": ("Agent", "Key", "Verdict", "agent"),
     "client": ("Mesh", "connect"),
     "context": ("Context",),
-    "errors": ("AgencyError", "InputError", "OutOfScope", "Refused", "TaskError"),
+    "errors": ("AgencyError", "InputError", "ModelError", "OutOfScope", "Refused", "TaskError"),
+    "models.agent": ("ModelAgent",),
+    "models.mcp": ("McpServer",),
     "references": ("Column", "Database", "File", "Kind", "Table"),
     "rules": ("Rule",),
     "runs": ("Run",),

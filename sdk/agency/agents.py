@@ -1,13 +1,10 @@
 """`@agent`: a typed function with a spec."""
 
 import copy
-import hashlib
 import inspect
-import marshal
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, update_wrapper
-from pathlib import Path
 from typing import Any, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, overload
 
 from pydantic import BaseModel, ConfigDict
@@ -20,6 +17,7 @@ from agency.signatures import Signature
 from agency.specs import check_spec
 from agency.tools import Tool
 from agency.v1 import spec_pb2
+from agency.versions import code_version
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -43,15 +41,13 @@ class Verdict(BaseModel):
     feedback: str = ""
 
 
-class Options(TypedDict, total=False):
-    """What `@agent` takes. docs/agents.md describes each."""
+class CommonOptions(TypedDict, total=False):
+    """What every kind of agent takes. docs/agents.md describes each."""
 
-    name: str
     capability: str
     role: str
     description: str
     examples: Sequence[str]
-    tools: Sequence[Tool[..., Any]]
     reads: Sequence[str]
     writes: Key | str
     effects: bool
@@ -67,7 +63,16 @@ class Options(TypedDict, total=False):
     timeout: float
     retries: int
     destinations: Sequence[str]
+    model: str
     prepare: Callable[[spec_pb2.AgentSpec, Settings], None]
+
+
+class Options(CommonOptions, total=False):
+    """What `@agent` takes."""
+
+    name: str
+    tools: Sequence[Tool[..., Any]]
+    uses_model: bool
 
 
 class Agent(Generic[P, R]):
@@ -102,6 +107,12 @@ class Agent(Generic[P, R]):
                 setattr(spec, name, value)
         if chosen.timeout is not None:
             spec.timeout_ms = round(chosen.timeout * 1000)
+        if spec.tools:
+            settings.quota("")  # a faulty section is refused now rather than in mid-run
+        if spec.uses_model:
+            from agency.models.choice import configure
+
+            configure(spec, settings)
         if prepare := self.options.get("prepare"):
             prepare(spec, settings)
         return spec
@@ -115,14 +126,13 @@ class Agent(Generic[P, R]):
 
     @property
     def version(self) -> str:
-        """A hash of the whole source file, so that a changed helper function counts too."""
-        code = inspect.unwrap(self.function).__code__
-        file = Path(code.co_filename)
-        source = file.read_bytes() if file.is_file() else marshal.dumps(code)
-        return hashlib.sha256(source).hexdigest()[:12]
+        return code_version(self.function)
 
     @cached_property
     def spec(self) -> spec_pb2.AgentSpec:
+        return self._new_spec()
+
+    def _new_spec(self) -> spec_pb2.AgentSpec:
         options = self.options
         input_schema, output_schema = self.signature.schemas
         writes, review = options.get("writes"), options.get("review", "")
@@ -151,11 +161,17 @@ class Agent(Generic[P, R]):
             approval=options.get("approval", False),
             when={path: payloads.dumps(v) for path, v in options.get("when", {}).items()},
             destinations=options.get("destinations", ()),
+            uses_model=options.get("uses_model", bool(options.get("model"))),
+            model=options.get("model", ""),
             rules=[rule.spec() for rule in rules],
         )
         if key:
             spec.writes.name, spec.writes.consume_once = key.name, key.consume_once
             spec.writes.ttl_ms = max(1, round(key.ttl * 1000))
+        if spec.uses_model and any(tool.effects or tool.approval for tool in spec.tools):
+            from agency.models.transcripts import KEEPER
+
+            spec.tools.append(KEEPER)
         check_spec(spec)
         return spec
 

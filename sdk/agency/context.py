@@ -6,13 +6,13 @@ import tempfile
 import time
 import uuid
 from collections import Counter
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from contextvars import ContextVar
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
 from agency import limits, payloads
@@ -26,6 +26,11 @@ from agency.v1.spec_pb2 import AgentSpec
 from agency.v1.task_pb2 import ReportProgressRequest, RevealDatabaseRequest
 from agency.v1.values_pb2 import Goal, LogEntry, Meta
 from agency.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agency.models import Model
+
+R = TypeVar("R")
 
 _PROGRESS_INTERVAL = 0.1
 _HOLD_MARGIN_MS = 2000
@@ -73,6 +78,7 @@ class Context:
         self.delivered: dict[str, File] = {}
         self.logs: list[LogEntry] = []
         self.had_effect = False
+        self.task: asyncio.Task[Any] | None = None
         self._logged_bytes = 0
         self._progress_at = 0.0
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
@@ -131,6 +137,47 @@ class Context:
     @cached_property
     def workspace(self) -> Workspace:
         return Workspace(self.host.mesh(), scratch=lambda: self.scratch)
+
+    @property
+    def dry_run(self) -> bool:
+        """Models and tools with effects give made-up values."""
+        return self.message.run.dry_run
+
+    @cached_property
+    def model(self) -> "Model | None":
+        """The agent's language model, or None if none is set. It needs `uses_model=True`."""
+        from agency.models.model import agents_model
+
+        return agents_model(self)
+
+    @property
+    def on_loop(self) -> bool:
+        """Whether the caller is async code, which must not block."""
+        try:
+            return asyncio.get_running_loop() is self.host.loop
+        except RuntimeError:
+            return False
+
+    def wait(self, work: Coroutine[Any, Any, R]) -> R:
+        """`await` for agents and tools that are not async: `ctx.wait(ctx.reveal(database))`."""
+        if self.on_loop:
+            work.close()
+            raise TaskError(
+                f"{self.spec.name} is async, so waiting would stall it. Use `await` instead.",
+                retryable=False,
+                nothing_happened=True,
+            )
+
+        async def carry() -> R | Blocked:
+            try:
+                return await work
+            except Blocked as blocked:
+                return blocked
+
+        result = asyncio.run_coroutine_threadsafe(carry(), self.host.loop).result()
+        if isinstance(result, Blocked):
+            raise result
+        return result
 
     @cached_property
     def tool_calls(self) -> Counter[bytes]:
@@ -201,9 +248,12 @@ class Context:
 
     @asynccontextmanager
     async def slot(
-        self, name: str, concurrency: int = 0, rate: int = 0, per: float = 1
+        self, name: str, concurrency: int = 0, rate: int = 0, per: float = 1, *, hold: float = 0
     ) -> AsyncIterator[int]:
-        """Hold one slot of a mesh-wide quota, and get its fencing number."""
+        """Hold one slot of a mesh-wide quota, and get its fencing number.
+
+        It returns by itself after `hold` seconds, by default the task's timeout.
+        """
         registry, request_id = self.host.registry(), uuid.uuid4().hex
         request = AcquireRequest(
             request_id=request_id,
@@ -211,7 +261,7 @@ class Context:
             concurrency=concurrency,
             rate=rate,
             window_ms=round(per * 1000),
-            hold_ms=self.message.timeout_ms + _HOLD_MARGIN_MS,
+            hold_ms=(round(hold * 1000) or self.message.timeout_ms) + _HOLD_MARGIN_MS,
         )
         try:
             self.host.pause(f"quota {name}")

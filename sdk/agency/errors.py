@@ -103,6 +103,37 @@ class OutputError(TaskError):
     code = "OUTPUT"
 
 
+class ModelError(TaskError):
+    """A model failed, refused or was cut short. The model layer retries, so the task does not."""
+
+    code = "MODEL"
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, retryable=False, nothing_happened=True)
+
+
+class ReplyError(ModelError):
+    """A model's replies did not fit the output, even after it was told why."""
+
+    code = "OUTPUT"
+
+
+class ClarificationError(ModelError):
+    """A model only asked for clarification."""
+
+    code = "CLARIFICATION"
+
+
+class GuardError(TaskError):
+    """The guard of this name stopped the work."""
+
+    code = "GUARD"
+
+    def __init__(self, guard: str, message: str) -> None:
+        super().__init__(message, retryable=False, nothing_happened=True)
+        self.guard = guard
+
+
 def suggest(wrong: str, known: Iterable[str], *, most: int = 12) -> str:
     """A sentence that offers the nearest known name, or lists them."""
     names = sorted(known)

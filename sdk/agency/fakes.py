@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from agency import payloads
 from agency.errors import Refused
-from agency.schemas import CARRIERS, Form, Schema
+from agency.references import Carried
+from agency.schemas import CARRIERS, Form, Schema, parse_schema
 
 EMPTY_OBJECT = f"sha256:{hashlib.sha256().hexdigest()}"
 """What every made-up file refers to: the object with no content."""
@@ -38,6 +40,17 @@ def example(schema: Schema) -> Any:
     for value in _values(schema, 0):
         return value
     raise Refused(f'No value could be made up for {schema}. Add "examples" to its schema.')
+
+
+def fake_json(schema: bytes) -> bytes:
+    return payloads.dumps(example(parse_schema(schema)))
+
+
+def emptied(files: Carried) -> Carried:
+    """Gives made-up files their empty content, so that they can be read and stored."""
+    for file in files:
+        file._data, file._stored = b"", False
+    return files
 
 
 def _values(schema: Schema, depth: int) -> Iterator[Any]:

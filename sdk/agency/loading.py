@@ -3,7 +3,8 @@
 import importlib.util
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -16,12 +17,12 @@ AgentSource = Agent[..., Any] | ModuleType | Path | str
 
 
 def load_agents(sources: Iterable[AgentSource]) -> list[Agent[..., Any]]:
-    """From agents, modules and `.py` files. Two different agents may not share a name."""
+    """From agents, modules, `.py` and `.yaml` files. Two different agents may not share a name."""
+    imported = cache(_import)  # a file of tools runs once, however many agents name it
     found: dict[str, Agent[..., Any]] = {}
     for source in sources:
-        for agent in _agents_in(
-            _import(Path(source)) if isinstance(source, str | Path) else source
-        ):
+        read = _read(Path(source), imported) if isinstance(source, str | Path) else source
+        for agent in _agents_in(read):
             if found.setdefault(agent.name, agent) is not agent:
                 raise Refused(f'Two agents are called "{agent.name}". Rename one of them.')
     return list(found.values())
@@ -51,14 +52,23 @@ def _agents_in(source: object) -> list[Agent[..., Any]]:
     return [member for member in vars(source).values() if isinstance(member, Agent)]
 
 
-def _import(path: Path) -> ModuleType:
+def _read(path: Path, imported: Callable[[Path], ModuleType]) -> object:
     if not path.is_file():
         raise Refused(f"There is no file {path}. Check the path after --agents.")
-    path = path.resolve()
+    if path.suffix.lower() in (".yaml", ".yml"):
+        from agency.models.definitions import Definitions
+
+        return Definitions(path.resolve(), lambda file: imported(file.resolve())).agents()
+    if not _agents_in(module := imported(path.resolve())):
+        raise Refused(f"{path.name} defines no agent. Put @agent above a function.")
+    return module
+
+
+def _import(path: Path) -> ModuleType:
     name = path.stem if _is_free(path) else f"agency_file_{abs(hash(path)):x}"
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None:
-        raise Refused(f"{path.name} is not a Python file. Give a .py file that defines agents.")
+        raise Refused(f"{path.name} is not a Python file. Give a .py or .yaml file of agents.")
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # so that it can import the files beside it
@@ -71,8 +81,6 @@ def _import(path: Path) -> ModuleType:
         line = f" at line {frames[-1].lineno}" if frames else ""
         cause = error if isinstance(error, Refused) else f"{type(error).__name__}: {error}. Fix it."
         raise Refused(f"{path.name} cannot be loaded{line}. {cause}") from None
-    if not _agents_in(module):
-        raise Refused(f"{path.name} defines no agent. Put @agent above a function.")
     return module
 
 

@@ -5,7 +5,16 @@ import re
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, HttpUrl, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    PositiveInt,
+    RootModel,
+    TypeAdapter,
+    ValidationError,
+)
 
 from agency import payloads
 from agency.errors import Refused
@@ -37,6 +46,18 @@ class StandingApproval(Section):
 
     capability: str
     to: list[str] = Field(min_length=1)
+
+
+class QuotaSettings(Section):
+    """One entry of `quotas`, under a tool's or a model's name. `per` is in seconds."""
+
+    concurrency: int = Field(default=0, ge=0)
+    rate: int = Field(default=0, ge=0)
+    per: float = Field(default=1, gt=0)
+
+
+class Quotas(RootModel[dict[str, PositiveInt | QuotaSettings]]):
+    model_config = ConfigDict(defer_build=True)
 
 
 class Admission(Section):
@@ -73,6 +94,11 @@ class Settings(Section):
                 f"`{name}` in agency.yaml is not valid: {problems}. See docs/settings.md."
             ) from None
 
+    def quota(self, name: str) -> QuotaSettings | None:
+        """What `quotas` says for a tool or a model. A plain number is a concurrency."""
+        entry = self.section("quotas", Quotas).root.get(name) if self.quotas else None
+        return QuotaSettings(concurrency=entry) if isinstance(entry, int) else entry
+
     def for_agent(self, name: str, role: str) -> AgentSettings:
         """An agent's own entry wins over its role's."""
         entries = filter(None, [self.roles.get(role), self.agents.get(name)])
@@ -91,7 +117,9 @@ def load_settings(path: Path | None = None) -> Settings:
         return Settings.model_construct()
     try:
         text = payloads.decode_text(path.read_bytes(), str(path))
-        return Settings.model_validate(_expand(payloads.load_yaml(text, str(path)) or {}, path))
+        return Settings.model_validate(
+            expand_variables(payloads.load_yaml(text, str(path)) or {}, path)
+        )
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}. Check AGENCY_CONFIG.") from None
     except ValidationError as error:
@@ -99,7 +127,7 @@ def load_settings(path: Path | None = None) -> Settings:
         raise Refused(f"{path} is not valid: {problems}. See docs/settings.md.") from None
 
 
-def _expand(value: Any, path: Path) -> Any:
+def expand_variables(value: Any, path: Path) -> Any:
     """Runs after parsing, so a variable's content stays text."""
 
     def look_up(found: re.Match[str]) -> str:
@@ -108,7 +136,7 @@ def _expand(value: Any, path: Path) -> Any:
         return os.environ[found[1]]
 
     if isinstance(value, dict):
-        return {key: _expand(member, path) for key, member in value.items()}
+        return {key: expand_variables(member, path) for key, member in value.items()}
     if isinstance(value, list):
-        return [_expand(item, path) for item in value]
+        return [expand_variables(item, path) for item in value]
     return _VARIABLE.sub(look_up, value) if isinstance(value, str) else value

@@ -13,10 +13,14 @@ from agency.bindings import ANSWER_PREFIX
 from agency.client import Submission, connect
 from agency.errors import TaskError
 from agency.loading import AgentSource
+from agency.models.messages import ToolCall
+from agency.models.scripts import FakeModel
 from agency.references import Carried
 from agency.runs import Run
 from agency.sources import dump_with_files
 from agency.workspace import Workspace
+
+__all__ = ["FakeModel", "ToolCall", "run_agent", "run_team"]
 
 
 def _folder() -> Path:
@@ -46,8 +50,9 @@ async def run_agent(
     """Run one agent once, without its reviewer or approval, and return its typed output.
 
     A `Path` stands for a file, as with `-i`. `answers` settles its questions. A failure or an open
-    question raises `TaskError`.
+    question raises `TaskError`. `model=FakeModel(…)` stands in for the agent's model.
     """
+    fake = inputs.pop("model") if isinstance(inputs.get("model"), FakeModel) else None
     options = agent.options.copy()
     options.update({"retries": 0, "review": "", "approval": False, "min_confidence": 0})
     alone, folder = agent.with_options(options), _folder()
@@ -60,6 +65,7 @@ async def run_agent(
             inputs=paths,
             params={ANSWER_PREFIX + key: answer for key, answer in (answers or {}).items()},
             out=folder / "out",
+            model=fake,
         )
         if run.state != "done":
             raise TaskError(run.task("alone").error or run.error or run.waiting[0].question)

@@ -1,6 +1,7 @@
 """`@tool`: a typed function that agents share, under quotas and the rules for effects."""
 
 import asyncio
+import copy
 import hashlib
 import inspect
 import time
@@ -8,13 +9,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial, update_wrapper
-from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, cast, overload
+from typing import Any, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, cast, overload
 
 from agency import context, payloads, tracing
 from agency.context import Blocked, Context
 from agency.errors import OutOfScope, TaskError
 from agency.failures import describe_failure
+from agency.fakes import emptied, fake_json
 from agency.references import Carried
+from agency.settings import QuotaSettings
 from agency.signatures import Signature
 from agency.threads import in_thread
 from agency.v1.spec_pb2 import ToolSpec
@@ -39,6 +42,7 @@ class Options(TypedDict, total=False):
     effects: bool
     idempotent: bool
     approval: bool
+    cache: bool
     quota: Quota | int
 
 
@@ -61,6 +65,8 @@ class Tool(Generic[P, R]):
         self.description: str = options.pop("description", inspect.getdoc(function) or "")
         quota = options.pop("quota", None)
         self.quota = Quota(quota) if isinstance(quota, int) else quota
+        self.cache = options.pop("cache", False)
+        self.states_approval = "approval" in options
         self.spec = ToolSpec(name=self.name, description=self.description, **cast(Any, options))
         self.signature = Signature(function, self.name)
         update_wrapper(self, function, updated=())
@@ -71,34 +77,30 @@ class Tool(Generic[P, R]):
             return self.function(*args, **kwargs)
         if self.signature.is_async:
             return cast(R, self.call(*args, **kwargs))
-        if not (self.quota or self._journaled):
+        if not (self._quota(ctx) or self._journaled):
             arguments = self._arguments(ctx, args, kwargs)
             with self._measured(ctx):
                 return cast(R, self._bind(ctx, arguments, ctx.idempotency_key)())
-        if _running_loop() is ctx.host.loop:
+        if ctx.on_loop:
             raise TaskError(
                 f"The tool {self.name} may have to wait, which would stall an async agent. "
                 f"Write `await {self.name}.call(…)`.",
                 retryable=False,
                 nothing_happened=True,
             )
-        waiting = asyncio.run_coroutine_threadsafe(self._carry(args, kwargs), ctx.host.loop)
-        result = waiting.result()
-        if isinstance(result, Blocked):
-            raise result
-        return cast(R, result)
-
-    async def _carry(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        try:
-            return await self.call(*args, **kwargs)
-        except Blocked as blocked:
-            return blocked
+        return cast(R, ctx.wait(self.call(*args, **kwargs)))
 
     async def call(self, *args: Any, **kwargs: Any) -> Any:
         """Call it from an async agent, whether or not the tool itself is async."""
         ctx = context.current.get()
         arguments = self._arguments(ctx, args, kwargs)
-        quota = self.quota
+        if ctx.dry_run and self._journaled:
+            ctx.log(f"A dry run does not call {self.name}.", event="tool_skipped")
+            files = Carried()
+            made_up = self.signature.parse_output(fake_json(self.signature.schemas[1]), files)
+            await ctx.workspace.fetch(*emptied(files))
+            return made_up
+        quota = self._quota(ctx)
         slot = quota and ctx.slot(f"tool/{self.name}", quota.concurrency, quota.rate, quota.per)
         async with slot or nullcontext():
             if self._journaled:
@@ -108,6 +110,15 @@ class Tool(Generic[P, R]):
         if (task := asyncio.current_task()) and task.cancelling():
             raise asyncio.CancelledError  # held back while the tool's thread ran
         return result
+
+    def for_models(self) -> Self:
+        """A model may be misled by its data, so its effects need approval unless that is waived."""
+        if self.states_approval or not self.spec.effects:
+            return self
+        other = copy.copy(self)
+        other.spec, other.states_approval = ToolSpec(approval=True), True
+        other.spec.MergeFrom(self.spec)
+        return other
 
     async def _call_once(self, ctx: Context, arguments: dict[str, Any]) -> Any:
         """The start is journaled first, and a later attempt gets the journaled result."""
@@ -144,6 +155,9 @@ class Tool(Generic[P, R]):
             raise
         await mesh.call(mesh.tasks.EndEffect, end, patience=None)
         return result
+
+    def _quota(self, ctx: Context) -> Quota | QuotaSettings | None:
+        return ctx.settings.quota(self.name) or self.quota
 
     @cached_property
     def _journaled(self) -> bool:
@@ -185,13 +199,6 @@ class Tool(Generic[P, R]):
     async def _run(self, ctx: Context, call: Callable[[], Any]) -> Any:
         with self._measured(ctx):
             return await (call() if self.signature.is_async else in_thread(call))
-
-
-def _running_loop() -> asyncio.AbstractEventLoop | None:
-    try:
-        return asyncio.get_running_loop()
-    except RuntimeError:
-        return None
 
 
 @overload

@@ -1,5 +1,6 @@
 """One call of an agent: from an attempt's JSON to typed arguments, and back."""
 
+import asyncio
 import logging
 import traceback
 from functools import partial
@@ -21,6 +22,8 @@ log = logging.getLogger("agency.executor")
 async def invoke(agent: Agent[..., Any], ctx: Context, documents: dict[str, Any]) -> Result:
     """Never raises for the agent's sake: whatever it does becomes a `Result`."""
     result, called = Result(), False
+    if ctx.spec.uses_model:
+        ctx.task = asyncio.current_task()
     try:
         arguments = await _arguments(agent, ctx, documents)
         called = True

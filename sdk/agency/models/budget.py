@@ -1,0 +1,69 @@
+"""Sets aside the most that a call could use before it is made, and settles it afterwards."""
+
+from typing import Protocol
+
+from agency.context import Context
+from agency.errors import GuardError
+from agency.rpc import Connection
+from agency.v1.executor_pb2 import Attempt
+from agency.v1.task_pb2 import ReserveBudgetRequest, SettleBudgetRequest
+from agency.v1.values_pb2 import Usage
+
+
+class Budget(Protocol):
+    async def reserve(self, call_id: str, most: Usage) -> None:
+        """Raises `GuardError` if there is no room."""
+
+    async def settle(self, call_id: str, used: Usage) -> None: ...
+
+
+class RunBudget:
+    """The one that the orchestrator keeps for all of a run's attempts."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+
+    async def reserve(self, call_id: str, most: Usage) -> None:
+        host = self._ctx.host
+        host.pause("the run's budget")
+        try:
+            await reserve(host.mesh(), self._ctx.message, call_id, most)
+        finally:
+            host.resume()
+
+    async def settle(self, call_id: str, used: Usage) -> None:
+        await settle(self._ctx.host.mesh(), self._ctx.message, call_id, used)
+
+
+class OwnBudget:
+    """One that the caller keeps by itself, before a run exists. Zero means no limit."""
+
+    def __init__(self, limit: Usage) -> None:
+        self._limit, self._calls = limit, dict[str, Usage]()
+
+    async def reserve(self, call_id: str, most: Usage) -> None:
+        calls, limit = [most, *self._calls.values()], self._limit
+        if 0 < limit.tokens < sum(call.tokens for call in calls):
+            raise _refused(f"The budget of {limit.tokens:,} tokens has no room for a call.", most)
+        if 0 < limit.cost < sum(call.cost for call in calls):
+            raise _refused(f"The budget of ${limit.cost:g} has no room for a call.", most)
+        self._calls[call_id] = most
+
+    async def settle(self, call_id: str, used: Usage) -> None:
+        self._calls[call_id] = used
+
+
+async def reserve(mesh: Connection, attempt: Attempt, call_id: str, most: Usage) -> None:
+    request = ReserveBudgetRequest(attempt_id=attempt.id, call_id=call_id, most=most)
+    if refusal := (await mesh.call(mesh.tasks.ReserveBudget, request, patience=None)).refusal:
+        raise _refused(refusal, most)
+
+
+async def settle(mesh: Connection, attempt: Attempt, call_id: str, used: Usage) -> None:
+    request = SettleBudgetRequest(attempt_id=attempt.id, call_id=call_id, used=used)
+    await mesh.call(mesh.tasks.SettleBudget, request, patience=None)
+
+
+def _refused(reason: str, most: Usage) -> GuardError:
+    advice = f"The call could use {most.tokens:,} tokens; a lower max_tokens sets less aside."
+    return GuardError("budget", f"{reason} {advice}")
