@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
 
 from opentelemetry import context, trace
 from opentelemetry.sdk.resources import Resource
@@ -14,6 +14,14 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 _PROPAGATOR = TraceContextTextMapPropagator()
 _QUEUED_SPANS = 65_536
 _FLUSH_MS = 3000
+
+
+def otlp_exporter(signal: Literal["trace", "metric"]) -> Any:
+    own = os.environ.get(f"OTEL_EXPORTER_OTLP_{signal.upper()}S_PROTOCOL")
+    protocol = own or os.environ.get("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")
+    transport = "grpc" if protocol == "grpc" else "http"
+    module = import_module(f"opentelemetry.exporter.otlp.proto.{transport}.{signal}_exporter")
+    return module.OTLPSpanExporter() if signal == "trace" else module.OTLPMetricExporter()
 
 
 class Recorded:
@@ -40,13 +48,8 @@ class Exporter:
     """Gives each service its own `service.name`, also when they share a process."""
 
     def __init__(self) -> None:
-        protocol = os.environ.get("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL") or os.environ.get(
-            "OTEL_EXPORTER_OTLP_PROTOCOL", "grpc"
-        )
-        transport = "grpc" if protocol == "grpc" else "http"
-        module = import_module(f"opentelemetry.exporter.otlp.proto.{transport}.trace_exporter")
         queued = None if "OTEL_BSP_MAX_QUEUE_SIZE" in os.environ else _QUEUED_SPANS
-        self._processor = BatchSpanProcessor(module.OTLPSpanExporter(), max_queue_size=queued)
+        self._processor = BatchSpanProcessor(otlp_exporter("trace"), max_queue_size=queued)
         self._tracers: dict[str, trace.Tracer] = {}
         if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
             trace.set_tracer_provider(self._provider("executor"))

@@ -1,6 +1,8 @@
 """The thin driver: it carries out the scheduler's commands and feeds back what comes of them."""
 
 import asyncio
+import os
+from contextlib import ExitStack
 
 from agency import limits, tracing
 from agency.errors import AgencyError
@@ -44,6 +46,7 @@ class Dispatcher:
         self._taken: list[tuple[Link, str, LiveRun]] = []  # results to acknowledge once durable
         self._committing: list[tuple[Link, str, LiveRun]] = []
         self._background = Background()
+        self._closing = ExitStack()
         self._spawn = self._background.spawn
         self.errands = Errands(self.runs, wiring, self.placement, self._background)
         webhook = wiring.settings.webhook
@@ -53,6 +56,14 @@ class Dispatcher:
     async def start(self) -> None:
         self._spawn(self.fleet.follow())
         self._spawn(self._tick_for_ever())
+        address, otlp = os.environ.get("AGENCY_METRICS"), os.environ.get("OTEL_METRICS_EXPORTER")
+        if self.wiring.standing and (address or otlp == "otlp"):
+            from agency_services.orchestrator.metrics import Metrics
+
+            metrics = Metrics(address, otlp == "otlp")
+            self.runs.observer = metrics.record
+            self._closing.callback(metrics.close)
+            self._spawn(metrics.sample_for_ever(self.fleet, self.placement, self.runs.journal))
         if self.wiring.standing:
             self._spawn(self._adopt())
             self._spawn(housekeeping.collect_for_ever(self.runs.journal, self.wiring))
@@ -280,6 +291,7 @@ class Dispatcher:
         await self._background.close()
         await self.runs.close()
         await self.fleet.close()
+        self._closing.close()
 
 
 def _unsent() -> Error:

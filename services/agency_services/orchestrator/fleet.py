@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from dataclasses import dataclass
 
 from agency import specs
@@ -52,6 +53,10 @@ class Fleet:
             present = (r for key, r in self._replicas.items() if key not in self._departed)
             self._catalog = catalog_of(spec for replica in present for spec in replica.agents)
         return self._catalog
+
+    def replicas_by_role(self) -> Counter[str]:
+        taking = (r for key, r in self._replicas.items() if key not in self._departed)
+        return Counter(replica.role for replica in taking if not replica.draining)
 
     def seats_for(self, pinned: AgentSpec) -> list[Seat]:
         """Where a task that was planned against this spec may go."""

@@ -1,7 +1,7 @@
 """Chooses which ready task goes to which replica. Runs take turns, so none starves another."""
 
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -57,9 +57,12 @@ class Placement:
     def await_agent(self, run: LiveRun, task: Task) -> None:
         self._lane(task).awaiting_agent.append((run, task))
 
-    def queued(self) -> Iterator[tuple[AgentSpec, int]]:
-        for lane in self._waiting.values():
-            yield lane.spec, sum(map(len, lane.tasks.values()))
+    def queued(self) -> Counter[str]:
+        """By role, with those that have no agent: an autoscaler may start from none."""
+        counts = Counter[str]()
+        for lane in self._lanes.values():
+            counts[lane.spec.role] += sum(map(len, lane.tasks.values())) + len(lane.awaiting_agent)
+        return counts
 
     def matches(self) -> Iterator[tuple[LiveRun, Task, Seat]]:
         """The caller takes the seat, or not, before asking for the next match."""

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Protocol
 from weakref import WeakValueDictionary
 
@@ -77,6 +77,7 @@ class Runs:
         self._dirty: dict[str, LiveRun] = {}
         self._claims: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.abandoned: set[str] = set()  # ours in the journal, perhaps, but not loaded
+        self.observer: Callable[[RunState, list[Event]], None] | None = None
         self._read: dict[int, RunState] = {}
         self._due = asyncio.Event()
         self._committing = asyncio.create_task(self._commit_for_ever())
@@ -86,6 +87,8 @@ class Runs:
         run = LiveRun(begin(event), _FIRST_EPOCH, header)
         self.live[run.id] = run
         run.events.append(event)
+        if self.observer:
+            self.observer(run.state, [event])
         self.feed(run, signals.Resume(run.state.incarnation))
         return run
 
@@ -94,6 +97,8 @@ class Runs:
             return
         turn = decide(run.state, signal, now_ms())
         run.events += turn.events
+        if self.observer:
+            self.observer(run.state, turn.events)
         for command in turn.commands:
             if type(command) is signals.Enqueue:
                 self._driver.enqueue(run, command.task)

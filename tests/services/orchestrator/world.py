@@ -74,7 +74,9 @@ def first_event(plan, goal, approval_ms):
         steps=14,
         approval_ms=approval_ms,
         budget=Usage(tokens=BUDGET),
-        standing_approvals=[ev.StandingApproval(capability="risky", destinations=["left", "right"])],
+        standing_approvals=[
+            ev.StandingApproval(capability="risky", destinations=["left", "right"])
+        ],
     )
     return ev.Event(at_ms=1, run_started=started)
 
