@@ -255,6 +255,58 @@ def audit(
     return audit(Path(folder).expanduser(), inputs or [], output.as_json())
 
 
+knowledge_app = typer.Typer(
+    help="Keep documents and past findings, and search them.", rich_markup_mode=None, epilog=_EPILOG
+)
+app.add_typer(knowledge_app, name="knowledge")
+Submitter = Annotated[str, Option(metavar="NAME", help="Another submitter's; for an admin.")]
+
+
+@knowledge_app.command("add", epilog=_EPILOG)
+def add_knowledge(
+    files: Annotated[
+        list[str] | None,
+        Argument(metavar="FILE...", help="PDF, Word, HTML, Markdown or text files, or URLs."),
+    ] = None,
+    run: Annotated[str, Option("--run", metavar="RUN", help="Add this run's report.")] = "",
+    shared: Annotated[bool, Option("--shared", help="For every submitter; admins only.")] = False,
+) -> int:
+    """Add documents. One that was added before is replaced."""
+    from agency_cli import knowledge
+
+    return _carry_out(knowledge.add(files or [], run, shared))
+
+
+@knowledge_app.command("search", epilog=_EPILOG)
+def search_knowledge(
+    words: Annotated[list[str], Argument(metavar="WORD...", help="What to look for.")],
+    limit: Annotated[int, Option(min=1, max=100, metavar="N", help="The most passages.")] = 5,
+) -> int:
+    """Print the passages that match best, each with its source."""
+    from agency_cli import knowledge
+
+    return _carry_out(knowledge.search(" ".join(words), limit))
+
+
+@knowledge_app.command("list", epilog=_EPILOG)
+def list_knowledge(submitter: Submitter = "") -> int:
+    """List your documents and the shared ones."""
+    from agency_cli import knowledge
+
+    return _carry_out(knowledge.listing(submitter))
+
+
+@knowledge_app.command("remove", epilog=_EPILOG)
+def remove_knowledge(
+    documents: Annotated[list[str], Argument(metavar="DOCUMENT...", help="An id or a source.")],
+    submitter: Submitter = "",
+) -> int:
+    """Remove documents."""
+    from agency_cli import knowledge
+
+    return _carry_out(knowledge.remove(documents, submitter))
+
+
 app.add_typer(agents_app, name="agents")
 
 

@@ -13,6 +13,7 @@ from agency.serving import Server
 from agency.settings import Settings
 from agency.v1 import (
     executor_pb2,
+    knowledge_pb2,
     orchestrator_pb2,
     planner_pb2,
     registry_pb2,
@@ -27,6 +28,7 @@ from agency_services.executor.registration import Registration, replicas_of
 from agency_services.executor.service import Executor
 from agency_services.orchestrator.dispatcher import Dispatcher
 from agency_services.orchestrator.journal import Journal
+from agency_services.orchestrator.knowledge import Knowledge
 from agency_services.orchestrator.service import Orchestrator
 from agency_services.orchestrator.task_service import Tasks
 from agency_services.orchestrator.wiring import Wiring
@@ -43,6 +45,7 @@ _VERIFIER = verifier_pb2.DESCRIPTOR.services_by_name["VerifierService"]
 _EXECUTOR = executor_pb2.DESCRIPTOR.services_by_name["ExecutorService"]
 _ORCHESTRATOR = orchestrator_pb2.DESCRIPTOR.services_by_name["OrchestratorService"]
 _TASKS = task_pb2.DESCRIPTOR.services_by_name["TaskService"]
+_KNOWLEDGE = knowledge_pb2.DESCRIPTOR.services_by_name["KnowledgeService"]
 
 
 class Process:
@@ -76,6 +79,7 @@ class Process:
         self._dispatcher = dispatcher = Dispatcher(journal, wiring)
         self.server.add("orchestrator", _ORCHESTRATOR, Orchestrator(dispatcher, self.connections))
         self.server.add("orchestrator", _TASKS, Tasks(dispatcher, self.connections))
+        self.server.add("orchestrator", _KNOWLEDGE, Knowledge(journal))
         self._on_start.append(dispatcher.start)
         if relays:
             registry, workspace = wiring.registry, wiring.workspace

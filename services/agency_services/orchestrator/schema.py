@@ -25,6 +25,25 @@ _MIGRATIONS = [
             value {blob} NOT NULL, written_at BIGINT NOT NULL,
             PRIMARY KEY (space, submitter, key))""",
     ],
+    [
+        """CREATE TABLE knowledge_documents (
+            id TEXT {bytewise} PRIMARY KEY, owner TEXT NOT NULL, source TEXT NOT NULL,
+            digest TEXT NOT NULL, passages BIGINT NOT NULL, terms BIGINT NOT NULL,
+            added_at BIGINT NOT NULL)""",
+        "CREATE UNIQUE INDEX knowledge_by_digest ON knowledge_documents (owner, digest)",
+        """CREATE TABLE knowledge_passages (
+            document TEXT {bytewise} NOT NULL, number INTEGER NOT NULL, location TEXT NOT NULL,
+            text TEXT NOT NULL, PRIMARY KEY (document, number))""",
+        """CREATE TABLE knowledge_postings (
+            owner TEXT {bytewise} NOT NULL, term TEXT {bytewise} NOT NULL,
+            document TEXT {bytewise} NOT NULL, passage INTEGER NOT NULL, uses INTEGER NOT NULL,
+            length INTEGER NOT NULL)""",
+        """CREATE INDEX knowledge_by_term
+            ON knowledge_postings (owner, term, document, passage, uses, length)""",
+        "CREATE INDEX knowledge_by_document ON knowledge_postings (document)",
+        """CREATE TABLE knowledge_totals (
+            owner TEXT PRIMARY KEY, passages BIGINT NOT NULL, terms BIGINT NOT NULL)""",
+    ],
 ]
 _DIALECTS = {
     "sqlite": {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "blob": "BLOB", "bytewise": ""},

@@ -1,0 +1,55 @@
+"""PDF files."""
+
+import logging
+import re
+from collections.abc import Iterator
+from unicodedata import normalize
+
+from agency import File, InputError
+from agency.extras import needs
+from agency_kit.documents.passages import Outline
+
+_MOST_PAGES = 5000
+_FULL_LINE = 0.7
+_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
+# Some producers write a common character as the radical that looks like it.
+_RADICAL = re.compile(r"[\u2f00-\u2fd5]")
+
+
+def read_pdf(file: File, outline: Outline) -> None:
+    with needs("documents"):
+        import pypdf
+
+    logging.getLogger("pypdf").setLevel(logging.ERROR)
+    reader = pypdf.PdfReader(file.path)
+    # A file that only forbids printing or editing opens with the empty password.
+    try:
+        locked = reader.is_encrypted and not reader.decrypt("")
+    except pypdf.errors.DependencyError:
+        locked = True
+    if locked:
+        raise InputError(f"{file.name} is encrypted. Save a copy without a password.")
+    if len(reader.pages) > _MOST_PAGES:
+        raise InputError(f"{file.name} is past the limit of {_MOST_PAGES:,} pages. Split it.")
+    scanned = 0
+    for number, page in enumerate(reader.pages, 1):
+        text = _RADICAL.sub(lambda found: normalize("NFKC", found[0]), page.extract_text())
+        scanned += len(text.strip()) < 20 and len(page.images) > 0
+        for paragraph in _paragraphs(text.translate(_LIGATURES)):
+            outline.paragraph(paragraph, number)
+    if not outline.passages or scanned * 2 > len(reader.pages):
+        raise InputError(
+            f"{file.name} has pictures of pages in place of text, as a scan does. "
+            "Run text recognition (OCR) on it first."
+        )
+
+
+def _paragraphs(text: str) -> Iterator[str]:
+    """A PDF has only lines. A short one ends a paragraph, unless the next goes on in lower case."""
+    lines = [line.strip() for line in text.splitlines()]
+    full, held = max(map(len, lines), default=0) * _FULL_LINE, list[str]()
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        held.append(line)
+        if not following or (len(line) < full and not following[0].islower()):
+            yield re.sub(r"(?<=[a-z])-\n(?=[a-z])", "", "\n".join(held))
+            held = []
