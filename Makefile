@@ -1,20 +1,31 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint stubs
+# Programs that are not Python packages, each with its package on conda-forge.
+SERVERS ?= etcd:etcd postgres:postgresql weed:seaweedfs
+export PATH := $(PATH):$(CURDIR)/.tools/bin
+
+.PHONY: demo test lint stubs cluster servers
 
 demo: .venv/installed
 	$(BIN)/python -m agency_teams.sales.demo agency-runs/demo-sales.csv
 	$(BIN)/agency run "Find unusual month-on-month and year-on-year swings in sales and write a report with charts" \
 		-i agency-runs/demo-sales.csv --out agency-runs/demo
 
-test: .venv/installed-dev
+test: .venv/installed-dev servers
 	$(BIN)/pytest -n 2
+
+cluster: .venv/installed-dev servers
+	@$(BIN)/python -m cluster $(OPTIONS)
+
+servers:
+	@scripts/servers.sh $(SERVERS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy -p cluster
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/stubs.py --check
 

@@ -21,8 +21,8 @@ def require(name: str) -> str:
     """For tests: the program's path. Without it the test is skipped, and in CI it fails."""
     import pytest
 
-    if path := find(name):
-        return path
-    if os.environ.get("AGENCY_TEST_REQUIRE_SERVERS"):
-        pytest.fail(advice(name), pytrace=False)
-    pytest.skip(f"{name} is not installed; put it on PATH to run this test")
+    if (path := find(name)) is None:
+        if os.environ.get("AGENCY_TEST_REQUIRE_SERVERS"):
+            pytest.fail(advice(name), pytrace=False)
+        pytest.skip(f"{name} is not installed; put it on PATH to run this test")
+    return path

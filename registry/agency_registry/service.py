@@ -16,10 +16,12 @@ from agency_registry.store import RegistryStore
 class Registry:
     def __init__(self, store: RegistryStore) -> None:
         self._store, self._directory, self._quotas = store, Directory(store), Quotas(store)
-        self._following = asyncio.create_task(self._directory.follow())
+        chores = self._directory.follow, self._quotas.release_for_ever, self._quotas.tidy_for_ever
+        self._chores = [asyncio.create_task(chore()) for chore in chores]
 
     async def close(self) -> None:
-        self._following.cancel()
+        for chore in self._chores:
+            chore.cancel()
         await self._store.close()
 
     async def Register(
@@ -57,5 +59,6 @@ class Registry:
         return api.AcquireResponse(fence=await self._quotas.acquire(request))
 
     async def Release(self, request: api.ReleaseRequest, caller: Caller) -> api.ReleaseResponse:
-        await self._quotas.release(request.name, request.request_id)
+        # A caller that gives up on a frozen store must not take the release with it.
+        await asyncio.shield(self._quotas.release(request.name, request.request_id))
         return api.ReleaseResponse()

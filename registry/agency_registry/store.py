@@ -14,7 +14,7 @@ class Changes(NamedTuple):
 
 
 class RegistryStore(Protocol):
-    """Calls raise `Unavailable` while the store is down."""
+    """While the store is down, entries wait to be written and quota calls raise `Unavailable`."""
 
     async def put(self, key: str, value: bytes) -> None:
         """List an entry until it is deleted or this process dies."""
@@ -30,40 +30,51 @@ class RegistryStore(Protocol):
     async def quota_changed(self, name: str, seen: bytes, timeout: float) -> None:
         """Return when the record may differ from `seen`, or after `timeout` seconds."""
 
+    def quotas(self) -> AsyncIterator[tuple[str, bytes]]:
+        """Each name whose record is not empty, with that record."""
+
     async def close(self) -> None: ...
 
 
 class MemoryStore:
     def __init__(self) -> None:
-        self._entries: dict[str, bytes | None] = {}
+        self.entries: dict[str, bytes | None] = {}
         self._watchers: set[asyncio.Queue[Changes]] = set()
         self._quotas: dict[str, bytes] = {}
         self._quota_changes: dict[str, asyncio.Event] = {}
 
     async def put(self, key: str, value: bytes) -> None:
-        self._entries[key] = value
-        self._tell({key: value})
+        self.change({key: value})
 
     async def delete(self, key: str) -> None:
-        if self._entries.pop(key, None) is not None:
-            self._tell({key: None})
+        if key in self.entries:
+            self.change({key: None})
 
-    def _tell(self, entries: dict[str, bytes | None]) -> None:
-        for watcher in self._watchers:
+    def change(self, entries: dict[str, bytes | None]) -> None:
+        for key, value in entries.items():
+            self.entries.pop(key, None)
+            if value is not None:
+                self.entries[key] = value
+        for watcher in self._watchers if entries else ():
             watcher.put_nowait(Changes(entries))
 
     async def watch(self) -> AsyncIterator[Changes]:
         queue: asyncio.Queue[Changes] = asyncio.Queue()
         self._watchers.add(queue)
         try:
-            yield Changes(dict(self._entries), snapshot=True)
+            yield Changes(dict(self.entries), snapshot=True)
             while True:
                 yield await queue.get()
         finally:
             self._watchers.discard(queue)
 
     async def update_quota(self, name: str, change: Callable[[bytes], bytes]) -> None:
-        self._quotas[name] = change(self._quotas.get(name, b""))
+        before = self._quotas.get(name, b"")
+        if (after := change(before)) == before:
+            return
+        self._quotas[name] = after
+        if not after:
+            del self._quotas[name]
         if changed := self._quota_changes.pop(name, None):
             changed.set()
 
@@ -72,6 +83,10 @@ class MemoryStore:
             changed = self._quota_changes.setdefault(name, asyncio.Event())
             with suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), timeout)
+
+    async def quotas(self) -> AsyncIterator[tuple[str, bytes]]:
+        for each in list(self._quotas.items()):
+            yield each
 
     async def close(self) -> None:
         pass

@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import ipaddress
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -38,13 +39,16 @@ KEEPALIVE_OPTIONS = [
     ("grpc.http2.ping_timeout_ms", 5000),
     ("grpc.http2.max_pings_without_data", 0),
 ]
-_CHANNEL_OPTIONS = [
-    *MESSAGE_OPTIONS,
+RECONNECT_OPTIONS = [
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.min_reconnect_backoff_ms", 2000),  # gRPC uses this as the time allowed to connect
     ("grpc.max_reconnect_backoff_ms", 1000),
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.enable_http_proxy", 0),
+]
+_CHANNEL_OPTIONS = [
+    *MESSAGE_OPTIONS,
+    *RECONNECT_OPTIONS,
     ("grpc.enable_retries", 0),
     ("grpc.lb_policy_name", "round_robin"),
 ]
@@ -71,13 +75,32 @@ def error_for(status: str, message: str) -> AgencyError:
     return _ERRORS.get(status, AgencyError)(message)
 
 
+def _target(address: str) -> str:
+    """gRPC's name for an address, or for a list of replicas' addresses."""
+    if "," not in address or address.startswith(("unix:", "ipv4:", "ipv6:")):
+        return address
+    replicas = [each.strip() for each in address.lower().split(",") if each.strip()]
+    replicas = [each.replace("localhost:", "127.0.0.1:") for each in replicas]
+    try:
+        hosts, ports = zip(*(each.rsplit(":", 1) for each in replicas), strict=True)
+        (version,) = {ipaddress.ip_address(host.strip("[]")).version for host in hosts}
+        if all(port.isdecimal() for port in ports):
+            return f"ipv{version}:{','.join(replicas)}"
+    except ValueError:
+        pass
+    raise errors.Refused(
+        f'"{address}" is not a list of IP:PORT addresses of one IP version. '
+        "Write one, or give a single host name that resolves to every replica."
+    )
+
+
 class Connection:
-    """A channel to one address, with a stub for each service."""
+    """A channel to one address or a comma-separated list, with a stub for each service."""
 
     def __init__(self, address: str, token: str = "") -> None:
         self.address, self.token = address, token
         options = _CHANNEL_OPTIONS + ([] if self.hosted else KEEPALIVE_OPTIONS)
-        self.channel = channel = grpc.aio.insecure_channel(address, options)
+        self.channel = channel = grpc.aio.insecure_channel(_target(address), options)
         self.orchestrator = orchestrator_pb2_grpc.OrchestratorServiceStub(channel)
         self.tasks = task_pb2_grpc.TaskServiceStub(channel)
         self.planner = planner_pb2_grpc.PlannerServiceStub(channel)

@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -92,9 +92,12 @@ class FolderStore:
                 status = path.stat()
                 yield Stored(f"{path.parent.name}/{path.name}", status.st_size, status.st_mtime)
 
-    async def delete(self, keys: Sequence[str]) -> None:
-        for key in keys:
-            (self._root / key).unlink(missing_ok=True)
+    async def delete(self, key: str, stored_before: float) -> bool:
+        with suppress(FileNotFoundError):
+            if (path := self._root / key).stat().st_mtime < stored_before:
+                path.unlink()
+                return True
+        return False
 
 
 def _stamp(path: Path) -> list[int]:

@@ -109,11 +109,10 @@ class WorkspaceService:
             grace_ms = request.grace_ms if request.last else None
         if grace_ms is None:
             raise Refused("The list of objects to keep was cut short, so nothing was removed.")
-        swept = api.SweepObjectsResponse()
+        swept, cutoff = api.SweepObjectsResponse(), began - grace_ms / 1000
         async for stored in self._store.list():
-            named = stored.key.partition(".")[0] in keep
-            if not named and stored.stored_at < began - grace_ms / 1000:
-                await self._store.delete([stored.key])
+            loose = stored.key.partition(".")[0] not in keep and stored.stored_at < cutoff
+            if loose and await self._store.delete(stored.key, cutoff):
                 swept.objects += 1
                 swept.bytes += stored.size
         return swept

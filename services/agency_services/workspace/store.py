@@ -1,6 +1,6 @@
 """Where objects are kept."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -28,4 +28,5 @@ class ObjectStore(Protocol):
 
     def list(self) -> AsyncIterator[Stored]: ...
 
-    async def delete(self, keys: Sequence[str]) -> None: ...
+    async def delete(self, key: str, stored_before: float) -> bool:
+        """Remove a listed object, unless it has been stored again since that time."""

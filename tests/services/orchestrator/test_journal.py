@@ -7,18 +7,24 @@ import pytest
 
 from agency.errors import Refused
 from agency_services.orchestrator.journal import Append, Header, Status
+from agency_services.orchestrator.postgres.journal import PostgresJournal
 from agency_services.orchestrator.sqlite import SqliteJournal
 
 RUNNING, BLOCKED = Status(1, b"", owned=True), Status(2, b"", owned=False)
 
 
-@pytest.fixture(params=["sqlite"])
+@pytest.fixture(params=["sqlite", "postgres"])
 async def join(request, tmp_path):
     """`await join(address)` opens the one journal as another process would."""
+    url = request.param == "postgres" and request.getfixturevalue("database_url")
     async with AsyncExitStack() as stack:
 
         async def open_journal(address):
-            journal = SqliteJournal(tmp_path, address)
+            journal = (
+                await PostgresJournal.open(url, address)
+                if url
+                else SqliteJournal(tmp_path, address)
+            )
             stack.push_async_callback(journal.close)
             return journal
 
@@ -87,6 +93,51 @@ async def test_listings_filter_and_page_newest_first(join):
         ["bbb3"]
     ]
     assert (len(await journal.find("aaa")), await journal.find("bbb", "ann")) == (2, [])
+
+
+async def test_a_goal_with_a_nul_character_does_not_fail_its_commit(join):
+    journal = await join("a")
+    assert await journal.append([first("run1", goal="a\0b"), first("run2")]) == set()
+    assert await journal.find("run\0") == []
+
+
+async def test_a_run_without_an_owner_is_an_orphan_once_its_time_has_come(join):
+    journal = await join("a")
+    times = {"due": 1, "later": 2**60, "never": None}
+    await journal.append([first(id, BLOCKED._replace(wake_at=at)) for id, at in times.items()])
+    assert await journal.orphans() == ["due"]
+    assert (await journal.claim("due"), await journal.orphans()) == (2, [])
+
+
+async def test_expiries_replace_the_earlier_ones_and_cover_objects_of_the_same_append(join):
+    journal = await join("a")
+    await journal.append([first("run1")])
+
+    async def after(**keys):
+        await journal.append([Append("run1", 1, 2, b"", 6, **keys)])
+        return dict(await journal.query("SELECT object, expires_at FROM objects"))
+
+    assert await after(objects=["x"]) == {"x": None}
+    assert await after(objects=["x", "y"], expiries={"x": 7, "y": 8}) == {"x": 7, "y": 8}
+    assert await after(objects=["x"]) == {"x": 7, "y": 8}
+    assert await after(expiries={"y": 9}) == {"x": None, "y": 9}
+    assert await after(expiries={}) == {"x": None, "y": None}
+
+
+async def test_statements_commit_together_or_not_at_all(join):
+    journal = await join("a")
+    put = "INSERT INTO records VALUES ('why?', '', ?, ?, ?)"
+    await journal.execute((put, [("a", b"1", 1)]), (put, [("b", b"2", 2), ("c", b"3", 3)]))
+    with pytest.raises(Exception, match=r"(?i)unique"):
+        await journal.execute((put, [("d", b"4", 4)]), (put, [("a", b"5", 5)]))
+    sql = "SELECT space, sum(written_at) FROM records WHERE key > ? GROUP BY space"
+    [(space, total)] = await journal.query(sql, "a")
+    assert (space, total, type(total)) == ("why?", 5, int)
+
+
+async def test_every_process_names_the_same_incarnation(join):
+    a, b = await join("a"), await join("b")
+    assert await a.incarnation() == await b.incarnation() != ""
 
 
 @pytest.mark.parametrize("damage", ["newer", "garbage"])

@@ -1,5 +1,6 @@
 """The contract of the workspace. Each store runs all of it."""
 
+import asyncio
 import os
 
 import pytest
@@ -10,12 +11,20 @@ from agency.errors import NotAllowed, NotFound, Outdated, Refused
 from agency.v1 import workspace_pb2 as api
 from agency.workspace import Workspace
 from agency_services.workspace.folder import FolderStore
+from agency_services.workspace.s3 import BucketStore
 from tests.plans import plan, task
 
 
-@pytest.fixture(params=["folder"])
-async def connection(request, serve, tmp_path):
-    return await serve(lambda process, _: process.add_workspace(FolderStore(tmp_path / "store")))
+@pytest.fixture(params=["folder", "s3"])
+def store(request, tmp_path):
+    if request.param == "folder":
+        return FolderStore(tmp_path / "store")
+    return BucketStore(request.getfixturevalue("bucket_url"))
+
+
+@pytest.fixture
+async def connection(store, serve):
+    return await serve(lambda process, _: process.add_workspace(store))
 
 
 async def stored(workspace, data):
@@ -75,6 +84,18 @@ async def test_a_sweep_spares_what_is_named_or_new_and_needs_the_whole_list(conn
     assert await workspace.read(kept.object) == b"kept"
     with pytest.raises(NotFound, match="expired"):
         await workspace.locate(loose.object)
+
+
+async def test_an_object_that_is_stored_again_during_a_sweep_stays(connection, store):
+    workspace = Workspace(connection)
+    file = await stored(workspace, b"again")
+    [first] = [each async for each in store.list()]
+    cutoff = first.stored_at + 1
+    while [each async for each in store.list() if each.stored_at < cutoff]:
+        await asyncio.sleep(0.1)
+        await stored(workspace, b"again")
+    assert not await store.delete(first.key, cutoff)
+    assert await workspace.read(file.object) == b"again"
 
 
 @agent

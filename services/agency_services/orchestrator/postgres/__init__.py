@@ -1,0 +1,1 @@
+"""The journal in PostgreSQL, which the orchestrators of a cluster share."""
