@@ -18,9 +18,10 @@ from agency.loading import AgentSource, installed_agents, load_agents
 from agency.rpc import Connection
 from agency.settings import load_settings
 from agency_registry.store import MemoryStore
-from agency_services.orchestrator.dispatcher import Wiring
+from agency_services import stores
 from agency_services.orchestrator.secrets import Secrets
 from agency_services.orchestrator.sqlite import SqliteJournal
+from agency_services.orchestrator.wiring import Wiring
 from agency_services.process import Process
 from agency_services.workspace.folder import FolderStore
 
@@ -91,7 +92,7 @@ async def serve(
         if service == "executor":
             _add_executor(process, home, token, address, _chosen(roles, agents))
         else:
-            _add_service(process, service, home, address)
+            await _add_service(process, service, home, address)
         await process.start()
         ready(bound)
 
@@ -119,12 +120,12 @@ def _add_everything(
     process.add_orchestrator(SqliteJournal(home.path, socket), wiring)
 
 
-def _add_service(process: Process, service: str, home: Home, address: str) -> None:
+async def _add_service(process: Process, service: str, home: Home, address: str) -> None:
     match service:
         case "registry":
-            process.add_registry(MemoryStore())
+            process.add_registry(await stores.registry_store())
         case "workspace":
-            process.add_workspace(FolderStore(home.path / "workspace"))
+            process.add_workspace(await stores.object_store(home))
         case "planner":
             process.add_planner(_address_of("registry", home))
         case "verifier":
@@ -143,10 +144,10 @@ def _add_service(process: Process, service: str, home: Home, address: str) -> No
                 verifier,
                 planner,
                 load_settings(),
-                Secrets(home.path / "secrets", process.credentials.secret),
+                stores.secrets(home, process.credentials.secret),
                 True,
             )
-            process.add_orchestrator(SqliteJournal(home.path, address), wiring, relays=True)
+            process.add_orchestrator(await stores.journal(home, address), wiring, relays=True)
 
 
 def _add_executor(
