@@ -1,5 +1,7 @@
 """The benchmark's step as Agency agents, async and sync."""
 
+import asyncio
+import os
 from typing import Any
 
 from pydantic import BaseModel
@@ -25,24 +27,25 @@ def _plain(upstream: list[Output]) -> list[Any]:
 
 
 # The peers run every ready step at once, so these do too.
-@agent(name="step", max_concurrency=shapes.FANOUT_WIDTH)
-async def async_step(name: str, upstream: list[Output], sleep_ms: int = 0) -> Output:
-    return Output(**await shapes.astep(name, _plain(upstream), sleep_ms))
+if os.environ.get("PEERS_API") == "sync":
 
+    @agent(max_concurrency=64)
+    def step(name: str, upstream: list[Output], sleep_ms: int = 0) -> Output:
+        return Output(**shapes.step(name, _plain(upstream), sleep_ms))
 
-@agent(name="part", max_concurrency=shapes.FANOUT_WIDTH)
-async def async_part(index: int, upstream: Output) -> Output:
-    return Output(**await shapes.astep("part", _plain([upstream])))
+    @agent(max_concurrency=64)
+    def part(index: int, upstream: Output) -> Output:
+        return Output(**shapes.step("part", _plain([upstream])))
 
+else:
 
-@agent(name="step", max_concurrency=64)
-def sync_step(name: str, upstream: list[Output], sleep_ms: int = 0) -> Output:
-    return Output(**shapes.step(name, _plain(upstream), sleep_ms))
+    @agent(max_concurrency=shapes.FANOUT_WIDTH)
+    async def step(name: str, upstream: list[Output], sleep_ms: int = 0) -> Output:
+        return Output(**await shapes.astep(name, _plain(upstream), sleep_ms))
 
-
-@agent(name="part", max_concurrency=64)
-def sync_part(index: int, upstream: Output) -> Output:
-    return Output(**shapes.step("part", _plain([upstream])))
+    @agent(max_concurrency=shapes.FANOUT_WIDTH)
+    async def part(index: int, upstream: Output) -> Output:
+        return Output(**await shapes.astep("part", _plain([upstream])))
 
 
 @agent
@@ -50,4 +53,7 @@ async def scatter(width: int) -> Scattered:
     return Scattered(output=Output(**await shapes.astep("root", [])), indexes=list(range(width)))
 
 
-AGENTS = {"async": [async_step, async_part, scatter], "sync": [sync_step, sync_part, scatter]}
+@agent
+async def wait(ms: int) -> None:
+    """At the default concurrency, so that only more replicas can raise the throughput."""
+    await asyncio.sleep(ms / 1000)

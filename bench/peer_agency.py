@@ -1,8 +1,10 @@
 """Agency through its public client, with the journal synced and every output validated."""
 
+import os
+import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +12,10 @@ import agency
 import harness
 import shapes
 from agency.plans import load_plan
-from agency_agents import AGENTS
 from harness import Args
 from shapes import Output
+
+HERE = Path(__file__).resolve().parent
 
 
 def _line(prefix: str, sleeps: list[int]) -> list[dict[str, Any]]:
@@ -81,17 +84,56 @@ class Agency:
 
 @contextmanager
 def backend(args: Args, directory: Path) -> Iterator[str]:
-    yield str(directory / "home")
+    if args.store == "sqlite":
+        yield str(directory / "home")
+        return
+    sys.path.append(str(HERE.parent))
+    from cluster.local import Cluster
+
+    env = {"PEERS_API": args.api}
+    replicas = {"orchestrator": args.orchestrators, "executor": args.executors}
+    if args.shape == "crash":
+        env["PEERS_JOURNAL"] = str(directory / "journal")
+        replicas = {"orchestrator": 2, "executor": 2}
+    os.environ |= env
+    with Cluster(replicas=replicas, agents=[HERE / "agency_agents.py"], env=env) as cluster:
+        os.environ["AGENCY_TOKEN"] = cluster.token
+        if args.victim == "orchestrator":
+            harness.choose_victim = partial(_owners_pid, cluster)
+        yield cluster.address
+
+
+def _owners_pid(cluster: Any, executor_pid: int) -> int:
+    """The crash shape has one run, and its owner is the orchestrator that logged its start."""
+    return next(
+        each.pid for each in cluster.replicas("orchestrator") if "is running" in each.output()
+    )
 
 
 @asynccontextmanager
 async def connect(args: Args) -> AsyncIterator[Agency]:
-    async with agency.connect(home=args.address, agents=AGENTS[args.api], installed=False) as mesh:
+    if args.store == "cluster":
+        connecting = agency.connect(args.address)
+    else:
+        os.environ["PEERS_API"] = args.api
+        connecting = agency.connect(
+            home=args.address, agents=[HERE / "agency_agents.py"], installed=False
+        )
+    async with connecting as mesh:
         yield Agency(mesh)
 
 
 if __name__ == "__main__":
     cli = harness.parser()
-    cli.add_argument("--store", choices=["sqlite"], default="sqlite")
+    cli.add_argument("--store", choices=["sqlite", "cluster"], default="sqlite")
     cli.add_argument("--api", choices=["async", "sync"], default="async")
-    harness.main("agency-mesh", cli.parse_args(), backend, connect, standby=False)
+    cli.add_argument("--orchestrators", type=int, default=1, help="cluster: replicas")
+    cli.add_argument("--executors", type=int, default=1, help="cluster: replicas")
+    cli.add_argument(
+        "--victim",
+        choices=["executor", "orchestrator"],
+        default="executor",
+        help="crash: whom to kill",
+    )
+    args = cli.parse_args()
+    harness.main("agency-mesh", args, backend, connect, standby=args.store == "cluster")

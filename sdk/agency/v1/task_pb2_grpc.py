@@ -36,6 +36,11 @@ class TaskServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.Heartbeat = channel.unary_unary(
+                '/agency.v1.TaskService/Heartbeat',
+                request_serializer=agency_dot_v1_dot_task__pb2.HeartbeatRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_task__pb2.HeartbeatResponse.FromString,
+                _registered_method=True)
         self.ReportProgress = channel.unary_unary(
                 '/agency.v1.TaskService/ReportProgress',
                 request_serializer=agency_dot_v1_dot_task__pb2.ReportProgressRequest.SerializeToString,
@@ -77,6 +82,14 @@ class TaskServiceServicer:
     """Answers at `Attempt.mesh_address` to `Attempt.token`. A call for an attempt that is no longer
     the task's current one is `FAILED_PRECONDITION`: stop working on it.
     """
+
+    def Heartbeat(self, request, context):
+        """Asks whether the attempt is still the task's current one. Call it before starting an attempt
+        that is more than two seconds old, as it may have been given up for lost meanwhile.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def ReportProgress(self, request, context):
         """Tells watchers how far the attempt is. It is not journaled.
@@ -132,6 +145,11 @@ class TaskServiceServicer:
 
 def add_TaskServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'Heartbeat': grpc.unary_unary_rpc_method_handler(
+                    servicer.Heartbeat,
+                    request_deserializer=agency_dot_v1_dot_task__pb2.HeartbeatRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_task__pb2.HeartbeatResponse.SerializeToString,
+            ),
             'ReportProgress': grpc.unary_unary_rpc_method_handler(
                     servicer.ReportProgress,
                     request_deserializer=agency_dot_v1_dot_task__pb2.ReportProgressRequest.FromString,
@@ -179,6 +197,33 @@ class TaskService:
     """Answers at `Attempt.mesh_address` to `Attempt.token`. A call for an attempt that is no longer
     the task's current one is `FAILED_PRECONDITION`: stop working on it.
     """
+
+    @staticmethod
+    def Heartbeat(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.TaskService/Heartbeat',
+            agency_dot_v1_dot_task__pb2.HeartbeatRequest.SerializeToString,
+            agency_dot_v1_dot_task__pb2.HeartbeatResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def ReportProgress(request,

@@ -35,6 +35,10 @@ class TaskServiceStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> TaskServiceAsyncStub: ...
+    Heartbeat: _grpc.UnaryUnaryMultiCallable[_task_pb2.HeartbeatRequest, _task_pb2.HeartbeatResponse]
+    """Asks whether the attempt is still the task's current one. Call it before starting an attempt
+    that is more than two seconds old, as it may have been given up for lost meanwhile.
+    """
     ReportProgress: _grpc.UnaryUnaryMultiCallable[_task_pb2.ReportProgressRequest, _task_pb2.ReportProgressResponse]
     """Tells watchers how far the attempt is. It is not journaled."""
     BeginEffect: _grpc.UnaryUnaryMultiCallable[_task_pb2.BeginEffectRequest, _task_pb2.BeginEffectResponse]
@@ -61,6 +65,10 @@ class TaskServiceAsyncStub(TaskServiceStub):
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
+    Heartbeat: _aio.UnaryUnaryMultiCallable[_task_pb2.HeartbeatRequest, _task_pb2.HeartbeatResponse]  # type: ignore[assignment]
+    """Asks whether the attempt is still the task's current one. Call it before starting an attempt
+    that is more than two seconds old, as it may have been given up for lost meanwhile.
+    """
     ReportProgress: _aio.UnaryUnaryMultiCallable[_task_pb2.ReportProgressRequest, _task_pb2.ReportProgressResponse]  # type: ignore[assignment]
     """Tells watchers how far the attempt is. It is not journaled."""
     BeginEffect: _aio.UnaryUnaryMultiCallable[_task_pb2.BeginEffectRequest, _task_pb2.BeginEffectResponse]  # type: ignore[assignment]
@@ -84,6 +92,16 @@ class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
     """Answers at `Attempt.mesh_address` to `Attempt.token`. A call for an attempt that is no longer
     the task's current one is `FAILED_PRECONDITION`: stop working on it.
     """
+
+    @_abc_1.abstractmethod
+    def Heartbeat(
+        self,
+        request: _task_pb2.HeartbeatRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_task_pb2.HeartbeatResponse, _abc.Awaitable[_task_pb2.HeartbeatResponse]]:
+        """Asks whether the attempt is still the task's current one. Call it before starting an attempt
+        that is more than two seconds old, as it may have been given up for lost meanwhile.
+        """
 
     @_abc_1.abstractmethod
     def ReportProgress(

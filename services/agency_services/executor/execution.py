@@ -1,6 +1,7 @@
 """One attempt on this executor: its slot, its clock and its result."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -8,13 +9,17 @@ from typing import Any, Protocol
 from agency import context, limits, tracing
 from agency.agents import Agent
 from agency.context import Context
+from agency.errors import AgencyError
 from agency.rpc import Connection, Connections
 from agency.settings import Settings
 from agency.v1 import values_pb2
 from agency.v1.executor_pb2 import Attempt, Pause, Result
 from agency.v1.spec_pb2 import AgentSpec
+from agency.v1.task_pb2 import HeartbeatRequest
 from agency.v1.values_pb2 import Error
 from agency_services.executor.invocation import invoke
+
+_FRESH_SECONDS = 2
 
 
 class Listener(Protocol):
@@ -95,9 +100,12 @@ class Execution:
             if queued := slots.locked():
                 self._tell(f"a free slot of {self.hosted.spec.name}")
             async with slots:
+                age = time.time() - self.attempt.started_at_ms / 1000
+                if age > _FRESH_SECONDS and self.result is None:
+                    await self._confirm()
                 if self.result is not None:
                     return
-                if queued:
+                if queued or self.waits_for:
                     self._queued = self.loop.time() - arrived
                     self._tell("")
                 result = await self._call()
@@ -112,6 +120,17 @@ class Execution:
         finally:
             self._ctx.close()
             self._on_exit(self, late)
+
+    async def _confirm(self) -> None:
+        """This process, or the attempt's sender, may have been frozen and given up for dead."""
+        if not self.attempt.mesh_address or (mesh := self.mesh()).hosted:
+            return
+        self._tell("the orchestrator")
+        try:
+            request = HeartbeatRequest(attempt_id=self.attempt.id)
+            await mesh.call(mesh.tasks.Heartbeat, request, patience=None)
+        except AgencyError as error:
+            self.stop(Error(code=values_pb2.ERROR_CODE_LOST, message=str(error), retryable=True))
 
     async def _call(self) -> Result:
         attempt, hosted = self.attempt, self.hosted

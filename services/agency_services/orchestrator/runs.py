@@ -42,7 +42,7 @@ class LiveRun:
         self.events: list[Event] = []
         self.commands: list[signals.Command] = []
         self.status: tuple[int, bool, int | None] | None = None  # as last sent to the journal
-        self.committing = self.dropped = self.fenced = self.has_news = False
+        self.committing = self.dropped = self.fenced = self.has_news = self.unconfirmed = False
         self.journaled_bytes = 0
         self.next_commit: list[asyncio.Future[None]] = []
         self.this_commit: list[asyncio.Future[None]] = []
@@ -175,6 +175,12 @@ class Runs:
         if run.fenced:
             raise Unavailable(f"Run {run.id} has moved to another orchestrator. Try again.")
 
+    async def confirm(self, run: LiveRun) -> None:
+        """As `durable`, but it writes even with nothing new, which proves that the run is ours."""
+        run.unconfirmed, self._dirty[run.id] = True, run
+        self._due.set()
+        await self.durable(run)
+
     async def settled(self, run: LiveRun) -> None:
         """Wait until the run is no longer running, or no longer ours."""
         if not run.dropped and run.state.status == run_pb2.RUN_STATE_RUNNING:
@@ -210,8 +216,9 @@ class Runs:
         run.events, run.commands, run.committing = [], [], True
         run.this_commit, run.next_commit = run.next_commit, []
         status = state.status, state.needs_owner, state.wake_at
-        if not events and status == run.status:
+        if not events and status == run.status and not run.unconfirmed:
             return None, commands
+        run.unconfirmed = False
         data = EventBatch(events=events).SerializeToString()
         append = Append(run.id, run.epoch, state.cursor, data, state.updated_at, run.header)
         append.objects = payloads.named_objects(data)

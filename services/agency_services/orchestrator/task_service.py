@@ -26,6 +26,17 @@ class Tasks:
     def __init__(self, dispatcher: Dispatcher, peers: Connections) -> None:
         self.peers, self._dispatcher, self._runs = peers, dispatcher, dispatcher.runs
 
+    @routed("tasks")
+    async def Heartbeat(
+        self, request: api.HeartbeatRequest, caller: Caller
+    ) -> api.HeartbeatResponse:
+        run, task, number = await self._attempt(request.attempt_id, caller)
+        current = task.phase is Phase.RUNNING and task.attempts == number
+        await self._runs.confirm(run)
+        if not current:
+            raise Outdated("This attempt is over. Stop working on it.")
+        return api.HeartbeatResponse()
+
     async def ReportProgress(
         self, request: api.ReportProgressRequest, caller: Caller
     ) -> api.ReportProgressResponse:
@@ -49,7 +60,7 @@ class Tasks:
         signal = signals.BeginEffect(task.id, number, request.key, request.tool, request.arguments)
         self._runs.feed(run, signal)
         blocked, effect = task.phase is Phase.BLOCKED, (task.effects or {}).get(request.key)
-        await self._runs.durable(run)
+        await self._runs.confirm(run)
         if blocked or effect is None:
             return api.BeginEffectResponse(blocked=True)
         if not effect.happened:
