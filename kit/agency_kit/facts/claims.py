@@ -129,9 +129,11 @@ class Claims:
             return SIGNED_WORDS[self.language]["verdict"][fact.sign + 1]
         if fact.kind == "rank":
             noun, place = SIGNED_WORDS[self.language]["noun"][fact.sign + 1], abs(number)
+            # 增幅 would be read as a percentage, and ranks are by amount.
+            verb = SIGNED_WORDS["zh"]["direction"][fact.sign + 1]
             if place == 1:
-                return self._pick(f"the largest {noun}", f"{noun}最大")
-            return self._pick(f"{noun} number {place}", f"{noun}居第{place}位")
+                return self._pick(f"the largest {noun}", f"{verb}最多")
+            return self._pick(f"{noun} number {place}", f"{verb}量居第{place}位")
         return f"{number:,f}"
 
     def _as_rows(self, fact: Fact) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -78,11 +78,11 @@ class Ledger:
             for row in found
         ]
 
-    def split(self, columns: Sequence[str], spans: Iterable[Span]) -> None:
-        """Read the main measure by each column in each span, for `members` and `where`."""
-        wanted = sorted(set(spans))
-        days = [(day, i) for i, span in enumerate(wanted) for day in self.days[self._slice(span)]]
-        if not columns or not days:
+    def split(self, wanted: Mapping[str, Collection[Span]]) -> None:
+        """Read the main measure by each column in its spans, for `members` and `where`."""
+        columns, spans = list(wanted), sorted({span for each in wanted.values() for span in each})
+        days = [(day, i) for i, span in enumerate(spans) for day in self.days[self._slice(span)]]
+        if not days:
             return
         keys = [f"by{i}" for i in range(len(columns))]
         # As two strings, because thousands of VALUES are slow to plan.
@@ -91,15 +91,20 @@ class Ledger:
             f"SELECT unnest(string_split('{dates}', ','))::DATE AS day, "
             f"unnest(string_split('{places}', ','))::SMALLINT AS span"
         )
-        which = " ".join(f"WHEN grouping({key}) = 0 THEN {i}" for i, key in enumerate(keys))
+        asked = [[spans.index(span) for span in wanted[column]] for column in columns]
+        which = " ".join(
+            f"WHEN grouping({key}) = 0 AND span IN {asked[i]} THEN {i}"
+            for i, key in enumerate(keys)
+        )
         found = self._db.execute(
-            f"SELECT span, CASE {which} END, coalesce({', '.join(f'{k}::VARCHAR' for k in keys)}), "
-            f"sum({MAIN}) FROM ({self._select(rows_sql(self._table), columns)}) "
-            f"JOIN ({calendar}) USING (day) "
-            f"GROUP BY GROUPING SETS ({', '.join(f'(span, {key})' for key in keys)})"
+            f"SELECT span, CASE {which} END AS which, "
+            f"coalesce({', '.join(f'{key}::VARCHAR' for key in keys)}), sum({MAIN})::VARCHAR "
+            f"FROM ({self._select(rows_sql(self._table), columns)}) JOIN ({calendar}) USING (day) "
+            f"GROUP BY GROUPING SETS ({', '.join(f'(span, {key})' for key in keys)}) "
+            "HAVING which IS NOT NULL"
         ).fetchall()
         for span, column, member, total in found:
-            self._members[columns[column], wanted[span]][member] = Decimal(total or 0)
+            self._members[columns[column], spans[span]][member] = Decimal(total or 0)
 
     def members(self, column: str, span: Span) -> Members:
         return self._members[column, span]
@@ -108,6 +113,11 @@ class Ledger:
         """Those with rows in any span that was split."""
         groups = (members for (by, _), members in self._members.items() if by == column)
         return sorted({member for members in groups for member in members if member})
+
+    def seen_before(self, where: Condition, span: Span) -> bool:
+        """Whether the rows have a total in any earlier span that was split."""
+        earlier = [s for by, s in self._members if by == where.column and s.end < span.start]
+        return any(self.total(each, where) for each in earlier)
 
     def moves(self, column: str, span: Span, base: Span) -> Members:
         """Each member's difference, the largest in size first."""

@@ -48,7 +48,7 @@ def amount(
 ) -> str:
     """From `short_from` up it is written as 6.84M or 684.19万. `trim` drops trailing zeros."""
     size, scale = abs(number), ""
-    places = 0 if size >= 1000 or size == size.to_integral_value() else 2
+    places = 0 if size >= 100 or size == size.to_integral_value() else 2
     if 0 < size < Decimal("0.1"):
         places = 1 - size.adjusted()
     # A unit may hold a scale of its own, such as "thousand tonnes".

@@ -200,7 +200,7 @@ def _bars(name: str, title: str, facts: list[str]) -> Block:
 def _movers(caption: str, movers: list[Move], whole: Comparison, say: Phrases) -> Grid:
     def row(name: str, move: Move) -> list[str]:
         amounts = (part(fact, "exact") for fact in (move.total, move.base, move.difference))
-        return [name, *amounts, say("new") if move.state == "new" else part(move.change, "exact")]
+        return [name, *amounts, say("new") if move.new else part(move.change, "exact")]
 
     header = [part(movers[0].total, "by"), part(whole.total, "short"), part(whole.base, "short")]
     rows = [row(part(move.total, "member"), move) for move in movers]

@@ -23,7 +23,7 @@ class Move(_Model):
     base: Id
     difference: Id
     change: Id
-    state: Literal["", "new", "gone"] = ""
+    new: bool = False
 
 
 class Breakdown(_Model):

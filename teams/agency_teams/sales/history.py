@@ -103,7 +103,9 @@ def standing(ledger: Ledger, coverage: Coverage, span: Span, named: Span | None 
         del shifts["previous"]
     comparisons = []
     for against, shift in shifts.items():
-        if pair := coverage.like_for_like(span, shift):
+        pair = coverage.like_for_like(span, shift)
+        # A few days of a complete week say nothing about it.
+        if pair and not (whole and span.grain == "week" and pair[0] != span):
             now, base = pair
             measured = VOLUME in ledger.sheet.dataset.measures
             measured = measured and ledger.percent(now, base, measure=VOLUME) is not None

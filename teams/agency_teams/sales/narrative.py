@@ -103,7 +103,9 @@ def _summary(found: Findings, say: Phrases, brief: Brief) -> Iterator[Block]:
 
 def _tiles(found: Findings, say: Phrases) -> Iterator[Tile]:
     total = found.headline.total
-    yield Tile(label=part(total, "period"), value=part(total, "value"), note=part(total, "measure"))
+    yield Tile(
+        label=part(total, "heading"), value=part(total, "value"), note=part(total, "measure")
+    )
     for comparison in [
         *found.headline.comparisons,
         *(found.to_date or Standing(total="")).comparisons,

@@ -38,6 +38,7 @@ class Study:
         self.dimensions, self.period = dimensions, period
         self.facts = ledger.sheet.facts
         self.detailed = brief.audience == "operations"
+        self.driving = dimensions[: 3 if self.detailed else 2]
         self.focus = Span(period.start, period.end) if period else None
         self.allowed = _GRAINS[
             0 if coverage.cadence == "day" else _GRAINS.index(coverage.cadence) :
@@ -99,10 +100,11 @@ class Study:
         found.explained = self._to_explain(found)
         swings = {against: self._largest(against, unusual) for against in self._kinds_of_swing()}
         pairs = [pair for listed in swings.values() for pair in listed]
-        pairs += map(self._spans, found.explained)
         whole = self.facts[found.headline.total].span
         assert whole
-        ledger.split(self.dimensions, [whole, *(span for pair in pairs for span in pair)])
+        main = {whole, *(span for each in found.explained for span in self._spans(each))}
+        every = main.union(*pairs)
+        ledger.split({by: every if by in self.driving else main for by in self.dimensions})
         for comparison in found.explained:
             split = (self._breakdown(by, *self._spans(comparison)) for by in self.dimensions)
             comparison.breakdowns = [breakdown for breakdown in split if breakdown.movers]
@@ -210,7 +212,8 @@ class Study:
             change=ledger.change(span, base, where),
         )
         now, before = self.facts[move.total].sign, self.facts[move.base].sign
-        move.state = "new" if now > 0 == before else "gone" if before > 0 == now else ""
+        if where and now > 0 == before:
+            move.new = not ledger.seen_before(where, span)
         return move
 
     def _breakdown(self, by: str, span: Span, base: Span) -> Breakdown:
@@ -241,7 +244,7 @@ class Study:
         move, history = self._move(period, base), self.history
         sign = self.facts[move.difference].sign
         swing = Swing(move=move, outlier=history.outlier(period))
-        for by in self.dimensions[: 3 if self.detailed else 2]:
+        for by in self.driving:
             moves = self.ledger.moves(by, period, base)
             for member in [member for member in moves if moves[member] * sign > 0][:1]:
                 swing.drivers.append(self.ledger.difference(period, base, _member(by, member)))

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _FROM_CELLS = ("sum", "count", "difference", "change", "share", "rank", "largest", "smallest")
+_WORTH_HASHING = range(500_000, 30_000_000)  # rows; above it the hashes take too much memory
 _ROWS = {
     "used": "true",
     "duplicate": "true",
@@ -88,14 +89,35 @@ class _Recount:
     ) -> None:
         self.db, self.sheet, self.dataset = db, sheet, sheet.dataset
         self.collected, self.rules = collected, rules
+        self.typed = clean_sql(rules.model_copy(update={"drop_duplicates": False}), collected.table)
         self.measures = list(self.dataset.measures)
         self.facts = [fact for fact in sheet.facts.values() if fact.kind in _FROM_CELLS]
         self.tallies: dict[tuple[_Selection, Span | None], _Tally] = {}
         self._scan("cells", clean_sql(rules, collected.table), duplicates=False)
-        if any(fact.rows == "duplicate" for fact in self.facts):
-            self._scan("repeats", duplicates_sql(rules, collected.table), duplicates=True)
+        if repeated := [fact for fact in self.facts if fact.rows == "duplicate"]:
+            rows = duplicates_sql(rules, collected.table)
+            if not any(fact.sign for fact in repeated) and self._all_differ():
+                rows = f"SELECT * FROM ({rows}) LIMIT 0"
+            self._scan("repeats", rows, duplicates=True)
         self._tally()
         self.screening = Screening(db, self.dataset)
+
+    def _all_differ(self) -> bool:
+        """A quick proof that a large table has no duplicates: its rows' hashes never repeat."""
+        table, rules = self.collected.table, self.rules
+        if table.rows not in _WORTH_HASHING:
+            return False
+        likely_key = max(table.columns, key=lambda column: column.distinct or 0)
+        tries = [[rule.name for rule in rules.columns]]
+        if (likely_key.distinct or 0) * 2 > table.rows and likely_key.name in tries[0]:
+            tries.insert(0, [likely_key.name])
+        for names in tries:
+            query = f"SELECT hash({', '.join(map(identifier, names))}) AS h FROM ({self.typed})"
+            hashes: Any = self.db.execute(query).fetchnumpy()["h"]
+            hashes.sort()
+            if (hashes[1:] != hashes[:-1]).all():
+                return True
+        return False
 
     def _scan(self, table: str, rows: str, *, duplicates: bool) -> None:
         """Cells by day and sign; and for each set of tested columns, by their values and era.
@@ -262,10 +284,9 @@ class _Recount:
     def _accounted(self, reason: str) -> int:
         """The rows that never reached the collected table are known only to its reader."""
         aside, table = self.collected.accounting.set_aside, self.collected.table
-        everything = clean_sql(self.rules.model_copy(update={"drop_duplicates": False}), table)
         if reason not in ("read", "used", "duplicate"):
             return aside.get(reason, 0)
-        (kept,) = one_row(self.db, f"SELECT count(*) FROM ({everything})")
+        (kept,) = one_row(self.db, f"SELECT count(*) FROM ({self.typed})")
         used = kept
         if self.rules.drop_duplicates and reason != "read":
             source = f"count(*) FROM ({clean_sql(self.rules, table)})"

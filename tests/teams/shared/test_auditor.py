@@ -138,6 +138,18 @@ def test_an_author_whose_files_all_agree_on_a_wrong_value_is_rejected(made, kind
     assert f"{name} ({kind})" in verdict.feedback
 
 
+@pytest.mark.parametrize(("repeats", "approved"), [(0, True), (1, False)])
+def test_a_large_tables_claim_of_no_duplicates_is_checked(monkeypatch, repeats, approved):
+    monkeypatch.setattr("agency_teams.shared.recount._WORTH_HASHING", range(1000))
+    rows = [(day, 5) for day in days("2024-01-01", "2024-03-31")]
+    result = run(write(["Date", "Sales"], rows + rows[:repeats]))
+    dossier = Dossier.model_validate_json(result.files["facts.json"])
+    for name, fact in dossier.sheet.facts.items():
+        if fact.rows == "duplicate":
+            dossier.sheet.facts[name] = fact.model_copy(update={"value": "0"})
+    assert audit_report(republished(result, dossier)).approved == approved
+
+
 def test_a_number_written_into_the_template_is_rejected(made):
     dossier = Dossier.model_validate_json(made["en"].files["facts.json"])
     dossier.template.sections[0].blocks.append(Block(text="Margins were 42%."))
