@@ -7,7 +7,12 @@ from agency.settings import Settings, load_settings
 
 def on_own_machine(ctx: Context | None) -> bool:
     """Whether the submitter could reach this process's files and network anyway."""
-    return ctx is None or (ctx.host.mesh().hosted and ctx.submitter == ADMIN)
+    return ctx is None or (ctx.submitter == ADMIN and ctx.wait(_embedded(ctx)))
+
+
+async def _embedded(ctx: Context) -> bool:
+    """Async because the first use of the mesh opens a channel, which needs the event loop."""
+    return ctx.host.mesh().hosted
 
 
 def may_use(users: list[str], ctx: Context | None) -> bool:

@@ -1,1 +1,18 @@
-"""The shared tools as agents of their own: SQL, HTTP, mail and archive."""
+"""The shared tools as agents of their own: SQL, HTTP, mail and archive.
+
+Each has its own role, so that a cluster can keep each credential in one deployment.
+"""
+
+from agency_teams.tools.apis import call_api
+from agency_teams.tools.archiving import archive_report
+from agency_teams.tools.databases import describe_database, query_database
+from agency_teams.tools.mailing import compose_mail, send_mail
+
+__all__ = [
+    "archive_report",
+    "call_api",
+    "compose_mail",
+    "describe_database",
+    "query_database",
+    "send_mail",
+]

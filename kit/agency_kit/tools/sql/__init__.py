@@ -10,6 +10,7 @@
 Importing this package loads no driver.
 """
 
+from agency_kit.tools.sql.asking import list_tables, run_query
 from agency_kit.tools.sql.dialects import Dialect, Parameters, Value
 from agency_kit.tools.sql.locations import is_database_file
 from agency_kit.tools.sql.models import Field, ForeignKey, Relation, Result
@@ -26,5 +27,7 @@ __all__ = [
     "Source",
     "Value",
     "is_database_file",
+    "list_tables",
     "open_source",
+    "run_query",
 ]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
@@ -12,7 +12,7 @@ from agency.errors import InputError
 
 Dialect = Literal["sqlite", "duckdb", "postgresql", "mysql"]
 Value = str | bool | int | float | Decimal | datetime | date | None
-Parameters = Mapping[str, Value | list[Value]]
+Parameters = Mapping[str, Value | Sequence[Value]]
 
 QUERY_CHARACTERS = 1_000_000
 
@@ -48,12 +48,12 @@ def identifier(dialect: Dialect, name: str) -> str:
     return quote + name.replace(quote, quote * 2) + quote
 
 
-def literal(dialect: Dialect, value: Value | list[Value]) -> str:
+def literal(dialect: Dialect, value: Value | Sequence[Value]) -> str:
     """A value as SQL. A list is written to follow IN."""
     match value:
         case None:
             return "NULL"
-        case list() if value:
+        case list() | tuple() if value:
             return f"({', '.join(literal(dialect, member) for member in value)})"
         case bool():
             return str(value).upper()

@@ -1,6 +1,5 @@
 """Where a named database is, and whether this run may reach it."""
 
-import asyncio
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -90,7 +89,7 @@ def locate(source: File | Database, ctx: Context | None) -> Location:
         return _parse(usable[named], named)
     label = without_credentials(named)
     if ctx is not None:
-        named = asyncio.run_coroutine_threadsafe(ctx.reveal(source), ctx.host.loop).result()
+        named = ctx.wait(ctx.reveal(source))
     if on_own_machine(ctx):
         return _parse(named, label)
     location, hosts = _parse(named, label, foreign=True), connections.get(_ALLOWED_HOSTS)

@@ -20,6 +20,7 @@ from agency_kit.tools.sql.models import Relation, Result
 
 R = TypeVar("R")
 
+QUOTA = Quota(concurrency=8)
 SECONDS = 60
 QUERY_ROWS = 100_000
 TABLE_ROWS = 50_000_000
@@ -27,7 +28,7 @@ _QUERY_BYTES = 256 << 20
 _DRIVERS = {"sqlite": "sqlite", "duckdb": "duck", "postgresql": "postgres", "mysql": "mysql"}
 
 
-@tool(name="sql", quota=Quota(concurrency=8))
+@tool(name="sql", quota=QUOTA)
 def _under_quota(work: Any) -> Any:
     """Read from a database."""
     return work()
@@ -44,8 +45,8 @@ class Source:
     a result is never cut short.
     """
 
-    def __init__(self, location: Location, ctx: Context | None) -> None:
-        self._location, self._ctx = location, ctx
+    def __init__(self, location: Location, ctx: Context | None, metered: bool) -> None:
+        self._location, self._ctx, self._metered = location, ctx, metered
         self.dialect: Dialect = location.dialect
         self.label = location.label
         """The file's name, `@NAME`, or the URL without its credentials."""
@@ -54,7 +55,7 @@ class Source:
         """A column's name, quoted. A table's is in `Relation.sql`."""
         return dialects.identifier(self.dialect, name)
 
-    def literal(self, value: Value | list[Value]) -> str:
+    def literal(self, value: Value | Sequence[Value]) -> str:
         return dialects.literal(self.dialect, value)
 
     def text(self, query: str, parameters: Parameters | None = None) -> str:
@@ -67,7 +68,7 @@ class Source:
         def ask(query: str) -> list[tuple[Any, ...]]:
             return self._fetch(query, SECONDS, TABLE_ROWS).rows
 
-        return _call(lambda: catalog.discover(self.dialect, ask))
+        return self._call(lambda: catalog.discover(self.dialect, ask))
 
     def query(
         self,
@@ -79,7 +80,7 @@ class Source:
     ) -> Result:
         """Rows in memory, with the driver's Python types."""
         text = self.text(query, parameters)
-        return _call(lambda: self._fetch(text, seconds, max_rows))
+        return self._call(lambda: self._fetch(text, seconds, max_rows))
 
     def table(
         self,
@@ -104,7 +105,7 @@ class Source:
             with self._run(text, seconds, max_rows) as cursor:
                 return write_table(cursor.columns, cursor.batches(), to, name=name, summary=text)
 
-        return _call(stream)
+        return self._call(stream)
 
     def _fetch(self, text: str, seconds: float, max_rows: int) -> Result:
         rows: list[tuple[Any, ...]] = []
@@ -141,12 +142,16 @@ class Source:
 
             yield Cursor(cursor.columns, fetch)
 
+    def _call(self, work: Callable[[], R]) -> R:
+        return cast(R, _under_quota(work)) if self._metered else work()
 
-def _call(work: Callable[[], R]) -> R:
-    return cast(R, _under_quota(work))
 
+def open_source(
+    source: File | Database, ctx: Context | None = None, *, metered: bool = True
+) -> Source:
+    """Check that this run may read a database. It connects at the first query.
 
-def open_source(source: File | Database, ctx: Context | None = None) -> Source:
-    """Check that this run may read a database. It connects at the first query."""
+    A tool with a quota of its own turns `metered` off.
+    """
     ctx = ctx or current.get(None)
-    return Source(locate(source, ctx), ctx)
+    return Source(locate(source, ctx), ctx, metered)
