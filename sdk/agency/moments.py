@@ -254,12 +254,22 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 def fold(text: str) -> str:
     """Lower case, with full-width forms and spaces made plain, and every character in its place."""
+    if text.isascii() and text.isprintable():
+        return text.lower()
     return "".join(
         " "
         if c.isspace()
         else (chr(ord(c) - 0xFEE0) if 0xFF01 <= ord(c) <= 0xFF5E else c).lower()[0]
         for c in text
     )
+
+
+def find_numbers(text: str) -> list[int]:
+    """The small whole numbers that a text spells out: "five", "十二"."""
+    spelled = (
+        rf"<(?:{'|'.join(_COUNTS)})>|[二三四五六七八九]?十[一二三四五六七八九]?|[{''.join(_HANZI)}]"
+    )
+    return [_number(words) for words in _compiled(spelled).findall(fold(text))]
 
 
 def find_mentions(text: str) -> list[Mention]:

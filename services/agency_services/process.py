@@ -10,7 +10,7 @@ from agency.access import Credentials
 from agency.agents import Agent
 from agency.rpc import Connection, Connections
 from agency.serving import Server
-from agency.settings import Settings
+from agency.settings import Settings, load_settings
 from agency.v1 import (
     executor_pb2,
     knowledge_pb2,
@@ -69,10 +69,13 @@ class Process:
         self.server.add("workspace", _WORKSPACE, WorkspaceService(store))
 
     def add_planner(self, registry: str) -> None:
-        self.server.add("planner", _PLANNER, Planner(self.connections[registry]))
+        self.server.add("planner", _PLANNER, Planner(self.connections[registry], load_settings()))
 
-    def add_verifier(self, workspace: str) -> None:
-        self.server.add("verifier", _VERIFIER, Verifier(self.connections[workspace]))
+    def add_verifier(self, workspace: str, registry: str = "") -> None:
+        """The registry holds the quota of the judge's model."""
+        quotas = self.connections[registry] if registry else None
+        verifier = Verifier(self.connections[workspace], load_settings(), quotas)
+        self.server.add("verifier", _VERIFIER, verifier)
 
     def add_orchestrator(self, journal: Journal, wiring: Wiring, *, relays: bool = False) -> None:
         """With `relays`, it also passes on calls for the registry and the workspace."""

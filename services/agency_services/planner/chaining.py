@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from agency import limits
 from agency.bindings import takes_source
@@ -15,17 +14,9 @@ from agency_services.planner.index import fits
 from agency_services.planner.matching import Target
 from agency_services.planner.profiles import Offer, Profile, own_kinds
 from agency_services.planner.refusals import tie
+from agency_services.planner.steps import Step, free_id
 from agency_services.planner.subjects import Subject, best_of
 from agency_services.planner.words import name_words
-
-
-@dataclass(eq=False)
-class Step:
-    agent: Profile
-    task: PlanTask
-    before: set["Step"]
-    """Every step that it depends on."""
-
 
 _Feed = tuple[Step, Offer]
 
@@ -34,6 +25,7 @@ class Chain:
     def __init__(self, subject: Subject, parameters: Sequence[Parameter]) -> None:
         self.subject, self.index = subject, subject.index
         self.given = {each.name for each in subject.inputs} | {each.name for each in parameters}
+        self.parameters = dict.fromkeys(each.name for each in parameters)
         self.steps: list[Step] = []
         self._under_way: list[Profile] = []
 
@@ -42,11 +34,29 @@ class Chain:
             if target.agent not in self.index.reviewers:
                 for agent in self._branches(target.agent):
                     self._add(agent, target, asked=True)
+        for name in self.parameters:
+            if wanted := self._wanted_by(name):
+                self._add(wanted, Target(wanted))
         for target in targets:
             if target.agent in self.index.reviewers:
                 self._review(target.agent)
         self._name_sources()
         return self.steps
+
+    def _wanted_by(self, parameter: str) -> Profile | None:
+        """For a parameter that no planned agent takes: the one that does and can work on the
+        plan's result or, if that only prepares an effect, the agent of the effect."""
+        if any(parameter in step.agent.takes.fields for step in self.steps):
+            return None
+        takers = {taker for step in self.steps for taker in self.index.takers(step.agent)}
+        able = [agent for agent in self.index.taking.get(parameter, ()) if agent in takers]
+        able = [
+            next((t for t in self.index.takers(agent) if parameter in t.destinations), agent)
+            for agent in able
+        ]
+        if len(able) > 1:
+            raise tie(f"-p {parameter}", able)
+        return able[0] if able else None
 
     def _branches(self, agent: Profile) -> list[Profile]:
         """An agent that runs on one outcome of a step comes with those for the other outcomes."""
@@ -112,9 +122,7 @@ class Chain:
         if len(self.steps) >= limits.STEPS:
             raise _too_long()
         stem = re.sub(r"[^\w-]", "_", agent.capability)[:120]
-        taken = {"input", *(step.task.id for step in self.steps)}
-        ids = (stem if number == 1 else f"{stem}_{number}" for number in range(1, len(taken) + 2))
-        task.id = next(each for each in ids if each not in taken)
+        task.id = free_id(stem, {step.task.id for step in self.steps})
         before = {s for found in feeds.values() for step, _ in found for s in (step, *step.before)}
         self.steps.append(Step(agent, task, before))
         return self.steps[-1]

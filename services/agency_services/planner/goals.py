@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass
 
-from agency import limits
+from agency import limits, payloads
 from agency.errors import Refused
 from agency.moments import find_mentions
 from agency.periods import find_period
@@ -13,6 +13,7 @@ from agency_services.planner.clauses import Clause
 from agency_services.planner.grammar import read_clauses
 from agency_services.planner.words import HAN
 
+_MOST_REQUESTS = 200
 _ASKED_LANGUAGE = re.compile(
     r"(?P<zh>\bin (?:simplified )?(?:chinese|mandarin)\b|\b(?:an?|the) chinese (?:report|version)"
     r"|用(?:中文|汉语)|中文(?:版|的?报告))"
@@ -25,6 +26,22 @@ _ASKED_LANGUAGE = re.compile(
 class Reading:
     goal: Goal
     clauses: list[Clause]
+
+    def quoted(self, clause: Clause) -> str:
+        return f'"{payloads.excerpt(clause.quote(self.goal.text), 100)}"'
+
+
+def read_request(text: str) -> Reading:
+    """A goal that is to be planned."""
+    reading = read_goal(text)
+    if not reading.clauses:
+        raise Refused("The goal is empty. Say what you want done, or give a plan with --plan.")
+    if sum(bool(clause.terms) for clause in reading.clauses) > _MOST_REQUESTS:
+        raise Refused(
+            f"The goal is past the limit of {_MOST_REQUESTS} clauses. "
+            "Say what to do in the goal, and give long text as an input with -i."
+        )
+    return reading
 
 
 def read_goal(text: str) -> Reading:

@@ -46,11 +46,12 @@ class Index:
             profile_of(live[0].SerializeToString(deterministic=True))
             for _, live in sorted(self.catalog.items())
         ]
-        named = {agent.spec.review for agent in self.agents}
+        self.named = {agent.capability: agent for agent in self.agents}
+        reviewing = {agent.spec.review for agent in self.agents}
         self.reviewers = {
             agent
             for agent in self.agents
-            if agent.capability in named
+            if agent.capability in reviewing
             or ("approved" in agent.gives.required and "output" in agent.takes.fields)
         }
         self.workers = [agent for agent in self.agents if agent not in self.reviewers]
@@ -59,13 +60,19 @@ class Index:
             for term in {*agent.terms, *(term for phrase in agent.phrases for term in phrase)}:
                 self.knowing[term].append(agent)
         self._offers: dict[str, list[Offer]] = defaultdict(list)
+        self.taking: dict[str, list[Profile]] = defaultdict(list)
+        """The agents that have an input, by its name."""
         for agent in self.workers:
+            for name in agent.takes.fields:
+                self.taking[name].append(agent)
             self._offers[f"key {agent.spec.writes.name}"].append(agent.offers[0])
             for offer in agent.offers:
                 for label in _labels(offer.schema):
                     self._offers[label].append(offer)
         self._suppliers: dict[tuple[Profile, str], list[Offer]] = {}
         self._upstream: dict[Profile, frozenset[Profile]] = {}
+        self.teams = self._find_teams()
+        self.team_members = {member for team in self.teams for member in team.members}
 
     def rarity(self, term: str) -> float:
         """From 1 for a term that one agent has, towards 0 for one that very many have."""
@@ -81,6 +88,19 @@ class Index:
             first.pop(agent, None)
             self._suppliers[agent, name] = list(first.values())
         return self._suppliers[agent, name]
+
+    def takers(self, agent: Profile) -> list[Profile]:
+        """The agents that have a required input which this one can fill."""
+        return self._takers.get(agent, [])
+
+    @cached_property
+    def _takers(self) -> dict[Profile, list[Profile]]:
+        found = defaultdict(list)
+        for taker in self.workers:
+            names = taker.takes.required & taker.takes.fields.keys()
+            for giver in {offer.agent for name in names for offer in self.suppliers(taker, name)}:
+                found[giver].append(taker)
+        return found
 
     def _candidates(self, agent: Profile, name: str) -> Iterator[Offer]:
         wanted = agent.takes.fields[name]
@@ -131,8 +151,7 @@ class Index:
             for agent in self.workers
         }
 
-    @cached_property
-    def teams(self) -> list[Team]:
+    def _find_teams(self) -> list[Team]:
         """One for each agent whose files are an end result: not a step to a document, nor made
         from one."""
         ends = [a for a in self.workers if a.spec.deliverables and not a.spec.effects]
@@ -144,10 +163,6 @@ class Index:
             if step is not agent and not step.writes_document
         }
         return [self._team(agent) for agent in ends if agent not in steps]
-
-    @cached_property
-    def team_members(self) -> set[Profile]:
-        return {member for team in self.teams for member in team.members}
 
     def _follows_document(self, agent: Profile) -> bool:
         supplied = (

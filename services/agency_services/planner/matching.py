@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from agency.errors import Refused
 from agency_services.planner.clauses import Clause
 from agency_services.planner.index import Team
 from agency_services.planner.profiles import EXEMPLIFIED, Profile
@@ -11,7 +10,6 @@ from agency_services.planner.subjects import EACH, WHICH, Subject, best_of
 from agency_services.planner.words import Word
 
 _RESEMBLANCE = 0.6
-_MOST_REQUESTS = 200
 # Work whose result is the data itself, so that a goal may end with it.
 _RESHAPING = ("clean", "remov", "merg", "convert", "fix", "extract")
 
@@ -32,11 +30,6 @@ class Matcher:
 
     def targets(self) -> list[Target]:
         """In the goal's order, teams first. Raises `Refused` for a gap or a tie."""
-        if sum(bool(clause.terms) for clause in self.clauses) > _MOST_REQUESTS:
-            raise Refused(
-                f"The goal is past the limit of {_MOST_REQUESTS} clauses. "
-                "Say what to do in the goal, and give long text as an input with -i."
-            )
         picked = [(clause, self._specialist(clause)) for clause in self.clauses]
         targets = [Target(agent, [clause]) for clause, agent in picked if agent]
         rest = [clause for clause, agent in picked if not agent]

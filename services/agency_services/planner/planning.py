@@ -1,16 +1,17 @@
 """A goal to a checked plan, with no model."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from agency import payloads
 from agency.checker import check_plan
 from agency.errors import Refused
 from agency.v1.plan_pb2 import Input, Parameter, Plan, PlanTask
-from agency_services.planner.chaining import Chain, Step
-from agency_services.planner.goals import Reading, read_goal
+from agency_services.planner.chaining import Chain
+from agency_services.planner.goals import Reading, read_request
 from agency_services.planner.index import Index
 from agency_services.planner.matching import Matcher
 from agency_services.planner.profiles import Profile
+from agency_services.planner.steps import Step, steps_of
 from agency_services.planner.subjects import Subject
 
 
@@ -18,18 +19,30 @@ def plan_goal(
     text: str, index: Index, inputs: Sequence[Input] = (), parameters: Sequence[Parameter] = ()
 ) -> Plan:
     """Raises `Refused` unless the plan covers the whole goal and passes the checker."""
-    reading = read_goal(text)
-    if not reading.clauses:
-        raise Refused("The goal is empty. Say what you want done, or give a plan with --plan.")
+    reading = read_request(text)
+    plan = check_plan(draft(reading, index, inputs, parameters), index.catalog, inputs, parameters)
+    return check_plan(
+        within_limits(reading, plan.plan, index), index.catalog, inputs, parameters
+    ).plan
+
+
+def draft(
+    reading: Reading, index: Index, inputs: Sequence[Input], parameters: Sequence[Parameter]
+) -> Plan:
     subject = Subject(index, reading, inputs)
     steps = Chain(subject, parameters).build(Matcher(subject).targets())
-    _honour_limits(reading, steps)
-    plan = Plan(goal=reading.goal, tasks=[step.task for step in steps])
-    plan = check_plan(plan, index.catalog, inputs, parameters).plan
-    # Only now is every input wired, which a spec's `when` is stated in terms of.
-    for step, task in zip(steps, plan.tasks, strict=True):
-        _copy_conditions(step.agent, task)
-    return check_plan(plan, index.catalog, inputs, parameters).plan
+    _honour_negations(reading, steps)
+    return Plan(goal=reading.goal, tasks=[step.task for step in steps])
+
+
+def within_limits(reading: Reading, plan: Plan, index: Index, kept: Container[str] = ()) -> Plan:
+    """Adds the specs' conditions to a fully wired plan, and refuses one that oversteps the goal."""
+    steps = [step for step in steps_of(plan, index) if step.task.id not in kept]
+    for step in steps:
+        _copy_conditions(step.agent, step.task)
+    _honour_negations(reading, steps)
+    _honour_conditions(reading, steps)
+    return plan
 
 
 def _copy_conditions(agent: Profile, task: PlanTask) -> None:
@@ -47,23 +60,27 @@ def _copy_conditions(agent: Profile, task: PlanTask) -> None:
             )
 
 
-def _honour_limits(reading: Reading, steps: list[Step]) -> None:
-    """Refuses a plan that would do what the goal forbids, or act where the goal says "if"."""
+def _honour_conditions(reading: Reading, steps: list[Step]) -> None:
+    """Refuses a plan that would act regardless where the goal says "if"."""
     acting = [step for step in steps if step.agent.spec.effects]
-    unguarded = [s for s in acting if not any(each.agent.spec.when for each in (s, *s.before))]
-    asked = {clause.action for clause in reading.clauses if clause.mood != "negated"}
+    unguarded = [s for s in acting if not any(each.task.when for each in (s, *s.before))]
     for clause in reading.clauses:
-        quote = payloads.excerpt(clause.quote(reading.goal.text), 100)
         if clause.mood == "condition" and clause.terms and unguarded:
             raise Refused(
-                f'No agent can decide "{quote}", so {unguarded[0].agent.capability} would run '
-                "either way. Leave the condition out, or write a plan file with `when`."
+                f"No agent can decide {reading.quoted(clause)}, so "
+                f"{unguarded[0].agent.capability} would run either way. "
+                "Leave the condition out, or write a plan file with `when`."
             )
+
+
+def _honour_negations(reading: Reading, steps: list[Step]) -> None:
+    asked = {clause.action for clause in reading.clauses if clause.mood != "negated"}
+    for clause in reading.clauses:
         if clause.mood == "negated" and clause.action not in {"", "make", *asked}:
             nouns = {word.term for word in clause.object if word.role == "word"}
             for step in steps:
                 if clause.action in step.agent.actions and nouns <= step.agent.terms.keys():
                     raise Refused(
-                        f'The goal says "{quote}", but the rest of it needs '
+                        f"The goal says {reading.quoted(clause)}, but the rest of it needs "
                         f"{step.agent.capability}. Leave that out, or write a plan file."
                     )

@@ -102,6 +102,11 @@ class Profile:
         return self.spec.effects or any(tool.effects for tool in self.spec.tools)
 
     @cached_property
+    def destinations(self) -> set[str]:
+        """The names of the values that say where its effect goes."""
+        return {path.rpartition(".")[2] for path in self.spec.destinations}
+
+    @cached_property
     def templates(self) -> list[list[Word]]:
         """Its examples that hold a `{parameter}`."""
         return [read_words(example) for example in self.spec.examples if "{" in example]

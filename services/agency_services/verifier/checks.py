@@ -11,10 +11,9 @@ from agency.v1.spec_pb2 import Rule
 from agency.v1.values_pb2 import Reference
 from agency.v1.verifier_pb2 import Check, VerifyOutputRequest, VerifyRunRequest
 from agency.workspace import Workspace
+from agency_services.verifier.judge import Judge, not_run
 
-_NO_JUDGE = Check(
-    name="meaning", outcome=verifier_pb2.CHECK_OUTCOME_NOT_RUN, detail="No judge model is set."
-)
+_NO_JUDGE = not_run("No judge model is set.")
 
 
 def _check(name: str, problems: Sequence[str]) -> Check:
@@ -22,7 +21,9 @@ def _check(name: str, problems: Sequence[str]) -> Check:
     return Check(name=name, outcome=outcome, detail=" ".join(problems))
 
 
-async def verify_output(request: VerifyOutputRequest, workspace: Workspace) -> list[Check]:
+async def verify_output(
+    request: VerifyOutputRequest, workspace: Workspace, judge: Judge | None
+) -> list[Check]:
     spec, files = request.spec, request.deliverables
     checks = [_check("completeness", await _missing(spec.deliverables, files, workspace))]
     if checks[-1].detail:
@@ -32,11 +33,13 @@ async def verify_output(request: VerifyOutputRequest, workspace: Workspace) -> l
         broken = [await _broken(rule, output, files, workspace) for rule in rules]
         checks.append(_check("format", list(filter(None, broken))))
     if not checks[-1].detail and (request.meta.model or len(rules) < len(spec.rules)):
-        checks.append(_NO_JUDGE)
+        checks.append(await judge.judge_output(request) if judge else _NO_JUDGE)
     return checks
 
 
-async def verify_run(request: VerifyRunRequest, workspace: Workspace) -> list[Check]:
+async def verify_run(
+    request: VerifyRunRequest, workspace: Workspace, judge: Judge | None
+) -> list[Check]:
     ran = [task for task in request.tasks if not task.skipped]
     missing = [
         f"{task.task_id}: {problem}"
@@ -47,7 +50,9 @@ async def verify_run(request: VerifyRunRequest, workspace: Workspace) -> list[Ch
     if reviewed := [task for task in ran if task.review]:
         refused = [f"{t.review} did not approve {t.task_id}." for t in reviewed if not t.approved]
         checks.append(_check("review", refused))
-    return [*checks, _NO_JUDGE] if request.goal.text else checks
+    if request.goal.text and not any(check.detail for check in checks):
+        checks.append(await judge.judge_run(request) if judge else _NO_JUDGE)
+    return checks
 
 
 async def _missing(
