@@ -12,7 +12,7 @@ from typing import Self
 import agency
 from agency.errors import Refused, suggest
 from agency.loading import installed_agents, load_agents
-from cluster.processes import HOST, Process, free_port
+from cluster.processes import HOST, Process, free_port, wait_until
 from cluster.stores import S3, Etcd, Postgres, scratch
 
 REPLICAS = {
@@ -89,14 +89,16 @@ class Cluster:
         try:
             self.folder = self._stack.enter_context(scratch())
             self._stack.callback(self._kill_all)
-            for kind in (S3, Etcd, Postgres):
-                store = kind(self.folder)
+            s3 = S3(self.folder)
+            for store in s3, Etcd(self.folder), Postgres(self.folder):
                 self.processes[store.name] = self._stores[store.name] = store
                 store.start(wait=False)
-            _start(self._stores.values())
+            _start([self["etcd"], self["postgres"]])
+            wait_until(lambda: not s3.running or s3.has_bucket(), f"the bucket; see {s3.log}")
             _start([self._add(name, port) for name in self._ports for port in self._ports[name]])
             count = self._replicas["executor"]
             _start([self._add_executor(role) for role in self.roles for _ in range(count)])
+            s3.start()
         except BaseException:
             self._stack.close()
             raise

@@ -110,8 +110,10 @@ class S3(Process):
     def __init__(self, parent: Path) -> None:
         ports = {part: free_port() for part in ("master", "volume", "filer", "s3")}
         command = [_program("weed"), "server", "-dir=.", f"-ip={HOST}", f"-ip.bind={HOST}", "-s3"]
+        self._sockets = []
         for part, port in ports.items():
-            command += [f"-{part}.port={port}", f"-{part}.port.grpc={free_port()}"]
+            command += [f"-{part}.port={port}", f"-{part}.port.grpc={(inner := free_port())}"]
+            self._sockets.append(Path(f"/tmp/seaweedfs-{part}-grpc-{inner}.sock"))
         command += ["-s3.port.iceberg=0", "-master.telemetry=false", "-volume.preStopSeconds=0"]
         command += ["-master.volumeSizeLimitMB=1024", "-volume.max=100"]
         command += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]
@@ -123,13 +125,24 @@ class S3(Process):
             "AWS_REGION": "us-east-1",
         }
         self._probe = f"http://{HOST}:{ports['filer']}/buckets/agency/ready"
+        self._assign = f"http://{HOST}:{ports['master']}/dir/assign?collection=agency"
         folder = _own_folder(parent, "s3")
         super().__init__("s3", command, ports["s3"], folder, env=os.environ | keys)
 
-    def ready(self) -> bool:
-        """The first write also makes the bucket."""
+    def has_bucket(self) -> bool:
+        """The first write makes it."""
         return listening(self.port) and _answers(self._probe, "PUT", b"ready")
+
+    def ready(self) -> bool:
+        """For about 15 s after each start, it makes writes wait."""
+        return self.has_bucket() and _answers(self._assign)
+
+    def kill(self) -> None:
+        super().kill()
+        for socket in self._sockets:  # it leaves them behind, in a folder that cannot be chosen
+            socket.unlink(missing_ok=True)
 
     def terminate(self, patience: float = 2) -> None:
         """It has closed its files long before it stops waiting for its own connections."""
         super().terminate(min(patience, 2))
+        self.kill()
