@@ -32,10 +32,13 @@ class SqliteJournal:
     def __init__(self, folder: Path, address: str) -> None:
         """`address` is where this process answers for the runs that it owns."""
         self._path, self._owners = folder / "journal.sqlite", folder / "owners"
+        self._marker = folder / "journal.created"
         self._owners.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
             with FileLock(folder / "journal.lock"):
-                self._path.touch(mode=0o600)
+                for path in (self._path, self._marker):
+                    if not path.exists():
+                        path.touch(mode=0o600)
                 self._writer, self._reader = self._connect(), self._connect()
                 self._migrate()
         except sqlite3.Error as error:
@@ -230,8 +233,8 @@ class SqliteJournal:
         return [run_id for (run_id,) in rows + self._query(sql, (time.time() * 1000, FORMAT))]
 
     async def incarnation(self) -> str:
-        """`back_up` gives each copy a number of its own."""
-        return str(self._query("PRAGMA application_id", ())[0][0])
+        """No tool can keep a file's change time when it copies or restores the file."""
+        return str(self._marker.stat().st_ctime_ns)
 
     async def query(self, sql: str, *values: object) -> Sequence[Sequence[Any]]:
         return self._query(sql, values)

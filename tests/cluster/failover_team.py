@@ -1,0 +1,38 @@
+"""Agents for the failover tests. They leave their marks, and wait for gates, in a folder."""
+
+import asyncio
+import os
+import time
+from pathlib import Path
+
+from agency import Context, agent
+
+
+def mark(folder: str, name: str) -> None:
+    with Path(folder, name).open("a") as marks:
+        marks.write(f"{os.getpid()}\n")
+
+
+@agent(effects=True)
+def long_effect(folder: str) -> str:
+    mark(folder, "started")
+    while not Path(folder, "gate").exists():
+        time.sleep(0.02)
+    return "sent"
+
+
+@agent
+async def blocks_its_loop(folder: str, seconds: float) -> None:
+    mark(folder, "started")
+    time.sleep(seconds)
+
+
+@agent(effects=True, retries=0)
+async def quick_effect(folder: str, ctx: Context) -> None:
+    mark(folder, f"effect-{ctx.run_id}-{ctx.task_id}")
+    await asyncio.sleep(0.02)
+
+
+@agent(retries=0, deliverables=["note.txt"])
+async def note(ctx: Context) -> None:
+    ctx.deliver("note.txt", ctx.run_id)
