@@ -165,7 +165,6 @@ class Context:
             raise TaskError(
                 f"{self.spec.name} is async, so waiting would stall it. Use `await` instead.",
                 retryable=False,
-                nothing_happened=True,
             )
 
         async def carry() -> R | Blocked:

@@ -109,7 +109,7 @@ class ModelError(TaskError):
     code = "MODEL"
 
     def __init__(self, message: str) -> None:
-        super().__init__(message, retryable=False, nothing_happened=True)
+        super().__init__(message, retryable=False)
 
 
 class ReplyError(ModelError):
@@ -130,7 +130,7 @@ class GuardError(TaskError):
     code = "GUARD"
 
     def __init__(self, guard: str, message: str) -> None:
-        super().__init__(message, retryable=False, nothing_happened=True)
+        super().__init__(message, retryable=False)
         self.guard = guard
 
 

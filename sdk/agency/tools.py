@@ -148,9 +148,9 @@ class Tool(Generic[P, R]):
         except Exception as error:
             end.error.CopyFrom(describe_failure(error))
             await mesh.call(mesh.tasks.EndEffect, end, patience=None)
-            if end.error.nothing_happened:
-                ctx.tool_calls[call] -= 1
-            elif self.spec.effects and not self.spec.idempotent:
+            if end.error.nothing_happened or self.spec.idempotent:
+                ctx.tool_calls[call] -= 1  # another try is the same call, under the same key
+            elif self.spec.effects:
                 raise Blocked from error  # the agent must not try it again on its own
             raise
         await mesh.call(mesh.tasks.EndEffect, end, patience=None)

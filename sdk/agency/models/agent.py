@@ -140,6 +140,7 @@ class _Declared(Signature):
 
     def __init__(self, function: Callable[..., Any], name: str, input: Any, output: Any) -> None:
         super().__init__(function, name)
+        input = {"type": "object", "properties": {}} if input == {} else input
         self._declared = {"text": str} if input in (None, str, "str") else input, output
 
     def _shape(self, declared: Any, what: str) -> Shape:
@@ -185,9 +186,7 @@ class _Declared(Signature):
         return self.output.load(payloads.loads(data), files)
 
     def dump_output(self, value: Any, files: Carried | None = None) -> bytes:
-        if adapter := self.output.adapter:
-            return adapter.dump_json(value, by_alias=True, warnings=False)
-        return payloads.dumps(value)
+        return self.output.dump(value)
 
 
 def _functions(node: Any) -> list[Callable[..., Any]]:

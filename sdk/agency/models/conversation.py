@@ -18,7 +18,7 @@ from agency.models.conforming import fold
 from agency.models.extraction import Unusable
 from agency.models.governance import Library
 from agency.models.messages import Message, Request, ToolCall
-from agency.models.replies import Reading, read_rating, read_reply, takes_free_text
+from agency.models.replies import Reading, read_rating, read_reply, sounds_evasive, takes_free_text
 from agency.models.shapes import Shape
 from agency.models.toolbox import Toolbox, Tools
 from agency.models.transcripts import KEEPER, Transcript, Transcripts
@@ -113,6 +113,10 @@ class Conversation:
                 self._caller.note(note)
             if self._question.inputs is not None:
                 await self._rate(reading.rating, list(self._question.inputs.fields))
+                # It may be the very text that was wanted, such as a translation.
+                if isinstance(value, str) and sounds_evasive(value):
+                    self._ctx.confidence = 0
+                    self._caller.note("The output reads like a question or a refusal.")
             return value
 
     def _correct(self, request: str) -> bool:

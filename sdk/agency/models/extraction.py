@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from decimal import MAX_PREC, Context, Decimal
-from itertools import groupby
+from itertools import dropwhile, groupby
 from typing import Any
 
 from agency import extras, limits
@@ -17,10 +17,12 @@ _REASONING_START = re.compile(rf"<({_TAGS})>", re.IGNORECASE)
 _REASONING_END = re.compile(rf"^</({_TAGS})>|</({_TAGS})>$", re.IGNORECASE | re.MULTILINE)
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~).*$", re.MULTILINE)
 _START = re.compile(r"""\{(?=\s*(?:["'“}/#]|\w+\s*:|$))|\[(?=\s*(?:[-\d"'“{\[\]/]|true|false|$))""")
-_STRING = r""""(?:[^"\\]|\\.)*+"|(?<!\w)'(?:[^'\\]|\\.)*+'|“[^”]*+”"""
+_STRING = r""""(?:[^"\\]|\\.)*+"|(?<!\w)'(?:[^'\\]|\\.)*+'|“[^“”]*+”"""
 _COMMENT = r"(?<![:\w])(?://|#)[^\n]*|/\*.*?\*/"
 _TOKEN = re.compile(rf'({_STRING})|({_COMMENT})|([][{{}}])|("|/\*)', re.DOTALL)
-_LEFT_OUT = re.compile(r"\.\.\.|…|:\s*[,}]|[,\[]\s*,|\d\s+\d|\b(NaN|Infinity|undefined)\b|[<>]")
+_LEFT_OUT = re.compile(
+    r"\.\.\.|…|:\s*[,}]|[^\s,:\[{\"]\"\d+\$|[,\[]\s*,|\d\s+\d|\b(NaN|Infinity|undefined)\b|[<>]"
+)
 _ELIDED = re.compile(
     r"\.\.\.|…|\b(more|omitted|remaining|rest|etc|truncated)\b|省略", re.IGNORECASE
 )
@@ -67,11 +69,15 @@ def strict_json(text: str) -> Any:
         return value
 
     try:
-        return json.loads(
+        value = json.loads(
             text, strict=False, object_pairs_hook=members, parse_float=number, parse_constant=number
         )
+        json.dumps(value, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise Unusable("it holds an escape that is not a character") from None
     except RecursionError:
         raise Unusable("it nests too deeply") from None
+    return value
 
 
 def json_values(text: str) -> Iterator[Any]:
@@ -110,29 +116,43 @@ def _decoded(piece: str) -> Any:
         return strict_json(piece)
     except json.JSONDecodeError as error:
         broken = Unusable(f"its JSON is not valid: {error}")
-    comments = "".join(token[2] or "" for token in _TOKEN.finditer(piece))
-    piece = _TOKEN.sub(lambda token: " " if token[2] else token[0], piece)
-    structure = _TOKEN.sub(lambda token: '""' if token[1] else token[0], piece)
-    if len(piece) > _MOST_MENDED or _LEFT_OUT.search(structure) or _ELIDED.search(comments):
+    texts: list[str] = []
+
+    def hide(token: re.Match[str]) -> str:
+        """The library would also trim and rewrite texts, so it sees only their numbers."""
+        if token[1]:
+            texts.append(_double_quoted(token[1]))
+            return f'"{len(texts) - 1}$"'
+        if token[2] and _ELIDED.search(token[2]):
+            raise broken
+        return " " if token[2] else token[0]
+
+    structure = _TOKEN.sub(hide, piece)
+    if len(structure) > _MOST_MENDED or _LEFT_OUT.search(structure):
         raise broken
     with extras.needs("models"):
         from json_repair import repair_json
     try:
-        value = strict_json(repair_json(piece, skip_json_loads=True))
-    except ValueError:
+        mended = repair_json(structure, skip_json_loads=True, ensure_ascii=False)
+        whole, restored = re.subn(r'(?<!\\)"(\d+)\$"', lambda n: texts[int(n[1])], mended)
+        # It also guesses at missing parts and drops what it cannot place.
+        if restored != len(texts) or _content(structure) != _content(mended):
+            raise broken
+        return strict_json(whole)
+    except (json.JSONDecodeError, IndexError):
         raise broken from None
-    # The library also guesses at missing parts and drops what it cannot place.
-    if _content(piece) != _content(json.dumps(value)):
-        raise broken
-    return value
+
+
+def _double_quoted(text: str) -> str:
+    escapes = {"\\'": "'", '"': '\\"'}
+    inner = re.sub(r'\\.|"', lambda found: escapes.get(found[0], found[0]), text[1:-1])
+    return f'"{inner}"'
 
 
 def _content(text: str) -> str:
     """What a repair may not change: all but quotes, commas, spaces and ways to spell a value."""
-    text = json.dumps(text)[1:-1].replace("\\\\", "\\").lower().replace("none", "null")
-    text = re.sub(r"\\+[ntr]|\\+u201[cd]", " ", text)
     text = _NUMBER.sub(lambda number: f"({Decimal(number[0]).normalize(_EXACT)})", text)
-    return re.sub(r"""[\s"',\\]""", "", text)
+    return re.sub(r'[\s",]', "", text.lower().replace("none", "null"))
 
 
 def tables(text: str) -> Iterator[list[list[str]]]:
@@ -148,7 +168,9 @@ def tables(text: str) -> Iterator[list[list[str]]]:
                 rows = list(csv.reader(io.StringIO(block), delimiter=separator, strict=True))
             except csv.Error:
                 continue
-            yield [[cell.strip() for cell in row] for row in rows]
+            rows = [[cell.strip() for cell in row] for row in rows]
+            # One column cannot be told from prose, so the table starts at a row with several.
+            yield list(dropwhile(lambda row: len(row) < 2, rows))
 
 
 def _markdown(lines: list[str]) -> list[list[str]]:

@@ -32,6 +32,7 @@ READ_TOOL = Offer(
 _MOST_TEXT_BYTES = 16 * limits.MB
 _MOST_FIELDS = 50
 _AROUND = 200
+_FIGURE = frozenset("0123456789.,-")
 _VALUES = {"min", "max", "examples"}
 
 
@@ -145,9 +146,6 @@ class Library:
         return {"reference": path, "items": len(rows), "fields": _statistics(rows, values=True)}
 
 
-_FIGURE = frozenset("0123456789.,-")
-
-
 def members(model: BaseModel) -> dict[str, Any]:
     fields = type(model).model_fields
     return {field.alias or name: getattr(model, name) for name, field in fields.items()}
@@ -177,7 +175,7 @@ def _holds_key(path: str, key_fields: Collection[str] | None) -> bool:
 def _without_rows(shown: Any) -> Any:
     if isinstance(shown, dict) and "table" not in shown:
         return {name: _without_rows(member) for name, member in shown.items()}
-    if isinstance(shown, list) and any(isinstance(item, dict | list) for item in shown):
+    if isinstance(shown, list):
         return {"items": len(shown), "fields": _statistics(shown, values=False)}
     return shown
 

@@ -104,7 +104,6 @@ def agents_model(ctx: Context) -> Model | None:
         raise TaskError(
             f"{spec.name} used ctx.model without saying so. Add uses_model=True to the agent.",
             retryable=False,
-            nothing_happened=True,
         )
     if (choice := choose(ctx.settings, spec.name, spec.role, run, spec.model)) is None:
         return None

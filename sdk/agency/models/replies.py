@@ -14,7 +14,8 @@ from agency.schemas import Schema
 
 _RATING = ("confidence", "source")
 _WRAPPERS = {"output", "result", "results", "response", "answer", "data", "json", "items", "value"}
-_RATING_LINE = re.compile(r"^\W{0,4}(confidence|source)s?\W{0,2}[:：]\**(.*)$", re.I | re.MULTILINE)
+_RATING_LINE = re.compile(r"^[-*\s]{0,4}(confidence|source)s?\**[:：]\**(.*)$", re.I | re.MULTILINE)
+_ENVELOPE = re.compile(r"""\{\s*["']?(output|declined|confidence|source)["']?\s*:""")
 _CLARIFYING = re.compile(
     r"\b((could|can|would) you|please)( please)? (clarify|specify|elaborate|be more specific"
     r"|(provide|give|share)( me)?( with)? (more|additional|further|the (text|data|document)))"
@@ -50,10 +51,6 @@ def read_reply(
     text, rating = _without_rating_lines(text) if rated else (text, {})
     reading = _read(text, schema, rated, parse)
     reading.rating = rating | reading.rating
-    try:
-        payloads.dumps(reading.value)
-    except ValueError:
-        raise Unusable("it holds an escape that is not a character") from None
     return reading
 
 
@@ -79,13 +76,12 @@ def _without_rating_lines(text: str) -> tuple[str, dict[str, Any]]:
 def _read(text: str, schema: Schema, rated: bool, parse: Callable[[str], Any] | None) -> Reading:
     bare = extraction.unfenced(text)
     if parse or takes_free_text(schema):
-        if re.match(r'\{\s*"(output|declined|confidence)"', bare):
+        if (_ENVELOPE.search if rated else _ENVELOPE.match)(bare):
             return _only(list(extraction.json_values(bare)), schema, rated)
-        if rated and re.search(r'\{\s*"(output|declined)"', text):
-            return _only(list(extraction.json_values(text)), schema, rated)
+        if rated and not parse and re.fullmatch(r'"(?:[^"\\]|\\["\\nt])*"', bare):
+            text = extraction.strict_json(bare)
         _refuse_evasion(text)
-        value = payloads.loads(payloads.dumps(parse(text))) if parse else text
-        return _fitted(value, schema, rated)
+        return _fitted(_parsed(parse, text) if parse else text, schema, rated)
     try:
         whole = extraction.strict_json(bare)
     except Unusable:
@@ -106,8 +102,19 @@ def _read(text: str, schema: Schema, rated: bool, parse: Callable[[str], Any] | 
     raise Unusable("it holds no JSON")
 
 
+def _parsed(parse: Callable[[str], Any], text: str) -> Any:
+    try:
+        return payloads.loads(payloads.dumps(parse(text)))
+    except (ValueError, LookupError, AttributeError, TypeError) as error:
+        raise Unusable(f"it is not in the form that was asked for ({error})") from None
+
+
 def takes_free_text(schema: Schema) -> bool:
     return all(form.type == "string" and form.values is None for form in schema.forms)
+
+
+def sounds_evasive(text: str) -> bool:
+    return len(text) <= _MOST_EVASIVE and bool(_CLARIFYING.match(text) or _REFUSING.match(text))
 
 
 def _refuse_evasion(text: str, *, asks: bool = False) -> None:
@@ -215,15 +222,14 @@ def _records(text: str, schema: Schema) -> list[dict[str, str]] | None:
     if "array" not in listed.types or not listed.items or not listed.items.fields:
         return None
     names, found = set(map(fold, listed.items.fields)), []
+    least = min(2, len(listed.items.required) or 1)
     for rows in extraction.tables(text):
-        heads = [
-            n
-            for n, row in enumerate(rows)
-            if len(names & set(map(fold, row))) >= min(2, len(names))
-        ]
+        heads = [n for n, row in enumerate(rows) if len(names & set(map(fold, row))) >= least]
         if not heads:
             continue
-        header, body = rows[heads[0]], [row for row in rows[heads[0] + 1 :] if any(row)]
+        header, *body = rows[heads[0] :]
+        while body and not any(body[-1]):  # what follows an empty row may be prose
+            body.pop()
         if len(heads) > 1 or len(set(header)) < len(header):
             raise Unusable("its table repeats a heading")
         for number, row in enumerate(body, 1):

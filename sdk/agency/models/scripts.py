@@ -17,6 +17,7 @@ class FakeModel(str):
     As a run's model it stands in for every agent's, and for the planner's or the judge's only if
     told to. A reply is the output itself, raw text, a `ToolCall`, an exception to raise, or a
     function from the prompt to one of these. A function in place of the list answers every call.
+    A reply to a `ModelAgent` has confidence 1 unless it gives one.
     `prompts` holds all that the model got in each call.
     """
 
@@ -56,6 +57,8 @@ class FakeModel(str):
         if isinstance(reply, ToolCall):
             return Response(Message("model", "", [replace(reply, id=uuid.uuid4().hex)]))
         if isinstance(reply, str):
+            if request.rated is not None and "confidence" not in reply:
+                reply += f"\nconfidence: 1\nsource: {', '.join(request.rated)}"
             return Response(Message("model", reply))
         complete = isinstance(reply, dict) and reply.keys() & {"confidence", "declined"}
         if request.rated is not None and not complete:

@@ -43,12 +43,13 @@ class Shape:
             node = dict(declared)
         else:
             try:
-                adapter = TypeAdapter(_annotation(declared, "Fields"))
-                node = adapter.json_schema(by_alias=True)
+                self.adapter = TypeAdapter(_annotation(declared, "Fields"))
+                node = self.adapter.json_schema(by_alias=True)
             except PydanticUserError as error:
                 raise Refused(f"{declared} has no JSON form: {error.message}") from None
-            if typed_fields or not isinstance(declared, Mapping | list):
-                self.adapter = adapter
+        self.typed = bool(self.adapter) and (
+            typed_fields or not isinstance(declared, Mapping | list)
+        )
         self.data = payloads.dumps(node)
         self.schema = parse_schema(self.data)
 
@@ -59,9 +60,17 @@ class Shape:
                 raise ValueError(problem)
             return value
         try:
-            return self.adapter.validate_json(payloads.dumps(value), context=files)
+            loaded = self.adapter.validate_json(payloads.dumps(value), context=files)
         except ValidationError as error:
             raise ValueError(payloads.describe_invalid(error)) from None
+        return (
+            loaded if self.typed else self.adapter.dump_python(loaded, mode="json", by_alias=True)
+        )
+
+    def dump(self, value: Any) -> bytes:
+        if self.adapter and self.typed:
+            return self.adapter.dump_json(value, by_alias=True, warnings=False)
+        return payloads.dumps(value)
 
 
 def _is_json_schema(declared: Any) -> bool:

@@ -29,11 +29,8 @@ def summarize(text: str, most: int, focus: str = "") -> str:
 
     def worth(index: int) -> float:
         figures = 1.5 if re.search(r"\d", sentences[index]) else 1
-        return (
-            figures
-            * math.fsum(map(weights.__getitem__, terms[index]))
-            / (len(terms[index]) + 4) ** 0.5
-        )
+        total = math.fsum(map(weights.__getitem__, terms[index]))
+        return figures * total / math.sqrt(len(terms[index]) + 4)
 
     chosen, covered, room = [], set[str](), most
     for index in sorted(range(len(sentences)), key=lambda n: (n > 0, -worth(n))):

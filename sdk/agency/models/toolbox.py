@@ -1,5 +1,6 @@
 """The tools of one conversation: what a model is offered, and how its calls are carried out."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack
@@ -132,7 +133,7 @@ class Toolbox:
         value = await entry.run(arguments)
         if entry is self._reader:
             return payloads.dumps(value).decode()
-        text = self._library.result(value, reference)
+        text = await asyncio.to_thread(self._library.result, value, reference)
         if whole := self._library.texts.get(reference):
             file = File.from_bytes(f"{reference}.txt", whole)
             await self._ctx.workspace.store(file)

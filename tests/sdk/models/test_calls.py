@@ -5,14 +5,14 @@ import threading
 import pytest
 from pydantic import BaseModel
 
-from agency import Context, TaskError, agent
+from agency import Context, ModelAgent, TaskError, agent, tool
 from agency.errors import GuardError
 from agency.models import model_for
 from agency.settings import load_settings
 from agency.testing import FakeModel, run_agent, run_team
 from agency.v1.executor_pb2 import Attempt
 from agency.v1.values_pb2 import Usage
-from tests.models.server import Cut, Hang, Refusal, ScriptedServer, Status
+from tests.models.server import Cut, Hang, Refusal, ScriptedServer, Status, rated
 
 MODELS = ["openai:scripted", "anthropic:scripted", "google:scripted"]
 PLAN = {"tasks": [{"id": "count", "capability": "count", "params": {"text": "a b c"}}]}
@@ -208,6 +208,45 @@ async def test_calls_keep_to_the_quota(server, quotas, most):
     tasks = [PLAN["tasks"][0] | {"id": f"t{n}"} for n in range(8)]
     assert (await run_team([count], plan={"tasks": tasks})).state == "done"
     assert server.most_at_once == most
+
+
+async def test_settings_give_a_tool_its_quota(server):
+    inside, most = [], []
+
+    @tool(quota=8)
+    async def fetch() -> None:
+        inside.append(1)
+        await asyncio.sleep(0.02)  # work that would overlap
+        most.append(len(inside))
+        inside.pop()
+
+    @agent(tools=[fetch])
+    def fetch_all(ctx: Context) -> None:
+        async def together():
+            await asyncio.gather(*(fetch() for _ in range(4)))
+
+        ctx.wait(together())
+
+    server.configure(settings={"quotas": {"fetch": 1}})
+    await run_agent(fetch_all)
+    assert most == [1] * 4
+
+
+@pytest.mark.parametrize(
+    ("model", "field"),
+    [
+        ("openai:gpt-4o", "response_format"),
+        ("anthropic:claude-sonnet-5-5", "output_config"),
+        ("google:gemini-3.5-flash-lite", "responseJsonSchema"),
+    ],
+)
+async def test_a_known_model_gets_structured_output_and_its_list_price(server, model, field):
+    server.configure(model, servers={"proxy": {"url": server.url, "api_key": "key"}})
+    server.follow([rated({"words": 3}, "text")])
+    run = await run_team([ModelAgent("count", prompt="Count.", output=Count)], plan=PLAN)
+    assert run.task("count").output == {"words": 3}
+    assert field in json.dumps(server.requests[0].body)
+    assert run.task("count").message.meta.cost > 0
 
 
 async def test_a_service_gets_a_model_and_keeps_its_own_budget(server):
