@@ -178,3 +178,10 @@ async def test_a_chain_saves_most_tokens_and_its_last_agent_quotes_the_first(ser
     server.follow(reply)
     governed, everything = await prompt_tokens(False), await prompt_tokens(True)
     assert governed <= 0.2 * everything
+
+
+async def test_a_server_that_drops_part_of_a_prompt_is_noticed(server, monkeypatch):
+    monkeypatch.setattr("tests.models.server.Received.tokens", 2048)
+    server.follow([rated("ok", "text")])
+    with pytest.raises(TaskError, match="read only 2,048 tokens"):
+        await run_agent(reader(key_fields=["text"]), text=document(11, 300))
