@@ -35,7 +35,7 @@ SIGNED_WORDS = {
 }
 _OPERATORS = {"in": "=", "not in": "≠", "<=": "≤", ">=": "≥"}
 _PERCENTS = ("change", "share", "quantile")
-_AMOUNTS = ("sum", "difference", "largest", "smallest")
+_AMOUNTS = ("sum", "difference", "largest", "smallest", "usual")
 _CONTROLS = re.compile(
     r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufdd0-\ufdef\ufffe\uffff]+"
 )
@@ -86,7 +86,7 @@ class Claims:
             return self._pick(
                 f"{subject} came to {value} in {period}", f"{period}{subject}为{value}"
             )
-        said = self._as_versus(fact) if fact.base else self._as_value(fact)
+        said = self._as_versus(fact) if fact.base or fact.peers else self._as_value(fact)
         return self._pick(f"{subject} in {period}: {said}", f"{period}{subject}{said}")
 
     def _as_versus(self, fact: Fact) -> str:
@@ -117,13 +117,17 @@ class Claims:
             day, cadence = date.fromisoformat(fact.value), self.sheet.dataset.cadence
             span = Span(day, day) if cadence in ("day", "week") else period_of(day, cadence)
             return wording.period_name(span, self.language)
-        number, signed = Decimal(fact.value), fact.base is not None
+        number = Decimal(fact.value)
+        signed = bool(fact.base or fact.peers) and fact.kind != "usual"
         if fact.kind in _PERCENTS:
             return wording.percent(number, signed=signed)
         if fact.kind in _AMOUNTS:
             measure = self.sheet.dataset.measures[fact.measure]
+            # A usual figure is an estimate, so one decimal place is all that it bears.
+            if trim := bool(fact.peers) and abs(number) < 1000:
+                number = wording.rounded(number, 1)
             return wording.amount(
-                number, measure, self.language, signed=signed, short_from=short_from
+                number, measure, self.language, signed=signed, short_from=short_from, trim=trim
             )
         if fact.kind == "outlier":
             return SIGNED_WORDS[self.language]["verdict"][fact.sign + 1]
@@ -156,7 +160,12 @@ class Claims:
         return period[0].upper() + period[1:]
 
     def _as_base(self, fact: Fact) -> str:
-        return wording.period_name(_needed(fact.base), self.language)
+        spans = [Span(day, day) for day in fact.peers] or [_needed(fact.base)]
+        return self._pick(", ", "、").join(wording.period_name(s, self.language) for s in spans)
+
+    def _as_day(self, fact: Fact) -> str:
+        day, month = _needed(fact.span).start.day, self._as_month(fact)
+        return self._pick(f"{day} {month}", f"{month}{day}日")
 
     def _as_short(self, fact: Fact) -> str:
         return wording.period_name(_needed(fact.span), self.language, short=True)

@@ -20,6 +20,7 @@ FactKind = Literal[
     "share",
     "rank",
     "quantile",
+    "usual",
     "outlier",
     "largest",
     "smallest",
@@ -103,6 +104,10 @@ class Dataset(_Model):
     cadence: Cadence = "day"
     where: tuple[Condition, ...] = ()
     series: dict[str, Series] = {}
+    queries: tuple[str, ...] = ()
+    """The SQL that gave the collected rows, if a database made them."""
+    names: tuple[str, ...] = ()
+    """What those queries read, such as tables, columns and filters."""
 
     @property
     def columns(self) -> list[str]:
@@ -121,6 +126,8 @@ class Fact(_Model):
     measure: str = MAIN
     span: Span | None = None
     base: Span | None = None
+    peers: tuple[date, ...] = ()
+    """Days whose usual figure stands in for a base."""
     where: tuple[Condition, ...] = ()
     rows: Rows = "used"
     series: str = ""

@@ -60,6 +60,8 @@ class Block(_Model):
     note: str = ""
     bullets: list[str] = []
     steps: list[str] = []
+    code: list[str] = []
+    """Lines that are shown as they are, such as a query's."""
     tiles: list[Tile] = []
     grid: Grid | None = None
     chart: Chart | None = None
@@ -102,7 +104,7 @@ class Document(_Model):
         """All the text that a reader can see."""
         yield from (self.title, self.subtitle, *(section.heading for section in self.sections))
         for block in self.blocks():
-            yield from (block.text, block.note, *block.bullets, *block.steps)
+            yield from (block.text, block.note, *block.bullets, *block.steps, *block.code)
             for tile in block.tiles:
                 yield from (tile.label, tile.value, tile.note)
             if chart := block.chart:

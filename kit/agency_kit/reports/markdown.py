@@ -22,6 +22,8 @@ def markdown(document: Document, claims: Claims, mark: Callable[[str], str] = st
         parts.append(f"## {fill(section.heading)}")
         for block in section.blocks:
             parts += _paragraphs(block, fill)
+            # Indented, since a fence could be closed from inside. A claim has no line break.
+            parts.append("\n".join(f"    {claims.fill(line, mark)}" for line in block.code))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

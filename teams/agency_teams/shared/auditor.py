@@ -89,7 +89,7 @@ def _agree(fact: Fact, value: str | None) -> bool:
     if fact.value is None or value is None or fact.kind in ("first", "last", "name", "quote"):
         return fact.value == value
     try:
-        slack = _TOLERANCE if fact.kind in ("change", "share", "quantile") else 0
+        slack = _TOLERANCE if fact.peers or fact.kind in ("change", "share", "quantile") else 0
         return abs(Decimal(fact.value) - Decimal(value)) <= slack
     except InvalidOperation:
         return False

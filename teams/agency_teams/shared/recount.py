@@ -29,7 +29,8 @@ from agency_teams.shared.screening import Screening
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_FROM_CELLS = ("sum", "count", "difference", "change", "share", "rank", "largest", "smallest")
+_FROM_CELLS = {"sum", "count", "difference", "change", "share", "rank", "largest", "smallest"}
+_FROM_CELLS |= {"usual"}
 _WORTH_HASHING = range(500_000, 30_000_000)  # rows; above it the hashes take too much memory
 _ROWS = {
     "used": "true",
@@ -128,7 +129,7 @@ class _Recount:
         facts = [f for f in self.facts if f.where and (f.rows == "duplicate") == duplicates]
         if any(fact.rows not in ("used", "duplicate") for fact in facts):
             raise Uncheckable("A fact has both a filter and a class of rows.")
-        spans = [span for fact in facts for span in (fact.span, fact.base) if span]
+        spans = [span for fact in facts for span in (fact.span, *_bases(fact)) if span]
         edges = sorted(
             {REAL_DAYS.start, *(d for s in spans for d in (s.start, s.end + timedelta(1)))}
         )
@@ -181,8 +182,8 @@ class _Recount:
             yield (own := _Selection(fact.measure, fact.where, fact.rows)), fact.span
             whole = _Selection(fact.measure, (), "used")
             yield whole, fact.span
-            if fact.base:
-                yield from ((own, fact.base), (whole, fact.base))
+            for base in _bases(fact):
+                yield from ((own, base), (whole, base))
 
     def _tally(self) -> None:
         """One query for each family of terms that differ only in their period and their test."""
@@ -232,6 +233,13 @@ class _Recount:
             case "share":
                 whole = self._of(fact, fact.span, whole=True).total
                 return 100 * own.total / whole if whole > 0 else None
+            case "usual":
+                return self._usual(fact) * (1 if fact.level is None else fact.level)
+            case "difference" | "change" if fact.peers:
+                move = own.total - (usual := self._usual(fact))
+                if fact.kind == "difference":
+                    return move
+                return 100 * move / usual if usual > 0 else None
             case "difference" | "change" | "rank":
                 return self._comparison(fact)
             case "quantile" | "outlier":
@@ -253,9 +261,20 @@ class _Recount:
                 names = [column.name for column in self.collected.table.columns]
                 for source in [*self.collected.sources, *self.sheet.collected.sources]:
                     names += [source.name, *source.sheets, *source.sheets_left_out]
+                names += [*self.dataset.names, *"\n".join(self.dataset.queries).splitlines()]
                 return fact.text if fact.text in names else None
             case "figures":
                 return sum(f.kind not in ("name", "figures") for f in self.sheet.facts.values())
+
+    def _usual(self, fact: Fact) -> Decimal:
+        if not fact.peers or fact.base:
+            raise Uncheckable("A usual figure needs peers, and no base.")
+        wholes = sorted(self._of(fact, day, whole=True).total for day in _bases(fact))
+        middle = (wholes[len(wholes) // 2] + wholes[(len(wholes) - 1) // 2]) / 2
+        if not fact.where:
+            return middle
+        part = sum(self._of(fact, day).total for day in _bases(fact))
+        return middle * part / sum(wholes) if sum(wholes) else Decimal(0)
 
     def _comparison(self, fact: Fact) -> Decimal | int | None:
         if not (fact.span and fact.base):
@@ -296,6 +315,10 @@ class _Recount:
         return int(
             {"read": kept + sum(aside.values()), "used": used, "duplicate": kept - used}[reason]
         )
+
+
+def _bases(fact: Fact) -> list[Span]:
+    return [fact.base] if fact.base else [Span(day, day) for day in fact.peers]
 
 
 def _columns(where: tuple[Condition, ...]) -> tuple[str, ...]:
