@@ -1,0 +1,80 @@
+"""Why orders may have dropped, and what to do. Each piece of advice belongs to a finding."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from agency import Context, TaskError
+from agency_kit.facts import Claims
+from agency_teams.orders.figures import Figures
+from agency_teams.orders.findings import Finding
+from agency_teams.orders.phrases import Phrases
+
+_INSTRUCTIONS = """\
+A shop's orders dropped on one day. `findings` says what was measured, by number: finding 0 is the
+drop as a whole. For each finding that tells something, give one plausible cause and one concrete
+remedy that tests or fixes it. The data cannot show a cause, so word each as a possibility, and
+invent no event. Write one plain sentence for each, in the given language, without digits, amounts,
+links or markup. The report adds the figures and names the finding."""
+# Digits would escape the audit, and the rest would be read as a placeholder, markup or a link.
+_NOT_PROSE = re.compile(r"[\d{}<>\[\]`*_|\\#~@&%\x00-\x1f]|://|www\.|百分之")
+_Sentence = Annotated[str, Field(min_length=5, max_length=400)]
+
+
+class Advice(BaseModel):
+    """`finding` counts from 1; 0 is the drop as a whole."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    finding: int = Field(ge=0)
+    hypothesis: _Sentence
+    remedy: _Sentence
+
+
+class _Reply(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    advice: list[Advice] = Field(min_length=1, max_length=6)
+
+
+def standard_advice(findings: Sequence[Finding], say: Phrases) -> list[Advice]:
+    kinds = [(n, each.kind) for n, each in enumerate(findings, 1)]
+    return [
+        Advice(finding=number, hypothesis=say(f"why_{kind}"), remedy=say(f"fix_{kind}"))
+        for number, kind in kinds or [(0, "demand"), (0, "checkout")]
+    ]
+
+
+def model_advice(
+    ctx: Context, figures: Figures, findings: Sequence[Finding], measured: Sequence[str]
+) -> list[Advice]:
+    """`measured` words each finding, from 0. A missing or failing model gives no advice."""
+    if not (model := ctx.model):
+        return []
+    language = figures.counts.language
+    told = list(map(Claims(figures.sheet, language).fill, measured))
+    if not model.cell_values:
+        told[1:] = [f"The drop is concentrated in one {each.where.column}." for each in findings]
+
+    def complaints(reply: _Reply) -> Iterator[str]:
+        for each in reply.advice:
+            if each.finding > len(findings):
+                yield f"There is no finding {each.finding}."
+            if found := _NOT_PROSE.search(each.hypothesis + each.remedy):
+                yield f"Write plain words, without digits or signs such as {found[0]!r}."
+
+    data = {
+        "language": {"en": "English", "zh": "Chinese"}[language],
+        "findings": dict(enumerate(told)),
+    }
+    try:
+        reply = model.ask_sync(
+            _INSTRUCTIONS, data, output=_Reply, validate=lambda reply: list(complaints(reply))
+        )
+    except TaskError as error:
+        # The alarm matters more than its commentary.
+        ctx.log(f"The report has the standard advice, because the model failed: {error}")
+        return []
+    return [] if any(complaints(reply)) else reply.advice

@@ -1,0 +1,29 @@
+"""The team's sentences, from phrases.toml, as templates over facts."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from string import Template
+
+from agency_teams.orders.figures import Figures
+
+
+@cache
+def _phrases() -> dict[str, list[str]]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+class Phrases:
+    """`say("lead", total=id)` is that phrase with its {$total} pointing to the fact `id`."""
+
+    def __init__(self, figures: Figures) -> None:
+        self._chinese = figures.counts.language == "zh"
+        self._weekday = _phrases()["weekdays"][self._chinese].split()[figures.day.weekday()]
+        self._total = figures.sum()
+
+    def __call__(self, key: str, /, **facts: str) -> str:
+        slots = {"weekday": self._weekday, "total": self._total} | facts
+        return Template(_phrases()[key][self._chinese]).substitute(slots)
+
+    def join(self, *sentences: str) -> str:
+        return ("" if self._chinese else " ").join(filter(None, sentences))
