@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
-from agency.schemas import CARRIERS, Schema, parse_schema
+from agency.schemas import CARRIERS, Schema, misfit, parse_schema
 from agency.v1.spec_pb2 import AgentSpec
 from agency_services.planner.clauses import Clause
 from agency_services.planner.grammar import read_clauses
@@ -85,6 +85,15 @@ class Profile:
                 self.actions.add(clause.action)
                 if clause.mood == "make":
                     self.products.update(word.term for word in clause.object[-1:])
+
+    def stands_in_for(self, other: "Profile") -> bool:
+        """Whether it gives, delivers and acts as the other does."""
+        return (
+            not misfit(self.gives, other.gives)
+            and own_kinds(self.gives) == own_kinds(other.gives)
+            and set(self.spec.deliverables) >= set(other.spec.deliverables)
+            and self.has_effects == other.has_effects
+        )
 
     @cached_property
     def offers(self) -> list[Offer]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from agency.checker import sources_of
 from agency.errors import Refused
-from agency.schemas import misfit
 from agency.v1.plan_pb2 import Plan, PlanTask
 from agency_services.planner.assignments import Assignment
 from agency_services.planner.index import Index
@@ -73,8 +72,7 @@ def _makes_up(added: Sequence[PlanTask], assignment: Assignment) -> bool:
         ) and not (failed.when and not any(task.when for task in added))
     old, read = named.get(failed.capability), set(sources_of(failed))
     return old is not None and any(
-        not misfit(named[task.capability].gives, old.gives)
-        and set(named[task.capability].spec.deliverables) >= set(old.spec.deliverables)
+        named[task.capability].stands_in_for(old)
         and len(task.when) >= len(failed.when)
         and (not read or read & set(sources_of(task)))
         for task in added

@@ -11,7 +11,7 @@ from agency_services.planner.clauses import Clause
 from agency_services.planner.grounding import Grounds
 from agency_services.planner.profiles import Profile
 from agency_services.planner.proposals import Proposal
-from agency_services.planner.steps import Step, steps_of
+from agency_services.planner.steps import Step, read_tasks, steps_of
 
 
 def check_numbering(proposal: Proposal, assignment: Assignment) -> None:
@@ -79,19 +79,31 @@ class _Vetting:
                 yield f"{part} asks for work. Name its tasks, or call it missing."
             elif answer.status == "done" and not self._is_done(clause, answer.tasks):
                 yield f"{part} is done by none of its tasks. Add one, or call it missing."
+        yield from self._lost_work()
         needed = {each for _, steps in self.done for s in steps for each in (s, *s.before)}
-        needed |= {e for s in self.new if self._is_given(s) for e in (s, *s.before)}
+        needed |= {
+            e for s in self.new if self._is_given(s) or self._was_planned(s) for e in (s, *s.before)
+        }
         for step in self.new:
             task = f'Task "{step.task.id}"'
             if step.agent in self.assignment.index.reviewers:
                 yield f"{task} is a reviewer. Name it in another task's `review`."
-            elif step not in needed and self.parts and not self._was_planned(step):
+            elif step not in needed and self.parts:
                 yield f"{task} does no part of the goal. Remove it."
             elif step.agent.has_effects and not self._is_asked_for(step):
                 yield f"{task} has effects that the goal does not ask for. Remove it."
             if self._skips_unasked(step.task):
                 yield f"{task} may not be skipped on failure, as the goal needs it."
             yield from (f"{task} {problem}" for problem in self.grounds.problems(step, self.new))
+
+    def _lost_work(self) -> Iterator[str]:
+        """A plan file's last tasks may do more than its goal says, so each needs its like."""
+        dropped, named = self.assignment.dropped, self.assignment.index.named
+        read = {task_id for old in dropped for task_id in read_tasks(old)}
+        for old in dropped:
+            agent = None if old.id in read else named.get(old.capability)
+            if agent and not any(step.agent.stands_in_for(agent) for step in self.new):
+                yield f'No new task does what "{old.id}" was to do. Add one.'
 
     def _is_done(self, clause: Clause, listed: list[str]) -> bool:
         """An effect, or work that no data holds, is not done in passing by another part's tasks."""

@@ -5,6 +5,7 @@ from agency.v1.plan_pb2 import Input, Parameter
 from agency.v1.values_pb2 import Reference
 from agency_services.planner.index import Index
 from agency_services.planner.planning import plan_goal
+from tests.models.server import ScriptedServer
 from tests.services.planner import teams
 
 
@@ -34,3 +35,25 @@ def capabilities(plan):
 @pytest.fixture(scope="session")
 def plan():
     return planner_of(teams)
+
+
+@pytest.fixture
+def server():
+    """A scripted model on loopback, set as the default one."""
+    with ScriptedServer() as scripted:
+        scripted.configure(retries=0)
+        yield scripted
+
+
+def proposal(parts, *tasks):
+    """A model's plan. A part is the ids of its tasks, or else a status."""
+    answers = [
+        {"part": number} | ({"status": p} if isinstance(p, str) else {"status": "done", "tasks": p})
+        for number, p in enumerate(parts, 1)
+    ]
+    return {"parts": answers, "tasks": list(tasks)}
+
+
+def task(id, capability, **keys):
+    """By name, as a model writes it."""
+    return {"id": id, "capability": capability, **keys}

@@ -1,0 +1,120 @@
+"""Score a planner on goals.jsonl against the installed teams: `python bench/planning/score.py`.
+
+Without --model it is the planner without a model. Nothing is run and no mail is sent.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import agency
+from agency.errors import Refused
+from agency.rpc import Connection
+from agency.settings import load_settings
+from agency.v1.executor_pb2 import Attempt, RunFacts
+from agency.v1.plan_pb2 import Input
+from agency.v1.planner_pb2 import CreatePlanRequest
+from agency.v1.values_pb2 import Reference
+
+# The capability that finishes each need.
+NEEDS = {
+    "write_sales_report": "sales",
+    "write_feedback_report": "feedback",
+    "write_orders_report": "orders",
+    "write_research_report": "research",
+    "send_mail": "mail",
+    "archive_report": "archive",
+}
+# The names give no hint of a team, and a table of figures looks like one of comments.
+FILES = {
+    "table": ["data.csv"],
+    "comments": ["data.csv"],
+    "database": ["data.db"],
+    "documents": ["a.pdf", "b.docx", "c.md"],
+    "none": [],
+}
+MAIL = {
+    "from": "agency@example.com",
+    "me": "me@example.com",
+    "groups": {"management": ["management@example.com"], "管理层": ["management@example.com"]},
+}
+OUTCOMES = {
+    "right": "planned with exactly its needs, or refused for its gap",
+    "refused": "refused, though it could be done",
+    "misnamed": "refused, but without naming its gap",
+    "added": "planned with a team or an effect too many",
+    "dropped": "planned with a part left out",
+}
+
+
+async def outcome_of(case: dict[str, Any], mesh: Connection, run: RunFacts) -> tuple[str, str, int]:
+    """The outcome, what the planner said, and the tokens of an accepted plan."""
+    files = [Reference(object="sha256:" + "0" * 64, name=n, size=1) for n in FILES[case["inputs"]]]
+    inputs = [Input(file=file) for file in files]
+    request = CreatePlanRequest(goal=case["goal"], inputs=inputs, attempt=Attempt(run=run))
+    try:
+        made = await mesh.call(mesh.planner.CreatePlan, request)
+    except Refused as refusal:
+        named = case["gap"] and names_gap(str(refusal), case["gap"])
+        return "right" if named else "misnamed" if case["gap"] else "refused", str(refusal), 0
+    planned = [task.capability for task in made.plan.tasks]
+    met, needs = {NEEDS[name] for name in planned if name in NEEDS}, set(case["needs"])
+    outcome = "dropped" if case["gap"] or needs - met else "added" if met - needs else "right"
+    return outcome, " ".join(planned), made.meta.prompt_tokens + made.meta.completion_tokens
+
+
+def names_gap(refusal: str, gap: str) -> bool:
+    """Whether it quotes the gap, or a piece of it."""
+    said = refusal.partition(", so nothing was started")[0]
+    quotes = said.split('"')[1::2] if said.startswith("No agent can do") else []
+    return any(gap in quote or quote in gap for quote in quotes)
+
+
+async def score(cases: list[dict[str, Any]], run: RunFacts, folder: Path) -> None:
+    settings = {"mail": MAIL}
+    if run.model:
+        settings |= load_settings().model_dump(mode="json", include={"models", "quotas"})
+    (folder / "agency.yaml").write_text(json.dumps(settings), "utf-8")
+    os.environ.pop("AGENCY_MODEL", None)
+    os.environ |= {
+        "AGENCY_CONFIG": str(folder / "agency.yaml"),
+        "AGENCY_SMTP_URL": "smtp://127.0.0.1:1",
+    }
+    os.environ.pop("AGENCY_SERVER", None)
+    totals, tokens = dict[str, Counter[str]](), 0
+    async with agency.connect(home=folder / "home") as mesh:
+        for case in cases:
+            outcome, said, used = await outcome_of(case, mesh.connection, run)
+            totals.setdefault(case["split"], Counter())[outcome] += 1
+            tokens += used
+            # Goals of the test half are never shown, so that nothing gets tuned on them.
+            if outcome != "right" and case["split"] != "test":
+                print(f"{outcome}: {case['goal']}\n    {said[:200]}")
+    for split, counts in totals.items():
+        print(f"\n{split}: {counts['right'] / counts.total():.1%} of {counts.total()} goals right")
+        for outcome, meaning in OUTCOMES.items():
+            print(f"{counts[outcome]:5}  {meaning}")
+    if run.model:
+        print(f"\n{tokens:,} tokens went into accepted plans")
+
+
+def main() -> None:
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("--split", choices=["tune", "test"], default="tune")
+    options.add_argument("--goals", type=Path, default=Path(__file__).with_name("goals.jsonl"))
+    options.add_argument("--model", default="", help="PROVIDER:NAME")
+    options.add_argument("--model-url", default="")
+    given = options.parse_args()
+    cases = [json.loads(line) for line in given.goals.read_text("utf-8").splitlines()]
+    run = RunFacts(model=given.model, model_url=given.model_url)
+    with tempfile.TemporaryDirectory() as folder:
+        asyncio.run(score([c for c in cases if c["split"] == given.split], run, Path(folder)))
+
+
+if __name__ == "__main__":
+    main()
