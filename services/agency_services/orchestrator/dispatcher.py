@@ -1,6 +1,7 @@
 """The thin driver: it carries out the scheduler's commands and feeds back what comes of them."""
 
 import asyncio
+import math
 import os
 from contextlib import ExitStack
 
@@ -38,7 +39,7 @@ _SILENCE_SECONDS = 2  # how long past its timeout an executor may take to say so
 class Dispatcher:
     def __init__(self, journal: Journal, wiring: Wiring) -> None:
         self.wiring, self._loop = wiring, asyncio.get_running_loop()
-        self.runs = Runs(journal, self)
+        self.runs = Runs(journal, self, patience=math.inf if wiring.standing else 2)
         self.fleet = Fleet(wiring.registry, self)
         self.placement = Placement(self.fleet)
         self.placing = True

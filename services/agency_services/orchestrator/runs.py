@@ -8,7 +8,7 @@ from typing import Protocol
 from weakref import WeakValueDictionary
 
 from agency import payloads, tracing
-from agency.errors import NotFound, Outdated, Unavailable
+from agency.errors import AgencyError, NotFound, Outdated, Unavailable
 from agency.runs import word
 from agency.v1 import run_pb2
 from agency_services.orchestrator import keys, signals
@@ -43,7 +43,7 @@ class LiveRun:
         self.commands: list[signals.Command] = []
         self.status: tuple[int, bool, int | None] | None = None  # as last sent to the journal
         self.committing = self.dropped = self.fenced = self.has_news = self.unconfirmed = False
-        self.journaled_bytes = 0
+        self.journaled_bytes, self.failure = 0, ""
         self.next_commit: list[asyncio.Future[None]] = []
         self.this_commit: list[asyncio.Future[None]] = []
         self.until_settled: list[asyncio.Future[None]] = []
@@ -71,8 +71,9 @@ class Driver(Protocol):
 
 
 class Runs:
-    def __init__(self, journal: Journal, driver: Driver) -> None:
-        self.journal, self._driver = journal, driver
+    def __init__(self, journal: Journal, driver: Driver, patience: float) -> None:
+        """Runs wait `patience` seconds for a journal that cannot be written."""
+        self.journal, self._driver, self._patience = journal, driver, patience
         self.live: dict[str, LiveRun] = {}
         self._dirty: dict[str, LiveRun] = {}
         self._claims: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -172,6 +173,8 @@ class Runs:
             await _join(run.next_commit)
         elif run.committing:
             await _join(run.this_commit)
+        if run.failure:
+            raise AgencyError(f"{run.failure} Check the disk, then see `agency runs`.")
         if run.fenced:
             raise Unavailable(f"Run {run.id} has moved to another orchestrator. Try again.")
 
@@ -191,9 +194,11 @@ class Runs:
             await self._due.wait()
             try:
                 await self._commit()
-            except Exception:
-                log.exception("A commit failed, so its runs are loaded again")
+            except Exception as error:
+                if not isinstance(error, Unavailable):
+                    log.exception("A commit failed, so its runs are loaded again")
                 for run in [run for run in self.live.values() if run.committing]:
+                    run.failure = str(error) if isinstance(error, Unavailable) else ""
                     self._drop(run, fenced=True)
                     self.abandoned.add(run.id)
                 await asyncio.sleep(_OUTAGE_RETRY_SECONDS)
@@ -237,14 +242,16 @@ class Runs:
 
     async def _append(self, batch: list[Append]) -> set[str]:
         """Nothing in a batch takes effect before it is durable, so an outage is only a wait."""
-        complained = False
+        since = None
         while batch:
             try:
                 return await self.journal.append(batch)
             except Unavailable as error:
-                if not complained:
-                    log.error("Runs wait until the journal can be written: %s", error)
-                complained = True
+                if since is None:
+                    log.warning("Runs wait until the journal can be written: %s", error)
+                    since = time.monotonic()
+                if time.monotonic() - since >= self._patience:
+                    raise
                 await asyncio.sleep(_OUTAGE_RETRY_SECONDS)
         return set()
 

@@ -1,11 +1,13 @@
 """The plan language, on a real mesh."""
 
 import asyncio
+import sqlite3
+from contextlib import closing
 
 import pytest
 from pydantic import BaseModel
 
-from agency import Context, InputError, Key, Refused, agent
+from agency import AgencyError, Context, InputError, Key, Refused, agent
 from agency.errors import Conflict, NotFound
 from tests.plans import plan, states, task, until
 
@@ -300,3 +302,10 @@ async def test_readers_get_a_key_without_wiring_whatever_its_life(host, key, rea
     else:
         with pytest.raises(NotFound, match="expired or been consumed"):
             await mesh.read_key(run, "items")
+
+
+async def test_a_single_command_reports_a_journal_that_cannot_be_written(mesh, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "home/journal.sqlite")) as journal:
+        journal.execute("DROP TABLE events")
+    with pytest.raises(AgencyError, match=r"Cannot write to .*journal\.sqlite"):
+        await mesh.run(plan=plan(echo))
