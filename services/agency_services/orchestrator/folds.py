@@ -308,7 +308,9 @@ def _plan_replaced(state: RunState, failed: Task, event: Event) -> None:
         if task_id not in graph.nodes:
             state.replaced.append(task := tasks[task_id])
             _end(state, task, Phase.FAILED if task is failed else Phase.CANCELLED, event)
-    had_effect = failed.repeats_effect or any(t.effects for t in [failed, *(failed.items or ())])
+    had_effect = failed.repeats_effect or any(
+        t.outside_effects for t in [failed, *(failed.items or ())]
+    )
     added = [Task(key, node) for key, node in graph.nodes.items() if key not in tasks]
     for task_id in graph.nodes.keys() & tasks.keys():
         for part in [tasks[task_id], *(tasks[task_id].items or ())]:
@@ -388,8 +390,8 @@ def _start_afresh(state: RunState, old: Task) -> None:
     task.generation, task.answers, task.phase = old.generation + 1, old.answers, Phase.CANCELLED
     task.repeats_effect = old.repeats_effect
     for part in [old, *(old.items or ())]:
-        state.earlier_effects += (part.effects or {}).items()
-        task.repeats_effect |= bool(part.effects)
+        state.earlier_effects += part.outside_effects
+        task.repeats_effect |= bool(part.outside_effects)
         part.effects = part.output = None
 
 

@@ -124,7 +124,8 @@ def _describe(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
         case "effect_started":
             return f"Calling {event.effect_started.tool}", {"key": event.effect_started.key}
     happened = event.effect_ended.happened
-    return f"The effect {'happened' if happened else 'did not happen'}", {"happened": happened}
+    what = "The call" if event.effect_ended.key else "The effect"
+    return f"{what} {'happened' if happened else 'did not happen'}", {"happened": happened}
 
 
 def _describe_run(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:

@@ -90,6 +90,12 @@ class Task:
         self.id, self.node = task_id, node
 
     @property
+    def outside_effects(self) -> list[tuple[str, Effect]]:
+        """Without the calls that are journaled only for their approval or their result."""
+        tools = {"", *(tool.name for tool in self.node.spec.tools if tool.effects)}
+        return [pair for pair in (self.effects or {}).items() if pair[1].tool in tools]
+
+    @property
     def is_review(self) -> bool:
         return self.parent is not None and self.index < 0
 

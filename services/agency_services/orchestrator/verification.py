@@ -50,7 +50,9 @@ async def verify_run(wiring: Wiring, state: RunState) -> RunVerified:
         node, files = task.node, task.output.deliverables if task.output else ()
         if task.items is None and (node.spec.deliverables or node.reviewer or files):
             # A person who calls an effect done has overruled whatever it failed to show.
-            overruled = bool(task.effects) and not was_approved(task) and task.phase is Phase.DONE
+            overruled = (
+                "" in (task.effects or ()) and not was_approved(task) and task.phase is Phase.DONE
+            )
             request.tasks.add(
                 task_id=task.id,
                 skipped=task.phase is Phase.SKIPPED,

@@ -212,7 +212,7 @@ def _files(state: RunState) -> Iterator[Reference]:
 
 def _effects(state: RunState) -> Iterator[run_pb2.Effect]:
     current = [
-        pair for task in state.tasks.values() if task.effects for pair in task.effects.items()
+        pair for task in state.tasks.values() if task.effects for pair in task.outside_effects
     ]
     for key, effect in [*state.earlier_effects, *current]:
         yield run_pb2.Effect(
