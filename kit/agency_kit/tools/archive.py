@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from datetime import timedelta
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -79,11 +80,14 @@ def _choose(named: str, ctx: Context) -> _Destination:
     for name, entry in usable.items():
         if named in (name, f"@{name}", entry.url):
             return entry
-    if named == DEFAULT and len(usable) == 1:
-        return next(iter(usable.values()))
-    if on_own_machine(ctx) and named == DEFAULT and not usable:
+    unnamed = named in (DEFAULT, _OWN_DEFAULT)  # the latter as in "save it to the archive"
+    if unnamed and (DEFAULT in usable or len(usable) == 1):
+        return usable.get(DEFAULT) or next(iter(usable.values()))
+    if unnamed and not usable and on_own_machine(ctx):
         return _Destination(url=_OWN_DEFAULT)
-    if on_own_machine(ctx) and named != DEFAULT and named.strip()[:1] not in ("", "@"):
+    # A misspelt name must not become a new folder.
+    misspelt = "/" not in named and get_close_matches(named.lower(), usable, cutoff=0.8)
+    if not (unnamed or misspelt or named.strip()[:1] in ("", "@")) and on_own_machine(ctx):
         return _Destination(url=named)
     raise InputError(
         f'There is no archive "{without_credentials(named)}" that you may use. Name one under '

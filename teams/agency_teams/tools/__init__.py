@@ -5,7 +5,7 @@ Each has its own role, so that a cluster can keep each credential in one deploym
 
 from agency_teams.tools.apis import call_api
 from agency_teams.tools.archiving import archive_report
-from agency_teams.tools.databases import describe_database, query_database
+from agency_teams.tools.databases import describe_database, run_sql
 from agency_teams.tools.mailing import compose_mail, send_mail
 
 __all__ = [
@@ -13,6 +13,6 @@ __all__ = [
     "call_api",
     "compose_mail",
     "describe_database",
-    "query_database",
+    "run_sql",
     "send_mail",
 ]

@@ -14,14 +14,14 @@ def describe_database(database: File | Database, ctx: Context) -> list[sql.Relat
 
 
 @agent(role="sql", examples=["run this SQL query", "执行SQL"], tools=sql.TOOLS)
-def query_database(
+def run_sql(
     database: File | Database,
     query: str,
     ctx: Context,
     parameters: dict[str, _Value | list[_Value]] | None = None,
     save_as: CsvName | None = None,
 ) -> Table:
-    """Run a read-only SQL query."""
+    """Run read-only SQL."""
     # Just short of the task's timeout, which could not stop the query and would retry it.
     seconds = 0.9 * ctx.message.timeout_ms / 1000
     table = sql.open_source(database, ctx).table(query, parameters, seconds=seconds)

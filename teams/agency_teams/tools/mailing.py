@@ -19,7 +19,9 @@ _WAYS_TO_ASK = [
     "email {to} the report",
     "mail it to {to}",
     "share it with {to}",
+    "notify {to}",
     "把报告发给{to}",
+    "给{to}发报告",
     "发{to}",
 ]
 

@@ -77,6 +77,10 @@ def test_bad_destinations_and_names_are_explained(configure):
     configure(archive={"one": "a", "two": "b"})
     with pytest.raises(InputError, match="Choose from: one, two"):
         store()
+    configure(archive={"records": "a"})
+    with pytest.raises(InputError, match='Did you mean "records"'):
+        store(destination="recods")
+    assert Path(store(destination="archive").location).parent.name == "a"
 
 
 async def test_a_shared_mesh_archives_only_where_its_settings_say(configure, stranger):

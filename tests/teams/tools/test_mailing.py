@@ -32,6 +32,7 @@ async def test_a_goal_adds_delivery_by_planning_alone(sales):
         f"{REPORT} and share it with management": ["management"],
         "Why did revenue fall in Q3? Send me the answer.": ["me"],
         "生成销售报告并发给管理层": ["管理层"],
+        "分析销售数据，然后给管理层发报告": ["管理层"],
         "分析销售数据，把报告发送给我": ["我"],
     }
     async with agency.connect() as mesh:
@@ -42,6 +43,13 @@ async def test_a_goal_adds_delivery_by_planning_alone(sales):
             assert send.approval
         for goal in (REPORT, f"{REPORT} but don't email it"):
             assert (await mesh.plan(goal, inputs=sales)).tasks[-1].capability == report.capability
+
+
+async def test_parameters_alone_add_delivery(sales):
+    async with agency.connect() as mesh:
+        plan = await mesh.plan(REPORT, inputs=sales, params={"to": "me", "archive": "kept"})
+    added = [task.capability for task in plan.tasks[-3:]]
+    assert added == ["compose_mail", "send_mail", "archive_report"]
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ class Location:
     label: str
     path: Path | None = None
     url: SplitResult = field(default=urlsplit(""), repr=False)
-    # A stranger's URL must not pick up this machine's own passwords and certificates.
+    # A stranger's URL must not pick up this machine's own saved passwords.
     foreign: bool = False
 
     @property
