@@ -44,6 +44,27 @@ class AgentSpec(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class DestinationNamesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Destinations: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Destinations | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     NAME_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
     CAPABILITY_FIELD_NUMBER: _builtins.int
@@ -72,6 +93,7 @@ class AgentSpec(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     USES_MODEL_FIELD_NUMBER: _builtins.int
     PROMPT_FIELD_NUMBER: _builtins.int
+    DESTINATION_NAMES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Unique in the mesh. Replicas of one agent share it."""
     role: _builtins.str
@@ -150,6 +172,10 @@ class AgentSpec(_message.Message):
     def prompt(self) -> Global___Prompt:
         """For an agent made of a prompt: the version in use."""
 
+    @_builtins.property
+    def destination_names(self) -> _containers.MessageMap[_builtins.str, Global___Destinations]:
+        """What the names in a standing approval stand for, by their lower-case spelling."""
+
     def __init__(
         self,
         *,
@@ -181,10 +207,11 @@ class AgentSpec(_message.Message):
         model: _builtins.str = ...,
         uses_model: _builtins.bool = ...,
         prompt: Global___Prompt | None = ...,
+        destination_names: _abc.Mapping[_builtins.str, Global___Destinations] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "min_confidence", b"min_confidence", "prompt", b"prompt", "retries", b"retries", "writes", b"writes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "approval", b"approval", "cache", b"cache", "capability", b"capability", "deliverables", b"deliverables", "description", b"description", "destinations", b"destinations", "effects", b"effects", "examples", b"examples", "idempotent", b"idempotent", "input_schema", b"input_schema", "max_concurrency", b"max_concurrency", "min_confidence", b"min_confidence", "model", b"model", "name", b"name", "output_schema", b"output_schema", "prompt", b"prompt", "reads", b"reads", "retries", b"retries", "review", b"review", "role", b"role", "rules", b"rules", "timeout_ms", b"timeout_ms", "tools", b"tools", "unready", b"unready", "uses_model", b"uses_model", "version", b"version", "when", b"when", "writes", b"writes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "approval", b"approval", "cache", b"cache", "capability", b"capability", "deliverables", b"deliverables", "description", b"description", "destination_names", b"destination_names", "destinations", b"destinations", "effects", b"effects", "examples", b"examples", "idempotent", b"idempotent", "input_schema", b"input_schema", "max_concurrency", b"max_concurrency", "min_confidence", b"min_confidence", "model", b"model", "name", b"name", "output_schema", b"output_schema", "prompt", b"prompt", "reads", b"reads", "retries", b"retries", "review", b"review", "role", b"role", "rules", b"rules", "timeout_ms", b"timeout_ms", "tools", b"tools", "unready", b"unready", "uses_model", b"uses_model", "version", b"version", "when", b"when", "writes", b"writes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_confidence: _TypeAlias = _typing.Literal["min_confidence"]  # noqa: Y015
     _WhichOneofArgType__min_confidence: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence"]  # noqa: Y015
@@ -394,3 +421,27 @@ class Prompt(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Prompt: _TypeAlias = Prompt  # noqa: Y015
+
+@_typing.final
+class Destinations(_message.Message):
+    """Recipients or places that an effect may go to."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VALUES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each as it would stand in the agent's input."""
+
+    def __init__(
+        self,
+        *,
+        values: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Destinations: _TypeAlias = Destinations  # noqa: Y015

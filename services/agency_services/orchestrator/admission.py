@@ -3,7 +3,7 @@
 import hashlib
 import time
 import uuid
-from collections.abc import Container
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from zoneinfo import ZoneInfo
@@ -17,6 +17,7 @@ from agency.v1.executor_pb2 import Attempt, RunFacts
 from agency.v1.orchestrator_pb2 import StartRunRequest
 from agency.v1.plan_pb2 import Plan
 from agency.v1.planner_pb2 import CreatePlanRequest, ParseGoalRequest
+from agency.v1.spec_pb2 import AgentSpec
 from agency.v1.values_pb2 import Goal
 from agency.workspace import Workspace
 from agency_services.orchestrator.attempts import preset_answers
@@ -183,19 +184,17 @@ def _facts(request: StartRunRequest, goal: Goal, submitter: str) -> RunFacts:
     )
 
 
-def _standing_approvals(settings: Settings, capabilities: Container[str]) -> list[StandingApproval]:
-    """Names of people and groups are pinned as the addresses that they stand for now."""
-    if not settings.standing_approvals:
-        return []
-    named = {"me": settings.mail.get("me"), **(settings.mail.get("groups") or {})}
-    names = {str(name).casefold(): addresses for name, addresses in named.items()}
+def _standing_approvals(
+    settings: Settings, specs: Mapping[str, AgentSpec]
+) -> list[StandingApproval]:
+    """Names of people and groups are pinned as what they stand for now."""
     approvals = []
     for approval in settings.standing_approvals:
-        if approval.capability in capabilities:
+        if spec := specs.get(approval.capability):
             approvals.append(pinned := StandingApproval(capability=approval.capability))
             for to in approval.to:
-                found = names.get(to.casefold()) or to
-                pinned.destinations.extend(map(str, found if isinstance(found, list) else [found]))
+                named = spec.destination_names.get(to.casefold())
+                pinned.destinations.extend(named.values if named else [to])
     return approvals
 
 

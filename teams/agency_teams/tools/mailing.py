@@ -45,9 +45,12 @@ def _know_recipients(spec: AgentSpec, settings: Settings) -> None:
 def _need_server(spec: AgentSpec, settings: Settings) -> None:
     try:
         mail.server_from_environment()
-        mail.directory(settings).required_sender()
+        (known := mail.directory(settings)).required_sender()
     except AgencyError as error:
         spec.unready = str(error)
+        return
+    for name, addresses in known.names().items():
+        spec.destination_names[name].values.extend(addresses)
 
 
 @agent(role="mail", examples=_WAYS_TO_ASK, prepare=_know_recipients)

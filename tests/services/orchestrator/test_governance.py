@@ -29,7 +29,11 @@ def write() -> str:
     return "report"
 
 
-@agent(effects=True, approval=True, destinations=["to"])
+def name_the_board(spec, settings):
+    spec.destination_names["board"].values.append("ann@example.com")
+
+
+@agent(effects=True, approval=True, destinations=["to"], prepare=name_the_board)
 def send(text: str, to: list[str]) -> None:
     pass
 
@@ -47,8 +51,7 @@ async def test_a_standing_approval_covers_only_audited_results_to_its_recipients
     host, to, review, state
 ):
     configure(
-        mail={"me": "me@example.com", "groups": {"board": ["ann@example.com"]}},
-        standing_approvals=[{"capability": "send", "to": ["me", "board"]}],
+        standing_approvals=[{"capability": "send", "to": ["me@example.com", "Board"]}],
     )
     mesh = await host(write, pass_it, send)
     run = await mesh.run(
