@@ -31,7 +31,8 @@ def audit(folder: Path, inputs: list[str], as_json: bool) -> int:
         if not (folder / needed).is_file():
             raise Refused(f"There is no {folder / needed}. Give the folder that a run wrote to.")
     dossier = _read_dossier(folder / FACTS_FILE)
-    beside = [name for name in dossier.template.file_names() if (folder / name).is_file()]
+    names = [*dossier.template.file_names(), *dossier.sheet.attachments]
+    beside = [name for name in names if (folder / name).is_file()]
     texts = {name: _read(folder / name) for name in beside}
     with tempfile.TemporaryDirectory(prefix="agency-audit-") as scratch:
         try:

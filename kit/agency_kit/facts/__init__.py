@@ -8,6 +8,7 @@ from agency_kit.facts.conditions import find_column, parse_conditions
 from agency_kit.facts.definitions import (
     MAIN,
     REAL_DAYS,
+    Attachment,
     Cadence,
     Condition,
     Dataset,
@@ -27,6 +28,7 @@ __all__ = [
     "PER_YEAR",
     "PLACEHOLDER",
     "REAL_DAYS",
+    "Attachment",
     "Cadence",
     "Claims",
     "Condition",

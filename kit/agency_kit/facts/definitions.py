@@ -2,9 +2,9 @@
 
 from datetime import date
 from decimal import Decimal
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from agency_kit.facts.spans import Grain, Span
 from agency_kit.tables import RawTable, Rules
@@ -33,6 +33,7 @@ FactKind = Literal[
 ]
 
 MAIN = "main"
+CSV_NAME = r"^[a-z][a-z0-9_-]*\.csv$"
 REAL_DAYS = Span(date(1901, 1, 1), date(2199, 12, 31))
 """A day outside these, such as 1900-01-01 or 9999-12-31, is a placeholder: its row is undated."""
 
@@ -116,6 +117,19 @@ class Dataset(_Model):
         return [*(self.dates.columns if self.dates else ()), *measured]
 
 
+class Attachment(_Model):
+    """A CSV file of a team's own judgements, such as a label for each row, beside its report.
+
+    Facts may count and quote its rows. If it repeats the collected data, its column `row` numbers
+    the collected rows from one, and `copies` and `excerpts` map its columns to collected ones.
+    """
+
+    copies: dict[str, str] = {}
+    excerpts: dict[str, str] = {}
+    complete: bool = False
+    """It has every collected row, once and in order."""
+
+
 class Fact(_Model):
     """A value and its definition. docs/facts.md says what each kind means and which fields it uses.
 
@@ -134,6 +148,10 @@ class Fact(_Model):
     level: Decimal | None = None
     column: str = ""
     text: str = ""
+    attachment: str = ""
+    """The file whose rows a count, share or quote is about, instead of the collected ones."""
+    among: tuple[Condition, ...] = ()
+    """The rows of the attachment that such a fact looks at, and so the whole of a share."""
     value: str | None = None
 
     @property
@@ -154,6 +172,7 @@ class FactSheet(BaseModel):
     collected: RawTable
     rules: Rules
     dataset: Dataset
+    attachments: dict[Annotated[str, Field(pattern=CSV_NAME)], Attachment] = {}
     facts: dict[str, Fact] = {}
 
     def add(self, fact: Fact) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from agency_kit.facts import PLACEHOLDER, FactSheet, Language
+from agency_kit.facts.definitions import CSV_NAME
 
 
 class _Model(BaseModel):
@@ -75,7 +76,7 @@ class Section(_Model):
 class Export(_Model):
     """A CSV file. A cell that is one bare placeholder is written as a plain number or flag."""
 
-    name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*\.csv$")]
+    name: Annotated[str, Field(pattern=CSV_NAME)]
     header: list[str]
     rows: list[list[str]]
 

@@ -1,5 +1,6 @@
 """What a team's reporter hands on, to the auditor and to whoever mails or archives it."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict
@@ -37,7 +38,7 @@ AnyReport = Annotated[Report, Kind("report")]
 """The annotation for a reporter's output, and for the input of an agent that takes any team's."""
 
 
-def publish(document: Document, sheet: FactSheet) -> Report:
+def publish(document: Document, sheet: FactSheet, attachments: Sequence[File] = ()) -> Report:
     """Render every file of a report. Facts that the document does not use are left out."""
     used = document.fact_ids()
     facts = {name: fact for name, fact in sheet.facts.items() if name in used}
@@ -55,7 +56,7 @@ def publish(document: Document, sheet: FactSheet) -> Report:
         html=files["report.html"],
         markdown=files["report.md"],
         charts=[file for name, file in files.items() if name.endswith(".svg")],
-        exports=[files[export.name] for export in document.exports],
+        exports=[*(files[export.name] for export in document.exports), *attachments],
         facts=File.from_bytes(FACTS_FILE, dossier.to_json()),
         collected=sheet.collected,
     )

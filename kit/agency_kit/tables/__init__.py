@@ -32,7 +32,7 @@ from agency_kit.tables.months import month_number
 from agency_kit.tables.reading import read_files, read_paths
 from agency_kit.tables.rules import clean_sql, duplicates_sql, rows_sql
 from agency_kit.tables.sql import identifier, literal, one_row, parquet_sql, session
-from agency_kit.tables.writing import csv_text
+from agency_kit.tables.writing import csv_text, unguarded
 
 __all__ = [
     "Accounting",
@@ -65,4 +65,5 @@ __all__ = [
     "refuse",
     "rows_sql",
     "session",
+    "unguarded",
 ]

@@ -43,6 +43,8 @@ class ReadOptions(_Model):
     """Rows that an earlier file or sheet holds too."""
     year: int | None = None
     """For months as columns, when the file names no year."""
+    lines: str | None = None
+    """Read text as one value a line, into a column of this name, which may also be its heading."""
 
 
 class Source(_Model):

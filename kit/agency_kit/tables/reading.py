@@ -13,6 +13,7 @@ from agency_kit.tables.crosstab import months_as_rows
 from agency_kit.tables.delimited import check_width, head_encoding, read_delimited
 from agency_kit.tables.furniture import without_furniture
 from agency_kit.tables.layout import Part, unique_names
+from agency_kit.tables.lines import read_lines
 from agency_kit.tables.models import Accounting, Ask, RawTable, ReadOptions, Source, refuse
 from agency_kit.tables.packing import ZIP, magic, unpacked
 from agency_kit.tables.records import is_json, read_json
@@ -58,7 +59,7 @@ def read_files(
         for number, file in enumerate(files):
             (own := work / str(number)).mkdir()
             sheet = given.sheet or answers.get("sheet")
-            source, found = _read_file(db, file, sheet, remember, own)
+            source, found = _read_file(db, file, sheet, given.lines, remember, own)
             sources.append(source)
             for whole in found:
                 part, dropped = without_furniture(db, whole)
@@ -93,7 +94,7 @@ def read_paths(
 
 
 def _read_file(
-    db: Session, file: File, sheet: str | None, ask: Ask, folder: Path
+    db: Session, file: File, sheet: str | None, lines: str | None, ask: Ask, folder: Path
 ) -> tuple[Source, list[Part]]:
     path, name, to = file.path, file.name, folder / "rows.parquet"
     source = Source(name=name, sha256=file.sha256, format="csv")
@@ -109,6 +110,8 @@ def _read_file(
         source.sheets = [part.sheet for part in parts]
         return source, parts
     encoding = head_encoding(path, name)
+    if lines:
+        return source, [read_lines(db, path, name, encoding, lines, to)]
     if is_json(path, encoding):
         source.format = "json"
         return source, [read_json(db, path, name, encoding, to)]

@@ -20,6 +20,12 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return out.getvalue()
 
 
+def unguarded(cell: str) -> str:
+    """The text that `csv_text` wrote as this cell."""
+    guarded = cell.startswith("'") and cell[1:].lstrip().startswith(_FORMULA_STARTS)
+    return cell[1:] if guarded else cell
+
+
 def _cell(value: object) -> object:
     match value:
         case bool():

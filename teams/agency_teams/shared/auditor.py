@@ -12,6 +12,7 @@ from agency_kit.facts import PLACEHOLDER, Claims, Fact, TemplateError
 from agency_kit.reports import FACTS_FILE, AnyReport, Dossier, render, summary
 from agency_kit.tables import RawTable, Rules
 from agency_teams.shared.alignment import Problem, compare_file, compare_markdown
+from agency_teams.shared.attachments import check_attachments
 from agency_teams.shared.recount import Uncheckable, recount
 
 _TOLERANCE = Decimal("1e-6")
@@ -60,7 +61,9 @@ def audit(dossier: Dossier, texts: Mapping[str, str], collected: RawTable, rules
     result = Audit(sum(fact.kind not in ("name", "figures") for fact in sheet.facts.values()))
     result.problems += _loose_numbers(dossier)
     try:
-        values = recount(sheet, collected, rules)
+        values, departures = check_attachments(sheet, texts, collected)
+        result.problems += departures
+        values |= recount(sheet, collected, rules)
         wrong = {n: f for n, f in sheet.facts.items() if not _agree(f, values[n])}
         right = {n: f.model_copy(update={"value": values[n]}) for n, f in wrong.items()}
         true_sheet = sheet.model_copy(update={"facts": sheet.facts | right})
@@ -75,7 +78,7 @@ def audit(dossier: Dossier, texts: Mapping[str, str], collected: RawTable, rules
                 (result.notes if found.harmless else result.problems).append(found)
         elif name in expected:
             result.problems += compare_file(name, expected[name], texts[name])
-        else:
+        elif name not in sheet.attachments:
             detail = f"{FACTS_FILE} does not describe this file."
             result.problems.append(Problem("unverifiable claim", name, detail=detail))
     for name, fact in wrong.items():

@@ -68,7 +68,7 @@ def recount(sheet: FactSheet, collected: RawTable, rules: Rules) -> dict[str, st
     with session() as db:
         try:
             counter = _Recount(db, sheet, collected, rules)
-            values = {name: counter.value(fact) for name, fact in sheet.facts.items()}
+            values = {name: counter.value(f) for name, f in sheet.facts.items() if not f.attachment}
         except (
             duckdb.ProgrammingError,
             duckdb.DataError,
@@ -92,7 +92,7 @@ class _Recount:
         self.collected, self.rules = collected, rules
         self.typed = clean_sql(rules.model_copy(update={"drop_duplicates": False}), collected.table)
         self.measures = list(self.dataset.measures)
-        self.facts = [fact for fact in sheet.facts.values() if fact.kind in _FROM_CELLS]
+        self.facts = [f for f in sheet.facts.values() if f.kind in _FROM_CELLS and not f.attachment]
         self.tallies: dict[tuple[_Selection, Span | None], _Tally] = {}
         self._scan("cells", clean_sql(rules, collected.table), duplicates=False)
         if repeated := [fact for fact in self.facts if fact.rows == "duplicate"]:
