@@ -1,0 +1,49 @@
+"""The collector: the user's files become comments, module names and examples."""
+
+from agency import Context, File, InputError, agent
+from agency_kit.tables import Ask, KeepOrDrop, ReadOptions
+from agency_teams.feedback.columns import cells, read_comments
+from agency_teams.feedback.labels import distinct_modules, read_examples, read_modules, respelled
+from agency_teams.feedback.records import CollectedComments, Comments, pack
+
+MOST_COMMENTS = 500_000
+
+
+@agent(
+    role="collector",
+    timeout=1800,
+    examples=["load the comments", "collect the feedback", "导入用户评论"],
+)
+def collect_feedback(
+    comments: list[File],
+    ctx: Context,
+    modules: File | str | None = None,
+    examples: File | None = None,
+    text: str | None = None,
+    sheet: str | None = None,
+    overlap: KeepOrDrop | None = None,
+) -> CollectedComments:
+    """Load feedback comments, with any list of modules and labelled examples."""
+    options, ask = ReadOptions(sheet=sheet, overlap=overlap), ctx.ask_sync
+    collected, column = read_comments(comments, ctx.scratch, text, options, ask)
+    if collected.table.rows > MOST_COMMENTS:
+        raise InputError(
+            f"There are {collected.table.rows:,} comments, and the limit is {MOST_COMMENTS:,}. "
+            "Split the file, or give a sample."
+        )
+    if not any(map(str.strip, cells(collected, column, 100))):
+        raise InputError(f'The column "{column}" is empty. Name the comments\' one with -p text=.')
+
+    def ask_about(name: str) -> Ask:
+        """Its answers are kept apart from those about the comments."""
+        return lambda key, question, choices: ask(f"{name}_{key}", question, choices)
+
+    names = [] if modules is None else read_modules(modules, ctx.scratch, ask_about("modules"))
+    labelled = read_examples(examples, ctx.scratch, ask_about("examples")) if examples else []
+    names = distinct_modules([*names, *(example.module for example in labelled)])
+    return Comments(
+        collected=collected,
+        column=column,
+        modules=names,
+        examples=pack("examples", respelled(labelled, names)),
+    )
