@@ -1,0 +1,52 @@
+"""Whose token a request carries.
+
+A browser holds its token in two halves: a cookie that scripts cannot read, and a key that the
+console sends as a header. Neither is of use alone. That matters because a browser sends its
+cookies to every port of a host, and to requests that other sites cause.
+"""
+
+import secrets
+from contextlib import suppress
+
+from starlette.requests import HTTPConnection
+
+from agency.client import Mesh
+from agency.errors import Unauthenticated
+
+KEY_HEADER = "x-agency-session"
+
+
+def mesh_for(request: HTTPConnection) -> Mesh:
+    """A client with the caller's own token. The mesh checks it on each call."""
+    return Mesh(request.state.connection.with_token(token_of(request)))
+
+
+def token_of(request: HTTPConnection) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        cookie = request.cookies.get(cookie_name(request), "")
+        token = join(cookie, request.headers.get(KEY_HEADER, ""))
+    if not (token.strip() and token.isascii() and token.isprintable()):
+        raise Unauthenticated("There is no token. Sign in, or send `Authorization: Bearer TOKEN`.")
+    return token.strip()
+
+
+def cookie_name(request: HTTPConnection) -> str:
+    """Two gateways on one machine must not sign each other's users out."""
+    return f"agency-session-{request.url.port or 0}"
+
+
+def split(token: str) -> tuple[str, str]:
+    """A cookie and a key."""
+    key = secrets.token_bytes(len(token))
+    return _xor(token.encode(), key).hex(), key.hex()
+
+
+def join(cookie: str, key: str) -> str:
+    with suppress(ValueError):
+        return _xor(bytes.fromhex(cookie), bytes.fromhex(key)).decode()
+    return ""
+
+
+def _xor(left: bytes, right: bytes) -> bytes:
+    return bytes(a ^ b for a, b in zip(left, right, strict=True))
