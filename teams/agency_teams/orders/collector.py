@@ -52,6 +52,7 @@ def collect_orders(
     )
     if not db.query(f"SELECT 1 FROM {orders.sql} LIMIT 1", seconds=schema.SECONDS).rows:
         raise InputError(f'"{orders.name}" in {db.label} is empty. Name another with -p table=.')
+    orders = schema.with_types(db, orders)
     types = {column.name: schema.type_of(column) for column in orders.columns}
     given = parse_conditions(where, types) if where else ()
     dated = choose_date(db, orders, date, ask)

@@ -185,7 +185,7 @@ class Dating:
         name, clock = self.column.name, WrittenClock(self.db, self._sql("text", self._cell))
         if self.stored_in:
             raise InputError(
-                f'The times in "{name}" are not written year first, so they cannot be moved to '
+                f'The times in "{name}" are not written as ISO, so they cannot be moved to '
                 "another zone. Leave out -p stored_in."
             )
         texts = [str(t) for (t,) in self._rows(f"DISTINCT {clock.day()}", f"{clock.cell} <> ''")]

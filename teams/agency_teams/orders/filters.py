@@ -1,5 +1,6 @@
 """Which rows are orders."""
 
+import re
 from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
@@ -48,8 +49,11 @@ def condition_sql(db: sql.Source, table: sql.Relation, condition: Condition) -> 
         given = [form for value in given for form in _TRUTHS.get(value.lower(), (value,))]
     values = list(map(db.literal, given))
     subject = spelling["text"].format(cell)
-    if condition.compare == "number":
-        subject, values = cell, [db.literal(Decimal(value)) for value in given]
+    # As text, 9 would come after 100.
+    by_size = condition.operator[0] in "<>" and re.fullmatch(r"-?\d+(\.\d+)?", given[0])
+    if condition.compare == "number" or by_size:
+        subject = spelling["number"].format(cell) if kind == "text" else cell
+        values = [db.literal(Decimal(value)) for value in given]
     elif condition.compare == "date":
         subject = spelling["day"].format(cell)
         values = [db.literal(date.fromisoformat(value)) for value in given]

@@ -37,6 +37,7 @@ class Narrative:
         remedies = [say("remedy", place=places[a.finding], text=a.remedy) for a in advice]
         located = [*map(self._finding, self.findings), self._breadth()]
         points = [normal_range(figures, say), self._onset(), *located, causes[0], remedies[0]]
+        points.append(counted(figures, say))
         summary = [
             Block(text=verdict(figures, say)),
             exhibits.tiles(figures, say),
@@ -55,8 +56,7 @@ class Narrative:
     def _document(self, title: str, *sections: Section) -> Document:
         counts, name, say = self.figures.counts, self.figures.sheet.name, self.say
         told = counts.definition
-        method = [Block(text=counted(self.figures, say))] * (title == "title_drop")
-        method.append(Block(note=say("audited")))
+        method = [Block(note=say("audited"))]
         for query in counts.dataset.queries:
             method.append(Block(code=[part(name(line)) for line in query.splitlines()]))
         return Document(

@@ -25,6 +25,7 @@ from agency_teams.orders.narrative import Narrative
         "was the number of orders unusually low?",
         "why did orders fall yesterday, and what should we do about it?",
         "if order volume is down, explain the reasons and suggest fixes",
+        "if it fell, analyse why and propose solutions, actions or next steps",
         "run the daily order check on the shop database",
         "monitor daily orders and flag a dip or slump",
         "were yesterday's orders normal for that weekday?",

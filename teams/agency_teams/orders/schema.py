@@ -27,6 +27,18 @@ def type_of(column: sql.Field) -> str:
     return next((kind for kind, pattern in _TYPES.items() if re.match(pattern, declared)), "text")
 
 
+def with_types(db: sql.Source, table: sql.Relation) -> sql.Relation:
+    """A SQLite column that declares no type is numeric if it holds numbers and no text."""
+    if not (untyped := [column.name for column in table.columns if not column.type]):
+        return table
+    # Of SQLite's types, only "text" sorts after "real".
+    kinds = ", ".join(f"max(nullif(typeof({db.identifier(name)}), 'null'))" for name in untyped)
+    (found,) = db.query(f"SELECT {kinds} FROM {table.sql}", seconds=SECONDS).rows
+    types = dict(zip(untyped, found, strict=True))
+    columns = [c.model_copy(update={"type": types.get(c.name) or c.type}) for c in table.columns]
+    return table.model_copy(update={"columns": columns})
+
+
 def _subject(name: str) -> int:
     return 2 if says(words.ORDER, name) else int(says(words.SALE, name))
 
@@ -42,6 +54,7 @@ def rank_table(table: sql.Relation) -> float:
     if not subject:
         return dated * (1 + 0.5 * bool(order_keys(table) and not says(words.ASIDE, name)))
     rank = 3 + subject - 1.5 * says(words.LINE, name) - 0.2 * (table.kind == "view")
+    rank += 0.4 * (name_key(name) in ("order", "orders", "订单"))
     return rank - 0.3 * (table.rows == 0) if dated else 1.2 - 0.1 * says(words.LINE, name)
 
 
@@ -121,7 +134,7 @@ def _lookups(
     table: sql.Relation, relations: Sequence[sql.Relation]
 ) -> Iterator[tuple[str, sql.Relation]]:
     """Only joins to a whole primary key, which cannot repeat an order."""
-    keyed = {r.name: r for r in relations if len(r.primary_key) == 1 and r is not table}
+    keyed = {r.name: r for r in relations if len(r.primary_key) == 1 and r.name != table.name}
     declared = {key.columns[0]: key for key in table.foreign_keys if len(key.columns) == 1}
     by_name = {name_key(name): relation for name, relation in keyed.items()}
     for column in table.columns:

@@ -21,7 +21,7 @@ LINE = (
 ASIDE = (
     r"\b(log|tmp|temp|bak|old|test|stg|copy|meta|tag|note|event|stat|fee)s?\b|histor|archiv|backup"
     r"|status|refund|return|cancel|ship|deliver|payment|review|comment|audit|draft|summary|daily"
-    r"|monthly|staging|purchase orders?|work orders?|supplier|address|coupon"
+    r"|monthly|staging|lookup|grid|purchase orders?|work orders?|supplier|address|coupon"
     r"|日志|历史|退|物流|采购|备份|状态|评价|支付|汇总"
 )
 KEY = r"(\b|order|invoice)(id|no|nr|num|number|code|key|ref|sn)\b|#|nummer|n[uú]mero|[号號]|id$"
@@ -49,15 +49,20 @@ NOT_AMOUNT = (
 ASKS_AMOUNT = r"\b(revenue|gmv|order (value|amount)s?|value of( the| our)? orders)\b|金额|成交额"
 
 STATUS = (
-    r"status|statut|estado|stato|situa[cç]|^(order )?(state|kind|type|art|tipo)$|状态|狀態|类型"
-    r"|ステータス"
+    r"^((order|invoice|sale|transaction|payment|financial|pay) ?)?(status|state|kind|type)$"
+    r"|^(bestellstatus|statut|estado|stato|situa[cç][aã]o|tipo)( .*(pedido|commande|ordine))?$"
+    r"|^(订单|訂單|交易|支付|单据)?(状态|狀態|类型)$|ステータス"
 )
 VOID = (
-    r"cancel|\bvoid|refund|\breturn|reject|fail|declin|adjust|draft|^test$|credit note|trash"
-    r"|delet|storn|ann?ul|取消|退款|退货|作废|失败|测试|キャンセル"
+    r"^(?!.*(\bno[tn]?\b|partial|[未无不]|部分)).*(cancel|\bvoid|refund|\breturn(s|ed)?\b|reject"
+    r"|fail|declin|adjust|draft|^test$|credit note|trash|delet|storn|\bann?ul"
+    r"|取消|退款|退货|作废|失败|测试|キャンセル)"
 )
 # Their values change as an order ages, so a recent day always differs from older ones.
-AGEING = rf"{PAID}$|status|statut|stato|situa[cç]|shipped|deliver(ed|y)$|fulfil|tracking|状态|狀態"
+AGEING = (
+    r"status|statut|stato|situa[cç]|\b(paid|shipped|delivered|refunded|returned)\b|fulfil|tracking"
+    r"|状态|狀態"
+)
 PERSONAL = (
     r"mail|phone|mobile$|fax|address|street|postal|post ?code|\bzip\b|(first|last|full) name|token"
     r"|password|secret|hash|\bip\b|note|comment|remark|url|contact|recipient|birth|card (no|num)"
@@ -74,7 +79,8 @@ FAMILIES = {
     "place": r"countr|region|regi[aãóo]|city|\bstate\b|province|market|territor|store|shop|branch"
     r"|warehouse|\bland\b|stadt|filiale|pa[ií]s|pays|ciudad|ville|tienda|loja"
     r"|国|地区|区域|省|市|店",
-    "product": r"categor|kategorie|brand|product|produ[ik]t|\bsku\b|department|品类|类目|分类|品牌|商品",
+    "product": r"categor|kategorie|brand|product|produ[ik]t|\bsku\b|department"
+    r"|品类|类目|分类|品牌|商品",
     "customer": r"segment|tier|group|\bnew\b|type|级|类型",
 }
 
