@@ -1,3 +1,7 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 
 from agency import TaskError
@@ -30,3 +34,30 @@ async def test_a_file_with_no_header_fails_with_its_cause(tmp_path):
     (tmp_path / "a.csv").write_text("2024-01-05,1\n2024-01-06,2\n")
     with pytest.raises(TaskError, match=r"a\.csv has no header"):
         await run_agent(collect_sales, files=[tmp_path / "a.csv"])
+
+
+@pytest.fixture
+def shop(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as db:
+        db.executescript("""
+            CREATE TABLE staff (name TEXT, birth_date TEXT); INSERT INTO staff VALUES ('A', '1990');
+            CREATE TABLE invoices (invoice_date TEXT, total REAL);
+            INSERT INTO invoices VALUES ('2024-01-05', 1.5), ('2024-01-06', 2)""")
+    return tmp_path / "shop.db"
+
+
+async def test_a_database_gives_its_one_table_with_dates_and_amounts(shop, host):
+    Path("agency.yaml").write_text(f"connections: {{shop: 'sqlite:///{shop}'}}")
+    mesh, plan = await host(collect_sales), {"tasks": [{"id": "t", "capability": "collect_sales"}]}
+    for source in (str(shop), f"sqlite:///{shop}", "@shop"):
+        raw = (await mesh.run(plan=plan, inputs=source)).task("t").output
+        assert raw["sources"][0]["name"].endswith(" (invoices)")
+        assert [(c["name"], c["max"]) for c in raw["table"]["columns"]][1] == ("total", "2.0")
+
+
+async def test_several_fitting_tables_are_asked_about(shop):
+    with closing(sqlite3.connect(shop)) as db:
+        db.executescript("CREATE TABLE web AS SELECT * FROM invoices LIMIT 1")
+    with pytest.raises(TaskError, match=r"Which table of shop\.db holds the sales"):
+        await run_agent(collect_sales, files=[shop])
+    assert (await run_agent(collect_sales, files=[shop], table="WEB")).table.rows == 1
