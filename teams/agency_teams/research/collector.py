@@ -1,0 +1,130 @@
+"""The collector: documents, tables and databases become passages that can be quoted."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from agency import Context, Database, File, InputError, agent
+from agency_kit.documents import (
+    Passage,
+    document_format,
+    read_passages,
+    row_passage,
+    split_sentences,
+)
+from agency_kit.tables import ReadOptions, parquet_sql, read_files, session
+from agency_kit.tools import sql
+from agency_teams.research.corpus import Corpus, Library, ResearchCorpus, Source
+
+_MOST_SOURCES = 50
+_MOST_ROWS = 5000
+_MOST_CHARACTERS = 5_000_000
+_COPIED = 0.8
+
+
+@agent(
+    role="collector",
+    timeout=1800,
+    tools=sql.TOOLS,
+    examples=["extract the passages of these documents", "提取这些文档的段落"],
+)
+def collect_sources(
+    sources: list[File | Database], ctx: Context, sheet: str | None = None
+) -> ResearchCorpus:
+    """Extract quotable passages from PDF, Word, HTML and Markdown documents and other sources."""
+    if not 2 <= len(sources) <= _MOST_SOURCES:
+        raise InputError(
+            f"Cross-checking takes 2 to {_MOST_SOURCES} sources, and got {len(sources)}. "
+            "Give each with its own -i."
+        )
+    read: list[Source] = []
+    characters = 0
+    for given in sources:
+        source = _read(given, sheet, ctx)
+        characters += sum(len(passage.text) for passage in source.passages)
+        if characters > _MOST_CHARACTERS:
+            raise InputError(
+                f"With {source.name}, the sources are past the limit of {_MOST_CHARACTERS:,} "
+                "characters. Give fewer or shorter ones."
+            )
+        name, number = source.name, 1
+        while any(source.name == earlier.name for earlier in read):
+            source.name = f"{name} ({(number := number + 1)})"
+        read.append(source)
+    mark_copies(read)
+    text = File.from_bytes("sources.json", Library(sources=read).model_dump_json())
+    return Corpus(names=[source.name for source in read], text=text)
+
+
+def _read(given: File | Database, sheet: str | None, ctx: Context) -> Source:
+    if isinstance(given, Database) or sql.is_database_file(given):
+        return _read_database(sql.open_source(given, ctx))
+    if document_format(given):
+        passages = read_passages(given)
+        return Source(name=given.name, sha256=given.sha256, format="document", passages=passages)
+    raw = read_files([given], ctx.scratch, ReadOptions(sheet=sheet), ctx.ask_sync)
+    if raw.table.rows > _MOST_ROWS:
+        raise InputError(
+            f"{given.name} has {raw.table.rows:,} rows, and a source may have {_MOST_ROWS:,}. "
+            "Rows are quoted, never added up, so give a table of totals."
+        )
+    with session() as db:
+        rows = db.execute(
+            f"SELECT COLUMNS(*)::VARCHAR FROM {parquet_sql(raw.table.path)}"
+        ).fetchall()
+    origin, header = raw.sources[0], [column.name for column in raw.table.columns]
+    title = (" ".join(origin.titles),) * bool(origin.titles)
+    return Source(
+        name=given.name,
+        sha256=given.sha256,
+        format=origin.format,
+        left_out=origin.sheets_left_out,
+        passages=[*(Passage(text, title) for text in title), *_rows(header, rows, title)],
+    )
+
+
+def _read_database(db: sql.Source) -> Source:
+    source = Source(name=db.label, sha256="", format="database")
+    for table in db.tables():
+        result = db.query(f"SELECT * FROM {table.sql} LIMIT {_MOST_ROWS + 1}")
+        if len(result.rows) > _MOST_ROWS:
+            source.left_out.append(table.name)
+            continue
+        source.queries.append(result.query)
+        rows = [[None if isinstance(v, bytes) else v for v in row] for row in result.rows]
+        source.passages += _rows(result.columns, rows, (table.name,))
+    if not source.passages:
+        raise InputError(
+            f"{db.label} has no table or view of 1 to {_MOST_ROWS:,} rows. "
+            "Rows are quoted, never added up, so add a view of totals."
+        )
+    text = "\n".join(passage.text for passage in source.passages)
+    return source.model_copy(update={"sha256": hashlib.sha256(text.encode()).hexdigest()})
+
+
+def _rows(
+    header: Sequence[str], rows: Sequence[Sequence[object]], headings: tuple[str, ...]
+) -> Iterator[Passage]:
+    for number, row in enumerate(rows, 1):
+        if (passage := row_passage(header, row, number)).text:
+            yield replace(passage, headings=headings)
+
+
+def mark_copies(sources: Sequence[Source]) -> None:
+    """A source that mostly repeats another, in any format, is no second witness."""
+    texts = [
+        {
+            re.sub(r"\W+", "", sentence).casefold()
+            for passage in source.passages
+            for sentence in split_sentences(passage.text)
+            if not passage.is_heading
+        }
+        for source in sources
+    ]
+    for number, (source, text) in enumerate(zip(sources, texts, strict=True)):
+        for earlier, its in zip(sources[:number], texts, strict=False):
+            sizes = sorted(sum(map(len, each)) for each in (text, its))
+            if sizes[0] and sum(map(len, text & its)) >= _COPIED * sizes[0]:
+                source.copy_of = earlier.copy_of or earlier.name
+                break

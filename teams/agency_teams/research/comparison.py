@@ -1,0 +1,162 @@
+"""Whether two statements agree, disagree, or cannot be compared. In doubt, they cannot."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+from agency_teams.research.amounts import Amount
+from agency_teams.research.corpus import Stance
+from agency_teams.research.lexicon import group_keys, is_chinese
+from agency_teams.research.moments import Moment
+from agency_teams.research.statements import Statement
+from agency_teams.research.subjects import Keys
+
+_CLOSE = Decimal("0.05")
+_LOOSE = Decimal("0.15")
+_ANOTHER_SCALE = 90
+_MONEY = frozenset(("#revenue", "#profit", "#loss", "#cost", "#debt", "#asset", "#price"))
+
+
+def compare(one: Statement, other: Statement, currency: str = "") -> Stance | None:
+    """`currency` is the only one that the sources use, which a table's bare sums are taken in."""
+    if not (one.asserted and other.asserted):
+        return None
+    if (
+        one.subject
+        and other.subject
+        and _same_script(one, other)
+        and not one.subject & other.subject
+    ):
+        return None
+    a, b = _priced(one, currency), _priced(other, currency)
+    stance = compare_figures(a, b)
+    if stance == "for" and _periods_fit(one, other) and _alike(one, other, _digits(a, b)):
+        return stance
+    if stance == "against" and _exclusive(one, other) and _same(one, other):
+        return stance
+    return None
+
+
+def _priced(statement: Statement, currency: str) -> Amount | Moment:
+    figure = statement.figure
+    bare = isinstance(figure, Amount) and figure.dimension == "count" and statement.in_table
+    if bare and currency and isinstance(figure, Amount) and statement.words & _MONEY:
+        return replace(figure, dimension=currency)
+    return figure
+
+
+def compare_figures(a: Amount | Moment, b: Amount | Moment) -> Stance | None:
+    """By their values alone."""
+    if isinstance(a, Moment) and isinstance(b, Moment):
+        clash = any(x and y and x != y for x, y in zip(a.when, b.when, strict=True))
+        if a.fiscal != b.fiscal or (
+            not clash and bool(a.part) != bool(b.part) and a.month + b.month
+        ):
+            return None
+        return "against" if clash else "for"
+    if isinstance(a, Moment) or isinstance(b, Moment) or a.dimension != b.dimension:
+        return None
+    gap, size = abs(a.value - b.value), max(abs(a.value), abs(b.value))
+    if bounds := [amount for amount in (a, b) if amount.hedge in ("above", "below")]:
+        if len(bounds) == 2:
+            return "for" if a.hedge == b.hedge and not gap else None
+        bound, exact = (a, b) if a is bounds[0] else (b, a)
+        if (abs(exact.value) >= abs(bound.value)) == (bound.hedge == "above") or not gap:
+            return "for" if gap <= size * _LOOSE and gap < bound.rounding * 10 else None
+        return (
+            "against" if _apart(exact, replace(bound, rounding=size * _CLOSE), gap, size) else None
+        )
+    rough = "about" in (a.hedge, b.hedge)
+    # Rounding explains a gap only if one figure is coarser, and a few thousand may be exact.
+    coarse = max(a.rounding, b.rounding) if rough or size >= 10_000 else max(a.step, b.step)
+    if not gap or (gap * 2 <= coarse and gap <= size * _CLOSE):
+        return "for"
+    if rough and gap <= size * _CLOSE * Decimal("0.7"):
+        return "for"
+    return "against" if _apart(a, b, gap, size) else None
+
+
+def _apart(a: Amount, b: Amount, gap: Decimal, size: Decimal) -> bool:
+    """Further than rounding or a hedge explains, and not as far as a missed "in thousands"."""
+    smaller = min(abs(a.value), abs(b.value))
+    if smaller and size / smaller >= _ANOTHER_SCALE:
+        return False
+    if "about" in (a.hedge, b.hedge) and gap <= size * _LOOSE:
+        return False
+    return gap >= max(a.rounding, b.rounding)
+
+
+def _digits(a: Amount | Moment, b: Amount | Moment) -> int:
+    """How unlikely it is that they agree by chance."""
+    if isinstance(a, Amount) and isinstance(b, Amount):
+        return min(a.digits, b.digits)
+    return 3 if isinstance(a, Moment) and isinstance(b, Moment) and a.day and b.day else 2
+
+
+def _periods_fit(one: Statement, other: Statement) -> bool:
+    a, b = one.period, other.period
+    if a is None or b is None:
+        return not any(period and (period.part or period.month) for period in (a, b))
+    if a.vague or b.vague:
+        return False
+    return a.when == b.when
+
+
+def _exclusive(one: Statement, other: Statement) -> bool:
+    """Whether only one of two values can be true."""
+    if one.repeatable or other.repeatable or "#forecast" in one.words | one.scope | other.scope:
+        return False
+    if isinstance(one.figure, Moment):
+        return bool(one.words & group_keys("events"))
+    if one.scope - other.words - other.context or other.scope - one.words - one.context:
+        return False
+    a, b = one.period, other.period
+    if a is None or b is None:
+        return a is b
+    return not (a.vague or b.vague) and (a.when, a.fiscal) == (b.when, b.fiscal)
+
+
+def _extras(one: Statement, other: Statement) -> Keys:
+    """The words of `one` that `other` neither says nor takes for granted."""
+    extra = one.words - other.words
+    if not other.names and other.in_table:  # a table seldom says whose figures it holds
+        extra -= one.names & one.context
+    return extra - (other.context - group_keys("modifiers") - group_keys("measures"))
+
+
+def _same(one: Statement, other: Statement) -> bool:
+    if one.words - other.words and other.words - one.words:
+        return False
+    return bool(_measure(one, other)) and not (_extras(one, other) or _extras(other, one))
+
+
+def _measure(one: Statement, other: Statement) -> Keys:
+    """The shared words that say what is measured."""
+    shared = one.words & other.words
+    sure = one.subject | other.subject | one.names & other.names & (one.context | other.context)
+    return shared - sure - group_keys("modifiers") - {"#change"}
+
+
+def _same_script(one: Statement, other: Statement) -> bool:
+    return is_chinese("".join(one.names)) == is_chinese("".join(other.names))
+
+
+def _alike(one: Statement, other: Statement, digits: int) -> bool:
+    """Equal figures need less agreement in words, the more digits they share."""
+    marking = group_keys("modifiers") | {"#change"}
+    if (one.words | one.scope) & marking != (other.words | other.scope) & marking:
+        return False
+    if _same(one, other):
+        return not (
+            one.scope - other.words - other.context and other.scope - one.words - one.context
+        )
+    ours, theirs = _extras(one, other), _extras(other, one)
+    known = group_keys("measures") | group_keys("events")
+    if digits < 2 or not _measure(one, other) or (ours & known and theirs & known):
+        return False
+    if not _same_script(one, other):  # names cannot be compared, so all else must be the same
+        return bool(one.period and other.period) and ours <= one.names and theirs <= other.names
+    mine, yours = one.names - other.words, other.names - one.words
+    if (mine and yours) or (one.names and other.names and not one.names & other.names):
+        return False
+    mostly = len(one.words & other.words) >= len(ours) + len(theirs)
+    return not (ours and theirs) or (digits > 2 and mostly)

@@ -1,0 +1,131 @@
+"""The report's sections, as templates over the record's facts."""
+
+import tomllib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import get_args
+
+from agency_kit.facts import Language
+from agency_kit.reports import Block, Document, Export, Grid, Section, Tile
+from agency_teams.research.corpus import Finding, Findings, Quote, Source, Verdict
+from agency_teams.research.record import Record
+
+_VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+_IN_SUMMARY = 3
+_ON_PAGE = {"contradicted": 100, "supported": 50, "single-source": 30}
+_IN_EXPORT = 500
+
+
+class Narrative:
+    def __init__(self, record: Record, language: Language) -> None:
+        self._record, self._language = record, language
+        text = Path(__file__).with_name("phrases.toml").read_text(encoding="utf-8")
+        self._phrases: dict[str, list[str]] = tomllib.loads(text)
+
+    def _say(self, key: str, *facts: str) -> str:
+        return self._phrases[key][self._language == "zh"].format(*facts)
+
+    def compose(self, found: Findings, sources: Sequence[Source]) -> Document:
+        groups = {v: [f for f in found.findings if f.verdict == v] for v in _VERDICTS}
+        ordered = [finding for group in groups.values() for finding in group]
+        return Document(
+            language=self._language,
+            title=self._say("title"),
+            subtitle=" · ".join(self._record.name(source.name) for source in sources),
+            sections=[
+                self._summary(found, groups),
+                *(self._section(verdict, group) for verdict, group in groups.items() if group),
+                self._sources(sources, cut=len(ordered) > _IN_EXPORT),
+            ],
+            exports=[self._export(ordered[:_IN_EXPORT])],
+        )
+
+    def _summary(self, found: Findings, groups: dict[Verdict, list[Finding]]) -> Section:
+        record, say = self._record, self._say
+        counts = [record.count(verdict) for verdict in _VERDICTS]
+        first = [*groups["contradicted"][:_IN_SUMMARY], *groups["supported"][:_IN_SUMMARY]]
+        blocks = [
+            Block(text=say("lead", record.count(*_VERDICTS), *counts)),
+            Block(
+                tiles=[Tile(label=say(v), value=n) for v, n in zip(_VERDICTS, counts, strict=True)]
+            ),
+            Block(bullets=list(dict.fromkeys(map(self._bullet, first)))),
+            Block(text=say("by_model" if found.by_model else "figures_only")),
+            *[Block(text=say("unchecked"))] * bool(found.unchecked),
+        ]
+        return Section(heading=say("summary"), blocks=blocks)
+
+    def _bullet(self, finding: Finding) -> str:
+        claim = self._cited(finding.claim)
+        if finding.contradicting:
+            return self._say("conflict", *claim, *self._cited(finding.contradicting[0]))
+        other = finding.supporting[0]
+        phrase = "agreement" if other.figure else "plain_agreement"
+        return self._say(
+            phrase, *claim, self._record.name(other.source), self._record.figure(other)
+        )
+
+    def _cited(self, quote: Quote) -> tuple[str, str]:
+        return self._record.name(quote.source), self._record.text(quote)
+
+    def _cells(self, quote: Quote) -> list[str]:
+        record = self._record
+        place = self._say("place", record.name(quote.source), record.location(quote))
+        return [record.figure(quote) or "–", record.text(quote), place]
+
+    def _section(self, verdict: Verdict, group: Sequence[Finding]) -> Section:
+        say, shown = self._say, group[: _ON_PAGE[verdict]]
+        header = [say("figure"), say("quote"), say("source")]
+        rows = [self._cells(finding.claim) for finding in shown]
+        if verdict != "single-source":
+            header.insert(0, say("stance"))
+            rows = [[say(role), *self._cells(q)] for f in shown for role, q in _quotes(f)]
+        blocks = [
+            Block(note=say(f"about_{verdict}")),
+            Block(grid=Grid(caption="", header=header, rows=rows)),
+            *[Block(note=say("shortened"))] * (len(shown) < len(group)),
+        ]
+        return Section(heading=say(verdict), blocks=blocks)
+
+    def _sources(self, sources: Sequence[Source], *, cut: bool) -> Section:
+        record, say, rows = self._record, self._say, []
+        for source in sources:
+            name = source.name
+            remarks = [say("copy", record.name(source.copy_of))] if source.copy_of else []
+            remarks += [say("left_out", record.remark(name, table)) for table in source.left_out]
+            remarks += [say("query", record.remark(name, query)) for query in source.queries]
+            passages, digest = record.count("passage", source=name), source.sha256[:12]
+            rows.append(
+                [record.name(name), passages, record.remark(name, digest), " ".join(remarks)]
+            )
+        header = [say("source"), say("passages"), say("digest"), say("remarks")]
+        blocks = [
+            Block(grid=Grid(caption="", header=header, rows=rows, numeric=[1])),
+            *[Block(note=say("cut"))] * cut,
+            Block(note=say("audited")),
+        ]
+        return Section(heading=say("sources"), blocks=blocks)
+
+    def _export(self, findings: Sequence[Finding]) -> Export:
+        """A claim's row is followed by a row for each quote for or against it."""
+        record = self._record
+        rows = [
+            [
+                f.verdict,
+                role,
+                record.name(q.source),
+                record.location(q),
+                record.figure(q),
+                record.text(q),
+            ]
+            for f in findings
+            for role, q in _quotes(f)
+        ]
+        header = ["verdict", "role", "source", "location", "figure", "quote"]
+        return Export(name="claims.csv", header=header, rows=rows)
+
+
+def _quotes(finding: Finding) -> Iterator[tuple[str, Quote]]:
+    yield "claim", finding.claim
+    yield from (("for", quote) for quote in finding.supporting)
+    yield from (("against", quote) for quote in finding.contradicting)

@@ -1,0 +1,73 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.teams.research.scoring import HALVES, cross_check, score
+
+
+def verdict(*texts):
+    return cross_check(*texts)[0].verdict
+
+
+@pytest.mark.parametrize(("half", "least"), [("tuning", 46), ("held-out", 35)])
+def test_no_labelled_claim_gets_a_false_verdict_and_most_get_their_own(half, least):
+    counts, _ = score(HALVES[half])
+    assert not [pair for pair in counts if pair[1] not in (pair[0], "single-source")]
+    assert counts["supported", "supported"] + counts["contradicted", "contradicted"] >= least
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        *[(same, "supported") for same in ("$1,200,000", "USD 1.2m", "$1,234,567", "$1 200 000")],
+        *[(same, "supported") for same in ("120万美元", "1,2 million dollars", "$1,200k")],
+        *[(other, "contradicted") for other in ("$1.3 million", "$950,000", "over $2 million")],
+        *[(unclear, "single-source") for unclear in ("€1.5 million", "$1.29 million", "$1,200")],
+        *[(unclear, "single-source") for unclear in ("about $1.3 million", "$1–2 million")],
+    ],
+)
+def test_a_figure_is_compared_by_its_value_and_precision(written, expected):
+    first, second = (
+        "Acme's revenue was $1.2 million in 2023.",
+        f"In 2023 Acme had sales of {written}.",
+    )
+    assert verdict(first, second) == expected
+
+
+@given(st.integers(1_000_000, 999_000_000))
+def test_a_rounded_figure_supports_the_exact_one(value):
+    rounded = f"Acme had revenue of ${value / 1e6:.1f} million in 2023."
+    assert verdict(f"In 2023, Acme's revenue was ${value:,}.", rounded) == "supported"
+
+
+REPORT = "".join(f"Acme's revenue was ${n}.5 million in 20{n}. " for n in range(10, 20))
+
+
+def test_a_copy_is_no_second_source_and_its_claims_are_listed_once():
+    findings = cross_check(REPORT, "# Reprint\n\n" + REPORT)
+    assert [finding.verdict for finding in findings] == ["single-source"] * 10
+
+
+def test_a_changed_figure_in_a_copy_is_a_contradiction():
+    findings = cross_check(REPORT, REPORT.replace("$14.5", "$41.5"))
+    assert [f.claim.figure for f in findings if f.verdict != "single-source"] == ["$14.5 million"]
+
+
+def test_two_copies_count_as_one_supporter():
+    finding = cross_check("In 2012, Acme had sales of $12,500,000.", REPORT, REPORT)[0]
+    assert [quote.source for quote in finding.supporting] == ["1.md"]
+
+
+def test_a_source_with_several_values_for_one_thing_contradicts_nothing():
+    listed = "Acme sold 310 boats in 2023. Acme sold 480 boats in 2023."
+    findings = cross_check("In 2023 Acme sold 790 boats.", listed)
+    assert [finding.verdict for finding in findings] == ["single-source"] * 3
+
+
+def test_a_claim_is_not_called_supported_while_its_supporter_is_disputed():
+    [finding] = cross_check(
+        "Acme proudly sold 1,240 boats in 2023.",
+        "Acme sold 1,240 boats in 2023.",
+        "Acme sold 1,100 boats in 2023.",
+    )
+    assert (finding.verdict, finding.contradicting[0].figure) == ("contradicted", "1,100")
