@@ -5,7 +5,7 @@ BIN := .venv/bin
 SERVERS ?= etcd:etcd postgres:postgresql weed:seaweedfs
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test lint stubs cluster servers
+.PHONY: demo test lint stubs cluster chaos servers
 
 demo: .venv/installed
 	$(BIN)/python -m agency_teams.sales.demo agency-runs/demo-sales.csv
@@ -17,6 +17,9 @@ test: .venv/installed-dev servers
 
 cluster: .venv/installed-dev servers
 	@$(BIN)/python -m cluster $(OPTIONS)
+
+chaos: .venv/installed-dev servers
+	$(BIN)/python -m cluster.chaos $(OPTIONS)
 
 servers:
 	@scripts/servers.sh $(SERVERS)

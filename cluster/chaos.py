@@ -15,7 +15,7 @@ import asyncpg
 
 from agency import AgencyError, Mesh, Run
 from agency_services.orchestrator.folds import replay
-from agency_services.orchestrator.v1.events_pb2 import EventBatch
+from agency_services.orchestrator.v1.events_pb2 import Event, EventBatch
 from cluster.local import REPLICAS, Cluster
 from cluster.processes import Process
 
@@ -123,7 +123,7 @@ async def check_journal(
         "SELECT run_id, e.cursor, batch FROM events e JOIN runs ON number = run ORDER BY 1, 2"
     )
     await database.close()
-    journals = defaultdict(list)
+    journals: dict[str, list[Event]] = defaultdict(list)
     for run_id, cursor, batch in rows:
         journals[run_id] += EventBatch.FromString(batch).events
         if len(journals[run_id]) != cursor:

@@ -47,6 +47,7 @@ class Link(ABC):
         self.up: bool | None = None  # None until it is known
         self.flights: dict[str, Flight] = {}
         self.placed = 0
+        self._closed = False
         self.exclusive = False  # it runs, or is being cleared for, a task that must run alone
         self._connection = Connection(self.address, self._token)
         self._holding = asyncio.create_task(self._hold())
@@ -71,6 +72,7 @@ class Link(ABC):
         return lost(attempt_id, f"The executor at {self.address} died.")
 
     async def close(self) -> None:
+        self._closed = True
         self._holding.cancel()
         await asyncio.wait([self._holding])
         await self._connection.close()
@@ -116,6 +118,8 @@ class StreamLink(Link):
             except AgencyError as error:
                 if self.up is not False and not isinstance(error, Unavailable):
                     log.warning("The executor at %s refuses calls: %s", self.address, error)
+            if self._closed:  # gRPC's read can swallow a cancellation
+                return
             was_up, self.up = self.up, None if self.up else False
             self._listener.link_changed()
             if not was_up:

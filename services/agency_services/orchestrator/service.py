@@ -161,6 +161,8 @@ class Orchestrator:
         }
         row = await self._row(request.run_id, caller)
         run = self._runs.live.get(row.run_id)
+        if run and row.cursor > run.state.cursor:  # it was taken while this process was frozen
+            await self._runs.confirm(run)
         goes_on = row.owner or self._dispatcher.wiring.standing
         if run is None and request.wait and row.state == run_pb2.RUN_STATE_RUNNING and goes_on:
             run = await self._own(row.run_id)
