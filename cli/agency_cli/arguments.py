@@ -2,11 +2,14 @@
 
 import os
 import re
+from datetime import timedelta
 from pathlib import Path
 
 from agency.errors import Refused
 
 _NAMED = re.compile(r"([\w-]+)=(.*)", re.DOTALL)
+_AGE = re.compile(r"([0-9]{1,6}(?:\.[0-9]+)?) *([a-z]+)")
+_UNITS = ("seconds", "minutes", "hours", "days", "weeks")
 
 
 def parse_input(typed: str) -> tuple[str, str]:
@@ -30,6 +33,15 @@ def path_after(option: str, typed: str) -> Path:
     if not typed:
         raise Refused(f"{option} is empty. Give it a path.")
     return Path(os.path.expanduser(typed))  # noqa: PTH111 (pathlib raises for an unknown user)
+
+
+def parse_age(typed: str) -> timedelta:
+    """A bare number is refused, since a wrong guess at its unit would remove too much."""
+    found = _AGE.fullmatch(typed.strip().lower())
+    unit = found and next((u for u in _UNITS if u.startswith(found[2])), None)
+    if not (found and unit) or found[2] == "m":  # minutes or months
+        raise Refused(f'"{typed}" is not an age. Write it as in 30d, 12h, 8w or 45min.')
+    return timedelta(**{unit: float(found[1])})
 
 
 def agent_files(typed: list[str]) -> list[Path]:

@@ -1,72 +1,48 @@
-"""Every command's options. The work is imported on use, which keeps `--help` quick."""
+"""The commands' options. The work is imported on use, which keeps `--help` quick."""
 
-from collections.abc import Coroutine
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 from agency.errors import Refused
-from agency_cli import output
-
-_EPILOG = "Every command takes --json, and then prints exactly one JSON value."
+from agency_cli import insight_commands, knowledge_commands, output
+from agency_cli.options import (
+    EPILOG,
+    AgentFiles,
+    Comment,
+    DryRun,
+    Goal,
+    Inputs,
+    Listen,
+    MaxCost,
+    MaxTokens,
+    Model,
+    ModelUrl,
+    NoCache,
+    OtherAgentFiles,
+    OtherOut,
+    Out,
+    Params,
+    PlanFile,
+    RequestId,
+    RunId,
+    TaskId,
+    carry_out,
+    group,
+)
 
 app = typer.Typer(
     help="State a goal in plain words; a team of agents returns a checked result.",
-    epilog=_EPILOG,
+    epilog=EPILOG,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-agents_app = typer.Typer(rich_markup_mode=None, epilog=_EPILOG)
-command = app.command(epilog=_EPILOG)
-
-Goal = Annotated[str, Argument(metavar="GOAL", help="What you want, in plain words.")]
-RunId = Annotated[str, Argument(metavar="RUN", help="A run's id, or its first 4+ characters.")]
-RequestId = Annotated[str, Argument(metavar="REQUEST", help="Needed only if several wait.")]
-TaskId = Annotated[str, Argument(metavar="TASK", help="Only this task.")]
-Inputs = Annotated[
-    list[str] | None,
-    Option(
-        "-i",
-        "--input",
-        metavar="[NAME=]SOURCE",
-        help="A file, URL, database URL or @connection. Repeatable.",
-    ),
-]
-Params = Annotated[
-    list[str] | None, Option("-p", "--param", metavar="KEY=VALUE", help="A parameter. Repeatable.")
-]
-PlanFile = Annotated[str | None, Option("--plan", metavar="FILE", help="Use this plan.")]
-AgentFiles = Annotated[
-    list[str] | None,
-    Option("--agents", metavar="FILE", help="Also host the agents in this file. Repeatable."),
-]
-Out = Annotated[
-    str | None,
-    Option("--out", metavar="DIR", help="Where the files go. Default: agency-runs/RUN."),
-]
-OtherAgentFiles = Annotated[
-    list[str] | None,
-    Option("--agents", metavar="FILE", help="Host these instead of the run's own agent files."),
-]
-OtherOut = Annotated[
-    str | None, Option("--out", metavar="DIR", help="Save the run's files in this folder.")
-]
-Comment = Annotated[str, Option("--comment", metavar="TEXT", help="Why, for the record.")]
-Listen = Annotated[str, Option(metavar="ADDRESS", help="HOST:PORT; port 0 picks a free one.")]
-
-
-def _carry_out(work: Coroutine[Any, Any, int], log_level: str = "error") -> int:
-    import asyncio
-
-    from agency import logs
-
-    logs.configure(log_level)
-    output.reserve()
-    return asyncio.run(work)
+agents_app = group()
+command = app.command(epilog=EPILOG)
 
 
 @app.callback(invoke_without_command=True)
@@ -97,6 +73,12 @@ def run(
     plan: PlanFile = None,
     agents: AgentFiles = None,
     out: Out = None,
+    model: Model = None,
+    model_url: ModelUrl = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    dry_run: DryRun = False,
+    no_cache: NoCache = False,
     request_id: Annotated[
         str | None, Option(metavar="KEY", help="Repeated, it returns the existing run.")
     ] = None,
@@ -109,9 +91,11 @@ def run(
     Exit status: 0 done, 1 failed or cancelled, 2 refused before running, 3 blocked on a person.
     """
     from agency_cli import starting
+    from agency_cli.terms import Terms
 
-    order = starting.Order(goal, plan, inputs or [], params or [], agents or [])
-    return _carry_out(starting.run(order, out, request_id, detach))
+    terms = Terms(model, model_url, max_tokens, max_cost, dry_run, no_cache)
+    order = starting.Order(goal, plan, inputs or [], params or [], agents or [], terms)
+    return carry_out(starting.run(order, out, request_id, detach))
 
 
 @command
@@ -121,12 +105,20 @@ def plan(
     params: Params = None,
     plan: PlanFile = None,
     agents: AgentFiles = None,
+    model: Model = None,
+    model_url: ModelUrl = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    dry_run: DryRun = False,
+    no_cache: NoCache = False,
 ) -> int:
     """Print the checked plan, as YAML that --plan accepts."""
     from agency_cli import starting
+    from agency_cli.terms import Terms
 
-    order = starting.Order(goal, plan, inputs or [], params or [], agents or [])
-    return _carry_out(starting.plan(order))
+    terms = Terms(model, model_url, max_tokens, max_cost, dry_run, no_cache)
+    order = starting.Order(goal, plan, inputs or [], params or [], agents or [], terms)
+    return carry_out(starting.plan(order))
 
 
 @command
@@ -141,7 +133,7 @@ def runs(
     """List runs, newest first."""
     from agency_cli import listings
 
-    return _carry_out(listings.runs(limit, state or "", search))
+    return carry_out(listings.runs(limit, state or "", search))
 
 
 @command
@@ -149,7 +141,7 @@ def show(run: RunId, task: TaskId = "", out: OtherOut = None) -> int:
     """Show one run, or one task's whole output."""
     from agency_cli import showing
 
-    return _carry_out(showing.show(run, task, out))
+    return carry_out(showing.show(run, task, out))
 
 
 @command
@@ -157,7 +149,7 @@ def logs(run: RunId, task: TaskId = "") -> int:
     """Print what happened in a run, or in one task."""
     from agency_cli import listings
 
-    return _carry_out(listings.logs(run, task))
+    return carry_out(listings.logs(run, task))
 
 
 @command
@@ -171,7 +163,7 @@ def approve(
     """Approve a request, and go on with the run."""
     from agency_cli.steering import go_on
 
-    return _carry_out(
+    return carry_out(
         go_on(run, agents, out, lambda mesh, run: mesh.approve(run, request, comment=comment))
     )
 
@@ -187,7 +179,7 @@ def reject(
     """Reject a request, and go on with the run."""
     from agency_cli.steering import go_on
 
-    return _carry_out(
+    return carry_out(
         go_on(run, agents, out, lambda mesh, run: mesh.reject(run, request, comment=comment))
     )
 
@@ -206,7 +198,7 @@ def answer(
     """Answer a question, and go on with the run."""
     from agency_cli import steering
 
-    return _carry_out(steering.answer(run, words, comment, agents, out))
+    return carry_out(steering.answer(run, words, comment, agents, out))
 
 
 @command
@@ -214,7 +206,7 @@ def cancel(run: RunId) -> int:
     """Stop a run. Finished tasks are kept."""
     from agency_cli import steering
 
-    return _carry_out(steering.cancel(run))
+    return carry_out(steering.cancel(run))
 
 
 @command
@@ -222,7 +214,7 @@ def resume(run: RunId, agents: OtherAgentFiles = None, out: OtherOut = None) -> 
     """Go on with an interrupted run, or wait for a running one."""
     from agency_cli.steering import go_on
 
-    return _carry_out(go_on(run, agents, out, lambda mesh, run: mesh.resume(run)))
+    return carry_out(go_on(run, agents, out, lambda mesh, run: mesh.resume(run)))
 
 
 @command
@@ -237,9 +229,34 @@ def retry(
     """Run an ended run's unfinished tasks again."""
     from agency_cli.steering import go_on
 
-    return _carry_out(
+    return carry_out(
         go_on(run, agents, out, lambda mesh, run: mesh.retry(run, from_task=from_task))
     )
+
+
+@command
+def rerun(
+    run: RunId,
+    inputs: Inputs = None,
+    params: Params = None,
+    agents: OtherAgentFiles = None,
+    out: OtherOut = None,
+    model: Model = None,
+    model_url: ModelUrl = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    dry_run: DryRun = False,
+    no_cache: NoCache = False,
+) -> int:
+    """Repeat a run on today's files, and list the changed figures.
+
+    It has the same options and answers, except those that you give here.
+    """
+    from agency_cli import rerunning
+    from agency_cli.terms import Terms
+
+    terms = Terms(model, model_url, max_tokens, max_cost, dry_run, no_cache)
+    return carry_out(rerunning.rerun(run, inputs or [], params or [], agents, out, terms))
 
 
 @command
@@ -255,58 +272,8 @@ def audit(
     return audit(Path(folder).expanduser(), inputs or [], output.as_json())
 
 
-knowledge_app = typer.Typer(
-    help="Keep documents and past findings, and search them.", rich_markup_mode=None, epilog=_EPILOG
-)
-app.add_typer(knowledge_app, name="knowledge")
-Submitter = Annotated[str, Option(metavar="NAME", help="Another submitter's; for an admin.")]
-
-
-@knowledge_app.command("add", epilog=_EPILOG)
-def add_knowledge(
-    files: Annotated[
-        list[str] | None,
-        Argument(metavar="FILE...", help="PDF, Word, HTML, Markdown or text files, or URLs."),
-    ] = None,
-    run: Annotated[str, Option("--run", metavar="RUN", help="Add this run's report.")] = "",
-    shared: Annotated[bool, Option("--shared", help="For every submitter; admins only.")] = False,
-) -> int:
-    """Add documents. One that was added before is replaced."""
-    from agency_cli import knowledge
-
-    return _carry_out(knowledge.add(files or [], run, shared))
-
-
-@knowledge_app.command("search", epilog=_EPILOG)
-def search_knowledge(
-    words: Annotated[list[str], Argument(metavar="WORD...", help="What to look for.")],
-    limit: Annotated[int, Option(min=1, max=100, metavar="N", help="The most passages.")] = 5,
-) -> int:
-    """Print the passages that match best, each with its source."""
-    from agency_cli import knowledge
-
-    return _carry_out(knowledge.search(" ".join(words), limit))
-
-
-@knowledge_app.command("list", epilog=_EPILOG)
-def list_knowledge(submitter: Submitter = "") -> int:
-    """List your documents and the shared ones."""
-    from agency_cli import knowledge
-
-    return _carry_out(knowledge.listing(submitter))
-
-
-@knowledge_app.command("remove", epilog=_EPILOG)
-def remove_knowledge(
-    documents: Annotated[list[str], Argument(metavar="DOCUMENT...", help="An id or a source.")],
-    submitter: Submitter = "",
-) -> int:
-    """Remove documents."""
-    from agency_cli import knowledge
-
-    return _carry_out(knowledge.remove(documents, submitter))
-
-
+app.add_typer(insight_commands.app)
+app.add_typer(knowledge_commands.app, name="knowledge")
 app.add_typer(agents_app, name="agents")
 
 
@@ -316,11 +283,11 @@ def list_agents(context: typer.Context, agents: AgentFiles = None) -> None:
     from agency_cli import listings
 
     if context.invoked_subcommand is None:
-        raise typer.Exit(_carry_out(listings.agents(agents or [])))
+        raise typer.Exit(carry_out(listings.agents(agents or [])))
     context.obj = agents
 
 
-@agents_app.command(epilog=_EPILOG)
+@agents_app.command(epilog=EPILOG)
 def call(
     context: typer.Context,
     capability: Annotated[str, Argument(metavar="CAPABILITY", help="As `agency agents` lists it.")],
@@ -328,13 +295,34 @@ def call(
     params: Params = None,
     agents: AgentFiles = None,
     out: Out = None,
+    model: Model = None,
+    model_url: ModelUrl = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    dry_run: DryRun = False,
+    no_cache: NoCache = False,
 ) -> int:
     """Run one agent alone."""
     from agency_cli import starting
+    from agency_cli.terms import Terms
 
     files = [*(context.obj or []), *(agents or [])]
-    order = starting.Order("", starting.alone(capability), inputs or [], params or [], files)
-    return _carry_out(starting.run(order, out))
+    terms = Terms(model, model_url, max_tokens, max_cost, dry_run, no_cache)
+    order = starting.Order("", starting.alone(capability), inputs or [], params or [], files, terms)
+    return carry_out(starting.run(order, out))
+
+
+@command
+def gc(
+    older_than: Annotated[
+        str | None,
+        Option(metavar="AGE", help="Such as 30d or 12h. Default: retention_days, or 90d."),
+    ] = None,
+) -> int:
+    """Remove old runs and cache entries, and the files that only they used."""
+    from agency_cli import collecting
+
+    return carry_out(collecting.collect(older_than))
 
 
 @command
@@ -342,7 +330,7 @@ def up(listen: Listen = "127.0.0.1:0", agents: AgentFiles = None) -> int:
     """Keep the whole mesh running in this process."""
     from agency_cli import serving
 
-    return _carry_out(serving.up(listen, agents or []), "info")
+    return carry_out(serving.up(listen, agents or []), "info")
 
 
 @command
@@ -367,4 +355,4 @@ def serve(
     """Run one service alone."""
     from agency_cli import serving
 
-    return _carry_out(serving.serve(service, listen, advertise, roles or [], agents or []), "info")
+    return carry_out(serving.serve(service, listen, advertise, roles or [], agents or []), "info")

@@ -2,19 +2,33 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
+
+from pydantic import TypeAdapter
 
 from agency import delivery, limits
 from agency.access import ADMIN
 from agency.home import Home
 from agency.runs import Run
 from agency.sources import without_credentials
+from agency_cli.terms import Terms
 
 
 def uses_server() -> bool:
     return bool(os.environ.get("AGENCY_SERVER"))
+
+
+def remembered_terms(run: Run) -> tuple[Terms, bool] | None:
+    """A run's terms and whether it was planned from its goal, if this command started it."""
+    try:
+        portable = json.loads(run.message.origin.client_data)["portable"]
+        terms = TypeAdapter(Terms).validate_python(portable["terms"])
+        # Where this user's data goes is not for another submitter to say.
+        return terms if Launch.of(run) else replace(terms, model_url=None), portable["from_goal"]
+    except (ValueError, TypeError, KeyError):  # another client's data
+        return None
 
 
 def _owner() -> str:
@@ -23,20 +37,22 @@ def _owner() -> str:
 
 @dataclass(frozen=True)
 class Launch:
-    """It travels in the run's `client_data`. `out` and `inputs` count from `folder`."""
+    """It travels in the run's `client_data`. `out`, `inputs` and `plan` count from `folder`."""
 
     folder: str = field(default_factory=os.getcwd)
     agents: list[str] = field(default_factory=list)
     out: str | None = None
     settings: str | None = None
     inputs: list[tuple[str, str]] | None = None
+    plan: str | None = None
 
-    def client_data(self) -> bytes:
-        """Empty for a server, which has no use for this machine's paths."""
+    def client_data(self, terms: Terms | None = None, from_goal: bool = False) -> bytes:
+        """A server gets only the terms, as it has no use for this machine's paths."""
+        portable = {"terms": (terms or Terms()).record(), "from_goal": from_goal}
         if uses_server():
-            return b""
+            return json.dumps({"portable": portable}).encode()
         inputs = [(name, without_credentials(source)) for name, source in self.inputs or ()]
-        record = asdict(self) | {"owner": _owner()}
+        record = asdict(self) | {"owner": _owner(), "portable": portable}
         whole = json.dumps(record | {"inputs": inputs}).encode()
         fits = len(whole) <= limits.CLIENT_DATA_BYTES
         return whole if fits else json.dumps(record | {"inputs": None}).encode()
@@ -48,6 +64,7 @@ class Launch:
             return None
         try:
             record = json.loads(run.message.origin.client_data)
+            del record["portable"]
             return cls(**record) if record.pop("owner") == _owner() else None
         except (ValueError, TypeError, KeyError, AttributeError):  # another client's data
             return None

@@ -72,6 +72,17 @@ def local_time(at_ms: int) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at_ms / 1000))
 
 
+def dollars(cost: float) -> str:
+    """A price that is not zero never shows as zero."""
+    if 0 < cost < 0.0001:
+        return "under $0.0001"
+    return f"${cost:,.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+
+
+def seconds(ms: float | None) -> str:
+    return "" if ms is None else f"{ms / 1000:,.{3 if ms < 100 else 2}f} s"
+
+
 def command(*words: str) -> str:
     """A command that can be pasted into a shell."""
     return shlex.join(["agency", *words])

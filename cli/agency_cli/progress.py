@@ -51,7 +51,8 @@ class Row:
         message = task.message
         self.state, self.ended_before, self.ended = task.state, message.items_ended, set()
         self.items = message.items if message.HasField("items") else None
-        self.message = message.skip_reason
+        held = f"waits for {message.waits_for}" * bool(message.waits_for)
+        self.message = message.skip_reason or held or "cached" * message.meta.cached
 
 
 class Progress:
@@ -85,6 +86,8 @@ class Progress:
             retried = before == "pending" and state == "running" and row.message
             row.message = f"again, after: {row.message}" if retried else ""
             row.message = "in review" if review and state == "running" else row.message
+        if state == "done" and not (item or review) and event.data.get("meta", {}).get("cached"):
+            row.message = "cached"
         if row.state != before or ((item or not event.cursor) and self._is_overdue(row)):
             self.changed(row)
 

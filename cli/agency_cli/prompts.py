@@ -3,19 +3,18 @@
 import asyncio
 import json
 import os
-import shlex
 import sys
 from textwrap import indent
 from typing import Any
 
 from agency import payloads
 from agency.client import Mesh
+from agency.diagnosis import next_time
 from agency.errors import Refused
 from agency.runs import Request, Run
 from agency_cli import output
 
 _DECISIONS = {"y": True, "yes": True, "approve": True, "n": False, "no": False, "reject": False}
-_MOST_COMMANDS = 10
 
 
 def readable(value: Any) -> str:
@@ -36,23 +35,6 @@ def heading(request: Request) -> str:
     return f"{request.task_id} (request {request.request_id}): {request.question}"
 
 
-def settling_commands(run: Run, request: Request) -> list[str]:
-    ids = run.run_id, request.request_id
-    if request.kind == "approval":
-        return [output.command("approve", *ids), output.command("reject", *ids)]
-    listed = 0 < len(request.options) <= _MOST_COMMANDS
-    lines = ["Options: " + ", ".join(request.options)] if request.options and not listed else []
-    for value in request.options if listed else ["VALUE"]:
-        line = output.command("answer", *ids, *["--"] * value.startswith("-"), value)
-        lines.append(f"{line}  # {hint}" if (hint := _next_time(request, value)) else line)
-    return lines
-
-
-def _next_time(request: Request, value: str) -> str:
-    setting = shlex.quote(f"{request.parameter}={value}")
-    return f"next time: -p {output.one_line(setting, 10_000)}" if request.parameter else ""
-
-
 async def ask(mesh: Mesh, run: Run, request: Request) -> bool:
     """Returns False if the person leaves the request for later."""
     output.note(f"\n{heading(request)}")
@@ -67,7 +49,7 @@ async def ask(mesh: Mesh, run: Run, request: Request) -> bool:
             if (value := await _choose(request.options)) is None:
                 return False
             await mesh.answer(run.run_id, value, request.request_id)
-            if hint := _next_time(request, value):
+            if hint := next_time(request, value):
                 output.note(f"({hint})")
     except Refused as error:  # settled elsewhere meanwhile, or not this person's to settle
         output.note(str(error))

@@ -1,15 +1,23 @@
 """A run as a command's result: the run object, or an account for a person."""
 
 from contextlib import suppress
+from dataclasses import asdict
 from textwrap import indent
 from typing import Any
 
 from agency import limits, payloads
 from agency.client import Mesh
+from agency.comparison import Comparison, compare
+from agency.diagnosis import settling_commands
 from agency.errors import AgencyError
 from agency.runs import Run, Task
-from agency.v1.values_pb2 import ERROR_CODE_INPUT, ERROR_CODE_OUT_OF_SCOPE
-from agency_cli import output, prompts
+from agency.v1.values_pb2 import (
+    ERROR_CODE_GUARD,
+    ERROR_CODE_INPUT,
+    ERROR_CODE_OUT_OF_SCOPE,
+    ERROR_CODE_TIMEOUT,
+)
+from agency_cli import changes, output, prompts
 from agency_cli.output import command
 
 ENDED = ("done", "failed", "cancelled")
@@ -23,31 +31,40 @@ async def write(mesh: Mesh, run: Run, *, problem: str = "", whole: bool = False)
     """`problem` is the command's own, such as files that could not be saved."""
     if problem:
         output.note(problem)
+    comparison = await _since_earlier(mesh, run)
     if output.as_json():
-        output.write_json(run.to_dict() | ({"error": problem} if problem else {}))
+        changed = {"comparison": asdict(comparison)} if comparison else {}
+        output.write_json(run.to_dict() | changed | ({"error": problem} if problem else {}))
         return
     sections = [
         await _outputs(mesh, run) if run.state == "done" else [],
+        changes.figures(comparison) if comparison else [],
         _skipped(run),
         _files(run),
         _effects(run),
+        _usage(run),
         await _waiting(mesh, run, whole),
         _outcome(run),
     ]
     output.write_lines(["\n\n".join("\n".join(lines) for lines in sections if lines)])
 
 
-def final_tasks(run: Run) -> list[Task]:
-    """The finished tasks whose outputs no other finished task took."""
-    done = {task.task_id: task for task in run.tasks if task.state == "done"}
-    planned = [task for task in run.message.origin.plan.tasks if task.id in done]
-    taken = {
-        source.split(".")[0]
-        for task in planned
-        for sources in [task.for_each.values(), *(wire.sources for wire in task.inputs.values())]
-        for source in sources
-    }
-    return [done[task.id] for task in planned if task.id not in taken]
+async def _since_earlier(mesh: Mesh, run: Run) -> Comparison | None:
+    if run.state == "done" and (earlier := run.message.origin.rerun_of):
+        with suppress(AgencyError):  # it has been collected
+            return await compare(mesh, await mesh.get(earlier), run)
+    return None
+
+
+def _usage(run: Run) -> list[str]:
+    usage, lines = run.message.usage, []
+    if usage.tokens:
+        lines.append(f"Models used {usage.tokens:,} tokens, {output.dollars(usage.cost)}.")
+    if cached := [task.task_id for task in run.tasks if task.message.meta.cached]:
+        lines.append(f"From the cache: {payloads.excerpt(', '.join(cached))}")
+    if run.message.dry_run:
+        lines.append("This is a dry run: model replies are made up, and it has no effect or file.")
+    return lines
 
 
 def summarised(value: Any) -> str:
@@ -56,7 +73,7 @@ def summarised(value: Any) -> str:
 
 
 async def _outputs(mesh: Mesh, run: Run) -> list[str]:
-    tasks, lines = [task for task in final_tasks(run) if _has_output(task)], []
+    tasks, lines = [task for task in run.final_tasks if _has_output(task)], []
     for task in tasks[:_MOST_LISTED]:
         value, stored = task.output, task.message.output.stored.document
         if 0 < stored.size <= 8 * limits.MB:
@@ -126,7 +143,9 @@ async def _waiting(mesh: Mesh, run: Run, whole: bool) -> list[str]:
             content = f"The content cannot be read. {error}"
         if content:
             lines.append(indent(content if whole else _cut(content, rest), "    "))
-        lines += [f"  {line}" for line in prompts.settling_commands(run, request)]
+        if expiry := request.message.expires_at_ms:
+            lines.append(f"  At {output.local_time(expiry)} it counts as rejected.")
+        lines += [f"  {line}" for line in settling_commands(run, request)]
     return lines + ([] if whole else _more(len(run.waiting), "requests", run))
 
 
@@ -136,6 +155,9 @@ def _outcome(run: Run) -> list[str]:
     match run.state:
         case "failed" if run.message.error.code in (ERROR_CODE_INPUT, ERROR_CODE_OUT_OF_SCOPE):
             return [f"{name} failed. {run.error}"]  # the same input would fail again
+        case "failed" if run.message.error.code in (ERROR_CODE_GUARD, ERROR_CODE_TIMEOUT):
+            # A retry keeps the run's limits, so it would meet the same one.
+            return [f"{name} failed. {run.error}", f"What to do: {command('why', run.run_id)}"]
         case "failed":
             logs = command("logs", run.run_id)
             return [f"{name} failed. {run.error}", f"Details: {logs}", f"Try again: {retry}"]

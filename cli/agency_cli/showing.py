@@ -55,17 +55,28 @@ def _facts(run: Run) -> list[str]:
         ("State", run.state),
         ("Started", output.local_time(run.message.created_at_ms)),
         ("Trace", run.trace_id),
+        ("Rerun of", run.message.origin.rerun_of),
     ]
     return output.columns([fact for fact in facts if fact[1]])
 
 
 def _task_rows(run: Run) -> list[list[str]]:
-    rows = [["TASK", "AGENT", "STATE", "ATTEMPTS", "TIME", "NOTE"]]
+    rows = [["TASK", "AGENT", "STATE", "ATTEMPTS", "TIME", "TOKENS", "COST", "NOTE"]]
     for task in run.tasks:
         message = task.message
         timed = message.started_at_ms and message.ended_at_ms
-        took = f"{(message.ended_at_ms - message.started_at_ms) / 1000:.2f} s" if timed else ""
+        took = output.seconds(message.ended_at_ms - message.started_at_ms if timed else None)
         items = f"{message.items_ended:,} of {message.items:,} items" * message.HasField("items")
-        note = output.one_line(task.error or message.skip_reason or items, 100)
-        rows.append([task.task_id, task.agent_name, task.state, str(task.attempts), took, note])
-    return rows
+        notes = [
+            f"waits for {message.waits_for}" * bool(message.waits_for),
+            "far past its usual time" * message.stuck,
+            "cached" * message.meta.cached,
+            task.error or message.skip_reason or items,
+        ]
+        tokens = message.meta.prompt_tokens + message.meta.completion_tokens
+        used = [f"{tokens:,}", output.dollars(message.meta.cost)] if tokens else ["", ""]
+        note = output.one_line(", ".join(filter(None, notes)), 100)
+        rows.append(
+            [task.task_id, task.agent_name, task.state, str(task.attempts), took, *used, note]
+        )
+    return rows if any(row[5] for row in rows[1:]) else [row[:5] + row[7:] for row in rows]

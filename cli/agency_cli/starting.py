@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from agency import delivery
-from agency.client import Submission, connect
+from agency.client import Mesh, Submission, connect
 from agency.errors import Refused
 from agency.home import Home
 from agency.plans import load_plan, plan_to_mapping, plan_to_yaml
+from agency.runs import Run
 from agency.settings import settings_path
-from agency_cli import output, results
+from agency_cli import disclosure, output, results
 from agency_cli.arguments import agent_files, parse_input, parse_parameter, path_after
 from agency_cli.following import follow
 from agency_cli.launch import Launch, uses_server
 from agency_cli.output import Status
+from agency_cli.terms import Terms
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Order:
     inputs: list[str]
     params: list[str]
     agents: list[str]
+    terms: Terms
 
     def submission(self) -> Submission:
         if self.plan is None and not self.goal.strip():
@@ -36,6 +39,7 @@ class Order:
             )
         plan = path_after("--plan", self.plan) if isinstance(self.plan, str) else self.plan
         return {
+            **self.terms.submission(),
             "plan": None if plan is None else load_plan(plan),
             "inputs": [parse_input(typed) for typed in self.inputs],
             "params": [parse_parameter(typed) for typed in self.params],
@@ -65,10 +69,12 @@ async def run(
         out=out,
         settings=str(settings) if (settings := settings_path()) else None,
         inputs=[parse_input(typed) for typed in order.inputs],
+        plan=str(path_after("--plan", order.plan)) if isinstance(order.plan, str) else None,
     )
-    submission.update({"request_id": request_id, "client_data": launch.client_data()})
+    client_data = launch.client_data(order.terms, from_goal=order.plan is None)
+    submission.update({"request_id": request_id, "client_data": client_data})
     async with connect(agents=agents) as mesh:
-        started = await mesh.start(order.goal, **submission)
+        started = await start(mesh, order.goal, submission)
         if not detach:
             return await follow(mesh, started, launch.destination(started.run_id))
         await results.write(mesh, await mesh.get(started.run_id))
@@ -76,6 +82,16 @@ async def run(
             wait = output.command("resume", started.run_id, "--out", out)
             output.note(f"A server's run does not remember --out. Get the files with: {wait}")
         return Status.DONE
+
+
+async def start(mesh: Mesh, goal: str, submission: Submission) -> Run:
+    """Start a run, and say which model gets what."""
+    disclosure.before_planning(mesh, submission)
+    started = await mesh.start(goal, **submission)
+    if started.state != "done" or not submission.get("request_id"):
+        plan = (await mesh.get(started.run_id)).message.origin.plan
+        await disclosure.before_running(mesh, plan, submission)
+    return started
 
 
 def _check_detach(order: Order) -> None:
@@ -94,7 +110,9 @@ def _check_detach(order: Order) -> None:
 async def plan(order: Order) -> int:
     submission = order.submission()
     async with connect(agents=agent_files(order.agents)) as mesh:
+        disclosure.before_planning(mesh, submission)
         checked = await mesh.plan(order.goal, **submission)
+        await disclosure.before_running(mesh, checked, submission, hypothetical=True)
     if output.as_json():
         output.write_json(plan_to_mapping(checked))
     else:

@@ -21,6 +21,16 @@ async def go_on(run_id: str, agents: list[str] | None, out: str | None, step: St
     """Host what the run was started with, take one step on it, and wait as `run` does."""
     async with connect(installed=False) as mesh:
         run = await mesh.get(run_id)
+    launch = relaunch(run, agents, out)
+    folder = launch.destination(run.run_id)
+    launch.enter()
+    async with connect(agents=launch.agents) as mesh:
+        await _report_changed_agents(mesh, run)
+        return await follow(mesh, await step(mesh, run.run_id), folder)
+
+
+def relaunch(run: Run, agents: list[str] | None, out: str | None) -> Launch:
+    """What the run was started with, overridden by these options and known to be usable."""
     launch = _overridden(Launch.of(run) or Launch(), agents, out)
     if launch.out:
         delivery.check_folder(launch.destination(run.run_id))
@@ -30,11 +40,7 @@ async def go_on(run_id: str, agents: list[str] | None, out: str | None, step: St
                 f"Run {run.run_id} was started with the agents in {file}, which is gone. "
                 "Put it back, or name its new place with --agents FILE."
             )
-    folder = launch.destination(run.run_id)
-    launch.enter()
-    async with connect(agents=launch.agents) as mesh:
-        await _report_changed_agents(mesh, run)
-        return await follow(mesh, await step(mesh, run.run_id), folder)
+    return launch
 
 
 def _overridden(launch: Launch, agents: list[str] | None, out: str | None) -> Launch:

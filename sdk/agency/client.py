@@ -1,11 +1,13 @@
 """`connect`, and the `Mesh` client that it gives."""
 
 import asyncio
+import math
 import os
 import uuid
 import warnings
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import timedelta
 from functools import cache, partial
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -24,6 +26,7 @@ from agency.v1 import run_pb2
 from agency.v1.plan_pb2 import Parameter, Plan
 from agency.v1.registry_pb2 import ListReplicasRequest
 from agency.v1.spec_pb2 import Replica
+from agency.v1.values_pb2 import Usage
 from agency.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -38,6 +41,8 @@ class Submission(TypedDict, total=False):
 
     `inputs` maps names to sources, or lists unnamed ones. A source is a path, a URL, a database
     URL, `@connection`, a `File` or any other JSON value. Text in `params` is parsed as `-p` is.
+    `max_tokens` and `max_cost` (US dollars) bound all of the run's model calls together. `prompts`
+    maps agents' names to prompt versions. `rerun_of` links the run to one whose answers it reuses.
     """
 
     plan: PlanLike | None
@@ -46,8 +51,13 @@ class Submission(TypedDict, total=False):
     request_id: str | None
     timezone: str | None
     model: str | None
+    model_url: str | None
+    max_tokens: int | None
+    max_cost: float | None
+    prompts: Mapping[str, str]
     dry_run: bool
     no_cache: bool
+    rerun_of: str
     client_data: bytes
 
 
@@ -196,6 +206,25 @@ class Mesh:
         listed = await self._call(self.connection.registry.ListReplicas, ListReplicasRequest())
         return list(listed.replicas)
 
+    async def prompts(self, agent_name: str = "") -> list[api.PromptRecord]:
+        """Every prompt version that the mesh has seen, by agent and oldest first."""
+        request = api.ListPromptsRequest(agent_name=agent_name)
+        return list((await self._call(self._api.ListPrompts, request)).prompts)
+
+    async def pin_prompt(self, agent_name: str, version: str | None) -> None:
+        """Make new runs use this version, whatever the agent's code says. None unpins."""
+        request = api.PinPromptRequest(agent_name=agent_name, version=version or "")
+        await self._call(self._api.PinPrompt, request)
+
+    async def collect_garbage(self, older_than: timedelta | None = None) -> dict[str, int]:
+        """Remove ended runs and cache entries, by default those past `retention_days`."""
+        age = None if older_than is None else older_than // timedelta(milliseconds=1)
+        if age is not None and age < 0:
+            raise Refused("An age cannot be negative. Give one such as 30 days.")
+        request = api.CollectGarbageRequest(older_than_ms=age)
+        removed = await self._call(self._api.CollectGarbage, request)
+        return {field.name: getattr(removed, field.name) for field in removed.DESCRIPTOR.fields}
+
     def workspace(self, run: Run | None = None) -> Workspace:
         return Workspace(self.connection, run.message.submitter if run else "")
 
@@ -220,12 +249,8 @@ class Mesh:
             goal=goal,
             plan=None if plan is None else load_plan(plan),
             client_data=submission.get("client_data", b""),
-            options=api.RunOptions(
-                timezone=submission.get("timezone") or _local_timezone(),
-                model=submission.get("model") or "",
-                dry_run=submission.get("dry_run", False),
-                no_cache=submission.get("no_cache", False),
-            ),
+            options=_options(submission),
+            rerun_of=submission.get("rerun_of", ""),
         )
         workspace = self.workspace()
         for name, source in named_sources(submission.get("inputs")):
@@ -263,6 +288,23 @@ class Mesh:
         response = await self.connection.call(method, request, patience=self._patience)
         self._patience = _OUTAGE
         return response
+
+
+def _options(submission: Submission) -> api.RunOptions:
+    tokens, cost = submission.get("max_tokens"), submission.get("max_cost")
+    # The API reads zero as no limit, which is the opposite of what a caller would mean by it.
+    for limit, most in (tokens, 2**63), (cost, math.inf):
+        if limit is not None and not 0 < limit < most:
+            raise Refused(f"{limit} is not a usable budget. Give a number above zero, or none.")
+    return api.RunOptions(
+        timezone=submission.get("timezone") or _local_timezone(),
+        model=submission.get("model") or os.environ.get("AGENCY_MODEL", ""),
+        model_url=submission.get("model_url") or "",
+        budget=Usage(tokens=tokens or 0, cost=cost or 0) if tokens or cost else None,
+        prompts=submission.get("prompts"),
+        dry_run=submission.get("dry_run", False),
+        no_cache=submission.get("no_cache", False),
+    )
 
 
 @cache

@@ -89,6 +89,8 @@ class Task:
             **_error(message),
             **({"skip_reason": message.skip_reason} if message.skip_reason else {}),
             **(items if message.HasField("items") else {}),
+            **({"waits_for": message.waits_for} if message.waits_for else {}),
+            **({"stuck": True} if message.stuck else {}),
             **({"checks": _checks(message.checks)} if message.checks else {}),
         }
 
@@ -102,6 +104,7 @@ class Request:
         self.question, self.options = message.question, list(message.options)
         self.kind = word(run_pb2.RequestKind, message.kind)
         self.since, self.parameter = timestamp(message.since_ms), message.parameter
+        self.expires_at = timestamp(message.expires_at_ms) if message.expires_at_ms else None
 
     @property
     def content(self) -> Any:
@@ -111,6 +114,7 @@ class Request:
     def to_dict(self) -> dict[str, Any]:
         names = ["request_id", "task_id", "question", "options", "since", "kind"]
         names += ["parameter"] * bool(self.parameter)
+        names += ["expires_at"] * bool(self.expires_at)
         names += ["content"] * self.message.HasField("content")
         return {name: getattr(self, name) for name in names}
 
@@ -135,6 +139,24 @@ class Run:
     @cached_property
     def waiting(self) -> list[Request]:
         return [Request(request) for request in self.message.waiting]
+
+    @property
+    def usage(self) -> dict[str, Any]:
+        """What all its model calls used, planning and judging included. `cost` is in US dollars."""
+        return {"tokens": self.message.usage.tokens, "cost": round(self.message.usage.cost, 8)}
+
+    @property
+    def final_tasks(self) -> list[Task]:
+        """The finished tasks whose outputs no other finished task took. It needs `Mesh.get`."""
+        done = {task.task_id: task for task in self.tasks if task.state == "done"}
+        planned = [task for task in self.message.origin.plan.tasks if task.id in done]
+        taken = {
+            source.split(".")[0]
+            for task in planned
+            for sources in [task.for_each.values(), *(w.sources for w in task.inputs.values())]
+            for source in sources
+        }
+        return [done[task.id] for task in planned if task.id not in taken]
 
     def task(self, task_id: str) -> Task:
         for task in self.message.tasks:
@@ -162,6 +184,9 @@ class Run:
             ],
             "checks": _checks(message.checks),
             "files": self.files,
+            # A listing holds neither tasks nor usage, and zero there would be a wrong figure.
+            **({"usage": self.usage, "dry_run": message.dry_run} if message.tasks else {}),
+            **({"rerun_of": message.origin.rerun_of} if message.origin.rerun_of else {}),
         }
 
 

@@ -58,11 +58,16 @@ def named_sources(inputs: Inputs) -> list[tuple[str, Source]]:
 
 
 def _is_source(value: object) -> bool:
-    return isinstance(value, str | Path | File | Database)
+    return isinstance(value, str | Path | File | Database | Input)
 
 
 async def prepare_input(name: str, source: Source, workspace: Workspace) -> Input:
     """A URL is fetched here, by the client and once, so no server reads what a client names."""
+    if isinstance(source, Input):  # an earlier run's, which the mesh still holds
+        kept = Input()
+        kept.CopyFrom(source)
+        kept.name = name
+        return kept
     if isinstance(source, Database):
         return Input(name=name, database=source.database)
     url = _SCHEME.match(source) if isinstance(source, str) else None

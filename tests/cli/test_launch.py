@@ -26,7 +26,7 @@ def test_a_server_s_run_names_nothing_to_load_and_learns_no_paths(monkeypatch):
     run = run_with(Launch(agents=["/a.py"]).client_data())
     monkeypatch.setenv("AGENCY_SERVER", "127.0.0.1:1")
     assert Launch.of(run) is None
-    assert Launch(out="report").client_data() == b""
+    assert list(json.loads(Launch(out="report").client_data())) == ["portable"]
 
 
 def test_a_run_from_another_home_names_nothing_to_load(monkeypatch, tmp_path):
