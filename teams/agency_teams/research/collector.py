@@ -32,7 +32,7 @@ _COPIED = 0.8
 def collect_sources(
     sources: list[File | Database], ctx: Context, sheet: str | None = None
 ) -> ResearchCorpus:
-    """Extract quotable passages from PDF, Word, HTML and Markdown documents and other sources."""
+    """Extract quotable passages from PDF, Word and other documents, spreadsheets and databases."""
     if not 2 <= len(sources) <= _MOST_SOURCES:
         raise InputError(
             f"Cross-checking takes 2 to {_MOST_SOURCES} sources, and got {len(sources)}. "

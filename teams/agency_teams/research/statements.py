@@ -28,6 +28,7 @@ _PROSE = re.compile(r"。| [a-z]+ .* \S+\.$")
 _CODE = re.compile(r"[={}]|::")
 _NOUN_FIRST = re.compile(r"(?:The|Its|Their|Our) |[\u3400-\u9fff]")
 _MOST_AMOUNTS = 3
+_MOST_IN_SENTENCE = 30
 _TIME_COLUMN = re.compile(r"(?i)year|date|period|quarter|month|day|time|年|日期|期间|季度|月|时间")
 _CODE_COLUMN = re.compile(
     r"(?:\b|_)(?i:id|no|code|rank|zip|phone|sku)\b|[a-z]Id$|^#$|编号|序号|代码"
@@ -184,6 +185,8 @@ class _Reader:
             return
         moments = find_moments(text)
         amounts = find_amounts(text := _blank(text, moments, "\0"))
+        if len(amounts) > _MOST_IN_SENTENCE:  # a table that lost its layout
+            return
         found = words(text := _blank(text, amounts, "\1"))
         naming = self._namer.in_sentence(text, found)
         unsaid = self._thread.follow(naming) | naming.subject
