@@ -9,8 +9,8 @@ from typing import Self
 from pydantic import TypeAdapter
 
 from agency import delivery, limits
-from agency.access import ADMIN
 from agency.home import Home
+from agency.keyring import ADMIN
 from agency.runs import Run
 from agency.sources import without_credentials
 from agency_cli.terms import Terms

@@ -1,7 +1,7 @@
 """The live replicas as this process last saw them in the store."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 
 from agency.v1.registry_pb2 import WatchReplicasResponse
 from agency.v1.spec_pb2 import Replica
@@ -45,7 +45,7 @@ class Directory:
         while self._entries.get(key) != replica:
             await self._changed.wait()
 
-    async def watch(self) -> AsyncIterator[WatchReplicasResponse]:
+    async def watch(self) -> AsyncGenerator[WatchReplicasResponse, None]:
         await self.loaded.wait()
         queue: asyncio.Queue[WatchReplicasResponse] = asyncio.Queue()
         self._watchers.add(queue)

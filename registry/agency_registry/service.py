@@ -3,11 +3,14 @@
 import asyncio
 import uuid
 from collections.abc import AsyncIterator
+from contextlib import aclosing
 
 from agency.access import Caller
 from agency.errors import Refused
 from agency.specs import check_spec
 from agency.v1 import registry_pb2 as api
+from agency.v1.spec_pb2 import Replica
+from agency_registry import claims
 from agency_registry.directory import Directory
 from agency_registry.quotas import Quotas
 from agency_registry.store import RegistryStore
@@ -27,19 +30,46 @@ class Registry:
     async def Register(
         self, requests: AsyncIterator[api.RegisterRequest], caller: Caller
     ) -> AsyncIterator[api.RegisterResponse]:
-        key = uuid.uuid4().hex
+        key, replica = uuid.uuid4().hex, Replica()
         try:
-            async for request in requests:
+            while request := await self._next(requests, replica):
                 replica = request.replica
                 if not replica.id or not replica.address:
                     raise Refused("A replica needs an id and an address. Set both.")
                 for spec in replica.agents:
                     check_spec(spec)
+                claims.stamp(replica, caller)
+                if replica.principal:
+                    await self._directory.loaded.wait()
+                    claims.check_beside(replica, self._directory.replicas.values(), listed=False)
                 await self._store.put(key, replica.SerializeToString())
                 await self._directory.listed(key, replica)
                 yield api.RegisterResponse()
         finally:
             await asyncio.shield(self._store.delete(key))
+
+    async def _next(
+        self, requests: AsyncIterator[api.RegisterRequest], listed: Replica
+    ) -> api.RegisterRequest | None:
+        """Meanwhile, a replica gives way to one that was issued a capability that it offers."""
+        if not listed.unclaimed:
+            return await anext(requests, None)
+
+        async def give_way() -> None:
+            async with aclosing(self._directory.watch()) as changes:
+                async for news in changes:
+                    claims.check_beside(listed, news.changed, listed=True)
+
+        reading = asyncio.ensure_future(anext(requests, None))
+        watching = asyncio.create_task(give_way())
+        try:
+            await asyncio.wait([reading, watching], return_when=asyncio.FIRST_COMPLETED)
+            if watching.done():
+                watching.result()
+            return reading.result()
+        finally:
+            reading.cancel()
+            watching.cancel()
 
     async def ListReplicas(
         self, request: api.ListReplicasRequest, caller: Caller

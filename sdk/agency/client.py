@@ -13,11 +13,11 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-from agency import delivery, payloads, tracing
+from agency import delivery, keyring, payloads, tracing
 from agency.errors import Refused, Unavailable, suggest
 from agency.home import Home
 from agency.plans import PlanLike, load_plan
-from agency.rpc import Connection
+from agency.rpc import Connection, Token
 from agency.runs import Event, Run, Task, word
 from agency.sources import Inputs, dump_with_files, named_sources, prepare_input
 from agency.starting import Starter
@@ -317,11 +317,14 @@ def _local_timezone() -> str:
         return "UTC"
 
 
-def _check_server(address: str, token: str) -> None:
-    if address.lower().startswith(("http://", "https://")):
+def _token_for(address: str, given: str | None, home: Home) -> Token:
+    if address.lower().startswith("http://"):
         raise Refused("A mesh's address is not a web address. Write it as HOST:PORT.")
-    if not (token.isascii() and token.isprintable()):
-        raise Refused("The token holds characters that no token has. Check AGENCY_TOKEN.")
+    if given and given.strip():
+        return keyring.checked_token(given.strip(), "it, or AGENCY_TOKEN")
+    if keys := keyring.configured():
+        return lambda: keys().token
+    return home.token() if address == home.served_at() else ""
 
 
 @asynccontextmanager
@@ -349,16 +352,19 @@ async def connect(
         )
     async with AsyncExitStack() as stack:
         stack.callback(tracing.flush)
+        credential: Token
         if address:
-            token = (token or os.environ.get("AGENCY_TOKEN", "")).strip()
-            _check_server(address, token)
-            token = token or (state.token() if address == state.served_at() else "")
+            credential = _token_for(address, token, state)
         else:
-            token, address = state.token(), state.served_at()
+            # An issued token is this home's; any other in the environment is another mesh's.
+            given = token or os.environ.get("AGENCY_TOKEN", "").strip()
+            issued = given.startswith(keyring.ISSUED_PREFIX)
+            credential = keyring.checked_token(given, "AGENCY_TOKEN") if issued else state.token()
+            address = state.served_at()
             if agents or not address:
                 host = entry_points(group="agency.mesh")["embedded"].load()
                 address = await stack.enter_async_context(host(state, agents, installed, address))
         assert address
-        connection = Connection(address, token)
+        connection = Connection(address, credential)
         stack.push_async_callback(connection.close)
         yield Mesh(connection)

@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
+from agency import keyring
 from agency.errors import Refused
 
 
@@ -19,7 +20,11 @@ class Home:
         self.path = Path(chosen).expanduser().absolute()
 
     def token(self) -> str:
-        """The admin token of every mesh on this home. The first use makes it, and the folder."""
+        """The admin token of every mesh on this home."""
+        return self.keys()().token
+
+    def keys(self) -> keyring.Keys:
+        """The home's token file. The first use makes it, and the folder."""
         file = self.path / "token"
         try:
             if not file.exists():
@@ -30,7 +35,7 @@ class Home:
                     os.fsync(new.fileno())
                     with suppress(FileExistsError):  # another process came first
                         file.hardlink_to(new.name)
-            return file.read_text().strip()
+            return keyring.from_file(file)
         except OSError as error:
             raise Refused(
                 f"Cannot keep state in {self.path}: {error.strerror}. "

@@ -3,14 +3,16 @@
 import asyncio
 import copy
 import ipaddress
+import re
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 import grpc
 
-from agency import errors, limits, tracing
+from agency import errors, limits, tls, tracing
+from agency.channels import RenewingChannel
 from agency.errors import AgencyError, Unavailable
 from agency.v1 import (
     executor_pb2_grpc,
@@ -18,6 +20,7 @@ from agency.v1 import (
     planner_pb2_grpc,
     registry_pb2_grpc,
     task_pb2_grpc,
+    token_pb2_grpc,
     verifier_pb2_grpc,
     workspace_pb2_grpc,
 )
@@ -27,6 +30,8 @@ if TYPE_CHECKING:
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")
+Token = str | Callable[[], str]
+"""A token, or what gives the current one."""
 
 MESSAGE_OPTIONS = [
     ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
@@ -65,6 +70,9 @@ _ERRORS: dict[str, type[AgencyError]] = {
         errors.Unavailable,
     )
 }
+_HANDSHAKE = re.compile(
+    r"(?<=OPENSSL_internal:)\w+|Peer name \S+ is not in peer certificate|Hostname Verification \w+"
+)
 _PASSING = {"UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED"}
 
 hosted_here: set[str] = set()
@@ -75,8 +83,10 @@ def error_for(status: str, message: str) -> AgencyError:
     return _ERRORS.get(status, AgencyError)(message)
 
 
-def _target(address: str) -> str:
+def target(address: str) -> str:
     """gRPC's name for an address, or for a list of replicas' addresses."""
+    if _asks_for_tls(address):
+        address = address[len("https://") :].rstrip("/")  # gRPC's default port is 443
     if "," not in address or address.startswith(("unix:", "ipv4:", "ipv6:")):
         return address
     replicas = [each.strip() for each in address.lower().split(",") if each.strip()]
@@ -94,13 +104,26 @@ def _target(address: str) -> str:
     )
 
 
+def _asks_for_tls(address: str) -> bool:
+    return address.lower().startswith("https://")
+
+
 class Connection:
     """A channel to one address or a comma-separated list, with a stub for each service."""
 
-    def __init__(self, address: str, token: str = "") -> None:
-        self.address, self.token = address, token
+    def __init__(self, address: str, token: Token = "") -> None:
+        self.address, self._token, where = address, token, target(address)
         options = _CHANNEL_OPTIONS + ([] if self.hosted else KEEPALIVE_OPTIONS)
-        self.channel = channel = grpc.aio.insecure_channel(_target(address), options)
+        self.encrypted = _asks_for_tls(address) or (
+            not address.startswith("unix:") and tls.certificates()().authority is not None
+        )
+        self._exposed = not (self.encrypted or tls.is_local(where) or tls.service_mesh())
+        self.channel = channel = (
+            cast("grpc.aio.Channel", RenewingChannel(where, options))
+            if self.encrypted
+            else grpc.aio.insecure_channel(where, options)
+        )
+        self.tokens = token_pb2_grpc.TokenServiceStub(channel)
         self.orchestrator = orchestrator_pb2_grpc.OrchestratorServiceStub(channel)
         self.tasks = task_pb2_grpc.TaskServiceStub(channel)
         self.planner = planner_pb2_grpc.PlannerServiceStub(channel)
@@ -114,13 +137,26 @@ class Connection:
         """Whether the other end is this process's own embedded mesh."""
         return self.address in hosted_here
 
-    def with_token(self, token: str) -> Self:
+    @property
+    def token(self) -> str:
+        return self._token if isinstance(self._token, str) else self._token()
+
+    def with_token(self, token: Token) -> Self:
         """The same channel under another credential."""
         other = copy.copy(self)
-        other.token = token
+        other._token = token
         return other
 
+    def check_private(self) -> None:
+        if self._exposed:
+            raise errors.Refused(
+                f"{self.address} is not on loopback, and a token is never sent there in plain "
+                "text. Set AGENCY_TLS_CA, or write the address as https://HOST:PORT. If a service "
+                "mesh encrypts the traffic, set AGENCY_SERVICE_MESH=1."
+            )
+
     def metadata(self) -> tuple[tuple[str, str], ...]:
+        self.check_private()
         return ("authorization", f"Bearer {self.token}"), ("traceparent", tracing.active())
 
     async def call(
@@ -161,9 +197,24 @@ class Connection:
             status, details = error.code().name, error.details() or ""
             own: Any = error.trailing_metadata()
             if status in _PASSING:
-                silent = f"Nothing answers at {self.address}. Check that the mesh is up."
-                raise Unavailable(details if own and "agency-error" in own else silent) from None
+                said = own and "agency-error" in own
+                raise Unavailable(details if said else self._silence(details)) from None
             raise error_for(status, details) from None
+
+    def _silence(self, details: str) -> str:
+        if self.encrypted and (failure := _HANDSHAKE.search(details)):
+            return (
+                f"The TLS handshake with {self.address} failed ({failure[0]}). Check that it "
+                "serves TLS, and AGENCY_TLS_CA, AGENCY_TLS_SERVER_NAME and AGENCY_TLS_CERT."
+            )
+        advice = "Check that the mesh is up"
+        if "refused" not in details and "connect to all" in details:
+            advice += (
+                ", and whether it needs your certificate (AGENCY_TLS_CERT)"
+                if self.encrypted
+                else ", and whether it needs TLS (AGENCY_TLS_CA or https://HOST:PORT)"
+            )
+        return f"Nothing answers at {self.address}. {advice}."
 
     async def close(self) -> None:
         await self.channel.close()
@@ -172,7 +223,7 @@ class Connection:
 class Connections:
     """One connection per address, opened on first use."""
 
-    def __init__(self, token: str = "") -> None:
+    def __init__(self, token: Token = "") -> None:
         self._token = token
         self._open: dict[str, Connection] = {}
 

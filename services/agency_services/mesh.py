@@ -10,7 +10,7 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from agency import tracing
+from agency import keyring, tracing
 from agency.agents import Agent
 from agency.errors import Refused, suggest
 from agency.home import Home
@@ -54,11 +54,12 @@ async def up(
 ) -> None:
     """Keep a whole mesh running until SIGINT or SIGTERM."""
     with home.serving() as address_file, _socket() as socket:
-        process = Process(home.token(), embedded=True)
+        process = Process(_keys_of_up(home), embedded=True, public=True)
 
         async def start() -> None:
             address = process.server.listen(listen)
             process.server.listen(socket)
+            process.server.listen_for_probes()
             _add_everything(process, home, _hosted(agents, True), socket, True, public=address)
             await process.start()
             address_file.write_text(address)
@@ -82,21 +83,34 @@ async def serve(
         raise Refused(f'There is no service "{service}". {suggest(service, SERVICES)}')
     if service != "executor" and (roles or agents):
         raise Refused(f"Only an executor hosts agents. Drop --role and --agents for the {service}.")
-    token = os.environ.get("AGENCY_TOKEN") or home.token()
-    # An executor makes up its own secret, so the mesh's never reaches it from the orchestrator.
-    process = Process(secrets.token_urlsafe(24) if service == "executor" else token)
+    configured = keyring.configured()
+    keys = configured or home.keys()
+    # An executor's own token is only for calling out.
+    accepted = secrets.token_urlsafe(24) if service == "executor" else keys
+    process = Process(accepted, public=service == "orchestrator")
 
     async def start() -> None:
-        bound = process.server.listen(listen)
+        bound = process.server.listen(listen, has_tokens=configured is not None)
+        process.server.listen_for_probes()
         address = advertise or bound
         if service == "executor":
-            _add_executor(process, home, token, address, _chosen(roles, agents))
+            _add_executor(process, home, keys, address, _chosen(roles, agents))
         else:
             await _add_service(process, service, home, address)
         await process.start()
         ready(bound)
 
     await _until_signalled(process, start)
+
+
+def _keys_of_up(home: Home) -> keyring.Keys:
+    """The home's token file, and besides it the tokens of the environment."""
+    own, given = home.keys(), keyring.configured()
+    if given is None or given().token.startswith(keyring.ISSUED_PREFIX):
+        return own
+    return lambda: keyring.Keyring(
+        own().token, own().secrets + given().secrets, {**own().fixed, **given().fixed}
+    )
 
 
 def _add_everything(
@@ -109,7 +123,9 @@ def _add_everything(
 ) -> None:
     here = process.connections[socket]
     process.add_registry(MemoryStore())
-    process.add_workspace(FolderStore(home.path / "workspace"))
+    process.add_workspace(
+        FolderStore(home.path / "workspace"), (lambda: here) if standing else None
+    )
     process.add_planner(socket)
     process.add_verifier(socket)
     settings, kept = load_settings(), Secrets(home.path / "secrets", process.credentials.secret)
@@ -121,11 +137,15 @@ def _add_everything(
 
 
 async def _add_service(process: Process, service: str, home: Home, address: str) -> None:
+    def orchestrator() -> Connection:
+        return process.connections[_address_of("orchestrator", home)]
+
+    process.check_tokens_with(orchestrator)
     match service:
         case "registry":
             process.add_registry(await stores.registry_store())
         case "workspace":
-            process.add_workspace(await stores.object_store(home))
+            process.add_workspace(await stores.object_store(home), orchestrator)
         case "planner":
             process.add_planner(_address_of("registry", home))
         case "verifier":
@@ -135,6 +155,8 @@ async def _add_service(process: Process, service: str, home: Home, address: str)
             registry, workspace, verifier, planner = (
                 process.connections[_address_of(name, None)] for name in others
             )
+            for connection in registry, workspace, verifier, planner:
+                connection.check_private()
             front = os.environ.get("AGENCY_SERVER") or address
             wiring = Wiring(
                 front,
@@ -151,7 +173,11 @@ async def _add_service(process: Process, service: str, home: Home, address: str)
 
 
 def _add_executor(
-    process: Process, home: Home, token: str, address: str, agents: Sequence[Agent[..., Any]]
+    process: Process,
+    home: Home,
+    keys: keyring.Keys,
+    address: str,
+    agents: Sequence[Agent[..., Any]],
 ) -> None:
     last = _address_of("registry", home)
     follows_up = last == home.served_at()
@@ -159,8 +185,9 @@ def _add_executor(
     def registry() -> Connection:
         nonlocal last
         last = (follows_up and home.served_at()) or last  # `agency up` may return on another port
-        return process.connections[last].with_token(token)
+        return process.connections[last].with_token(lambda: keys().token)
 
+    registry().check_private()
     process.add_executor(agents, load_settings(), address, registry)
 
 

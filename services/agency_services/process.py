@@ -1,6 +1,7 @@
 """One process's gRPC server, and the services that can be put on it."""
 
 import asyncio
+import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 from agency import tracing
 from agency.access import Credentials
 from agency.agents import Agent
+from agency.answers import Answers
+from agency.keyring import Keys
 from agency.rpc import Connection, Connections
 from agency.serving import Server
 from agency.settings import Settings, load_settings
@@ -18,6 +21,7 @@ from agency.v1 import (
     planner_pb2,
     registry_pb2,
     task_pb2,
+    token_pb2,
     verifier_pb2,
     workspace_pb2,
 )
@@ -31,10 +35,12 @@ from agency_services.orchestrator.journal import Journal
 from agency_services.orchestrator.knowledge import Knowledge
 from agency_services.orchestrator.service import Orchestrator
 from agency_services.orchestrator.task_service import Tasks
+from agency_services.orchestrator.tokens import Tokens
 from agency_services.orchestrator.wiring import Wiring
 from agency_services.planner.service import Planner
 from agency_services.relay import Relay
 from agency_services.verifier.service import Verifier
+from agency_services.workspace.reach import Reach
 from agency_services.workspace.service import WorkspaceService
 from agency_services.workspace.store import ObjectStore
 
@@ -45,28 +51,44 @@ _VERIFIER = verifier_pb2.DESCRIPTOR.services_by_name["VerifierService"]
 _EXECUTOR = executor_pb2.DESCRIPTOR.services_by_name["ExecutorService"]
 _ORCHESTRATOR = orchestrator_pb2.DESCRIPTOR.services_by_name["OrchestratorService"]
 _TASKS = task_pb2.DESCRIPTOR.services_by_name["TaskService"]
+_TOKENS = token_pb2.DESCRIPTOR.services_by_name["TokenService"]
+_CHECK_SECONDS = 3
 _KNOWLEDGE = knowledge_pb2.DESCRIPTOR.services_by_name["KnowledgeService"]
 
 
 class Process:
     """Add services, `start`, and in the end `stop`. Services reach each other only by address."""
 
-    def __init__(self, secret: str, *, embedded: bool = False) -> None:
-        self.credentials = Credentials(secret)
-        self.server = Server(self.credentials, embedded=embedded)
-        self.connections = Connections(secret)
+    def __init__(self, keys: Keys | str, *, embedded: bool = False, public: bool = False) -> None:
+        self.credentials = Credentials(keys)
+        self.server = Server(self.credentials, embedded=embedded, public=public)
+        self.connections = Connections(lambda: self.credentials.secret)
         self._on_start: list[Callable[[], Awaitable[None]]] = []
         self._dispatcher: Dispatcher | None = None
         self._host: Host | None = None
         self._registrations: list[Registration] = []
         self._closing = AsyncExitStack()
 
+    def check_tokens_with(self, orchestrator: Callable[[], Connection]) -> None:
+        """Lets this process's services accept issued tokens."""
+
+        async def ask(digest: str) -> token_pb2.Principal | None:
+            mesh, request = orchestrator(), token_pb2.CheckTokenRequest(sha256=digest)
+            answer = await mesh.call(mesh.tokens.CheckToken, request, timeout=_CHECK_SECONDS)
+            return answer.principal if answer.HasField("principal") else None
+
+        self.credentials.issued = Answers(ask)
+
     def add_registry(self, store: RegistryStore) -> None:
         self.server.add("registry", _REGISTRY, registry := Registry(store))
         self._closing.push_async_callback(registry.close)
 
-    def add_workspace(self, store: ObjectStore) -> None:
-        self.server.add("workspace", _WORKSPACE, WorkspaceService(store))
+    def add_workspace(
+        self, store: ObjectStore, orchestrator: Callable[[], Connection] | None = None
+    ) -> None:
+        """With an `orchestrator` to ask, each attempt reads only its own task's objects."""
+        reach = Reach(store, orchestrator) if orchestrator else None
+        self.server.add("workspace", _WORKSPACE, WorkspaceService(store, reach))
 
     def add_planner(self, registry: str) -> None:
         self.server.add("planner", _PLANNER, Planner(self.connections[registry], load_settings()))
@@ -83,6 +105,8 @@ class Process:
         self.server.add("orchestrator", _ORCHESTRATOR, Orchestrator(dispatcher, self.connections))
         self.server.add("orchestrator", _TASKS, Tasks(dispatcher, self.connections))
         self.server.add("orchestrator", _KNOWLEDGE, Knowledge(journal))
+        self.server.add("orchestrator", _TOKENS, tokens := Tokens(journal, self.credentials))
+        self.credentials.issued = tokens.issued
         self._on_start.append(dispatcher.start)
         if relays:
             registry, workspace = wiring.registry, wiring.workspace
@@ -103,10 +127,11 @@ class Process:
     ) -> None:
         """Each role becomes a replica. `mesh` overrides the address that attempts call back."""
         self._host = host = Host(agents, settings, registry, mesh)
-        self.server.add("executor", _EXECUTOR, Executor(host))
+        token = secrets.token_urlsafe(24)  # its own, so the mesh's secret is never sent to it
+        self.server.add("executor", _EXECUTOR, Executor(host), Credentials(token))
 
         async def register() -> None:
-            replicas = replicas_of(host.agents.values(), address, self.credentials.secret)
+            replicas = replicas_of(host.agents.values(), address, token)
             self._registrations = [Registration(replica, registry) for replica in replicas]
             await asyncio.gather(*(each.listed for each in self._registrations))
 

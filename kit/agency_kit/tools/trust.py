@@ -1,7 +1,7 @@
 """Whose machine an agent runs on, which decides what a run may name."""
 
 from agency import Context
-from agency.access import ADMIN
+from agency.keyring import ADMIN
 from agency.settings import Settings, load_settings
 
 

@@ -345,6 +345,8 @@ class Replica(_message.Message):
     READS_STORED_INPUTS_FIELD_NUMBER: _builtins.int
     DRAINING_FIELD_NUMBER: _builtins.int
     TOKEN_FIELD_NUMBER: _builtins.int
+    PRINCIPAL_FIELD_NUMBER: _builtins.int
+    UNCLAIMED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique, and new each time the process starts."""
     address: _builtins.str
@@ -363,9 +365,15 @@ class Replica(_message.Message):
     """A secret of its own choosing, which the orchestrator sends as the bearer token of each call
     to it. `ListReplicas` leaves it out.
     """
+    principal: _builtins.str
+    """Set by the registry: the name of the token that registered it, or empty for an admin's."""
     @_builtins.property
     def agents(self) -> _containers.RepeatedCompositeFieldContainer[Global___AgentSpec]:
         """The agents that it hosts."""
+
+    @_builtins.property
+    def unclaimed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Set by the registry: the capabilities that it offers without its token naming them."""
 
     def __init__(
         self,
@@ -379,10 +387,12 @@ class Replica(_message.Message):
         reads_stored_inputs: _builtins.bool = ...,
         draining: _builtins.bool = ...,
         token: _builtins.str = ...,
+        principal: _builtins.str = ...,
+        unclaimed: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "agents", b"agents", "draining", b"draining", "id", b"id", "keeps_attempts", b"keeps_attempts", "reads_stored_inputs", b"reads_stored_inputs", "role", b"role", "streams", b"streams", "token", b"token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "agents", b"agents", "draining", b"draining", "id", b"id", "keeps_attempts", b"keeps_attempts", "principal", b"principal", "reads_stored_inputs", b"reads_stored_inputs", "role", b"role", "streams", b"streams", "token", b"token", "unclaimed", b"unclaimed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

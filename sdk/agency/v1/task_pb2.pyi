@@ -5,8 +5,10 @@ What a running attempt may ask of the orchestrator."""
 
 from agency.v1 import executor_pb2 as _executor_pb2
 from agency.v1 import values_pb2 as _values_pb2
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -418,3 +420,53 @@ class RevealDatabaseResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RevealDatabaseResponse: _TypeAlias = RevealDatabaseResponse  # noqa: Y015
+
+@_typing.final
+class ListInputObjectsRequest(_message.Message):
+    """Asks what an attempt was given."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ATTEMPT_ID_FIELD_NUMBER: _builtins.int
+    NESTED_FIELD_NUMBER: _builtins.int
+    attempt_id: _builtins.str
+    """`Attempt.id`."""
+    nested: _builtins.bool
+    """Also look inside the inputs that are themselves stored."""
+    def __init__(
+        self,
+        *,
+        attempt_id: _builtins.str = ...,
+        nested: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "nested", b"nested"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListInputObjectsRequest: _TypeAlias = ListInputObjectsRequest  # noqa: Y015
+
+@_typing.final
+class ListInputObjectsResponse(_message.Message):
+    """What an attempt was given."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OBJECTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def objects(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """`Reference.object` of each."""
+
+    def __init__(
+        self,
+        *,
+        objects: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["objects", b"objects"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListInputObjectsResponse: _TypeAlias = ListInputObjectsResponse  # noqa: Y015

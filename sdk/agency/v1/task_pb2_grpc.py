@@ -76,6 +76,11 @@ class TaskServiceStub:
                 request_serializer=agency_dot_v1_dot_task__pb2.RevealDatabaseRequest.SerializeToString,
                 response_deserializer=agency_dot_v1_dot_task__pb2.RevealDatabaseResponse.FromString,
                 _registered_method=True)
+        self.ListInputObjects = channel.unary_unary(
+                '/agency.v1.TaskService/ListInputObjects',
+                request_serializer=agency_dot_v1_dot_task__pb2.ListInputObjectsRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_task__pb2.ListInputObjectsResponse.FromString,
+                _registered_method=True)
 
 
 class TaskServiceServicer:
@@ -142,6 +147,14 @@ class TaskServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListInputObjects(self, request, context):
+        """The objects that a running attempt's inputs name. The workspace asks this before it lets the
+        attempt read one. An attempt that is over is `FAILED_PRECONDITION`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TaskServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -184,6 +197,11 @@ def add_TaskServiceServicer_to_server(servicer, server):
                     servicer.RevealDatabase,
                     request_deserializer=agency_dot_v1_dot_task__pb2.RevealDatabaseRequest.FromString,
                     response_serializer=agency_dot_v1_dot_task__pb2.RevealDatabaseResponse.SerializeToString,
+            ),
+            'ListInputObjects': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListInputObjects,
+                    request_deserializer=agency_dot_v1_dot_task__pb2.ListInputObjectsRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_task__pb2.ListInputObjectsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -404,6 +422,33 @@ class TaskService:
             '/agency.v1.TaskService/RevealDatabase',
             agency_dot_v1_dot_task__pb2.RevealDatabaseRequest.SerializeToString,
             agency_dot_v1_dot_task__pb2.RevealDatabaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListInputObjects(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.TaskService/ListInputObjects',
+            agency_dot_v1_dot_task__pb2.ListInputObjectsRequest.SerializeToString,
+            agency_dot_v1_dot_task__pb2.ListInputObjectsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -57,6 +57,10 @@ class TaskServiceStub:
     """Replaces a reservation with what the call used. One that is never settled counts as spent."""
     RevealDatabase: _grpc.UnaryUnaryMultiCallable[_task_pb2.RevealDatabaseRequest, _task_pb2.RevealDatabaseResponse]
     """A database that the user gave the run, with the password that the journal holds only by name."""
+    ListInputObjects: _grpc.UnaryUnaryMultiCallable[_task_pb2.ListInputObjectsRequest, _task_pb2.ListInputObjectsResponse]
+    """The objects that a running attempt's inputs name. The workspace asks this before it lets the
+    attempt read one. An attempt that is over is `FAILED_PRECONDITION`.
+    """
 
 @_typing.type_check_only
 class TaskServiceAsyncStub(TaskServiceStub):
@@ -87,6 +91,10 @@ class TaskServiceAsyncStub(TaskServiceStub):
     """Replaces a reservation with what the call used. One that is never settled counts as spent."""
     RevealDatabase: _aio.UnaryUnaryMultiCallable[_task_pb2.RevealDatabaseRequest, _task_pb2.RevealDatabaseResponse]  # type: ignore[assignment]
     """A database that the user gave the run, with the password that the journal holds only by name."""
+    ListInputObjects: _aio.UnaryUnaryMultiCallable[_task_pb2.ListInputObjectsRequest, _task_pb2.ListInputObjectsResponse]  # type: ignore[assignment]
+    """The objects that a running attempt's inputs name. The workspace asks this before it lets the
+    attempt read one. An attempt that is over is `FAILED_PRECONDITION`.
+    """
 
 class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
     """Answers at `Attempt.mesh_address` to `Attempt.token`. A call for an attempt that is no longer
@@ -162,5 +170,15 @@ class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_task_pb2.RevealDatabaseResponse, _abc.Awaitable[_task_pb2.RevealDatabaseResponse]]:
         """A database that the user gave the run, with the password that the journal holds only by name."""
+
+    @_abc_1.abstractmethod
+    def ListInputObjects(
+        self,
+        request: _task_pb2.ListInputObjectsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_task_pb2.ListInputObjectsResponse, _abc.Awaitable[_task_pb2.ListInputObjectsResponse]]:
+        """The objects that a running attempt's inputs name. The workspace asks this before it lets the
+        attempt read one. An attempt that is over is `FAILED_PRECONDITION`.
+        """
 
 def add_TaskServiceServicer_to_server(servicer: TaskServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -10,7 +10,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from agency.errors import Refused
-from agency.serving import is_loopback
+from agency.tls import is_loopback
 
 
 class _Server(uvicorn.Server):

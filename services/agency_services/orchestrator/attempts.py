@@ -74,7 +74,7 @@ def build_attempt(flight: Flight, mesh_address: str, credentials: Credentials) -
         traceparent=flight.span.traceparent if flight.span else started.traceparent,
         run=facts,
         mesh_address=mesh_address,
-        token=credentials.attempt_token(facts.submitter, flight.id),
+        token=credentials.attempt_token(facts.submitter, flight.id, task.node.timeout_ms),
         started_at_ms=task.started_at,
     )
     if task.feedback:

@@ -12,6 +12,7 @@ from agency.runs import word
 from agency.v1 import executor_pb2, values_pb2
 from agency.v1.executor_pb2 import Attempt, Pause, Result
 from agency.v1.values_pb2 import Error, ErrorCode
+from agency.workspace import Workspace
 from agency_services.orchestrator import housekeeping, intake, signals, values
 from agency_services.orchestrator.adoption import adopt_for_ever
 from agency_services.orchestrator.alerts import Alerts
@@ -198,7 +199,8 @@ class Dispatcher:
         link, failure = flight.seat.link, None
         try:
             async with self.errands.large:
-                workspace = self.wiring.workspace_of(flight.run.state)
+                # Under the attempt's token, so that it may read what is stored for it.
+                workspace = Workspace(self.wiring.workspace.with_token(attempt.token))
                 await attach_large_input(attempt, arguments, workspace, link.reads_stored_inputs)
         except AgencyError as error:
             failure = describe_failure(error)

@@ -130,7 +130,9 @@ def _describe(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
 
 def _describe_run(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
     if event.HasField("run_started"):
-        return state.started.facts.goal.text or "Started", {"tasks": list(state.graph.nodes)[:1000]}
+        facts = state.started.facts
+        said = f"Started by {facts.submitter}{f': {facts.goal.text}' if facts.goal.text else ''}"
+        return said, {"by": facts.submitter, "tasks": list(state.graph.nodes)[:1000]}
     if event.HasField("run_retried"):
         return f"Retried by {event.run_retried.by}", {"redo": list(event.run_retried.redo)}
     if event.HasField("journal_restored"):

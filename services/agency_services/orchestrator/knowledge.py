@@ -3,7 +3,6 @@
 from agency.access import Caller
 from agency.errors import NotAllowed, NotFound, Refused
 from agency.v1 import knowledge_pb2 as api
-from agency.v1.access_pb2 import ROLE_ADMIN
 from agency_services.orchestrator.journal import Journal
 from agency_services.orchestrator.knowledge_index import SHARED, Index
 
@@ -22,7 +21,7 @@ class Knowledge:
     async def AddDocument(
         self, request: api.AddDocumentRequest, caller: Caller
     ) -> api.AddDocumentResponse:
-        if request.shared and caller.role != ROLE_ADMIN:
+        if request.shared and not caller.is_admin:
             raise NotAllowed("Only an admin may share a document. Add it without --shared.")
         _check_document(request)
         owner = SHARED if request.shared else caller.name
@@ -51,7 +50,7 @@ class Knowledge:
     async def RemoveDocument(
         self, request: api.RemoveDocumentRequest, caller: Caller
     ) -> api.RemoveDocumentResponse:
-        found, admin = await self._index.find(request.id), caller.role == ROLE_ADMIN
+        found, admin = await self._index.find(request.id), caller.is_admin
         if found is None or not (admin or found[0] in (caller.name, SHARED)):
             raise NotFound("There is no such document. See `agency knowledge list`.")
         owner, document = found

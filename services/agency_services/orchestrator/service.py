@@ -11,8 +11,8 @@ from agency.batching import Outbox
 from agency.errors import Conflict, NotAllowed, Outdated, Overloaded, Refused, Unavailable
 from agency.rpc import Connections
 from agency.serving import status_of
-from agency.v1 import access_pb2, run_pb2
 from agency.v1 import orchestrator_pb2 as api
+from agency.v1 import run_pb2
 from agency.workspace import Workspace
 from agency_services.orchestrator import (
     admission,
@@ -181,7 +181,7 @@ class Orchestrator:
         size = min(request.page_size if request.page_size > 0 else 50, 1000)
         interrupted = request.state == run_pb2.RUN_STATE_INTERRUPTED
         rows = await self._runs.journal.page(
-            None if caller.sees_all else caller.name,
+            None if caller.approves else caller.name,
             run_pb2.RUN_STATE_RUNNING if interrupted else request.state,
             request.search,
             int(request.page_token or 0),
@@ -246,7 +246,7 @@ class Orchestrator:
 
         def settle(state: RunState) -> signals.Settle:
             kind = decisions.find_request(state, request.request_id).kind
-            if kind == run_pb2.REQUEST_KIND_APPROVAL and caller.role == access_pb2.ROLE_SUBMIT:
+            if kind == run_pb2.REQUEST_KIND_APPROVAL and not caller.approves:
                 raise NotAllowed(
                     "An approval needs a token with the approve role. Ask an approver."
                 )
@@ -255,7 +255,7 @@ class Orchestrator:
             )
 
         goes_on = decision not in (False, "reject", "fail")
-        run = await self._steer(request.run_id, caller, settle, needs_files=goes_on)
+        run = await self._steer(request.run_id, caller, settle, needs_files=goes_on, settles=True)
         return api.SettleRequestResponse(run=run)
 
     @routed("orchestrator")
@@ -312,7 +312,7 @@ class Orchestrator:
                 )
 
     async def _row(self, prefix: str, caller: Caller) -> RunRow:
-        return await self._runs.row(prefix, None if caller.sees_all else caller.name)
+        return await self._runs.row(prefix, None if caller.approves else caller.name)
 
     async def _own(self, run_id: str) -> LiveRun:
         await self._dispatcher.fleet.loaded.wait()
@@ -328,8 +328,11 @@ class Orchestrator:
         *,
         needs_files: bool = True,
         reopens: bool = False,
+        settles: bool = False,
     ) -> run_pb2.Run:
         row = await self._row(prefix, caller)
+        if not settles:
+            caller.acting_for(row.submitter)
         unfinished = row.state in (run_pb2.RUN_STATE_RUNNING, run_pb2.RUN_STATE_BLOCKED)
         if needs_files and (unfinished or reopens) and not row.owner:
             started = next(await self._runs.events(row.run_id)).run_started

@@ -7,11 +7,11 @@ from agency.access import Caller
 from agency.bindings import parse_json
 from agency.errors import NotAllowed, NotFound, Outdated, Refused, Unavailable
 from agency.rpc import Connections
-from agency.v1 import access_pb2
 from agency.v1 import task_pb2 as api
 from agency.v1.run_pb2 import RunEvent
 from agency.v1.values_pb2 import Error, LogEntry, StoredValue, Usage, Value
-from agency_services.orchestrator import budget, signals
+from agency.workspace import Workspace
+from agency_services.orchestrator import budget, signals, values
 from agency_services.orchestrator.attempts import parse_attempt_id
 from agency_services.orchestrator.dispatcher import Dispatcher
 from agency_services.orchestrator.routing import routed
@@ -20,11 +20,14 @@ from agency_services.orchestrator.state import Phase, Task
 from agency_services.orchestrator.v1.events_pb2 import Output
 
 _BUDGET_POLL_SECONDS = 0.05
+_MOST_DOCUMENTS = 256
 
 
 class Tasks:
     def __init__(self, dispatcher: Dispatcher, peers: Connections) -> None:
         self.peers, self._dispatcher, self._runs = peers, dispatcher, dispatcher.runs
+        self._nested: dict[str, set[str]] = {}
+        self._reading = asyncio.Lock()
 
     @routed("tasks")
     async def Heartbeat(
@@ -133,17 +136,46 @@ class Tasks:
         await self._runs.durable(run)
         return api.SettleBudgetResponse()
 
+    @routed("tasks")
     async def RevealDatabase(
         self, request: api.RevealDatabaseRequest, caller: Caller
     ) -> api.RevealDatabaseResponse:
-        run_id, _, _ = _own_attempt(request.attempt_id, caller)
-        started = next(await self._runs.events(run_id)).run_started
+        run, _ = await self._running(request.attempt_id, caller)
+        started = run.state.started
         if not request.database or all(i.database != request.database for i in started.inputs):
             raise NotAllowed("That database is not an input of this run. Give it with -i.")
         secrets = self._dispatcher.wiring.secrets
         return api.RevealDatabaseResponse(
             url=secrets.reveal(request.database, started.facts.submitter)
         )
+
+    @routed("tasks")
+    async def ListInputObjects(
+        self, request: api.ListInputObjectsRequest, caller: Caller
+    ) -> api.ListInputObjectsResponse:
+        run, task = await self._running(request.attempt_id, caller)
+        arguments = values.arguments(run.state, task)
+        objects = payloads.named_objects(values.shown(arguments))
+        if request.nested:
+            workspace = self._dispatcher.wiring.workspace_of(run.state)
+            for document in values.documents(arguments):
+                objects |= await self._named_in(workspace, document)
+        return api.ListInputObjectsResponse(objects=objects)
+
+    async def _named_in(self, workspace: Workspace, document: str) -> set[str]:
+        """The items of a `for_each` all ask about one document, which is read once."""
+        async with self._reading:
+            if document not in self._nested:
+                if len(self._nested) >= _MOST_DOCUMENTS:
+                    del self._nested[next(iter(self._nested))]
+                self._nested[document] = payloads.named_objects(await workspace.read(document))
+            return self._nested[document]
+
+    async def _running(self, attempt_id: str, caller: Caller) -> tuple[LiveRun, Task]:
+        run, task, number = await self._attempt(attempt_id, caller)
+        if task.phase is not Phase.RUNNING or task.attempts != number:
+            raise Outdated("This attempt is over. Stop working on it.")
+        return run, task
 
     async def _run_of(self, attempt_id: str, caller: Caller) -> tuple[LiveRun, str, int]:
         run_id, task_id, number = _own_attempt(attempt_id, caller)
@@ -165,6 +197,6 @@ def _check_usage(call_id: str, usage: Usage) -> None:
 
 
 def _own_attempt(attempt_id: str, caller: Caller) -> tuple[str, str, int]:
-    if caller.role == access_pb2.ROLE_ATTEMPT and caller.attempt_id != attempt_id:
+    if caller.attempt_id not in ("", attempt_id):
         raise NotAllowed("The token is for another attempt. Use `Attempt.token`.")
     return parse_attempt_id(attempt_id)

@@ -89,6 +89,16 @@ def shown(part: Part) -> bytes:
     return payloads.join_array(map(shown, part))
 
 
+def documents(part: Part) -> set[str]:
+    """The stored documents that a part points into."""
+    if isinstance(part, bytes):
+        return set()
+    if isinstance(part, Stored):
+        return {part.document.object}
+    members = part.values() if isinstance(part, dict) else part
+    return {document for member in members for document in documents(member)}
+
+
 def peek(part: Part) -> Any:
     if isinstance(part, Stored):
         return _outlined(part, "value")

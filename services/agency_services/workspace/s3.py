@@ -17,7 +17,7 @@ from agency.failures import without_secrets
 from agency.workspace import CHUNK_BYTES
 from agency_services.workspace.store import Stored
 
-_KEY = re.compile(r"[0-9a-f]{16}/[0-9a-f]{64}")
+_KEY = re.compile(r"[0-9a-f]{16}/[0-9a-f]{64}(\.[0-9a-f]{32})?")
 _PART_BYTES = 5 * limits.MB
 _PARTS_AT_ONCE = 4
 _PROBE = "agency-write-check"

@@ -14,6 +14,7 @@ from agency.errors import NotAllowed, NotFound, Refused
 from agency.v1 import workspace_pb2 as api
 from agency.v1.values_pb2 import Reference
 from agency_services.workspace.folder import FolderStore
+from agency_services.workspace.reach import Reach, is_mark
 from agency_services.workspace.store import ObjectStore
 
 _OBJECT = re.compile(r"sha256:([0-9a-f]{64})")
@@ -38,8 +39,20 @@ def _naming(object: str) -> Iterator[None]:
 
 
 class WorkspaceService:
-    def __init__(self, store: ObjectStore) -> None:
-        self._store = store
+    """Without a `reach`, as in a mesh that no other process joins, attempts are not held to one."""
+
+    def __init__(self, store: ObjectStore, reach: Reach | None = None) -> None:
+        self._store, self._reach = store, reach
+
+    async def _readable(self, caller: Caller, submitter: str, object: str) -> str:
+        key = _key(caller.reading_for(submitter), object)
+        if self._reach and caller.attempt_id:
+            await self._reach.check(caller, object, key)
+        return key
+
+    async def _stored(self, caller: Caller, key: str) -> None:
+        if self._reach and caller.attempt_id:
+            await self._reach.stored(caller, key)
 
     async def PutObject(
         self, requests: AsyncIterator[api.PutObjectRequest], caller: Caller
@@ -58,7 +71,8 @@ class WorkspaceService:
             if reference.object not in ("", object):
                 raise Refused(f"{reference.name} changed while it was being stored. Try again.")
             reference.object, reference.size = object, content.tell()
-            await self._store.put(_key(submitter or caller.name, object), Path(content.name))
+            await self._store.put(key := _key(submitter or caller.name, object), Path(content.name))
+        await self._stored(caller, key)
         return api.PutObjectResponse(reference=reference)
 
     async def PutLocalFile(
@@ -79,12 +93,13 @@ class WorkspaceService:
             raise Refused(
                 f"Cannot store {path}: {error.strerror}. Check it and the disk."
             ) from None
+        await self._stored(caller, key)
         return api.PutLocalFileResponse()
 
     async def GetObject(
         self, request: api.GetObjectRequest, caller: Caller
     ) -> AsyncIterator[api.GetObjectResponse]:
-        key = _key(caller.acting_for(request.submitter), request.object)
+        key = await self._readable(caller, request.submitter, request.object)
         with _naming(request.object):
             async for chunk in self._store.read(key):
                 yield api.GetObjectResponse(chunk=chunk)
@@ -92,10 +107,9 @@ class WorkspaceService:
     async def LocateObject(
         self, request: api.LocateObjectRequest, caller: Caller
     ) -> api.LocateObjectResponse:
+        key = await self._readable(caller, request.submitter, request.object)
         with _naming(request.object):
-            path = await self._store.locate(
-                _key(caller.acting_for(request.submitter), request.object)
-            )
+            path = await self._store.locate(key)
         return api.LocateObjectResponse(path=str(path) if path and caller.hosts_mesh else "")
 
     async def SweepObjects(
@@ -113,6 +127,6 @@ class WorkspaceService:
         async for stored in self._store.list():
             loose = stored.key.partition(".")[0] not in keep and stored.stored_at < cutoff
             if loose and await self._store.delete(stored.key, cutoff):
-                swept.objects += 1
+                swept.objects += not is_mark(stored.key)
                 swept.bytes += stored.size
         return swept

@@ -9,6 +9,7 @@ from agency.errors import Unauthenticated
 from agency.settings import AgentSettings, Settings
 from agency.v1 import executor_pb2 as api
 from agency.v1 import values_pb2
+from agency.v1.registry_pb2 import WatchReplicasRequest
 from agency_registry.store import MemoryStore
 
 
@@ -35,7 +36,11 @@ async def executor(serve, gate):
         process.add_registry(MemoryStore())
         process.add_executor([wait], Settings(), address, lambda: process.connections[address])
 
-    return await serve(add)
+    mesh = await serve(add)
+    listing = mesh.registry.WatchReplicas(WatchReplicasRequest(), metadata=mesh.metadata())
+    (replica,) = (await listing.read()).changed
+    listing.cancel()
+    return mesh.with_token(replica.token)
 
 
 def execute(executor, **keys):

@@ -13,7 +13,8 @@ from agency_services.orchestrator.knowledge import Knowledge
 from agency_services.orchestrator.postgres.journal import PostgresJournal
 from agency_services.orchestrator.sqlite import SqliteJournal
 
-ANN, BO, ADMIN = Caller("ann", ROLE_SUBMIT), Caller("bo", ROLE_SUBMIT), Caller("admin", ROLE_ADMIN)
+ANN, BO = Caller("ann", [ROLE_SUBMIT]), Caller("bo", [ROLE_SUBMIT])
+ADMIN = Caller("admin", [ROLE_ADMIN])
 
 
 class Base:
