@@ -13,6 +13,7 @@ MOST_ACTIONS = 5
 _QUOTES = 3
 _SAMPLE = 2000
 _SAME_POINT = 0.85
+_SIGNS = {"positive": 1, "negative": -1, "neutral": 0}
 
 
 class Row(NamedTuple):
@@ -77,7 +78,7 @@ class Findings:
         self.topics.sort(key=lambda topic: (topic.name == OTHER, -topic.urgency))
         named = [topic for topic in self.topics if topic.name != OTHER]
         self.actions = [topic for topic in named if topic.complaints][:MOST_ACTIONS]
-        liked = [topic for topic in named if len(topic.positive) > len(topic.complaints)]
+        liked = [topic for topic in named if 2 * len(topic.positive) > len(topic.rows)]
         self.liked = sorted(liked, key=lambda topic: -len(topic.positive))[:_QUOTES]
         self.unplaced = [t for t in self.topics if t.name == OTHER and t.complaints]
         for topic in self.actions:
@@ -97,6 +98,7 @@ class Findings:
         import numpy as np
 
         from agency_kit.embeddings import unit
+        from agency_teams.feedback.tones import praise_axis
 
         sure = [row for row in rows if row.confidence >= self._floor]
         rows = _some(sure or [max(rows, key=lambda row: row.confidence)])
@@ -106,7 +108,11 @@ class Findings:
         bonus = [
             min(len(r.quote.encode()), 70) / 300 + 0.05 * (r.severity == "severe") for r in rows
         ]
-        scores, chosen = vectors @ unit(vectors.mean(axis=0)) + bonus, list[Row]()
+        # And one whose tone is plain is the least likely to have been misread.
+        with np.load(self.extraction.tones.path) as tones:
+            plainness = vectors @ praise_axis(tones) * [_SIGNS[row.sentiment] for row in rows]
+        scores = vectors @ unit(vectors.mean(axis=0)) + bonus + np.minimum(plainness, 0.25)
+        chosen: list[Row] = []
         while len(chosen) < most and np.isfinite(scores.max()):
             chosen.append(rows[best := int(scores.argmax())])
             likeness = vectors @ vectors[best]

@@ -153,7 +153,7 @@ class Narrative:
         yield self.say(key, name=self._name(topic), count=_slot(self._complaints(topic)))
         if topic.severe:
             yield self.say("action_severe", count=self._severe(topic))
-        if topic.mentions:
+        if len(topic.mentions) > 1:
             phrases = (self._quote(phrase, topic, "negative") for phrase in topic.mentions)
             yield self.say("mentions", phrases=self._quoted(phrases))
         if topic.tentative:

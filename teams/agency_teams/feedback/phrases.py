@@ -11,14 +11,14 @@ from agency.extras import needs
 _FUNCTION_WORDS = frozenset(
     re.findall(
         r"\S+",
-        """a about after again all also always am an and any are as at be because been before being
-        but by can cannot could did do does doing even ever every for from get getting gets got had
-        has have he her here him his how i if in into is it its just me more most much my need
-        never no not now of off on one only or our out over please really she should so some still
-        such than that the their them then there these they this those to too us very want was way
-        we well were what when where which while who why will with would yet you your
-        bad best day days good great item like month months nice people product thing things time
-        use used using week weeks within work worked works worst year years
+        """a about after again all also always am an and any are as at bad be because been before
+        being best but by can cannot could day days did do does doing even ever every for from get
+        gets getting good got great had has have he her here him his how i if in into is it item
+        its just like me month months more most much my need never nice no not now of off on one
+        only or our out over people please product really she should so some still such than that
+        the their them then there these they thing things this those time to too up us use used
+        using very want was way we week weeks well were what when where which while who why will
+        with within work worked works worst would year years yet you your
         没有 不能 无法 可以 觉得 感觉 希望 知道 请问 东西 时候""",
     )
 )

@@ -16,6 +16,8 @@ _TRIES = 5
 _ROUNDS = 20
 _SAME_THEME = 0.45
 _GENERAL = 0.65
+_FITTING = 0.5
+_GENERAL_IF_BROAD = 0.25
 
 
 def find_themes(
@@ -42,9 +44,13 @@ def find_themes(
         centre = unit(vectors[group].mean(axis=0))
         if len(group) < min(2, len(rows) / 8) or centre @ unit(general.mean(axis=0)) > _GENERAL:
             continue
-        candidates = telling_phrases(
-            [phrases[r] - shared - {OTHER} for r in group], everywhere, 0.15
-        )
+        inside = [phrases[row] for row in group]
+        # A group held together by such a word is named by it only as a last resort.
+        broad = 2 * sum(bool(found & shared) for found in inside) > len(group)
+        own = [found - shared - {OTHER} for found in inside]
+        candidates = telling_phrases(own, everywhere, 0.25 if broad else 0.15)
+        if broad and not candidates and centre @ unit(general.mean(axis=0)) < _GENERAL_IF_BROAD:
+            candidates = telling_phrases(inside, everywhere, 0.5)
         if candidates and (name := _best_name(candidates, centre, embedder, tones)):
             themes[name] = np.concatenate([themes.get(name, group[:0]), group])
     return themes
@@ -93,4 +99,5 @@ def _best_name(
     meanings = without_tone(vectors, tones)
     best = int((meanings @ centre + 0.35 * commonness / commonness.max() - verdict / 2).argmax())
     vague = (without_tone(tones["general"], tones) @ meanings[best]).max() > _GENERAL
-    return None if vague else names[best]
+    fits = meanings[best] @ centre + 0.3 * commonness[best] >= _FITTING
+    return names[best] if fits and not vague else None
