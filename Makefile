@@ -13,7 +13,7 @@ demo: .venv/installed
 		-i agency-runs/demo-sales.csv --out agency-runs/demo
 
 test: .venv/installed-dev servers
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 cluster: .venv/installed-dev servers
 	@$(BIN)/python -m cluster $(OPTIONS)

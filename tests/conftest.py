@@ -7,6 +7,8 @@ from hypothesis import settings
 
 import agency
 
+pytest_plugins = ["cluster.fixtures"]
+
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("AGENCY_TEST_DATA", ROOT.parent / "shared" / "data"))
 

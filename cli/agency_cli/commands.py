@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from agency.errors import Refused
-from agency_cli import insight_commands, knowledge_commands, output
+from agency_cli import insight_commands, knowledge_commands, output, prompt_commands, token_commands
 from agency_cli.options import (
     EPILOG,
     AgentFiles,
@@ -36,12 +36,11 @@ from agency_cli.options import (
 app = typer.Typer(
     help="State a goal in plain words; a team of agents returns a checked result.",
     epilog=EPILOG,
-    add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-agents_app = group()
+agents_app = group("List the live agents, or call one.")
 command = app.command(epilog=EPILOG)
 
 
@@ -273,13 +272,14 @@ def audit(
 
 
 app.add_typer(insight_commands.app)
+app.add_typer(prompt_commands.app)
 app.add_typer(knowledge_commands.app, name="knowledge")
+app.add_typer(token_commands.app, name="token")
 app.add_typer(agents_app, name="agents")
 
 
 @agents_app.callback(invoke_without_command=True)
 def list_agents(context: typer.Context, agents: AgentFiles = None) -> None:
-    """List the live agents, or call one."""
     from agency_cli import listings
 
     if context.invoked_subcommand is None:
@@ -313,13 +313,34 @@ def call(
 
 
 @command
+def init(
+    folder: Annotated[str, Argument(metavar="DIR", help="Default: the current folder.")] = ".",
+) -> int:
+    """Write a small working team with a test. No file is overwritten."""
+    from agency_cli.starter import write_starter
+
+    return write_starter(folder)
+
+
+@command
+def doctor() -> int:
+    """Check the settings, home, stores, model, extras and versions.
+
+    Exit status: 0 if nothing is wrong, else 1.
+    """
+    from agency_cli.doctor import doctor
+
+    return carry_out(doctor())
+
+
+@command
 def gc(
     older_than: Annotated[
         str | None,
         Option(metavar="AGE", help="Such as 30d or 12h. Default: retention_days, or 90d."),
     ] = None,
 ) -> int:
-    """Remove old runs and cache entries, and the files that only they used."""
+    """Remove old runs, cache entries and their files."""
     from agency_cli import collecting
 
     return carry_out(collecting.collect(older_than))
@@ -331,6 +352,14 @@ def up(listen: Listen = "127.0.0.1:0", agents: AgentFiles = None) -> int:
     from agency_cli import serving
 
     return carry_out(serving.up(listen, agents or []), "info")
+
+
+@command
+def migrate() -> int:
+    """Bring the journal's tables up to date. An orchestrator also does so when it starts."""
+    from agency_cli import serving
+
+    return carry_out(serving.migrate(), "info")
 
 
 @command

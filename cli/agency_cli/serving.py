@@ -6,7 +6,7 @@ from agency.home import Home
 from agency_cli import output
 from agency_cli.arguments import agent_files
 from agency_cli.output import Status
-from agency_services import mesh
+from agency_services import mesh, stores
 
 
 async def up(listen: str, agents: list[str]) -> int:
@@ -26,6 +26,16 @@ async def serve(
         agents=agent_files(agents),
         ready=_announce(service),
     )
+    return Status.DONE
+
+
+async def migrate() -> int:
+    """Opening the journal is what migrates it."""
+    await (await stores.journal(Home(), address="")).close()
+    if output.as_json():
+        output.write_json({"migrated": True})
+    else:
+        output.write_lines(["The journal is up to date."])
     return Status.DONE
 
 

@@ -4,9 +4,6 @@ import pytest
 
 from agency.home import Home
 from agency_services.process import Process
-from cluster.fixtures import bucket_url, database_url, etcd, postgres, s3
-
-__all__ = ["bucket_url", "database_url", "etcd", "postgres", "s3"]
 
 
 @pytest.fixture

@@ -10,7 +10,6 @@ from agency import File, InputError, TaskError, agent
 from agency.settings import load_settings
 from agency.testing import run_agent
 from agency_kit.tools import archive
-from cluster.fixtures import s3  # noqa: F401
 
 FILES = [File.from_bytes("report.md", "# 报告"), File.from_bytes("charts/a b.svg", "<svg/>")]
 
