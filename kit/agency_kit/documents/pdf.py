@@ -11,9 +11,16 @@ from agency_kit.documents.passages import Outline
 
 _MOST_PAGES = 5000
 _FULL_LINE = 0.7
-_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
-# Some producers write a common character as the radical that looks like it.
-_RADICAL = re.compile(r"[\u2f00-\u2fd5]")
+# PDFs give ligatures for letters, and radicals for the Chinese characters that look like them.
+_PLAIN = {
+    code: normalize("NFKC", chr(code)) for code in (*range(0xFB00, 0xFB07), *range(0x2F00, 0x2FD6))
+} | dict(
+    zip(
+        map(ord, "⺠⺟⻁⻄⻅⻆⻉⻋⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻬⻮⻰⻳⼾"),
+        "民母虎西见角贝车长门青韦页风飞食马骨鬼鱼鸟卤麦黄齐齿龙龟户",
+        strict=True,
+    )
+)
 
 
 def read_pdf(file: File, outline: Outline) -> None:
@@ -33,9 +40,9 @@ def read_pdf(file: File, outline: Outline) -> None:
         raise InputError(f"{file.name} is past the limit of {_MOST_PAGES:,} pages. Split it.")
     scanned = 0
     for number, page in enumerate(reader.pages, 1):
-        text = _RADICAL.sub(lambda found: normalize("NFKC", found[0]), page.extract_text())
+        text = page.extract_text().translate(_PLAIN)
         scanned += len(text.strip()) < 20 and len(page.images) > 0
-        for paragraph in _paragraphs(text.translate(_LIGATURES)):
+        for paragraph in _paragraphs(text):
             outline.paragraph(paragraph, number)
     if not outline.passages or scanned * 2 > len(reader.pages):
         raise InputError(

@@ -81,6 +81,11 @@ def test_a_pdf_gives_pages_and_joins_wrapped_lines(saved):
     ]
 
 
+def test_a_pdfs_ligatures_and_radicals_become_the_characters_that_they_show(saved, monkeypatch):
+    monkeypatch.setattr(pypdf.PageObject, "extract_text", lambda _: "pro\ufb01t 增\u2ed3 \u2f08")
+    assert located(saved("a.pdf", pdf("Text."))) == [("page 1", "profit 增长 人")]
+
+
 def test_a_pdf_that_only_forbids_editing_is_read(saved):
     assert located(saved("a.pdf", locked(pdf("Open."), ""))) == [("page 1", "Open.")]
 
