@@ -89,7 +89,7 @@ def _digits(a: Amount | Moment, b: Amount | Moment) -> int:
     """How unlikely it is that they agree by chance."""
     if isinstance(a, Amount) and isinstance(b, Amount):
         return min(a.digits, b.digits)
-    return 3 if isinstance(a, Moment) and isinstance(b, Moment) and a.day and b.day else 2
+    return 2
 
 
 def _periods_fit(one: Statement, other: Statement) -> bool:
@@ -141,7 +141,7 @@ def _same_script(one: Statement, other: Statement) -> bool:
 
 
 def _alike(one: Statement, other: Statement, digits: int) -> bool:
-    """Equal figures need less agreement in words, the more digits they share."""
+    """Of two figures that share several digits, one may come with more words than the other."""
     marking = group_keys("modifiers") | {"#change"}
     if (one.words | one.scope) & marking != (other.words | other.scope) & marking:
         return False
@@ -158,5 +158,4 @@ def _alike(one: Statement, other: Statement, digits: int) -> bool:
     mine, yours = one.names - other.words, other.names - one.words
     if (mine and yours) or (one.names and other.names and not one.names & other.names):
         return False
-    mostly = len(one.words & other.words) >= len(ours) + len(theirs)
-    return not (ours and theirs) or (digits > 2 and mostly)
+    return not (ours and theirs)

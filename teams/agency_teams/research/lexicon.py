@@ -89,7 +89,7 @@ def words(text: str) -> list[Word]:
         if token.endswith(("n't", "n’t")):
             key, group = "#doubt", "doubt"
         for rest, meaning, kind in vocabulary.get(token, ()):
-            if tokens[at : at + len(rest)] == rest:
+            if tokens[at : at + len(rest)] == rest and matches[at - 1][0] != "IT":
                 key, group, at = meaning, kind, at + len(rest)
                 break
         if token[0] not in "'’":

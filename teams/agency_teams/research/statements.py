@@ -34,6 +34,7 @@ _CODE_COLUMN = re.compile(
     r"(?:\b|_)(?i:id|no|code|rank|zip|phone|sku)\b|[a-z]Id$|^#$|编号|序号|代码"
 )
 _INDEFINITE = re.compile(r"\ban? $|一[家个座项款笔]")
+_FURTHER = re.compile(r"\b(?:another|a further) \W?\d|\d more\b(?! than)|另有|追加")
 _DIRECTIONS = frozenset(("#rise", "#fall"))
 _LINKS = _DIRECTIONS | {"compar", "versus", "against"}
 _ONCE = frozenset(("#founded", "#born"))
@@ -244,7 +245,7 @@ class _Reader:
         statement = self._state(
             quote, figure, so_far.last | ({"#change"} if change else set()), *about
         )
-        many = bool(_INDEFINITE.search(before))
+        many = bool(_INDEFINITE.search(before) or _FURTHER.search(quote.text))
         return replace(statement, period=period, asserted=not unclear, repeatable=many)
 
     def _row(self, passage: Passage, quote: Quote) -> Iterator[Statement]:

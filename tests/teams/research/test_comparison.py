@@ -71,3 +71,15 @@ def test_a_claim_is_not_called_supported_while_its_supporter_is_disputed():
         "Acme sold 1,100 boats in 2023.",
     )
     assert (finding.verdict, finding.contradicting[0].figure) == ("contradicted", "1,100")
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("Output was 5.25 MW at the north plant.", "Output was 5.25 MW at the south plant."),
+        ("Acme's IT costs were $4 million in 2023.", "Acme's costs were $9 million in 2023."),
+        ("Acme bought 40 trucks in 2023.", "Acme bought 15 trucks in 2023 and later 25 more."),
+    ],
+)
+def test_figures_of_slightly_different_things_are_not_compared(pair):
+    assert {finding.verdict for finding in cross_check(*pair)} == {"single-source"}
