@@ -73,8 +73,6 @@ async def run_agent(
         data = await workspace.resolve(run.task("alone").message.output)
         output = agent.signature.parse_output(data, files)
         await workspace.fetch(*files)
-        for file in files:
-            file._stored = False  # the next test's mesh does not have it
         return output
 
 

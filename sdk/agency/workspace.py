@@ -37,7 +37,13 @@ class Workspace:
 
     async def store(self, *files: File, in_place: bool = False) -> None:
         """Make new files durable. With `in_place`, an embedded mesh reads them where they are."""
-        new = {file.object: file for file in files if not file._stored}
+        # An attempt's own inputs are stored already. A client's file may be from another mesh.
+        new = {
+            file.object: file
+            for file in files
+            if not file._stored
+            or (self._scratch is None and (file._path or file._data is not None))
+        }
         for file in new.values():
             if file.size > limits.UPLOAD_BYTES:
                 raise Refused(f"{file.name} is past the limit of 20 GB for one file. Split it.")

@@ -30,6 +30,7 @@ async def test_one_agents_file_can_be_read_and_given_to_the_next(tmp_path):
     (path := tmp_path / "in.txt").write_text("hi")
     once = await run_agent(shout, file=path, answers={"end": "a"})
     twice = await run_agent(shout, file=once, answers={"end": "b"})
+    assert (await run_agent(shout, file=once, answers={"end": "c"})).read_text() == "HIAc"
     assert (once.read_text(), twice.read_text()) == ("HIa", "HIAb")
 
 

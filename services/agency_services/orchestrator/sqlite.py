@@ -22,6 +22,7 @@ R = TypeVar("R")
 _MIGRATIONS = migrations("sqlite")
 _ROW = """SELECT number, run_id, submitter, fingerprint, trace_id, goal, state, error, format,
     cursor, created_at, updated_at, owner FROM runs"""
+_ROW_BYTES = 1000  # what a row costs to write, about
 _BUSY_SECONDS = 30
 # A hop to a thread costs more than a quick commit, so only a slow disk gets one.
 _QUICK_COMMIT_SECONDS = 0.004
@@ -240,7 +241,8 @@ class SqliteJournal:
         return self._query(sql, values)
 
     async def execute(self, *statements: Statement) -> None:
-        await self._transact(lambda: [self._writer.executemany(*each) for each in statements])
+        size = sum(len(rows) for _, rows in statements) * _ROW_BYTES
+        await self._transact(lambda: [self._writer.executemany(*each) for each in statements], size)
 
     async def close(self) -> None:
         async with self._writing:
