@@ -59,6 +59,11 @@ class OrchestratorServiceStub:
                 request_serializer=agency_dot_v1_dot_orchestrator__pb2.GetRunRequest.SerializeToString,
                 response_deserializer=agency_dot_v1_dot_orchestrator__pb2.GetRunResponse.FromString,
                 _registered_method=True)
+        self.GetTask = channel.unary_unary(
+                '/agency.v1.OrchestratorService/GetTask',
+                request_serializer=agency_dot_v1_dot_orchestrator__pb2.GetTaskRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_orchestrator__pb2.GetTaskResponse.FromString,
+                _registered_method=True)
         self.ListRuns = channel.unary_unary(
                 '/agency.v1.OrchestratorService/ListRuns',
                 request_serializer=agency_dot_v1_dot_orchestrator__pb2.ListRunsRequest.SerializeToString,
@@ -142,6 +147,13 @@ class OrchestratorServiceServicer:
 
     def GetRun(self, request, context):
         """One run.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetTask(self, request, context):
+        """One task of a run, with its whole input and its log.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -239,6 +251,11 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     servicer.GetRun,
                     request_deserializer=agency_dot_v1_dot_orchestrator__pb2.GetRunRequest.FromString,
                     response_serializer=agency_dot_v1_dot_orchestrator__pb2.GetRunResponse.SerializeToString,
+            ),
+            'GetTask': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTask,
+                    request_deserializer=agency_dot_v1_dot_orchestrator__pb2.GetTaskRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_orchestrator__pb2.GetTaskResponse.SerializeToString,
             ),
             'ListRuns': grpc.unary_unary_rpc_method_handler(
                     servicer.ListRuns,
@@ -404,6 +421,33 @@ class OrchestratorService:
             '/agency.v1.OrchestratorService/GetRun',
             agency_dot_v1_dot_orchestrator__pb2.GetRunRequest.SerializeToString,
             agency_dot_v1_dot_orchestrator__pb2.GetRunResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTask(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.OrchestratorService/GetTask',
+            agency_dot_v1_dot_orchestrator__pb2.GetTaskRequest.SerializeToString,
+            agency_dot_v1_dot_orchestrator__pb2.GetTaskResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -46,6 +46,8 @@ class OrchestratorServiceStub:
     """Returns the checked plan that `StartRun` would run."""
     GetRun: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.GetRunRequest, _orchestrator_pb2.GetRunResponse]
     """One run."""
+    GetTask: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.GetTaskRequest, _orchestrator_pb2.GetTaskResponse]
+    """One task of a run, with its whole input and its log."""
     ListRuns: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.ListRunsRequest, _orchestrator_pb2.ListRunsResponse]
     """Runs, newest first, without their tasks."""
     WatchRun: _grpc.UnaryStreamMultiCallable[_orchestrator_pb2.WatchRunRequest, _orchestrator_pb2.WatchRunResponse]
@@ -85,6 +87,8 @@ class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
     """Returns the checked plan that `StartRun` would run."""
     GetRun: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.GetRunRequest, _orchestrator_pb2.GetRunResponse]  # type: ignore[assignment]
     """One run."""
+    GetTask: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.GetTaskRequest, _orchestrator_pb2.GetTaskResponse]  # type: ignore[assignment]
+    """One task of a run, with its whole input and its log."""
     ListRuns: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.ListRunsRequest, _orchestrator_pb2.ListRunsResponse]  # type: ignore[assignment]
     """Runs, newest first, without their tasks."""
     WatchRun: _aio.UnaryStreamMultiCallable[_orchestrator_pb2.WatchRunRequest, _orchestrator_pb2.WatchRunResponse]  # type: ignore[assignment]
@@ -145,6 +149,14 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_orchestrator_pb2.GetRunResponse, _abc.Awaitable[_orchestrator_pb2.GetRunResponse]]:
         """One run."""
+
+    @_abc_1.abstractmethod
+    def GetTask(
+        self,
+        request: _orchestrator_pb2.GetTaskRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_orchestrator_pb2.GetTaskResponse, _abc.Awaitable[_orchestrator_pb2.GetTaskResponse]]:
+        """One task of a run, with its whole input and its log."""
 
     @_abc_1.abstractmethod
     def ListRuns(

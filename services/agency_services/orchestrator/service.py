@@ -175,6 +175,16 @@ class Orchestrator:
             raise Unavailable(f"Run {row.run_id} has just gone on. Try again.")
         return api.GetRunResponse(run=shown)
 
+    async def GetTask(self, request: api.GetTaskRequest, caller: Caller) -> api.GetTaskResponse:
+        events = await self._runs.events((await self._row(request.run_id, caller)).run_id)
+        history, log = History(next(events)), list[run_pb2.RunEvent]()
+        for number, event in enumerate(events):
+            log += history.fold(event, shown=event.task_id == request.task_id)
+            if number % _EVENTS_PER_BATCH == 0:
+                await asyncio.sleep(0)
+        task, given = views.task_view(history.state, request.task_id)
+        return api.GetTaskResponse(task=task, input=given, events=log)
+
     async def ListRuns(self, request: api.ListRunsRequest, caller: Caller) -> api.ListRunsResponse:
         if request.page_token and not request.page_token.isdecimal():
             raise Refused("That is no page token. Pass `next_page_token` as it came.")

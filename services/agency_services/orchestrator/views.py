@@ -8,7 +8,7 @@ from agency import limits
 from agency.errors import NotFound, Refused
 from agency.tracing import trace_id
 from agency.v1 import run_pb2
-from agency.v1.values_pb2 import Error, Meta, Reference
+from agency.v1.values_pb2 import Error, Meta, Reference, Value
 from agency_services.orchestrator import values
 from agency_services.orchestrator.attempts import Flight, idempotency_key
 from agency_services.orchestrator.journal import RunRow
@@ -102,6 +102,18 @@ def view(
         )
         run.origin.CopyFrom(origin)
     return run
+
+
+def task_view(state: RunState, task_id: str) -> tuple[run_pb2.Task, dict[str, Value]]:
+    """A task and its inputs. One that a new plan replaced may have lost its sources."""
+    current = state.tasks.get(task_id)
+    task = current or next((each for each in state.replaced if each.id == task_id), None)
+    if task is None:
+        raise NotFound(f'The run has no task "{task_id}". See `agency show`.')
+    folded = task.parent is None and task.node.each
+    moot = task.is_review and not (task.parent and task.parent.proposed)
+    given = {} if current is None or folded or moot else values.arguments(state, task)
+    return _add_task(run_pb2.Run(), task), {n: values.to_value(p) for n, p in given.items()}
 
 
 def add_flights(run: run_pb2.Run, flights: Sequence[Flight]) -> None:
