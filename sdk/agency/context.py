@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
-from agency import limits, payloads
+from agency import limits, payloads, redaction
 from agency.errors import AgencyError, TaskError
 from agency.references import Database, File, file_name_problem
 from agency.rpc import Connection
@@ -221,10 +221,11 @@ class Context:
 
     def log(self, message: str, /, *, event: str = "log", **data: Any) -> None:
         """Add a line to the task's log, which `agency logs` shows."""
+        message = redaction.without_secrets(message)
         logging.getLogger("agency.task").debug("%s: %s", self.task_id, message)
         if self._logged_bytes > limits.LOG_BYTES:
             return
-        details = payloads.dumps(data) if data else b""
+        details = redaction.without_known(payloads.dumps(data).decode()).encode() if data else b""
         self._logged_bytes += len(message) + len(details) + 50
         if self._logged_bytes > limits.LOG_BYTES:
             event, message, details = "log_full", "The log is at its limit of 1 MB.", b""

@@ -1,17 +1,10 @@
 """Exceptions from agents and tools, as the typed errors that the journal keeps."""
 
-import re
-
 from agency import payloads
 from agency.errors import AgencyError, Overloaded, Refused, TaskError, Unavailable
+from agency.redaction import without_secrets as without_secrets
 from agency.v1 import values_pb2
 from agency.v1.values_pb2 import Error, ErrorCode
-
-_URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)[^\s/]*@")
-
-
-def without_secrets(text: str) -> str:
-    return _URL_PASSWORD.sub(r"\1***@", text)
 
 
 def describe_failure(error: BaseException) -> Error:
@@ -19,7 +12,7 @@ def describe_failure(error: BaseException) -> Error:
         error = error.exceptions[0]
     text = str(error) if isinstance(error, AgencyError) else f"{type(error).__name__}: {error}"
     printable = text.removesuffix(": ").encode(errors="replace").decode()
-    message = without_secrets(payloads.excerpt(printable, 4000))
+    message = payloads.excerpt(without_secrets(printable), 4000)
     if isinstance(error, TaskError):
         return Error(
             code=ErrorCode.Value(f"ERROR_CODE_{error.code}"),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from agency import payloads
+from agency import payloads, redaction
 from agency.errors import Refused
 from agency.reloading import Reloading
 from agency.v1 import access_pb2
@@ -126,6 +126,7 @@ def _parse(path: str, data: bytes) -> Keyring:
         except Refused as error:
             raise Refused(f"Line {number} of {path} cannot be used. {error}") from None
         tokens.append(token)
+        redaction.conceal(token)
     if not tokens:
         raise Refused(f"{path} holds no token. Write one on its first line.")
     return Keyring((secrets or tokens)[0], tuple(secrets), fixed)

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 from agency import tracing
 from agency.access import Credentials
-from agency.errors import AgencyError, Unauthenticated
+from agency.errors import AgencyError, Unauthenticated, Unavailable
 
 _LOOK_SECONDS = 1.0
 
@@ -26,7 +26,8 @@ class OpenCalls:
                 yield
         except TimeoutError:
             if call.expired():
-                raise Unauthenticated("The token was revoked. Ask an admin for another.") from None
+                # A caller whose token was rotated goes on; any other is refused when it tries to.
+                raise Unavailable("The call's token was withdrawn. Call again.") from None
             raise
         finally:
             calls.discard(call)

@@ -196,7 +196,8 @@ class Connection:
         except grpc.aio.AioRpcError as error:
             status, details = error.code().name, error.details() or ""
             own: Any = error.trailing_metadata()
-            if status in _PASSING:
+            # gRPC's own words for a write that crossed the end of its call
+            if status in _PASSING or details == "Internal error from Core":
                 said = own and "agency-error" in own
                 raise Unavailable(details if said else self._silence(details)) from None
             raise error_for(status, details) from None
@@ -208,7 +209,7 @@ class Connection:
                 "serves TLS, and AGENCY_TLS_CA, AGENCY_TLS_SERVER_NAME and AGENCY_TLS_CERT."
             )
         advice = "Check that the mesh is up"
-        if "refused" not in details and "connect to all" in details:
+        if re.search("last error.*(Socket closed|reset by peer)", details):
             advice += (
                 ", and whether it needs your certificate (AGENCY_TLS_CERT)"
                 if self.encrypted

@@ -103,8 +103,8 @@ class Process:
         """With `relays`, it also passes on calls for the registry and the workspace."""
         self._dispatcher = dispatcher = Dispatcher(journal, wiring)
         self.server.add("orchestrator", _ORCHESTRATOR, Orchestrator(dispatcher, self.connections))
-        self.server.add("orchestrator", _TASKS, Tasks(dispatcher, self.connections))
-        self.server.add("orchestrator", _KNOWLEDGE, Knowledge(journal))
+        self.server.add("orchestrator", _TASKS, tasks := Tasks(dispatcher, self.connections))
+        self.server.add("orchestrator", _KNOWLEDGE, Knowledge(journal, tasks.Heartbeat))
         self.server.add("orchestrator", _TOKENS, tokens := Tokens(journal, self.credentials))
         self.credentials.issued = tokens.issued
         self._on_start.append(dispatcher.start)

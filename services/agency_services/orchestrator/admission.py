@@ -1,6 +1,7 @@
 """From a client's request to everything that a run pins, or a refusal."""
 
 import hashlib
+import re
 import time
 import uuid
 from collections.abc import Mapping
@@ -40,6 +41,8 @@ from agency_services.orchestrator.v1.events_pb2 import Event, RunStarted, Standi
 from agency_services.orchestrator.wiring import Wiring
 
 _REMEMBERED_PLANS = 128
+_URL_PASSWORD = re.compile(rb'://[^\s:/@"]*:[^\s/@"]+@')
+_PATH_SYNTAX = re.compile(r"\.\.|[?#%\\]|://")  # some providers put a model's name in a URL
 
 
 def run_id_for(submitter: str, request_id: str) -> str:
@@ -75,6 +78,7 @@ class Admission:
         if pinned := self._remembered.get(key):
             return pinned
         _check_limits(request)
+        _check_safety(request)
         if not request.HasField("plan"):
             return await self._plan(request, caller.name)
         plan, given = request.plan, (request.inputs, request.parameters)
@@ -215,6 +219,19 @@ async def check_files(started: RunStarted, workspace: Workspace) -> None:
     for given in started.inputs:
         if given.HasField("file"):
             await workspace.locate(given.file.object)
+
+
+def _check_safety(request: StartRunRequest) -> None:
+    if _PATH_SYNTAX.search(request.options.model):
+        raise Refused("That is no model's name. Write PROVIDER:NAME, and a server as --model-url.")
+    journaled = [request.goal.encode(), request.plan.goal.text.encode()]
+    journaled += [given.json or given.text.encode() for given in request.parameters]
+    journaled += [value for task in request.plan.tasks for value in task.params.values()]
+    if any(map(_URL_PASSWORD.search, journaled)):
+        raise Refused(
+            "The goal, plan or parameters hold a URL with a password, which the journal would "
+            "keep. Give a database with -i, or name the connection or service in agency.yaml."
+        )
 
 
 def _check_limits(request: StartRunRequest) -> None:

@@ -1,8 +1,11 @@
 """`KnowledgeService`: who may see and change which documents, and within what limits."""
 
+from collections.abc import Awaitable, Callable
+
 from agency.access import Caller
 from agency.errors import NotAllowed, NotFound, Refused
 from agency.v1 import knowledge_pb2 as api
+from agency.v1.task_pb2 import HeartbeatRequest
 from agency_services.orchestrator.journal import Journal
 from agency_services.orchestrator.knowledge_index import SHARED, Index
 
@@ -15,8 +18,14 @@ _PAGE = 500
 
 
 class Knowledge:
-    def __init__(self, journal: Journal) -> None:
-        self._index = Index(journal)
+    """`heartbeat` raises for an attempt that is over."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        heartbeat: Callable[[HeartbeatRequest, Caller], Awaitable[object]] | None = None,
+    ) -> None:
+        self._index, self._heartbeat = Index(journal), heartbeat
 
     async def AddDocument(
         self, request: api.AddDocumentRequest, caller: Caller
@@ -36,6 +45,8 @@ class Knowledge:
             raise Refused(f"A search needs 1 to {_LINE_CHARS:,} characters. Give a few words.")
         if not 0 <= request.limit <= _MOST_MATCHES:
             raise Refused(f"A search gives at most {_MOST_MATCHES} passages. Lower the limit.")
+        if caller.attempt_id and self._heartbeat:
+            await self._heartbeat(HeartbeatRequest(attempt_id=caller.attempt_id), caller)
         matches = await self._index.search(caller.name, request.query, request.limit or 5)
         return api.SearchPassagesResponse(matches=matches)
 
