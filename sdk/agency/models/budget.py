@@ -1,5 +1,6 @@
 """Sets aside the most that a call could use before it is made, and settles it afterwards."""
 
+import uuid
 from typing import Protocol
 
 from agency.context import Context
@@ -9,12 +10,24 @@ from agency.v1.executor_pb2 import Attempt
 from agency.v1.task_pb2 import ReserveBudgetRequest, SettleBudgetRequest
 from agency.v1.values_pb2 import Usage
 
+_BEYOND_ANY_BUDGET = Usage(cost=1e15)
+
 
 class Budget(Protocol):
     async def reserve(self, call_id: str, most: Usage) -> None:
         """Raises `GuardError` if there is no room."""
 
     async def settle(self, call_id: str, used: Usage) -> None: ...
+
+
+async def limits_cost(budget: Budget) -> bool:
+    """Only its keeper knows a budget's limits, so this asks for more money than any has."""
+    try:
+        await budget.reserve(call_id := uuid.uuid4().hex, _BEYOND_ANY_BUDGET)
+    except GuardError:
+        return True
+    await budget.settle(call_id, Usage())
+    return False
 
 
 class RunBudget:

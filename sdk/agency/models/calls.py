@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 from agency import limits, payloads, tracing
 from agency.context import Context
-from agency.errors import ModelError
-from agency.models.budget import Budget
+from agency.errors import GuardError, ModelError
+from agency.models.budget import Budget, limits_cost
 from agency.models.choice import Choice, Endpoint
 from agency.models.messages import CallFailed, Request, Response, estimate_tokens
 from agency.models.scripts import FakeModel
@@ -50,8 +50,11 @@ class Caller:
         self._ctx, self._settings, self._budget = ctx, choice.settings, budget
         self._endpoints, self._service, self._queued = choice.endpoints, service, queued
         self._unstructured: set[Endpoint] = set()
-        share = (ctx.message.timeout_ms or limits.TIMEOUT_MS) / 1000 * _TIMEOUT_SHARE
-        self._timeout = self._settings.timeout or share
+        self._cost_unlimited = False
+
+    def _timeout(self, request: Request) -> float:
+        share = (self._ctx.message.timeout_ms or limits.TIMEOUT_MS) / 1000 * _TIMEOUT_SHARE
+        return self._settings.timeout or min(share, request.timeout or share)
 
     async def call(self, request: Request) -> Response:
         endpoints, problems = self._endpoints, []
@@ -136,9 +139,10 @@ class Caller:
         ctx, budget, call_id = self._ctx, self._budget, uuid.uuid4().hex
         quota = ctx.settings.quota(endpoint.label) or QuotaSettings()
         concurrency = quota.concurrency or CONCURRENCY
-        name, hold = f"model/{endpoint.label}", self._timeout
+        name, hold = f"model/{endpoint.label}", self._timeout(request)
         used = Usage()
         if budget:
+            await self._refuse_unpriced(endpoint, budget)
             most = self._usage(endpoint, request.most_tokens, request.max_tokens)
             await budget.reserve(call_id, most)
         try:
@@ -163,7 +167,7 @@ class Caller:
         attributes = _attributes(endpoint, request) | {"gen_ai.agent.name": self._ctx.spec.name}
         with tracing.Span(self._service, f"chat {endpoint.name}", "", attributes) as span:
             try:
-                response = await _respond(endpoint, request, self._timeout)
+                response = await _respond(endpoint, request, self._timeout(request))
             finally:
                 meta.model_ms += (elapsed := (time.perf_counter() - began) * 1000)
             message = response.message
@@ -198,15 +202,29 @@ class Caller:
         )
         return response, used
 
-    def _usage(self, endpoint: Endpoint, prompt_tokens: int, completion_tokens: int) -> Usage:
-        cost: float | None = 0
-        if price := self._settings.prices.get(endpoint.label):
-            cost = (prompt_tokens * price.input + completion_tokens * price.output) / 1e6
-        elif endpoint.provider != "fake" and (endpoint.key or not endpoint.url):
-            from agency.models import providers
+    async def _refuse_unpriced(self, endpoint: Endpoint, budget: Budget) -> None:
+        if self._cost_unlimited or self._cost(endpoint, 1, 1) is not None:
+            return
+        if await limits_cost(budget):
+            raise GuardError(
+                "budget",
+                f"{endpoint.label} has no known price, so it cannot be held to a cost budget. Give "
+                "its US dollars per million tokens in agency.yaml, as `models: {prices: "
+                f'{{"{endpoint.label}": {{input: 1.25, output: 10}}}}}}`, or budget tokens.',
+            )
+        self._cost_unlimited = True
 
-            cost = providers.price(endpoint, prompt_tokens, completion_tokens)
-        if cost is None:
+    def _cost(self, endpoint: Endpoint, prompt_tokens: int, completion_tokens: int) -> float | None:
+        if price := self._settings.prices.get(endpoint.label):
+            return (prompt_tokens * price.input + completion_tokens * price.output) / 1e6
+        if endpoint.provider == "fake" or (endpoint.url and not endpoint.key):
+            return 0
+        from agency.models import providers
+
+        return providers.price(endpoint, prompt_tokens, completion_tokens)
+
+    def _usage(self, endpoint: Endpoint, prompt_tokens: int, completion_tokens: int) -> Usage:
+        if (cost := self._cost(endpoint, prompt_tokens, completion_tokens)) is None:
             self.note(f"{endpoint.label} has no known price. Give one in `models.prices`.")
         return Usage(tokens=prompt_tokens + completion_tokens, cost=cost or 0)
 

@@ -41,6 +41,7 @@ class Question:
     key_fields: Collection[str] | None = None
     max_tokens: int | None = None
     corrections: int | None = None
+    timeout: float | None = None
     feedback: Sequence[str] = ()
     inputs: Schema | None = None
     """An agent's declared inputs. With them, the reply needs a confidence and its sources."""
@@ -154,6 +155,7 @@ class Conversation:
                 question.max_tokens or settings.max_tokens,
                 settings.temperature,
                 None if question.inputs is None else list(question.inputs.fields),
+                timeout=question.timeout,
             )
             try:
                 return (await self._caller.call(request)).message

@@ -51,6 +51,7 @@ class Request:
     temperature: float | None = None
     rated: list[str] | None = None
     """The inputs to name as sources, if the reply must carry a confidence."""
+    timeout: float | None = None
 
     @property
     def text(self) -> str:

@@ -25,6 +25,7 @@ class Asking(TypedDict, total=False):
     key_fields: Collection[str] | None
     max_tokens: int | None
     corrections: int | None
+    timeout: float | None
 
 
 class Model:
@@ -63,7 +64,8 @@ class Model:
         `validate(value)` may return complaints or raise ValueError; the model gets them and tries
         again, `corrections` times at most. `tools` must be among the agent's own. With
         `key_fields`, long data outside those fields is shown as a summary or as statistics;
-        without, a prompt that is too long is refused. A dry run gives a made-up value unchecked.
+        without, a prompt that is too long is refused. `timeout` is in seconds for each call,
+        unless the settings give one. A dry run gives a made-up value unchecked.
         """
         return await self.answer(Question(instructions, data, Shape(output), **options))
 

@@ -267,3 +267,50 @@ async def test_the_judge_has_only_a_model_named_for_it(server):
     server.follow(["fine"])
     assert await model_for("judge", Attempt(), load_settings(), None).ask("Judge.") == "fine"
     assert server.requests[0].body["model"] == "strict"
+
+
+def hosted(server, **models):
+    """A server with a key charges for its calls."""
+    server.configure(servers={"paid": {"url": server.url, "api_key": "key"}}, **models)
+    server.follow(lambda request: {"words": 3})
+
+
+async def test_a_cost_budget_refuses_a_hosted_model_until_it_has_a_price(server):
+    hosted(server)
+    run = await run_team([count], plan=PLAN, max_cost=5)
+    assert (run.state, server.requests) == ("failed", [])
+    assert run.task("count").message.error.guard == "budget"
+    assert '`models: {prices: {"openai:scripted": {input:' in run.error
+
+    hosted(server, prices={"openai:scripted": {"input": 1, "output": 2}})
+    task = (await run_team([count], plan=PLAN, max_cost=5)).task("count")
+    assert task.output == {"words": 3}
+    assert task.message.meta.cost > 0
+
+
+@pytest.mark.parametrize("budget", [{}, {"max_tokens": 50_000}])
+async def test_a_model_without_a_price_runs_when_cost_is_not_limited(server, budget):
+    hosted(server)
+    task = (await run_team([count], plan=PLAN, **budget)).task("count")
+    assert task.output == {"words": 3}
+    assert "has no known price" in " ".join(task.message.meta.notes)
+
+
+async def test_a_server_without_a_key_is_free_under_a_cost_budget(server):
+    server.follow([{"words": 3}])
+    assert (await run_team([count], plan=PLAN, max_cost=0.01)).state == "done"
+
+
+async def test_a_services_own_cost_budget_refuses_a_model_without_a_price(server):
+    hosted(server)
+    model = model_for("planner", Attempt(), load_settings(), None, budget=Usage(cost=5))
+    with pytest.raises(GuardError, match="no known price"):
+        await model.ask("Count.", output=Count)
+    assert not server.requests
+
+
+async def test_a_question_may_set_its_own_timeout(server):
+    server.follow(lambda request: Hang())
+    model = model_for("planner", Attempt(timeout_ms=3_600_000), load_settings(), None)
+    with pytest.raises(TaskError, match=r"0\.2"):
+        await model.ask("Count.", output=Count, timeout=0.2)
