@@ -202,6 +202,9 @@ class Claims:
     def _as_member(self, fact: Fact) -> str:
         return ", ".join(map(self._member, fact.where))
 
+    def _as_group(self, fact: Fact) -> str:
+        return self._member(fact.where[-1]) if fact.where else ""
+
     def _member(self, condition: Condition) -> str:
         if condition.operator == "not in" and condition.compare == "exact":
             return self._pick("All others", "其他合计")

@@ -16,6 +16,7 @@ from agency_kit.reports.documents import (
     Trace,
 )
 from agency_kit.reports.markdown import markdown
+from agency_kit.reports.prose import prose_problem
 from agency_kit.reports.rendering import render, summary
 from agency_kit.reports.report import FACTS_FILE, AnyReport, Report, publish
 
@@ -34,6 +35,7 @@ __all__ = [
     "Tile",
     "Trace",
     "markdown",
+    "prose_problem",
     "publish",
     "render",
     "summary",

@@ -18,6 +18,8 @@ _SHORTEST_GAP = 5
 _SHORTEST_HOLE = 10  # a shorter gap may be a holiday, whose zeros are real
 _MOST_UNSEEN = 10
 _LONGEST_LULL = 60
+_MOST_STRAYS = 5
+_STRAY_DISTANCE = 300  # days; a slip in the year moves a date by about a year or more
 
 
 class Coverage:
@@ -26,7 +28,9 @@ class Coverage:
     def __init__(
         self, rows: Mapping[date, int], as_of: date, cadence: Cadence | None = None
     ) -> None:
-        self.days = days = sorted(rows)
+        self.strays = _strays(rows, as_of)
+        """The last few days, if they lie so far after the rest that they must be mistyped."""
+        self.days = days = sorted(rows.keys() - self.strays)
         self.as_of = as_of
         self.cadence: Cadence = cadence or _cadence(days)
         self.extent = Span(days[0], days[-1])
@@ -97,6 +101,17 @@ class Coverage:
             part = Span(longest[0].start, longest[-1].end)
         base = shift(part)
         return (part, base) if base and self.complete(base) else None
+
+
+def _strays(rows: Mapping[date, int], as_of: date) -> list[date]:
+    days = sorted(rows)
+    for count in range(min(_MOST_STRAYS, len(days) // 8), 0, -1):
+        body, tail = days[:-count], days[-count:]
+        distance, usual = (tail[0] - body[-1]).days, (body[-1] - body[0]).days / (len(body) - 1)
+        far = distance > max(_LONGEST_LULL if tail[0] > as_of else _STRAY_DISTANCE, 6 * usual)
+        if far and sum(rows[day] for day in tail) <= max(count, sum(rows.values()) / 100):
+            return tail
+    return []
 
 
 def _is_thin(counts: list[int]) -> bool:

@@ -1,7 +1,7 @@
 """The analyzer: a clean table becomes findings, each figure a fact with its definition."""
 
 import datetime
-from functools import partial
+from functools import cache, partial
 from typing import Annotated
 
 from agency import Context, File, InputError, Kind, agent
@@ -21,19 +21,26 @@ from agency_kit.facts import (
 )
 from agency_kit.facts.wording import period_code
 from agency_kit.series import Coverage
-from agency_kit.tables import CleanTable, session
+from agency_kit.tables import CleanTable, refuse, session
 from agency_teams.sales import scope
+from agency_teams.sales import vocabulary as words
+from agency_teams.sales.additivity import repeated_per_order, runs_up
 from agency_teams.sales.brief import AskedGrain, Audience, Brief, read_brief
 from agency_teams.sales.cleaner import CleanSales
 from agency_teams.sales.collector import RawSales
 from agency_teams.sales.columns import Columns
+from agency_teams.sales.consultant import Consultant
 from agency_teams.sales.findings import Analysis, Findings
 from agency_teams.sales.history import VOLUME
+from agency_teams.sales.inquiry import Inquiry
+from agency_teams.sales.sandbox import query_sales
 from agency_teams.sales.study import Study
-from agency_teams.sales.units import describe, single_unit
+from agency_teams.sales.units import describe, of_metric, single_unit
 
 SalesBrief = Annotated[Brief, Kind("sales.brief")]
 SalesAnalysis = Annotated[Analysis, Kind("sales.analysis")]
+
+_DOUBTFUL_FALL = 10  # per cent
 
 
 @agent(role="analyzer")
@@ -58,6 +65,8 @@ def frame_sales_question(
 
 @agent(
     role="analyzer",
+    uses_model=True,
+    tools=[query_sales],
     timeout=1800,
     examples=["compute the figures as JSON only", "只计算指标，输出JSON"],
 )
@@ -72,18 +81,27 @@ def analyze_sales(
     as_of: datetime.date | None = None,
     unit: str | None = None,
     currency: str | None = None,
+    metric: str | None = None,
 ) -> SalesAnalysis:
     """Compute the figures behind a report from a clean table, as facts with definitions."""
     types = {column.name: column.type for column in clean.columns}
     conditions = parse_conditions(where, types) if where else ()
+    consultant = Consultant(ctx)
     with session() as db:
-        values_of = partial(distinct_values, db, clean, conditions)
-        columns = Columns(clean, brief, ctx.goal.text, ctx.ask_sync, values_of)
+        values_of = cache(partial(distinct_values, db, clean, conditions))
+        order_of = partial(repeated_per_order, db, clean)
+        ask = partial(consultant.settle, clean)
+        columns = Columns(clean, brief, ctx.goal.text, ask, values_of, order_of)
         dates = columns.dates(date)
         factors = columns.measure(measure, dates)
         stated, only = single_unit(factors, clean, values_of, currency, ctx.ask_sync)
         conditions += (only,) if only else ()
-        measures = {MAIN: describe(factors, clean, brief.language, unit or stated)}
+        settled = [condition.column for condition in conditions]
+        conditions += (kinds := scope.one_kind(columns, factors, settled, metric))
+        main = describe(factors, clean, brief.language, unit or stated)
+        for kind in kinds:
+            main = of_metric(main, kind)
+        measures = {MAIN: main}
         if volume := columns.volume(factors, dates):
             measures[VOLUME] = Measure(columns=(volume,), label=volume)
 
@@ -96,6 +114,8 @@ def analyze_sales(
                 raise _no_rows(columns, dataset, where)
             today = as_of or ctx.now.date()
             coverage = Coverage(ledger.activity(), today, _cadence(dates))
+            if factors and not measure and coverage.cadence == "month" and runs_up(ledger):
+                raise _running_total(" * ".join(factors))
             ledger.sheet.dataset = dataset.model_copy(update={"cadence": coverage.cadence})
             asked, (first, last) = period or ctx.goal.period, coverage.extent
             focus = resolve_period(asked, as_of=today, first=first, last=last) if asked else None
@@ -107,10 +127,24 @@ def analyze_sales(
 
         done, findings = study(conditions)
         named = () if where else scope.named_members(ctx.goal.text, done)
-        if narrower := named + scope.without_totals(done, findings):
+        failures = scope.without_failures(columns, done.ledger, settled)
+        if narrower := named + scope.without_totals(done, findings) + failures:
             done, findings = study(conditions + narrower)
-        tallies = map(done.ledger.tally, columns.voiding())
-        findings.voided = [t for t in tallies if done.facts[t[1]].sign > 0]
+        if not date:
+            _check_last_year(done, dates)
+        _add_voided(findings, done, columns)
+
+        def measure_of(given: str) -> Measure:
+            other = columns.other_measure(given, dates)
+            kept = partial(distinct_values, db, clean, done.ledger.sheet.dataset.where)
+            named_unit, _ = single_unit(other, clean, kept, None, refuse)
+            own = describe(other, clean, brief.language, named_unit)
+            return own.model_copy(update={"label": " × ".join(other) or own.label})
+
+        if consultant.available:
+            inquiry = Inquiry(db, clean, done, findings, measure_of)
+            findings.answers = inquiry.answers(consultant, ctx.scratch)
+    findings.chosen_by_model, findings.model_failed = consultant.chosen, consultant.failed
     findings.passed_over = columns.passed_over(factors)
     _add_data_notes(findings, done, clean)
     sheet = done.ledger.sheet
@@ -135,6 +169,40 @@ def _cadence(dates: Dates) -> Cadence | None:
     return (
         "month" if dates.month else "week" if dates.week else "quarter" if dates.quarter else "year"
     )
+
+
+def _running_total(column: str) -> InputError:
+    return InputError(
+        f'"{column}" climbs through the year like a year-to-date total, whose sum would count '
+        "sales more than once. Add a column with each month's own amount or, if it is that, "
+        f'say so with -p measure="{column}".'
+    )
+
+
+def _check_last_year(study: Study, dates: Dates) -> None:
+    """Bare years do not show whether the last is finished, so a fall in it may be none."""
+    if dates.columns == [dates.year] and study.history.complete:
+        last = max(study.history.periods)
+        if study.history.changes("previous").get(last, 0) < -_DOUBTFUL_FALL:
+            raise InputError(
+                f"{period_code(last)} is well below the year before, and the data has no months to "
+                f"show whether it is finished. If it is, say so with -p date={dates.year}; if not, "
+                f'leave it out with -p where="{dates.year} < {period_code(last)}".'
+            )
+
+
+def _add_voided(findings: Findings, study: Study, columns: Columns) -> None:
+    ledger, span = study.ledger, study.facts[findings.headline.total].span
+    for test in columns.marked(lambda v: v in words.VOID and not words.NO_SALE.is_all_of(v)):
+        count, total = ledger.tally(test)
+        if study.facts[total].sign > 0:
+            findings.voided.append((count, total))
+    if findings.voided and span:
+        (test,) = study.facts[findings.voided[0][0]].where
+        ledger.split({test.column: [span]})
+        if ledger.total(span, test) > 0:
+            rest = test.model_copy(update={"operator": "not in"})
+            findings.without_voided = ledger.sum(span, rest)
 
 
 def _no_rows(columns: Columns, dataset: Dataset, where: str | None) -> InputError:

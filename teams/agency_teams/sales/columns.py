@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from agency import InputError
+from agency.errors import suggest
 from agency_kit.facts import Condition, Dates, find_column
 from agency_kit.tables import Ask, CleanTable, Profile, month_number
 from agency_teams.sales import vocabulary as words
@@ -33,8 +34,10 @@ class Columns:
         goal: str,
         ask: Ask,
         values_of: Callable[[str], list[str | None]],
+        order_of: Callable[[str], str | None],
     ) -> None:
-        self.values_of = values_of
+        """`order_of` gives the column of orders, for a column that repeats each order's total."""
+        self.values_of, self.order_of = values_of, order_of
         self.table, self.brief, self.goal, self.ask = table, brief, goal, ask
         self.file = table.raw.sources[0].name
         self.all = {column.name: column for column in table.columns}
@@ -57,11 +60,19 @@ class Columns:
         if parts and len(parts.columns) > 1 and all(c.name in words.OTHER_DATE for c in dated):
             return parts
         if not dated:
+            finer = [c.name for c in self.filled if any(c.name in n for n, _ in _PARTS.values())]
+            if parts and not finer:
+                return parts
             if parts:
                 raise InputError(
                     f'{self.file} has years in "{parts.year}", but no readable months or days. '
                     f"Name the month column with -p date={parts.year},MONTH or, if every year is "
                     f"complete, compare years with -p date={parts.year}."
+                )
+            if months := [name for name in finer if self._month_names(self.all[name])]:
+                raise InputError(
+                    f'{self.file} has months in "{months[0]}", but no year. Add a column called '
+                    'Year, or write each month with its year, such as "Jan 2025".'
                 )
             raise InputError(
                 f"{self.file} has no column of dates, so nothing can be compared over time. Its "
@@ -142,7 +153,7 @@ class Columns:
 
     def measure(self, given: str | None, dates: Dates) -> Factors:
         """The columns whose product is summed. None means that rows are counted."""
-        given = given or self._settle("measure", "possible measures", self._measures(dates))
+        given = given or self._settle("measure", "possible measures", self._summable(dates))
         if given.casefold() == ROWS and not any(name.casefold() == ROWS for name in self.all):
             return ()
         factors = self._listed(given, "[*×]", "measure")
@@ -153,6 +164,33 @@ class Columns:
             raise InputError("A measure is one column, or a product of up to three. Name fewer.")
         return tuple(column.name for column in factors)
 
+    def other_measure(self, given: str, dates: Dates) -> Factors:
+        """As `measure`, for a model, which may not insist on a sum that means nothing."""
+        factors = self.measure(given, dates)
+        for name in factors:
+            rate = len(factors) == 1 and self._is_rate(name)
+            repeated = name in words.RUNNING or self.order_of(name)
+            if name not in self._numbers(dates) or repeated or rate:
+                raise InputError(f'The sum of "{name}" means nothing. Filter or split by it.')
+        return factors
+
+    def _summable(self, dates: Dates) -> list[str]:
+        """The likeliest measures, without those that would count a sale more than once."""
+        numbers, problem = self._numbers(dates), ""
+        for name in [n for n in numbers if n in words.RUNNING or self.order_of(n)]:
+            numbers.remove(name)
+            if name in words.SALES or name in words.AMOUNT or not numbers:
+                what = "a running total" if name in words.RUNNING else "each order's total"
+                problem = (
+                    f'"{name}" holds {what} on every row, so its sum would count sales more than '
+                    f'once. Add a column with each row\'s own amount or, if "{name}" is that, '
+                    f'say so with -p measure="{name}".'
+                )
+        roles = set(map(_role, numbers))
+        if problem and not (roles & {"sales", "amount"} or roles >= {"quantity", "price"}):
+            raise InputError(problem)
+        return self._measures(numbers)
+
     def _not_numbers(self, column: Profile) -> InputError:
         return InputError(
             f'"{column.name}" cannot be summed, as not all of it is numbers; it has values such as '
@@ -162,8 +200,8 @@ class Columns:
 
     def _numbers(self, dates: Dates) -> list[str]:
         calendar = (words.YEAR, words.QUARTER, words.MONTH, words.WEEK, words.DAY_OF_MONTH)
-        return [
-            column.name
+        numbers = [
+            column
             for column in self.filled
             if column.type in ("integer", "decimal")
             and not column.identifier
@@ -171,10 +209,10 @@ class Columns:
             and column.name not in dates.columns
             and not any(names.is_all_of(column.name) for names in (*calendar, *_groups()))
         ]
+        return [column.name for column in [c for c in numbers if not _is_code(c)] or numbers]
 
-    def _measures(self, dates: Dates) -> list[str]:
+    def _measures(self, numbers: list[str]) -> list[str]:
         """The likeliest measures; several if they are as likely."""
-        numbers = self._numbers(dates)
         roles: dict[str, list[str]] = {}
         for name in numbers:
             roles.setdefault(_role(name), []).append(name)
@@ -194,6 +232,7 @@ class Columns:
         if quantities and prices:
             return [f"{quantity} * {price}" for quantity in quantities for price in prices]
         unnamed = roles.get("unknown", [])
+        unnamed = [name for name in unnamed if name in words.ACTUAL] or unnamed
         priced = [name for name in unnamed if self.all[name].units]
         if found := priced or quantities or (prices + unnamed) or numbers:
             return found
@@ -215,7 +254,17 @@ class Columns:
         named = [
             name for name in numbers if name in self.brief.named and name not in words.NOT_SALES
         ]
-        return [name for name in named if _role(name) not in ("sales", "amount", "price")]
+        # A discount is more often a rate than an amount, and the goal's subject is its effect.
+        return [
+            name
+            for name in named
+            if _role(name) not in ("sales", "amount", "price")
+            and not (name in words.DISCOUNT and (len(named) > 1 or self._is_rate(name)))
+        ]
+
+    def _is_rate(self, name: str) -> bool:
+        fraction = name in words.DISCOUNT and float(self.all[name].max or 0) <= 1
+        return fraction or name in words.RATE or _role(name) == "price"
 
     def volume(self, measure: Factors, dates: Dates) -> str | None:
         """A second measure: one that the goal names too, or a count of goods beside money."""
@@ -226,16 +275,30 @@ class Columns:
             return next((name for name in quantities if name in measure), quantities[0])
         return None
 
+    def metric(self, column: str, given: str | None) -> list[str]:
+        """The member to report on, if a column names what each row's value measures."""
+        roles = {value: _role(value) for value in self.values_of(column) if value}
+        if given:
+            if chosen := [value for value in roles if value.casefold() == given.casefold()]:
+                return chosen
+            raise InputError(f'"{column}" has no "{given}". {suggest(given, roles)}')
+        sales = [value for value, role in roles.items() if role == "sales"]
+        if not sales or not {"other", "quantity", "price"} & set(roles.values()):
+            return []
+        asked = [value for value in roles if value not in sales and mentions(self.goal, value)]
+        options = _plainest(sales) if self.goal in words.MONEY or not asked else asked
+        return [self._settle("metric", f'likely measures in "{column}"', options)]
+
     def passed_over(self, measure: Factors) -> list[str]:
         """Discounts, which a quantity times a price leaves out."""
         numbers = [c.name for c in self.filled if c.type in ("integer", "decimal")]
         return [n for n in numbers if n in words.DISCOUNT and len(measure) > 1 and n not in measure]
 
-    def voiding(self) -> list[Condition]:
-        """Tests for rows that are marked as cancelled or returned."""
+    def marked(self, is_mark: Callable[[str], bool]) -> list[Condition]:
+        """Tests for the rows that have such a status."""
         marks = [c for c in self.filled if c.type == "text" and c.name in words.STATUS]
         found = {
-            column.name: [v for v in self.values_of(column.name) if v and v in words.VOID]
+            column.name: [v for v in self.values_of(column.name) if v and is_mark(v)]
             for column in marks
             if (column.distinct or 0) <= _MOST_STATUSES
         }
@@ -271,6 +334,17 @@ def _groups() -> list[Words]:
     return [group for family in words.FAMILIES for group in family]
 
 
+def _is_code(column: Profile) -> bool:
+    """Such as whole numbers under "Sales Order", "Sales Region" or "Sale Year"."""
+    name = column.name
+    if column.type != "integer" or column.units or name in words.QUANTITY or name in words.AMOUNT:
+        return False
+    dated = (words.YEAR.ends(name) and _is_year(column)) or any(
+        names.ends(name) and _within(column, most) for names, most in _PARTS.values()
+    )
+    return dated or any(names.ends(name) for names in (words.CODED, *_groups()))
+
+
 def _family(name: str) -> tuple[Words, ...] | None:
     return next((f for f in words.FAMILIES if any(name in group for group in f)), None)
 
@@ -298,7 +372,10 @@ def _role(name: str) -> str:
 
 
 def _plainest(names: list[str]) -> list[str]:
-    """Of "Sales" and "Gross Sales", the first. "Net Sales" and "Gross Sales" stay tied."""
+    """Of "Sales" and "Sales EUR", the first. Net comes before gross, and actual before others."""
+    if any(name in words.NET for name in names):
+        names = [name for name in names if name not in words.GROSS] or names
+    names = [name for name in names if name in words.ACTUAL] or names
     parts = {name: set(fold(name).split()) for name in names}
     plain = [n for n in names if all(parts[n] < parts[other] for other in names if other != n)]
     return plain or names

@@ -83,6 +83,15 @@ class Share(_Model):
     share: Id
 
 
+class Answer(_Model):
+    """What a model asked to have measured. Without a comparison, a move has only a total."""
+
+    whole: Move
+    by: Id = ""
+    members: list[Move] = []
+    shown: Literal["all", "highest", "lowest"] = "all"
+
+
 class Findings(_Model):
     grain: Grain
     series: dict[Grain, list[Entry]]
@@ -108,7 +117,14 @@ class Findings(_Model):
     unlabelled: list[Id] = []
     voided: list[tuple[Id, Id]] = []
     """The count and the sum of rows whose status suggests that they are no sales."""
+    without_voided: Id = ""
+    """The headline's total without the first of those groups."""
+    strays: list[Id] = []
+    """The total of each day that lies far after the rest."""
     passed_over: list[str] = []
+    answers: list[Answer] = []
+    chosen_by_model: list[str] = []
+    model_failed: bool = False
     accounting: dict[str, Id] = {}
     doubts: list[Doubt] = []
     duplicates: Duplicates | None = None

@@ -6,24 +6,32 @@ from agency_kit.facts import Fact, FactSheet
 from agency_kit.reports import Block, Document, Section, Tile
 from agency_teams.sales import exhibits
 from agency_teams.sales.brief import Brief
-from agency_teams.sales.findings import Breakdown, Comparison, Findings, Move, Standing
+from agency_teams.sales.commentary import commentary
+from agency_teams.sales.consultant import Consultant
+from agency_teams.sales.findings import Breakdown, Comparison, Findings, Standing
 from agency_teams.sales.notes import data_notes
 from agency_teams.sales.phrases import Phrases, part
 
 _MOST_NAMED = 6
 
 
-def compose(found: Findings, sheet: FactSheet, brief: Brief) -> Document:
+def compose(found: Findings, sheet: FactSheet, brief: Brief, consultant: Consultant) -> Document:
     say = Phrases(sheet, brief.language, found.grain)
+    closer = [] if found.model_failed else commentary(found, say, brief.language, consultant)
+    notes = [
+        *data_notes(found, say),
+        *[say("no_model")] * (found.model_failed or consultant.failed),
+    ]
     detailed, total = brief.audience == "operations", found.headline.total
     sections = {
         "summary": list(_summary(found, say, brief)),
+        "closer": closer,
         "trend": list(exhibits.trend(found, say, detailed)),
         "where": list(exhibits.contributions(found, say, detailed)),
         "mix": list(exhibits.mix(found, say)),
         "swings": list(exhibits.swings(found, say)),
         "actions": [Block(steps=steps)] if (steps := list(_actions(found, say))) else [],
-        "data": [Block(bullets=list(data_notes(found, say)))],
+        "data": [Block(bullets=notes)],
         "audit": [Block(text=say("audited", sheet.add(Fact(kind="figures"))))],
     }
     return Document(
@@ -36,13 +44,8 @@ def compose(found: Findings, sheet: FactSheet, brief: Brief) -> Document:
     )
 
 
-def _change(move: Move, say: Phrases) -> str:
-    """The percentage, or the difference where the base allows none."""
-    return move.difference if say.fact(move.change).value is None else move.change
-
-
 def _compared(comparison: Comparison, say: Phrases) -> str:
-    text = say("compared", comparison.total, comparison.base, _change(comparison, say))
+    text = say("compared", comparison.total, comparison.base, say.change(comparison))
     return text + (say("volume_too", comparison.volume) if comparison.volume else "")
 
 
@@ -56,7 +59,7 @@ def _summary(found: Findings, say: Phrases, brief: Brief) -> Iterator[Block]:
     headline = found.headline
     span = say.fact(headline.total).span
     whole = [c for c in headline.comparisons if say.fact(c.total).span == span]
-    changes = say.join("and", (part(_change(c, say), "versus") for c in whole))
+    changes = say.join("and", (part(say.change(c), "versus") for c in whole))
     lead = say("sentence", text=say.join("comma", [say("lead", headline.total), changes]))
     compared = [*headline.comparisons, *found.explained]
     if brief.direction and compared:
@@ -68,6 +71,10 @@ def _summary(found: Findings, say: Phrases, brief: Brief) -> Iterator[Block]:
         yield Block(tiles=tiles)
     points = [say(f"absent_{kind}") for kind in brief.absent]
     points += [say("incomplete", found.asked)] * headline.partial
+    missing = [g for g in found.gaps if span and (gap := say.fact(g).span) and gap.overlap(span)]
+    points += [say("gaps", text=part(gap, "period")) for gap in missing if headline.partial]
+    if found.without_voided:
+        points.append(say("without_voided", found.without_voided, found.voided[0][0]))
     for comparison in headline.comparisons:
         if comparison not in whole:
             points.append(say("like_for_like", text=_compared(comparison, say)))
@@ -110,7 +117,7 @@ def _tiles(found: Findings, say: Phrases) -> Iterator[Tile]:
         *found.headline.comparisons,
         *(found.to_date or Standing(total="")).comparisons,
     ]:
-        change = _change(comparison, say)
+        change = say.change(comparison)
         same = say.fact(change).span == say.fact(total).span
         yield Tile(
             label=say("tile_against", change) if same else part(change, "period"),

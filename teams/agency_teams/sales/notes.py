@@ -22,6 +22,7 @@ def data_notes(found: Findings, say: Phrases) -> Iterator[str]:
     unitless = measure.columns and not (measure.currency or measure.unit or counted)
     yield say.sentences(
         say("method" if measure.columns else "method_rows", total),
+        say("model_chose", text=names(found.chosen_by_model)) if found.chosen_by_model else "",
         *(say("passed_over", sheet.name(column)) for column in found.passed_over),
         say("no_unit") if unitless else "",
         say("weekly_rows") if sheet.dataset.cadence == "week" else "",
@@ -39,6 +40,7 @@ def data_notes(found: Findings, say: Phrases) -> Iterator[str]:
             say("cancelled", stock["largest"], stock["smallest"]) if notable else "",
         )
     yield from (say("voided", *voided) for voided in found.voided)
+    yield from (say("stray", total) for total in found.strays)
     if "undated" in stock:
         yield say("undated", stock["undated"], stock["undated_sum"])
     if "unmeasured" in stock:

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from agency_kit.facts import Fact, FactSheet, Grain, Language
+from agency_teams.sales.findings import Move
 
 _SLOT = re.compile(r"\{([abc])(?=[:}])|\$([a-z]+)")
 
@@ -48,6 +49,10 @@ class Phrases:
 
     def fact(self, name: str) -> Fact:
         return self.sheet.facts[name]
+
+    def change(self, move: Move) -> str:
+        """The percentage, or the difference where the base allows none."""
+        return move.difference if self.fact(move.change).value is None else move.change
 
     def number(self, name: str) -> Decimal:
         return self.fact(name).number or Decimal(0)

@@ -4,12 +4,15 @@ from agency import Context, agent
 from agency_kit.facts import FactSheet
 from agency_kit.reports import FACTS_FILE, AnyReport, publish
 from agency_teams.sales.analyzer import SalesAnalysis
+from agency_teams.sales.consultant import Consultant
 from agency_teams.sales.findings import Findings
 from agency_teams.sales.narrative import compose
 
 
 @agent(
     role="reporter",
+    uses_model=True,
+    timeout=600,
     review="audit_report",
     deliverables=["report.html", "report.md", FACTS_FILE],
     examples=[
@@ -56,7 +59,7 @@ def write_sales_report(analysis: SalesAnalysis, ctx: Context) -> AnyReport:
     """Write a sales report with charts: trends, unusual swings in revenue and their drivers."""
     sheet = FactSheet.model_validate_json(analysis.sheet.read_bytes())
     findings = Findings.model_validate_json(analysis.findings.read_bytes())
-    report = publish(compose(findings, sheet, analysis.brief), sheet)
+    report = publish(compose(findings, sheet, analysis.brief, Consultant(ctx)), sheet)
     for file in report.files:
         ctx.deliver(file.name, file)
     return report

@@ -53,13 +53,8 @@ class Study:
                 f"The data has one date for each {cadence}, so it cannot be shown by "
                 f"{brief.grain}. Use -p grain={cadence}, or leave the option out."
             )
-        if self.focus and cadence in ("month", "quarter", "year"):
-            slots = periods_in(self.focus, cadence)
-            if self.focus.start != slots[0].start or (len(slots) == 1 and self.focus != slots[0]):
-                raise InputError(
-                    f"The data has one date for each {cadence}, so it cannot show "
-                    f"{period_code(self.focus)}. Use -p period={period_code(slots[0])}."
-                )
+        if self.focus:
+            self.check_divisible(self.focus)
         wanted: list[Grain] = [brief.grain] if brief.grain else [*brief.grains]
         if self.focus and not brief.grain:
             if self.focus.days < 28:
@@ -70,6 +65,15 @@ class Study:
         if cadence == "week" or (months and len(months.complete) < 2 and not self.focus):
             wanted.append("week")
         return next(g for g in (*wanted, "month", *self.allowed) if g in self.allowed)
+
+    def check_divisible(self, span: Span) -> None:
+        if (cadence := self.coverage.cadence) in ("month", "quarter", "year"):
+            slots = periods_in(span, cadence)
+            if span.start != slots[0].start or (len(slots) == 1 and span != slots[0]):
+                raise InputError(
+                    f"The data has one date for each {cadence}, so it cannot show "
+                    f"{period_code(span)}. Use -p period={period_code(slots[0])}."
+                )
 
     def findings(self) -> Findings:
         history, ledger = self.history, self.ledger
@@ -92,6 +96,7 @@ class Study:
             wide_move=history.quantile("0.9"),
             inventory=ledger.inventory(),
             gaps=[ledger.record("count", 0, span=gap) for gap in self._gaps()],
+            strays=[ledger.sum(Span(day, day)) for day in self.coverage.strays],
         )
         if not self.focus:
             self._add_latest(found, latest)

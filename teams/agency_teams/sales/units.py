@@ -24,7 +24,8 @@ _NAMES = {
 }
 _SIGN = re.compile(r"[A-Z]{0,2}\$|[€£¥￥₹₩₽₺]")
 _SCALED = re.compile(
-    r"000|[千万萬亿]|thousand|million|billion|lakh|crore|\b(?:[km]|mn|bn|mio|tsd|mil|[kmt]eur|[km]usd)\b",
+    r"000|百?[千万萬亿]|thousand|million|billion|lakh|crore|(?<=[(（])分(?=[)）])"
+    r"|\b(?:[km]|mn|bn|mio|tsd|mil|[kmt]eur|[km]usd|(?<!per )cents?|pence|centavos|micros|minor)\b",
     re.IGNORECASE,
 )
 _PHYSICAL = Words(
@@ -49,8 +50,20 @@ def describe(
     currency, suffix = next(
         filter(any, shown if unit or len(factors) == 1 else shown[:1]), ("", "")
     )
+    # "USD" beside "amount_cents" says which cents they are.
+    if currency and unit and (scale := _scale(factors[-1])):
+        currency, suffix = "", scale if _currency(scale) else f"{scale} {currency}"
     label = _label(factors, language, money=bool(currency))
     return Measure(columns=factors, label=label, currency=currency, unit=suffix)
+
+
+def of_metric(measure: Measure, kind: Condition) -> Measure:
+    """A column of values that is kept to the rows of "Cost" is called that, and not "Sales"."""
+    name = kind.values[0] or ""
+    if kind.column not in words.METRIC or name in words.ACTUAL:
+        return measure
+    # A digit in a label would not pass the audit.
+    return measure.model_copy(update={"label": re.sub(r"\d", "", name).strip() or measure.label})
 
 
 def _label(factors: tuple[str, ...], language: Language, *, money: bool) -> str:
@@ -97,12 +110,19 @@ def _shown(name: str, table: CleanTable) -> tuple[str, str]:
             f'"{name}" mixes {" and ".join(in_cells)}, which cannot be added up. Convert it to one '
             "of them, or put each row's currency in a column called Currency."
         )
-    bracket = _BRACKETS.search(name)
-    if bracket and (_SCALED.search(bracket[1]) or bracket[1] in _PHYSICAL):
+    if (bracket := _BRACKETS.search(name)) and bracket[1] in _PHYSICAL:
         return "", bracket[1]
-    if scale := _SCALED.search(name.replace("_", " ")):
-        return "", f"{scale[0]} {_currency(name)}".strip().replace(" CNY", "元")
+    if scale := _scale(name):
+        return "", scale
     return units.pop() if units else (_currency(name), "")
+
+
+def _scale(name: str) -> str:
+    """The unit in a column's name, if it is a multiple or a part of a currency."""
+    if (bracket := _BRACKETS.search(name)) and _SCALED.search(bracket[0]):
+        return bracket[1]
+    scale = _SCALED.search(re.sub("_|(?<=[a-z])(?=Cents)", " ", name))
+    return f"{scale[0]} {_currency(name)}".strip().replace(" CNY", "元") if scale else ""
 
 
 def single_unit(

@@ -37,6 +37,10 @@ class Words:
     def __contains__(self, text: str) -> bool:
         return bool(self._pattern.search(fold(text)))
 
+    def ends(self, text: str) -> bool:
+        folded = fold(text)
+        return any(found.end() == len(folded) for found in self._pattern.finditer(folded))
+
     def is_all_of(self, text: str) -> bool:
         return bool(self._pattern.fullmatch(fold(text)))
 
@@ -71,25 +75,48 @@ NOT_SALES = Words(
     "target budget forecast plan quota goal average avg mean percent* pct % ratio share growth",
     "cumulative running ytd previous prior last ly stock inventory balance age rating score rank",
     "index latitude longitude lat lon weight msrp rep person",
+    "budgeted forecasted planned projected expected estimated fcst variance var diff difference",
+    "delta change cum cumul* qtd_sales mtd to_date py yoy mom",
     "税 运费 率 占比 目标 预算 平均 累计 同比 环比 去年 同期 库存 退 年龄",
+    "计划 预测 预计 差异 差额 指标 任务 累積 累积 上年 上月 上期 余额",
 )
+RATE = Words("average avg mean percent* pct % ratio rate share rating score index 率 占比 平均")
+CODED = Words(
+    "order document doc invoice receipt ticket org organization organisation office group district",
+    "division type class status flag line 单号 编号 编码 代码 订单 组织",
+)
+RUNNING = Words(
+    "cumulat* cumul cum running ytd fytd mtd qtd_sales to_date kumul* acumulad* 累计 累积 累計"
+)
+ACTUAL = Words("actual act ist real realizado reel 实际 實際 实绩 実績")
+PLANNED = Words(
+    "budget* forecast* fcst plan planned target projected projection estimate soll presupuesto",
+    "预算 预测 计划 目标 予算",
+)
+SCENARIO = Words("scenario version szenario 版本 口径")
+GROSS, NET = Words("gross brutto* bruto bruta brut"), Words("net netto* neto neta liquida")
+ORDER = Words("order invoice receipt transaction basket bill ticket 订单 单据 发票 整单")
+LINE = Words("line *item* product detail 行 明细 商品")
+METRIC = Words("metric measure indicator kpi variable account line_item attribute 指标 科目 项目")
 TAX_BASIS = Words("incl* excl* inc ex before after with without pre 含税 价税")
 CURRENCY = Words("currency ccy curr wahrung moneda moeda devise valuta 币种 货币 幣別 通貨 валют")
 UNIT = Words("unit uom unit_of_measure einheit unidad unidade unite 单位 计量单位")
 
 STATUS = Words("*status type kind estado situacao statut 状态 类型")
 VOID = Words("cancel* void* refund* return* reject* failed storn* annul* 取消 退 作废")
+NO_SALE = Words("void voided failed declined rejected 作废 已作废 失败 支付失败 交易失败")
 TOTAL = Words("total totals all subtotal grand_total overall gesamt summe 合计 总计 小计 全部 全国")
 
 # Dates
 SALE_DATE = Words(
     "order invoice sale transaction purchase* posting booking bestell* rechnung* verkauf* pedido",
-    "venda venta factura commande vente 订单 下单 销售 交易 开票 成交 注文 売上",
+    "venda venta factura commande vente 订单 下单 销售 交易 开票 成交 注文 売上 单据 业务 记账",
 )
 OTHER_DATE = Words(
     "ship shipping shipment deliver* due required birth* dob updated modified expir* cancel*",
     "return* refund* signup sign_up regist* join* since launch* open* export* load* estimated",
     "liefer* entrega envio livraison 发货 到货 交货 出生 更新 注册 到期 退",
+    "end renew* next trial* approv* printed entered 审核 审批 制单 打印 录入",
 )
 YEAR = Words("year yr yyyy jahr ano anio annee anno jaar rok yil 年 년 год")
 QUARTER = Words("quarter qtr quartal trimestre kwartaal 季")
@@ -145,6 +172,17 @@ FALL = Words(
 )
 RISE = Words(
     "rise rose risen grow grew grown increas* jump* spike surge* higher 增长 上升 上涨 增加"
+)
+FELL = Words(
+    "fell fallen falling dropped declined decreased shrank slumped plunged 下降 下滑 减少 下跌"
+)
+ROSE = Words("rose risen rising grew grown increased jumped surged soared 增长 上升 上涨 增加")
+DENIAL = Words("no not never neither nor rather 没 未 不 非 无")
+CAUSE = Words(
+    "because due_to owing_to caus* thanks_to driven_by drove driving result_of led_to",
+    "resulted_from results_from",
+    "resulted_in attribut* stems_from explained_by triggered blame* reason",
+    "因为 由于 导致 造成 引起 引发 得益于 归因 源于 所致 原因 带动 影响 致使",
 )
 VOLUME = Words("units unit_sales volume quantity quantities 销量 销售量 数量")
 MONEY = Words("revenue turnover amount value 销售额 收入 营收 营业额 金额")

@@ -58,6 +58,7 @@ def run(path, goal="Write a sales report", *, duplicates=None, folder=".", **par
         goal=SimpleNamespace(text=goal, language=language, period=find_period(goal)),
         now=datetime(2026, 6, 15, tzinfo=UTC),
         ask_sync=_ask,
+        model=None,
         deliver=lambda name, file: files.update({name: file.read_text()}),
     )
     files, scratch = {}, Path(tempfile.mkdtemp(dir=folder)).absolute()

@@ -225,3 +225,23 @@ def test_real_files_give_the_known_answers(real_data, folder, unusual, said):
     assert result.marked("partial") == expected["partial_months"]
     assert result.marked("unusual") == unusual
     assert [phrase for phrase in said if phrase not in result.text] == []
+
+
+@pytest.mark.parametrize("typo", ["2032-03-04", "2025-03-04"])
+def test_a_mistyped_year_does_not_become_the_latest_period(typo):
+    rows = [(day, 10) for day in days("2022-01-01", "2022-10-31")]
+    path = write(["Date", "Sales"], [*rows, (typo, 77)])
+    result = run(path, "Why did sales fall in Q3?")
+    assert result.analysis.period == "2022-Q3"
+    assert f"in no comparison: 77 on 4 March {typo[:4]}" in result.text
+
+
+def test_a_mistyped_year_among_monthly_rows_is_not_the_headline():
+    rows = [(f"2022-{month:02}-01", 100) for month in range(1, 12)]
+    assert run(write(["Month", "Sales"], [*rows, ("2032-12-01", 100)])).analysis.period == "2022-11"
+
+
+def test_the_summary_names_the_month_that_a_quarter_lacks():
+    rows = [(day, 10) for day in days("2024-01-01", "2024-09-30") if day.month != 8]
+    summary = run(write(["Date", "Sales"], rows), period="2024-Q3").report.summary
+    assert "The data has no rows for August 2024." in summary

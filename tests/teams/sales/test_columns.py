@@ -26,13 +26,18 @@ def numbers(*names):
         (["数量", "单价"], ["数量", "单价"]),
         (["Sales Target", "Sales Tax", "Amount"], ["Amount"]),
         (["Passengers"], ["Passengers"]),
+        (["Gross Sales", "Discounts", "Net Sales", "Total Collected"], ["Net Sales"]),
+        (["Budget", "Actual", "Forecast", "Variance"], ["Actual"]),
+        (["销售计划", "实际完成", "销售预测"], ["实际完成"]),
+        (["Projected Revenue", "Revenue Change", "Amount"], ["Amount"]),
+        (["Sales to date", "Takings in month"], ["Takings in month"]),
     ],
 )
 def test_the_measure_is_the_money_that_was_taken(columns, measure):
     assert run(numbers(*columns)).analysis.measure == measure
 
 
-@pytest.mark.parametrize("columns", [["Gross Sales", "Net Sales"], ["Alpha", "Beta"]])
+@pytest.mark.parametrize("columns", [["Web Sales", "Shop Sales"], ["Alpha", "Beta"]])
 def test_measures_that_are_as_likely_are_asked_about(columns):
     with pytest.raises(Asked) as asked:
         run(numbers(*columns))
@@ -45,12 +50,32 @@ def test_measures_that_are_as_likely_are_asked_about(columns):
         ("How is profit doing?", "Profit"),
         ("分析利润", "Profit"),
         ("Report on units sold", "Qty"),
-        ("Show net sales", "Net Sales"),
+        ("Show gross sales", "Gross Sales"),
+        ("How do discounts affect profit?", "Profit"),
     ],
 )
 def test_a_goal_can_name_the_measure(goal, measure):
-    path = numbers("Gross Sales", "Net Sales", "Profit", "Qty")
+    path = numbers("Gross Sales", "Net Sales", "Profit", "Qty", "Discount")
     assert run(path, goal).analysis.measure == [measure]
+
+
+@pytest.mark.parametrize("code", ["Sales Order", "Sales Document", "Sales Region", "Sale Year"])
+def test_a_code_with_sales_in_its_name_is_not_summed(code):
+    rows = [(day, 2000 + day.day, 5.5) for day in DAYS]
+    assert run(write(["Date", code, "Net Value"], rows)).analysis.measure == ["Net Value"]
+
+
+@pytest.mark.parametrize(
+    ("other", "sale"), [("审核日期", "单据日期"), ("current_period_end", "created")]
+)
+def test_the_day_of_the_sale_wins_over_a_later_step(other, sale):
+    rows = [(day, day, 5) for day in DAYS]
+    assert run(write([other, sale, "Sales"], rows)).analysis.dates == [sale]
+
+
+def test_months_without_a_year_are_named_as_the_cause():
+    with pytest.raises(InputError, match='months in "Month", but no year'):
+        run(write(["Month", "Sales"], [("Jan", 5), ("Feb", 6), ("Mar", 7)]))
 
 
 def test_the_order_date_wins_over_the_shipping_date_but_equals_are_asked_about():
@@ -90,7 +115,8 @@ def test_years_with_weeks_or_quarters_make_dates():
     assert "monthly.csv" not in quarterly.files
 
 
-def test_years_alone_are_compared_only_on_request_as_the_last_may_be_unfinished():
+def test_years_alone_are_compared_unless_the_last_looks_unfinished():
+    assert "up 20.0% on 2021" in run(write(["Year", "Sales"], [(2021, 50), (2022, 60)])).text
     path = write(["Year", "Sales"], [(2021, 50), (2022, 60), (2023, 10)])
     with pytest.raises(InputError, match="-p date=Year"):
         run(path)

@@ -39,3 +39,16 @@ def test_currency_signs_mixed_in_one_column_are_refused():
     rows = [(day, f"{'$€'[day.day % 2]}5.00") for day in DAYS]
     with pytest.raises(InputError, match="cannot be added up"):
         run(write(["Date", "Amount"], rows))
+
+
+@pytest.mark.parametrize(
+    ("column", "shown"),
+    [
+        ("amount_cents", "1,999 cents USD"),
+        ("amountCents", "1,999 Cents USD"),
+        ("Revenue (thousands)", "1,999 thousands USD"),
+    ],
+)
+def test_a_column_of_currencies_keeps_the_scale_in_the_measures_name(column, shown):
+    rows = [(f"2024-{month:02}", 1999, "usd") for month in (1, 2, 3)]
+    assert f"came to {shown} in" in run(write(["Month", column, "currency"], rows)).text

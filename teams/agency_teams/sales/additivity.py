@@ -1,0 +1,57 @@
+"""Columns that look like sales, but whose sum would count each sale several times."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from agency_kit.facts import Ledger, Span, period_of
+from agency_kit.tables import CleanTable, identifier, one_row, rows_sql
+from agency_teams.sales import vocabulary as words
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_SAMPLE_ROWS = 20_000
+_FEWEST_ORDERS = 3
+_FEWEST_MONTHS = 6
+
+
+def repeated_per_order(db: DuckDBPyConnection, table: CleanTable, column: str) -> str | None:
+    """The column of order numbers, if `column` repeats an order's total on each of its lines."""
+    if column in words.LINE or not (column in words.ORDER or words.TOTAL.is_all_of(column)):
+        return None
+    keys = [c for c in table.columns if c.identifier and c.name in words.ORDER and c.name != column]
+    for key in keys:
+        several, alike = one_row(
+            db,
+            f"""SELECT count(*), count(*) FILTER (amounts = 1) FROM (
+                SELECT count(DISTINCT {identifier(column)}) AS amounts
+                FROM (SELECT DISTINCT * FROM (FROM ({rows_sql(table)}) LIMIT {_SAMPLE_ROWS}))
+                WHERE {identifier(key.name)} IS NOT NULL GROUP BY {identifier(key.name)}
+                HAVING count(nullif({identifier(column)}, 0)) > 1)""",
+        )
+        if several >= _FEWEST_ORDERS and alike >= several * 0.95:
+            return key.name
+    return None
+
+
+def runs_up(ledger: Ledger) -> bool:
+    """Whether the monthly totals climb through each year as a year-to-date total would."""
+    years: list[list[float]] = []
+    months: list[Span] = list(dict.fromkeys(period_of(day, "month") for day in ledger.days))
+    for total in (float(ledger.total(month)) for month in months):
+        if not years or total < years[-1][-1]:
+            years.append([])
+        years[-1].append(total)
+    longest = max(years, key=len)
+    if len(longest) < _FEWEST_MONTHS or longest[0] <= 0:
+        return False
+    if len(years) == 1:
+        # Without a new year to start again from, only sales that add up steadily give it away.
+        steps = [(later - earlier) / longest[0] for earlier, later in pairwise(longest)]
+        from_january = months[0].start.month == 1 and len(months) <= 12
+        return from_january and all(0.6 < step < 1.6 for step in steps)
+    restarts = all(later[0] * 3 < earlier[-1] for earlier, later in pairwise(years))
+    whole = all(len(year) == 12 for year in years[1:-1]) and max(map(len, years)) <= 12
+    return restarts and whole and longest[2] > longest[0] * 1.8

@@ -1,0 +1,91 @@
+"""The team's model, if it has one. The report stands without it, so its failure is only noted."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from agency import Context, TaskError
+from agency.tools import Tool
+from agency_kit.tables import CleanTable, Profile
+
+T = TypeVar("T")
+
+_CHOOSE = """\
+A report on a table of sales needs one %s. Choose the option that an analyst would use for the \
+user's goal. Reply "unsure" if neither the goal nor common practice decides it."""
+_CHOICES = {"date": "column that dates each sale", "measure": "measure to add up"}
+_UNSURE = "unsure"
+_SECONDS = 120
+_MOST_COLUMNS = 100
+_MOST_COUNTED = 50
+_LONGEST_EXAMPLE = 40
+
+
+class Consultant:
+    def __init__(self, ctx: Context) -> None:
+        model = ctx.model
+        self._ctx, self._model = ctx, None if model is None or model.dry_run else model
+        self.cell_values = bool(model and model.cell_values)
+        self.failed = bool(self._model and ctx.feedback)
+        """Also after a rejected attempt, which the model's part may have caused."""
+        self.chosen: list[str] = []
+        """The columns that the model chose, where the user would have been asked."""
+
+    @property
+    def available(self) -> bool:
+        return self._model is not None and not self.failed
+
+    def ask(
+        self,
+        instructions: str,
+        data: dict[str, Any],
+        output: type[T] | dict[str, Any],
+        complaints: Callable[[T], Iterable[str]] = lambda reply: (),
+        tools: Sequence[Tool[..., Any]] = (),
+    ) -> T | None:
+        """None if there is no model, or it has failed."""
+        if self._model is None or self.failed:
+            return None
+        try:
+            reply: T = self._model.ask_sync(
+                instructions,
+                {"goal": self._ctx.goal.text} | data,
+                output=output,
+                validate=lambda reply: list(complaints(reply)),
+                tools=tools,
+                timeout=_SECONDS,
+            )
+        except TaskError as error:
+            if error.guard == "budget":
+                raise
+            self.failed = True
+            self._ctx.meta.notes.append(f"The model's part was left out: {error}")
+            self._ctx.log(f"The model's part was left out: {error}", event="model_error")
+            return None
+        return reply
+
+    def settle(self, table: CleanTable, key: str, question: str, options: Sequence[str]) -> str:
+        """An `Ask` for columns. A person is asked only what the model leaves open."""
+        if self.available and key in _CHOICES and key not in self._ctx.message.answers:
+            data = {"options": options, "columns": self.columns(table)}
+            choices = {"type": "string", "enum": [*options, _UNSURE]}
+            choice: str | None = self.ask(_CHOOSE % _CHOICES[key], data, choices)
+            if choice and choice in options:
+                names = [column.name for column in table.columns]
+                self.chosen += [choice] if choice in names else choice.split(" * ")
+                return choice
+        return self._ctx.ask_sync(key, question, options)
+
+    def columns(self, table: CleanTable) -> list[dict[str, Any]]:
+        """It gives no count of rows, so that a prompt does not grow with the table."""
+        return [self._column(column) for column in table.columns[:_MOST_COLUMNS]]
+
+    def _column(self, column: Profile) -> dict[str, Any]:
+        distinct = column.distinct or 0
+        shown: dict[str, Any] = {
+            "name": column.name,
+            "type": column.type,
+            "distinct": distinct if distinct <= _MOST_COUNTED else "many",
+        }
+        if self.cell_values:
+            shown["examples"] = [example[:_LONGEST_EXAMPLE] for example in column.examples[:3]]
+        return shown

@@ -1,0 +1,61 @@
+from itertools import accumulate
+
+import pytest
+
+from agency import InputError
+from tests.teams.sales.team import days, run, write
+
+OWN = [950, 1010, 1080, 990, 940, 1020, 1100, 970, 1000, 930, 1060, 1090]
+
+
+def monthly(column, *years):
+    rows = [
+        (f"{year}-{month:02}", value)
+        for year, values in enumerate(years, 2023)
+        for month, value in enumerate(values, 1)
+    ]
+    return write(["Month", column], rows)
+
+
+@pytest.mark.parametrize("years", [1, 2])
+@pytest.mark.parametrize("column", ["YTD Sales", "本年累计销售额", "Cumulative", "Revenue"])
+def test_a_running_total_is_not_summed_unless_the_user_insists(column, years):
+    path = monthly(column, *[list(accumulate(OWN))] * years)
+    with pytest.raises(InputError, match=f'more than once.*-p measure="{column}"'):
+        run(path)
+    assert run(path, measure=column).table()["2023-02"]["total"] == "1960.00"
+
+
+@pytest.mark.parametrize(
+    "years",
+    [
+        [OWN, OWN],
+        [range(1000, 2200, 100), range(2200, 3400, 100)],
+        [[100 * 2**month for month in range(12)]],
+        [[*range(1000, 2100, 100), 5000]] * 2,
+    ],
+)
+def test_growth_and_a_december_peak_are_no_running_totals(years):
+    assert run(monthly("Revenue", *years)).analysis.measure == ["Revenue"]
+
+
+def orders(*columns):
+    lines = [("Tea", 1, 10), ("Pot", 2, 25)]
+    rows = [
+        {"Product": name, "Quantity": count, "Unit Price": price, "Order Total": 60}
+        | {"Order ID": f"A{day:%m%d}", "Date": day, "Total": count * price}
+        for day in days("2024-01-01", "2024-02-29")
+        for name, count, price in lines
+    ]
+    header = ["Order ID", "Date", "Product", *columns]
+    return write(header, [[row[name] for name in header] for row in rows])
+
+
+@pytest.mark.parametrize("others", [["Quantity", "Unit Price"], ["Total"]])
+def test_an_orders_total_on_each_of_its_lines_gives_way_to_the_lines_own(others):
+    assert run(orders("Order Total", *others)).table()["2024-01"]["total"] == "1860.00"
+
+
+def test_an_orders_total_alone_is_refused():
+    with pytest.raises(InputError, match="each order's total on every row"):
+        run(orders("Order Total", "Quantity"))

@@ -1,0 +1,51 @@
+from types import SimpleNamespace
+
+import pytest
+
+from agency import InputError
+from agency_kit.tables import session
+from agency_teams.sales import sandbox
+from tests.models.server import ScriptedServer
+
+
+@pytest.fixture
+def query(tmp_path):
+    with session() as db:
+        sandbox.stock(db, "SELECT range AS n FROM range(100)", tmp_path)
+    return lambda sql: sandbox.query_sales(sql, SimpleNamespace(scratch=tmp_path))
+
+
+def test_a_result_is_cut_to_a_few_rows_and_says_so(query):
+    result = query("SELECT n, repeat('x', 5000) AS long FROM sales ORDER BY n")
+    assert (len(result["rows"]), result["more_rows"]) == (30, True)
+    assert result["rows"][7] == ["7", "x" * 80]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "FROM read_text('{folder}/secret.csv')",
+        "FROM glob('{folder}/*')",
+        "FROM read_csv('{url}/a.csv')",
+        "COPY sales TO '{folder}/copy.csv'",
+        "SELECT 1; DELETE FROM sales",
+        "SET enable_external_access = true",
+    ],
+)
+def test_a_query_reaches_no_file_or_server_and_writes_nothing(query, tmp_path, sql):
+    (tmp_path / "secret.csv").write_text("hidden")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with ScriptedServer() as server, pytest.raises(InputError, match=r"disabled|not a SELECT"):
+        query(sql.format(folder=tmp_path, url=server.url))
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_an_endless_query_is_stopped(query, monkeypatch):
+    monkeypatch.setattr(sandbox, "_SECONDS", 2)
+    with pytest.raises(InputError, match="stopped at 2 s"):
+        query("SELECT sum(hash(range)) FROM range(10000000000000)")
+
+
+def test_a_query_cannot_take_the_machines_memory(query):
+    with pytest.raises(InputError, match=r"(?i)memory|alloc"):
+        query("SELECT length(repeat('x', 3000000000 + n)) FROM sales WHERE n = 0")

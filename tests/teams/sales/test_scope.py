@@ -1,0 +1,50 @@
+import pytest
+
+from tests.teams.sales.team import days, run, write
+
+DAYS = days("2024-01-01", "2024-02-29")
+
+
+def kinds(column, measure, **amounts):
+    rows = [(day, kind, amount) for day in DAYS for kind, amount in amounts.items()]
+    return write(["Date", column, measure], rows)
+
+
+def january(result):
+    return result.table()["2024-01"]["total"]
+
+
+@pytest.mark.parametrize(("actual", "planned"), [("Actual", "Budget"), ("实际", "预算")])
+def test_budget_rows_are_not_added_to_actual_ones(actual, planned):
+    path = kinds("Kind", "Revenue", **{planned: 100, actual: 10})
+    assert january(result := run(path)) == "310.00"
+    assert f"Only rows with Kind = {actual}" in result.text
+    assert january(run(path, where=f"Kind = {planned}")) == "3100.00"
+
+
+def test_a_brand_called_budget_is_a_member_like_any_other():
+    assert january(run(kinds("Brand", "Revenue", Budget=100, Premium=10))) == "3410.00"
+
+
+def test_revenue_is_not_added_to_costs_and_units_in_the_same_column():
+    path = kinds("Metric", "Value", Revenue=10, Cost=7, Units=1)
+    assert january(run(path)) == "310.00"
+    assert "Cost came to 203 in February 2024" in run(path, "How is cost doing?").text
+    assert january(run(path, metric="units")) == "31.00"
+
+
+@pytest.mark.parametrize(("status", "total"), [("Voided", "310.00"), ("已作废", "310.00")])
+def test_void_rows_are_no_sales(status, total):
+    path = kinds("Status", "Amount", Paid=10, **{status: 5})
+    assert january(result := run(path)) == total
+    assert f"Only rows with Status ≠ {status}" in result.text
+    assert january(run(path, where="Status is not null")) == "465.00"
+
+
+def test_a_negative_void_row_takes_its_sale_back():
+    assert january(run(kinds("Status", "Amount", Paid=10, Void=-4))) == "186.00"
+
+
+def test_the_summary_gives_the_total_without_rows_that_were_refunded():
+    summary = run(kinds("Status", "Amount", Paid=10, Refunded=5)).report.summary
+    assert "includes rows with Status = Refunded. Without them it is 290." in summary
