@@ -20,8 +20,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     output.begin(as_json=len(options) < end)
     try:
         return _dispatch(options + arguments[end:])
-    except (BrokenPipeError, SystemExit):  # typer turns a closed pipe into the second
+    except BrokenPipeError:
         return Status.FAILED
+    except SystemExit as leaving:  # how typer ends a completion, and reports a closed pipe
+        completing = not options or options[0].endswith("-completion")
+        return Status.DONE if completing and leaving.code == 0 else Status.FAILED
     except typer.TyperException as error:
         command = getattr(getattr(error, "ctx", None), "command_path", "agency")
         cause = error.format_message().replace("Value error, ", "").rstrip(".")

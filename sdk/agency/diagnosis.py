@@ -116,7 +116,9 @@ def _holdup(run: Run, task: Task) -> Finding | None:
     commands = [_command("resume", run)]
     if wanted:
         kind, cause = "slot", f"{name} waits for {wanted}."
-        if wanted.startswith("quota "):
+        if wanted.startswith("quota lock/"):
+            kind, advice = "lock", "Another task holds that lock."
+        elif wanted.startswith("quota "):
             kind, advice = "quota", "To allow more calls, raise it under `quotas` in agency.yaml."
         elif wanted.startswith("another try"):
             kind, advice = "model", "The model's server is busy or failing."

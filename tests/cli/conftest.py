@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from agency_cli.main import main
+from tests.models.server import ScriptedServer, rated
 
 
 @dataclass
@@ -84,3 +85,31 @@ def calls(tmp_path):
     """The ids of the tasks whose agents have been called so far."""
     file = tmp_path / "calls.txt"
     return lambda: file.read_text().split() if file.exists() else []
+
+
+@pytest.fixture
+def server():
+    """A model server on loopback."""
+    with ScriptedServer() as scripted:
+        yield scripted
+
+
+@pytest.fixture
+def chain(server):
+    """Writes three prompted agents, of which `polish` takes the output of `draft`.
+
+    The model answers with the first word of each prompt. It gives the options that run them.
+    """
+    server.follow(lambda request: rated(request.prompt.split()[0], "text"))
+
+    def write(draft="Draft a reply."):
+        prompts = {"draft": draft, "polish": "Polish it.", "tag": "Tag it."}
+        agents = [{"name": name, "prompt": prompt} for name, prompt in prompts.items()]
+        agents[0]["reason"] = f"try {draft.split()[0]}"
+        Path("chain.yaml").write_text(yaml.safe_dump(agents))
+        tasks = [{"id": name, "capability": name} for name in prompts]
+        tasks[1]["inputs"] = {"text": "draft"}
+        Path("plan.yaml").write_text(yaml.safe_dump({"tasks": tasks}))
+        return "--plan", "plan.yaml", "--agents", "chain.yaml", "-p", "text=hello"
+
+    return write
