@@ -5,7 +5,7 @@ BIN := .venv/bin
 SERVERS ?= etcd:etcd postgres:postgresql weed:seaweedfs
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test lint stubs cluster chaos servers
+.PHONY: demo test lint stubs cluster chaos bench servers
 
 demo: .venv/installed
 	$(BIN)/python -m agency_teams.sales.demo agency-runs/demo-sales.csv
@@ -20,6 +20,16 @@ cluster: .venv/installed-dev servers
 
 chaos: .venv/installed-dev servers
 	$(BIN)/python -m cluster.chaos $(OPTIONS)
+
+bench: .venv/installed-dev servers .peers/installed
+	@scripts/servers.sh temporal:temporalio-cli
+	$(BIN)/python -m compileall -q sdk kit registry services teams cli
+	$(BIN)/python bench/publish.py --peers-python $(CURDIR)/.peers/bin/python $(OPTIONS)
+
+.peers/installed: bench/requirements.txt
+	$(PYTHON) -m venv .peers
+	.peers/bin/python -m pip install --quiet -r bench/requirements.txt
+	@touch $@
 
 servers:
 	@scripts/servers.sh $(SERVERS)

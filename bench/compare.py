@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import statistics
 import subprocess
 import sys
@@ -9,65 +10,99 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 FIGURES = {
-    "many": "steps_per_s",
-    "fanout": "wall_s",
-    "chain": "ms_per_step",
-    "skew": "p50_ms",
-    "cold": "wall_s",
-    "crash": "resumed_after_s",
+    "many": ("steps_per_s", "steps/s"),
+    "fanout": ("wall_s", "s"),
+    "chain": ("ms_per_step", "ms a step"),
+    "skew": ("p50_ms", "ms"),
+    "cold": ("wall_s", "s"),
+    "crash": ("resumed_after_s", "s"),
 }
+FAR_BEHIND = 1.5  # a peer this far behind the best after one round is not run again
+BUSY_CORES = 0.2
 
 
 def contestants(store: str, shape: str) -> dict[str, list[str]]:
     """Each peer in every tuned setting that could be its best."""
     database = "postgres" if store == "cluster" else "sqlite"
+    ours = ["peer_agency.py", "--store", "cluster" if store == "cluster" else "sqlite"]
+    if shape == "crash":  # the other peers wait for someone to restart the run
+        orchestrator = [*ours, "--victim", "orchestrator"]
+        return {
+            "Agency": ours,
+            "Agency, orchestrator": orchestrator,
+            "Temporal": ["peer_temporal.py"],
+        }
     graph = ["peer_langgraph.py", "--store", database, *["--subgraphs"] * (shape == "skew")]
-    dbos = ["peer_dbos.py", "--store", database]
-    return {
-        "Agency": ["peer_agency.py", "--store", "cluster" if store == "cluster" else "sqlite"],
+    entries = {
+        "Agency": ours,
         "LangGraph": graph,
         "LangGraph async": [*graph, "--api", "async"],
-        "DBOS": [*dbos, "--gather"] if shape == "fanout" else dbos,
+        "DBOS": ["peer_dbos.py", "--store", database, *["--gather"] * (shape == "fanout")],
         "Temporal": ["peer_temporal.py"],
     }
+    if store == "embedded" and shape in ("many", "chain"):
+        entries |= {"Agency, traced": [*ours, "--trace"], "Agency, sync": [*ours, "--api", "sync"]}
+    return entries
 
 
-def measure(python: str, command: list[str], shape: str) -> float | None:
+def measure(python: str, command: list[str], shape: str) -> float:
+    """A run that shared the machine with other work is repeated, at most twice."""
     script, *options = command
-    done = subprocess.run(
-        [python, HERE / script, *options, "--shape", shape], capture_output=True, text=True
-    )
-    if done.returncode:
-        sys.exit(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
-    report = json.loads(done.stdout.splitlines()[-1])
-    print(json.dumps(report), file=sys.stderr)
-    return report[FIGURES[shape]]
+    for _ in range(3):
+        done = subprocess.run(
+            [python, HERE / script, *options, "--shape", shape], capture_output=True, text=True
+        )
+        if done.returncode:
+            sys.exit(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
+        report = json.loads(done.stdout.splitlines()[-1])
+        print(json.dumps(report), file=sys.stderr, flush=True)
+        if report.get("other_cores_busy", 0) <= BUSY_CORES:
+            break
+    return report[FIGURES[shape][0]] or math.inf
+
+
+def race(args: argparse.Namespace, shape: str) -> dict[str, float]:
+    entries = contestants(args.store, shape)
+    taken = {name: [] for name in entries if name.startswith(("Agency", *args.peers))}
+    racing = list(taken)
+    for _ in range(args.rounds):
+        for name in racing:
+            python = sys.executable if name.startswith("Agency") else args.peers_python
+            taken[name].append(measure(python, entries[name], shape))
+        costs = {n: cost(shape, f[0]) for n, f in taken.items() if not n.startswith("Agency")}
+        racing = [
+            n for n in racing if costs.get(n, 0) < min(costs.values(), default=1) * FAR_BEHIND
+        ]
+    return {name: statistics.median(figures) for name, figures in taken.items()}
+
+
+def cost(shape: str, figure: float) -> float:
+    return 1 / figure if shape == "many" else figure
 
 
 def main() -> None:
     cli = argparse.ArgumentParser(description=__doc__)
     cli.add_argument("--peers-python", required=True, help="a Python with requirements.txt")
     cli.add_argument("--store", choices=["embedded", "cluster"], default="embedded")
-    cli.add_argument("--shapes", nargs="+", choices=FIGURES, default=list(FIGURES)[:-1])
+    cli.add_argument("--shapes", nargs="+", choices=FIGURES)
     cli.add_argument("--peers", nargs="+", default=["LangGraph", "DBOS", "Temporal"])
     cli.add_argument("--rounds", type=int, default=5)
     args = cli.parse_args()
 
-    print("| Shape | Figure | Agency | Peers | Against the best |\n|---|---|---|---|---|")
-    for shape in args.shapes:
-        entries = contestants(args.store, shape)
-        taken = {name: [] for name in entries if name.split()[0] in ["Agency", *args.peers]}
-        for _ in range(args.rounds):
-            for name, figures in taken.items():
-                python = sys.executable if name == "Agency" else args.peers_python
-                if (figure := measure(python, entries[name], shape)) is not None:
-                    figures.append(figure)
-        medians = {name: statistics.median(figures) for name, figures in taken.items() if figures}
-        ours = medians.pop("Agency")
-        ratios = [ours / peer if shape == "many" else peer / ours for peer in medians.values()]
-        peers = ", ".join(f"{name} {figure:g}" for name, figure in medians.items())
-        best = f"{min(ratios):.2f}×" if ratios else ""
-        print(f"| `{shape}` | {FIGURES[shape]} | {ours:g} | {peers} | {best} |", flush=True)
+    print("| Shape | Agency | Peers | Against the best |\n|---|---|---|---|")
+    for shape in args.shapes or [s for s in FIGURES if s != "crash" or args.store == "cluster"]:
+        medians = race(args, shape)
+        peers = {name: figure for name, figure in medians.items() if not name.startswith("Agency")}
+        best = min((cost(shape, figure) for figure in peers.values()), default=math.nan)
+        listed = ", ".join(f"{name} {figure:.4g}" for name, figure in peers.items())
+        for name, ours in medians.items():
+            if name not in peers:
+                variant, ratio = name.removeprefix("Agency"), best / cost(shape, ours)
+                figure = f"{ours:.4g} {FIGURES[shape][1]}"
+                print(
+                    f"| `{shape}`{variant} | {figure} | {listed * (not variant)} | {ratio:.2f}× |"
+                )
+        sys.stdout.flush()
 
 
 if __name__ == "__main__":

@@ -3,13 +3,14 @@
 import os
 import sys
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import agency
 import harness
+import servers
 import shapes
 from agency.plans import load_plan
 from harness import Args
@@ -84,6 +85,16 @@ class Agency:
 
 @contextmanager
 def backend(args: Args, directory: Path) -> Iterator[str]:
+    with ExitStack() as stack:
+        if args.trace:
+            receiver = [sys.executable, str(HERE / "receiver.py"), str(args.port)]
+            stack.enter_context(servers.serve(receiver, args.port, directory))
+            os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"] = f"http://127.0.0.1:{args.port}"
+        yield stack.enter_context(_store(args, directory))
+
+
+@contextmanager
+def _store(args: Args, directory: Path) -> Iterator[str]:
     if args.store == "sqlite":
         yield str(directory / "home")
         return
@@ -96,7 +107,9 @@ def backend(args: Args, directory: Path) -> Iterator[str]:
         env["PEERS_JOURNAL"] = str(directory / "journal")
         replicas = {"orchestrator": 2, "executor": 2}
     os.environ |= env
-    with Cluster(replicas=replicas, agents=[HERE / "agency_agents.py"], env=env) as cluster:
+    with Cluster(
+        replicas=replicas, agents=[HERE / "agency_agents.py"], env=env, bucket=False
+    ) as cluster:
         os.environ["AGENCY_TOKEN"] = cluster.token
         if args.victim == "orchestrator":
             harness.choose_victim = partial(_owners_pid, cluster)
@@ -135,5 +148,6 @@ if __name__ == "__main__":
         default="executor",
         help="crash: whom to kill",
     )
+    cli.add_argument("--trace", action="store_true", help="export every span over OTLP")
     args = cli.parse_args()
     harness.main("agency-mesh", args, backend, connect, standby=args.store == "cluster")

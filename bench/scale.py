@@ -59,8 +59,10 @@ async def measure(cluster: Cluster, runs: int) -> None:
         one = await rate(mesh, slow, 400)
         delays = [await first_task_on_new_replica(cluster, mesh) for _ in range(3)]
         four = await rate(mesh, slow, 1600)
-        print(f"100 ms tasks a second: {one:.0f} on 1 replica, {four:.0f} on 4: {four / one:.2f}×")
-        print(f"A new replica's first task: within {max(delays):.2f} s of being ready")
+        print("| Measure | Result |\n|---|---|")
+        speeds = f"{one:.0f} a second on one replica, {four:.0f} on four"
+        print(f"| Tasks that wait 100 ms | {speeds}: {four / one:.2f}× |")
+        print(f"| A new replica's first task | Within {max(delays):.2f} s of its being ready |")
 
         before = await rate(mesh, quick, 5000)
         await rate(mesh, one_task(approval=True), 10_000, "blocked")
@@ -68,19 +70,34 @@ async def measure(cluster: Cluster, runs: int) -> None:
         await asyncio.sleep(10)
         idle = orchestrator.cpu_percent()
         after = await rate(mesh, quick, 5000)
-        print(
-            f"With 10,000 blocked runs: {idle:.1f}% of a core at rest, "
-            f"and {after:.0f} runs/s against {before:.0f}"
-        )
+        speeds = f"{after:.0f} new runs a second, against {before:.0f} without them"
+        print(f"| 10,000 blocked runs | {idle:.1f}% of a core at rest; {speeds} |")
 
-        memory = []
+        groups = {
+            "orchestrator": [orchestrator],
+            "executors": [psutil.Process(each.pid) for each in cluster.replicas("executor")],
+            "PostgreSQL": [main := psutil.Process(cluster["postgres"].pid), *main.children()],
+            "etcd": [psutil.Process(cluster["etcd"].pid)],
+        }
+        spent, memory = {name: -cpu_seconds(group) for name, group in groups.items()}, []
         for _ in range(5):
             await rate(mesh, quick, runs // 5)
-            executor = psutil.Process(cluster["executor-default-1"].pid)
-            memory.append(
-                "/".join(str(each.memory_info().rss >> 20) for each in (orchestrator, executor))
+            memory.append([group[0].memory_info().rss >> 20 for group in groups.values()])
+        for name, sizes in zip(
+            ("An orchestrator", "An executor"), zip(*memory, strict=True), strict=False
+        ):
+            print(
+                f"| {name}'s MB after each fifth of {runs:,} runs | {', '.join(map(str, sizes))} |"
             )
-        print(f"MB of orchestrator/executor after each fifth of {runs:,} runs: {', '.join(memory)}")
+        costs = [
+            f"{name} {(spent[name] + cpu_seconds(group)) / runs * 1e6:.0f}"
+            for name, group in groups.items()
+        ]
+        print(f"| Microseconds of CPU for a one-task run | {', '.join(costs)} |")
+
+
+def cpu_seconds(processes: list[psutil.Process]) -> float:
+    return sum(sum(each.cpu_times()[:2]) for each in processes if each.is_running())
 
 
 if __name__ == "__main__":
@@ -88,6 +105,8 @@ if __name__ == "__main__":
     cli.add_argument("--runs", type=int, default=100_000)
     count = cli.parse_args().runs
     with Cluster(
-        replicas={"orchestrator": 1, "executor": 1}, agents=[HERE / "agency_agents.py"]
+        replicas={"orchestrator": 1, "executor": 1},
+        agents=[HERE / "agency_agents.py"],
+        bucket=False,
     ) as local:
         asyncio.run(measure(local, count))

@@ -37,6 +37,7 @@ class Cluster:
 
     `replicas` overrides `REPLICAS`. Executors host the agents of the `agents` files, or else the
     installed ones: all of their roles, or those in `roles`. `env` is added for every service.
+    Without a `bucket`, which takes 15 s to start, the one workspace replica uses a folder.
     `cluster["orchestrator-1"]`, `cluster["executor-ROLE-2"]`, `cluster["etcd"]`, `["postgres"]`
     and `["s3"]` are each a `Process`, to kill, freeze, thaw, terminate, start or restart.
     """
@@ -48,7 +49,9 @@ class Cluster:
         roles: Sequence[str] = (),
         agents: Sequence[str | Path] = (),
         env: Mapping[str, str] | None = None,
+        bucket: bool = True,
     ) -> None:
+        self._bucket = bucket
         self._replicas = REPLICAS | dict(replicas or {})
         for service, count in self._replicas.items():
             if service not in REPLICAS:
@@ -89,16 +92,18 @@ class Cluster:
         try:
             self.folder = self._stack.enter_context(scratch())
             self._stack.callback(self._kill_all)
-            s3 = S3(self.folder)
-            for store in s3, Etcd(self.folder), Postgres(self.folder):
+            s3 = S3(self.folder) if self._bucket else None
+            for store in filter(None, [s3, Etcd(self.folder), Postgres(self.folder)]):
                 self.processes[store.name] = self._stores[store.name] = store
                 store.start(wait=False)
             _start([self["etcd"], self["postgres"]])
-            wait_until(lambda: not s3.running or s3.has_bucket(), f"the bucket; see {s3.log}")
+            if s3:
+                wait_until(lambda: not s3.running or s3.has_bucket(), f"the bucket; see {s3.log}")
             _start([self._add(name, port) for name in self._ports for port in self._ports[name]])
             count = self._replicas["executor"]
             _start([self._add_executor(role) for role in self.roles for _ in range(count)])
-            s3.start()
+            if s3:
+                s3.start()
         except BaseException:
             self._stack.close()
             raise
@@ -136,7 +141,7 @@ class Cluster:
         env = os.environ | self.variables | {"AGENCY_HOME": str(self.folder / "homes" / name)}
         for other in self._ports.keys() - {"orchestrator"}:
             env[f"AGENCY_{other.upper()}"] = self._addresses(other)
-        if service in _STORE_OF:
+        if _STORE_OF.get(service) in self._stores:
             env = {key: value for key, value in env.items() if not key.startswith("AWS_")}
             env |= self._stores[_STORE_OF[service]].variables
         command = [sys.executable, "-m", "agency_cli", "serve", service, "--json"]
