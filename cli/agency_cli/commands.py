@@ -347,11 +347,40 @@ def gc(
 
 
 @command
-def up(listen: Listen = "127.0.0.1:0", agents: AgentFiles = None) -> int:
-    """Keep the whole mesh running in this process."""
+def up(
+    listen: Listen = "127.0.0.1:0",
+    agents: AgentFiles = None,
+    console: Annotated[
+        str | None,
+        Option(metavar="HOST:PORT", help="Serve the console here, not at 127.0.0.1:7480."),
+    ] = None,
+    no_browser: Annotated[bool, Option("--no-browser", help="Do not open the console.")] = False,
+) -> int:
+    """Keep the whole mesh running in this process, with its console."""
     from agency_cli import serving
 
-    return carry_out(serving.up(listen, agents or []), "info")
+    return carry_out(serving.up(listen, agents or [], console, not no_browser), "info")
+
+
+@command
+def conformance(
+    address: Annotated[
+        str, Argument(metavar="ADDRESS", help="The HOST:PORT that the executor registers.")
+    ],
+    listen: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Be its registry here, instead of a mesh.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="CHECK", help="Run only this check. Repeatable.")
+    ] = None,
+) -> int:
+    """Test an executor in any language against the contract.
+
+    Exit status: 0 if it conforms, 1 if there is something to fix, 2 if it could not be tested.
+    """
+    from agency_cli.conformance.findings import conformance
+
+    return carry_out(conformance(address, listen, only or []))
 
 
 @command
@@ -365,7 +394,9 @@ def migrate() -> int:
 @command
 def serve(
     service: Annotated[
-        Literal["orchestrator", "planner", "executor", "verifier", "workspace", "registry"],
+        Literal[
+            "orchestrator", "planner", "executor", "verifier", "workspace", "registry", "gateway"
+        ],
         Argument(metavar="SERVICE", help="The service to run."),
     ],
     listen: Listen = "127.0.0.1:0",

@@ -1,6 +1,12 @@
 """`up` and `serve`: the commands that run until they are stopped."""
 
+import os
+import sys
+import threading
+import webbrowser
 from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
 from agency.home import Home
 from agency_cli import output
@@ -8,15 +14,34 @@ from agency_cli.arguments import agent_files
 from agency_cli.output import Status
 from agency_services import mesh, stores
 
+if TYPE_CHECKING:
+    from agency_services.gateway.hosting import Gateway
 
-async def up(listen: str, agents: list[str]) -> int:
-    await mesh.up(Home(), listen, agent_files(agents), _announce("mesh"))
+
+async def up(listen: str, agents: list[str], console: str | None, browser: bool) -> int:
+    home = Home()
+
+    def ready(address: str, gateway: "Gateway") -> None:
+        link = gateway.link(home.token())
+        if output.as_json():
+            output.write_json({"service": "mesh", "address": address, "console": link})
+            return
+        _announce("mesh")(address)
+        output.write_lines([f"The console is at {gateway.url}. This link signs in once:", link])
+        if browser and output.can_ask() and _has_desktop():
+            opening = partial(webbrowser.open, gateway.link(home.token()))
+            threading.Thread(target=opening, daemon=True).start()
+
+    await mesh.up(home, listen, agent_files(agents), ready, console)
     return Status.DONE
 
 
 async def serve(
     service: str, listen: str, advertise: str | None, roles: list[str], agents: list[str]
 ) -> int:
+    if service == "gateway" and not (roles or agents):
+        await mesh.serve_gateway(Home(), listen, _announce(service))
+        return Status.DONE
     await mesh.serve(
         service,
         home=Home(),
@@ -37,6 +62,12 @@ async def migrate() -> int:
     else:
         output.write_lines(["The journal is up to date."])
     return Status.DONE
+
+
+def _has_desktop() -> bool:
+    """Without one, a text browser would take over the terminal."""
+    chosen = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    return chosen or sys.platform != "linux"
 
 
 def _announce(service: str) -> Callable[[str], None]:

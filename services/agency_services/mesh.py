@@ -6,9 +6,9 @@ import secrets
 import signal
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agency import keyring, tracing
 from agency.agents import Agent
@@ -25,7 +25,10 @@ from agency_services.orchestrator.wiring import Wiring
 from agency_services.process import Process
 from agency_services.workspace.folder import FolderStore
 
-SERVICES = ("orchestrator", "planner", "executor", "verifier", "workspace", "registry")
+if TYPE_CHECKING:
+    from agency_services.gateway.hosting import Gateway
+
+SERVICES = ("orchestrator", "planner", "executor", "verifier", "workspace", "registry", "gateway")
 DRAIN_SECONDS = 25
 
 
@@ -50,9 +53,16 @@ async def embedded(
 
 
 async def up(
-    home: Home, listen: str, agents: Sequence[AgentSource], ready: Callable[[str], None]
+    home: Home,
+    listen: str,
+    agents: Sequence[AgentSource],
+    ready: "Callable[[str, Gateway], None]",
+    console: str | None = None,
 ) -> None:
-    """Keep a whole mesh running until SIGINT or SIGTERM."""
+    """Keep a whole mesh, and its gateway at `console`, running until SIGINT or SIGTERM."""
+    from agency_services.gateway.hosting import hosted
+
+    closing = AsyncExitStack()
     with home.serving() as address_file, _socket() as socket:
         process = Process(_keys_of_up(home), embedded=True, public=True)
 
@@ -62,10 +72,23 @@ async def up(
             process.server.listen_for_probes()
             _add_everything(process, home, _hosted(agents, True), socket, True, public=address)
             await process.start()
+            gateway = await closing.enter_async_context(hosted(address, console))
             address_file.write_text(address)
-            ready(address)
+            ready(address, gateway)
 
-        await _until_signalled(process, start)
+        async with closing:
+            await _until_signalled(process, start)
+
+
+async def serve_gateway(home: Home, listen: str, ready: Callable[[str], None]) -> None:
+    """It is only a client of the mesh, so it has no gRPC server and no token."""
+    from agency_services.gateway.hosting import hosted
+
+    async def start() -> None:
+        ready((await closing.enter_async_context(hosted(_address_of("mesh", home), listen))).url)
+
+    async with AsyncExitStack() as closing:
+        await _until_signalled(None, start)
 
 
 async def serve(
@@ -224,7 +247,7 @@ def _socket() -> Iterator[str]:
         yield f"unix:{Path(folder) / 'mesh'}"
 
 
-async def _until_signalled(process: Process, start: Callable[[], Any]) -> None:
+async def _until_signalled(process: Process | None, start: Callable[[], Any]) -> None:
     tracing.configure()
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
     drain_seconds = 0
@@ -247,4 +270,5 @@ async def _until_signalled(process: Process, start: Callable[[], Any]) -> None:
         finally:
             starting.cancel()
             signalled.cancel()
-            await process.stop(drain_seconds)
+            if process:
+                await process.stop(drain_seconds)

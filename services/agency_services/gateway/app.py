@@ -12,6 +12,8 @@ from starlette.routing import BaseRoute, Route
 
 from agency.errors import AgencyError
 from agency.rpc import Connection
+from agency_services.gateway.console.routes import console_routes
+from agency_services.gateway.console.sessions import Tickets
 from agency_services.gateway.guard import PROBE, Guard
 
 _STATUSES = {
@@ -26,7 +28,7 @@ _STATUSES = {
 }
 
 
-def create_app(server: str, hosts: Iterable[str] = ()) -> Starlette:
+def create_app(server: str, hosts: Iterable[str] = (), tickets: Tickets | None = None) -> Starlette:
     """`server` is the mesh's public address, and `hosts` the names to answer to beyond loopback."""
 
     @asynccontextmanager
@@ -36,7 +38,7 @@ def create_app(server: str, hosts: Iterable[str] = ()) -> Starlette:
             stack.push_async_callback(connection.close)
             yield {"connection": connection}
 
-    routes: list[BaseRoute] = [Route(PROBE, _probe)]
+    routes: list[BaseRoute] = [Route(PROBE, _probe), *console_routes(tickets or Tickets())]
     return Starlette(
         routes=routes,
         middleware=[Middleware(Guard, hosts)],

@@ -26,6 +26,11 @@ def token_of(request: HTTPConnection) -> str:
     if scheme.lower() != "bearer":
         cookie = request.cookies.get(cookie_name(request), "")
         token = join(cookie, request.headers.get(KEY_HEADER, ""))
+    return checked(token)
+
+
+def checked(token: str) -> str:
+    """It is about to become a header."""
     if not (token.strip() and token.isascii() and token.isprintable()):
         raise Unauthenticated("There is no token. Sign in, or send `Authorization: Bearer TOKEN`.")
     return token.strip()

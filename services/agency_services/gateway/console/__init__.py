@@ -1,0 +1,1 @@
+"""The web console: static pages, and the JSON that they read from the public gRPC API."""

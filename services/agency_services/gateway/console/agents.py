@@ -1,0 +1,84 @@
+"""The live agents, what they are doing now, and how they have fared."""
+
+from collections import Counter, defaultdict
+from dataclasses import asdict
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from agency import payloads, specs
+from agency.client import Mesh
+from agency.runs import word
+from agency.statistics import statistics
+from agency.v1 import run_pb2
+from agency.v1.spec_pb2 import AgentSpec
+from agency_services.gateway.console.forms import Form, read, reply
+from agency_services.gateway.console.inbox import open_runs
+from agency_services.gateway.credentials import mesh_for
+
+
+class _Window(Form):
+    runs: int = 100
+
+
+async def listing(request: Request) -> Response:
+    mesh = mesh_for(request)
+    found: dict[str, AgentSpec] = {}
+    hosts, slots = defaultdict(list), Counter[str]()
+    for replica in await mesh.replicas():
+        for spec in replica.agents:
+            found[spec.name] = spec
+            slots[spec.name] += 0 if replica.draining else specs.concurrency(spec)
+            hosts[spec.name].append(
+                {"id": replica.id, "version": spec.version, "draining": replica.draining}
+            )
+    load = await _load(mesh)
+    return reply(
+        [
+            _agent(spec)
+            | {"replicas": hosts[name], "slots": slots[name]}
+            | {state: load[name, state] for state in ("running", "pending")}
+            for name, spec in sorted(found.items())
+        ]
+    )
+
+
+def _agent(spec: AgentSpec) -> dict[str, Any]:
+    plain = ("name", "role", "capability", "description", "review", "unready", "model")
+    flags = ("approval", "effects", "cache", "uses_model")
+    return {name: getattr(spec, name) for name in plain} | {
+        "flags": [name for name in flags if getattr(spec, name)],
+        "examples": list(spec.examples),
+        "input_schema": payloads.loads(spec.input_schema or b"{}"),
+        "output_schema": payloads.loads(spec.output_schema or b"{}"),
+        "reads": list(spec.reads),
+        "writes": spec.writes.name,
+        "tools": [tool.name for tool in spec.tools],
+        "timeout_ms": specs.timeout_ms(spec),
+        "retries": specs.retries(spec),
+    }
+
+
+async def _load(mesh: Mesh) -> Counter[tuple[str, str]]:
+    """Tasks by agent and state, in the running runs that the caller may see."""
+    load = Counter[tuple[str, str]]()
+    for run in (await open_runs(mesh, "running"))[0]:
+        for task in run.tasks:
+            tasks = [task]
+            if task.HasField("items") and task.state == run_pb2.TASK_STATE_RUNNING:
+                tasks = [item.message for item in await mesh.items(run.run_id, task.task_id)]
+            load.update((each.agent_name, word(run_pb2.TaskState, each.state)) for each in tasks)
+    return load
+
+
+async def health(request: Request) -> Response:
+    form, mesh = await read(request, _Window), mesh_for(request)
+    stuck = [
+        {"run_id": run.run_id, "goal": run.goal, "task_id": task.task_id}
+        | {"agent": task.agent_name, "since": task.ready_at_ms or task.started_at_ms}
+        for run in (await open_runs(mesh, "running"))[0]
+        for task in run.tasks
+        if task.stuck
+    ]
+    return reply(asdict(await statistics(mesh, runs=form.runs)) | {"stuck": stuck})

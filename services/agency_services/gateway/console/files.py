@@ -1,0 +1,91 @@
+"""Uploads, downloads, and the reports among a run's files."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator
+from typing import Any
+
+from pydantic import Field
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from agency import limits, payloads
+from agency.client import Mesh
+from agency.errors import Refused
+from agency.references import File, reference_json
+from agency.runs import Run
+from agency.v1.workspace_pb2 import GetObjectRequest
+from agency.workspace import Workspace
+from agency_services.gateway.console import sessions
+from agency_services.gateway.console.forms import Form, read, reply
+from agency_services.gateway.credentials import mesh_for
+
+_AUDITOR = "audit_report"
+
+
+class _Owner(Form):
+    submitter: str = Field("", max_length=200)
+
+
+async def upload(request: Request) -> Response:
+    """The body is the file. Its name is only ever a label."""
+    mesh, name = await sessions.submitter(request), request.query_params.get("name") or "upload"
+    refusal = Refused(
+        f"{payloads.excerpt(name)} is past the limit of 20 GB for one file. Split it."
+    )
+    if int(request.headers.get("content-length", 0)) > limits.UPLOAD_BYTES:
+        raise refusal
+    with tempfile.NamedTemporaryFile(prefix="agency-upload-") as copy:
+        async for chunk in request.stream():
+            copy.write(chunk)
+            if copy.tell() > limits.UPLOAD_BYTES:
+                raise refusal
+        copy.flush()
+        file = await asyncio.to_thread(File.from_path, copy.name, name=name)
+        await mesh.workspace().store(file)
+    return reply(reference_json(file.reference()))
+
+
+async def download(request: Request) -> Response:
+    """Never with a type that a browser would show, as an agent chose the content."""
+    owner, connection = (await read(request, _Owner)).submitter, mesh_for(request).connection
+    asked = GetObjectRequest(object=request.path_params["object"], submitter=owner)
+    await Workspace(connection, owner).locate(asked.object)
+
+    async def chunks() -> AsyncIterator[bytes]:
+        stream = connection.workspace.GetObject(asked, metadata=connection.metadata())
+        try:
+            async for piece in stream:
+                yield piece.chunk
+        finally:
+            stream.cancel()
+
+    headers = {"content-disposition": "attachment"}
+    return StreamingResponse(chunks(), headers=headers, media_type="application/octet-stream")
+
+
+async def reports(request: Request) -> Response:
+    """Each HTML file, with the facts that lie beside it and its audit."""
+    mesh = mesh_for(request)
+    run = await mesh.get(request.path_params["run"])
+    files = {file.name: reference_json(file) for file in run.message.files}
+    audits = await _audits(mesh, run)
+    found = []
+    for name, file in files.items():
+        if name.endswith(".html"):
+            facts = files.get(name.removesuffix("report.html") + "facts.json")
+            audit = facts and audits.get((file["object"], facts["object"]))
+            found.append({"file": file, "facts": facts, "audit": audit})
+    return reply(found)
+
+
+async def _audits(mesh: Mesh, run: Run) -> dict[tuple[str, str], Any]:
+    """The auditor's verdicts, by the exact page and facts that it was given."""
+    verdicts = {}
+    for task in run.tasks:
+        author = task.task_id.removesuffix(":review")
+        reviewed = task.capability == _AUDITOR and task.state == "done" and author != task.task_id
+        if reviewed and run.task(author).state == "done":
+            report = await mesh.output(run, author)
+            verdicts[report["html"]["object"], report["facts"]["object"]] = task.output
+    return verdicts

@@ -1,0 +1,91 @@
+"""What waits for a person, in any run that they may see."""
+
+import hashlib
+from contextlib import suppress
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from agency import payloads
+from agency.client import Mesh
+from agency.errors import NotFound
+from agency.runs import word
+from agency.v1 import orchestrator_pb2 as api
+from agency.v1 import run_pb2
+from agency.workspace import Workspace
+from agency_services.gateway.console.forms import Form, read, reply
+from agency_services.gateway.console.values import Trees
+from agency_services.gateway.credentials import mesh_for
+
+MOST_REQUESTS = 100
+_MOST_RUNS = 200
+
+
+class _Wanted(Form):
+    content: bool = True
+
+
+class _Decision(Form):
+    request_id: str
+    content_hash: str
+    answer: str
+    comment: str = ""
+
+
+async def open_runs(mesh: Mesh, state: str) -> tuple[list[run_pb2.Run], bool]:
+    """The newest runs in this state, each with its first page of tasks, and whether more exist."""
+    connection, found = mesh.connection, []
+    listed = await mesh.runs(state=state, limit=_MOST_RUNS + 1)
+    for each in listed[:_MOST_RUNS]:
+        with suppress(NotFound):  # collected since it was listed
+            asked = api.GetRunRequest(run_id=each.run_id)
+            found.append((await connection.call(connection.orchestrator.GetRun, asked)).run)
+    return found, len(listed) > _MOST_RUNS
+
+
+async def listing(request: Request) -> Response:
+    form, mesh = await read(request, _Wanted), mesh_for(request)
+    # A running run may wait for a person in one branch while it works in another.
+    running, more_running = await open_runs(mesh, "running")
+    blocked, more_blocked = await open_runs(mesh, "blocked")
+    interrupted, _ = await open_runs(mesh, "interrupted")
+    runs = {run.run_id: run for run in [*running, *blocked, *interrupted] if run.waiting}
+    shown: list[dict[str, Any]] = []
+    for run in sorted(runs.values(), key=lambda run: min(each.since_ms for each in run.waiting)):
+        if form.content:
+            shown += await requests_of(mesh, run, MOST_REQUESTS - len(shown))
+    count = sum(len(run.waiting) for run in runs.values())
+    more = more_running or more_blocked or count > MOST_REQUESTS
+    return reply({"requests": shown, "count": count, "more": more})
+
+
+async def requests_of(mesh: Mesh, run: run_pb2.Run, most: int) -> list[dict[str, Any]]:
+    trees, shown = Trees(Workspace(mesh.connection, run.submitter)), []
+    for request in run.waiting[:most]:
+        data = request.content.json
+        shown.append(
+            {
+                "run_id": run.run_id,
+                "goal": run.goal,
+                "submitter": run.submitter,
+                "request_id": request.request_id,
+                "task_id": request.task_id,
+                "kind": word(run_pb2.RequestKind, request.kind),
+                "question": request.question,
+                "options": list(request.options),
+                "since": request.since_ms,
+                "expires": request.expires_at_ms,
+                "content": await trees.of_content(payloads.loads(data)) if data else None,
+                "content_hash": request.content_hash,
+                "cut": bool(data) and hashlib.sha256(data).hexdigest() != request.content_hash,
+            }
+        )
+    return shown
+
+
+async def settle(request: Request) -> Response:
+    form, connection = await read(request, _Decision), mesh_for(request).connection
+    asked = api.SettleRequestRequest(run_id=request.path_params["run"], **form.model_dump())
+    run = (await connection.call(connection.orchestrator.SettleRequest, asked)).run
+    return reply({"run_id": run.run_id})

@@ -1,0 +1,83 @@
+"""The console's addresses, and the policy that browsers hold its pages to."""
+
+from pathlib import Path
+
+from starlette.datastructures import MutableHeaders
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from agency_services.gateway.console import (
+    agents,
+    files,
+    inbox,
+    runs,
+    sessions,
+    starting,
+    tasks,
+)
+
+_STATIC = Path(__file__).with_name("static")
+_FRAME = "/static/frame.html"
+_CLOSED = "default-src 'none'; base-uri 'none'; form-action 'none'; script-src 'self'; "
+_PAGE_POLICY = (
+    f"{_CLOSED}style-src 'self'; img-src 'self' blob:; connect-src 'self'; frame-src 'self'; "
+    "frame-ancestors 'none'"
+)
+# The frame shows what agents wrote. It has no origin, so it can reach neither the API nor storage.
+_FRAME_POLICY = (
+    f"{_CLOSED}style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'; "
+    "sandbox allow-scripts"
+)
+
+
+class _Policy:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                path, headers = scope["path"], MutableHeaders(scope=message)
+                policy = _FRAME_POLICY if path == _FRAME else _PAGE_POLICY
+                headers["content-security-policy"] = policy
+                headers["x-content-type-options"] = "nosniff"
+                headers["referrer-policy"] = "same-origin"
+                headers["cache-control"] = "no-store" if path.startswith("/api/") else "no-cache"
+            await send(message)
+
+        await self._app(scope, receive, with_policy)
+
+
+async def _index(request: Request) -> Response:
+    return FileResponse(_STATIC / "index.html")
+
+
+def console_routes(tickets: sessions.Tickets) -> list[BaseRoute]:
+    api = [
+        Route("/session", sessions.show),
+        Route("/session", tickets.sign_in, methods=["POST"]),
+        Route("/session", sessions.sign_out, methods=["DELETE"]),
+        Route("/uploads", files.upload, methods=["POST"]),
+        Route("/objects/{object}", files.download),
+        Route("/plans", starting.plan, methods=["POST"]),
+        Route("/runs", starting.start, methods=["POST"]),
+        Route("/runs", runs.listing),
+        Route("/runs/{run}", runs.show),
+        Route("/runs/{run}/task", tasks.show),
+        Route("/runs/{run}/reports", files.reports),
+        Route("/runs/{run}/steer", runs.steer, methods=["POST"]),
+        Route("/runs/{run}/settle", inbox.settle, methods=["POST"]),
+        Route("/inbox", inbox.listing),
+        Route("/agents", agents.listing),
+        Route("/health", agents.health),
+    ]
+    policy = [Middleware(_Policy)]
+    return [
+        Route("/", _index, middleware=policy),
+        Mount("/api", routes=api, middleware=policy),
+        Mount("/static", StaticFiles(directory=_STATIC), middleware=policy),
+    ]

@@ -1,0 +1,154 @@
+"""The list of runs, and one run."""
+
+import time
+from dataclasses import asdict
+from typing import Any, Literal
+
+from pydantic import Field
+from starlette.requests import Request
+from starlette.responses import Response
+
+from agency import payloads
+from agency.diagnosis import diagnose
+from agency.references import reference_json
+from agency.runs import Run, word
+from agency.sources import without_credentials
+from agency.v1 import orchestrator_pb2 as api
+from agency.v1 import run_pb2
+from agency.v1.plan_pb2 import Input
+from agency.v1.verifier_pb2 import CheckOutcome
+from agency_services.gateway.console import graphs, inbox, timeline
+from agency_services.gateway.console.forms import Form, read, reply
+from agency_services.gateway.console.values import Tree, tree
+from agency_services.gateway.credentials import mesh_for
+
+PAGE = 50
+_MOST_FINDINGS = 10
+_MOST_REQUESTS = 20
+
+
+class _Search(Form):
+    state: Literal["", "running", "blocked", "done", "failed", "cancelled", "interrupted"] = ""
+    search: str = ""
+    page: str = ""
+
+
+class _Rows(Form):
+    """Which of a run's tasks to list."""
+
+    items: str = ""
+    state: str = ""
+    search: str = ""
+    page: int = Field(0, ge=0)
+
+
+class _Steering(Form):
+    action: Literal["cancel", "resume", "retry"]
+    from_task: str = ""
+
+
+def heading(run: run_pb2.Run) -> dict[str, Any]:
+    return {
+        "run_id": run.run_id,
+        "state": word(run_pb2.RunState, run.state),
+        "goal": run.goal,
+        "submitter": run.submitter,
+        "created": run.created_at_ms,
+        "updated": run.updated_at_ms,
+        "error": payloads.excerpt(run.error.message),
+    }
+
+
+async def listing(request: Request) -> Response:
+    form, connection = await read(request, _Search), mesh_for(request).connection
+    asked = api.ListRunsRequest(
+        page_size=PAGE,
+        page_token=form.page,
+        state=f"RUN_STATE_{(form.state or 'unspecified').upper()}",  # type: ignore[arg-type]
+        search=form.search.strip(),
+    )
+    page = await connection.call(connection.orchestrator.ListRuns, asked)
+    return reply({"runs": [heading(run) for run in page.runs], "next": page.next_page_token})
+
+
+async def show(request: Request) -> Response:
+    form, mesh = await read(request, _Rows), mesh_for(request)
+    run = await mesh.get(request.path_params["run"])
+    message, origin = run.message, run.message.origin
+    tasks = {task.task_id: task for task in message.tasks}
+    needs = graphs.needs_of(origin.plan)
+    critical = graphs.critical_path(needs, tasks)
+    listed = list(tasks.values())
+    if form.items:
+        listed = [item.message for item in await mesh.items(run.run_id, form.items)]
+    ended = run.state in ("done", "failed", "cancelled")
+    now = message.updated_at_ms if ended else time.time_ns() // 1_000_000
+    findings = [finding for finding in diagnose(run) if finding.kind not in ("done", "running")]
+    return reply(
+        heading(message)
+        | {
+            "now": now,
+            "trace_id": run.trace_id,
+            "dry_run": message.dry_run,
+            "rerun_of": origin.rerun_of,
+            "usage": run.usage,
+            "findings": [asdict(finding) for finding in findings[:_MOST_FINDINGS]],
+            "requests": await inbox.requests_of(mesh, message, _MOST_REQUESTS),
+            "waiting": len(message.waiting),
+            "graph": graphs.drawing(origin.plan, needs, tasks, critical),
+            **_rows(listed, form, critical, now),
+            **_details(run),
+        }
+    )
+
+
+def _rows(tasks: list[run_pb2.Task], form: _Rows, critical: set[str], now: int) -> dict[str, Any]:
+    if form.state:
+        tasks = [task for task in tasks if word(run_pb2.TaskState, task.state) == form.state]
+    if wanted := form.search.strip().casefold():
+        tasks = [t for t in tasks if wanted in f"{t.task_id} {t.capability}".casefold()]
+    rows = [
+        timeline.row(task, now) | {"critical": task.task_id.removesuffix(":review") in critical}
+        for task in tasks[form.page * PAGE :][:PAGE]
+    ]
+    return {"rows": rows, "matching": len(tasks), "page_size": PAGE}
+
+
+def _details(run: Run) -> dict[str, Any]:
+    message, origin = run.message, run.message.origin
+    given = [[each.name, _input(each)] for each in origin.inputs]
+    given += [
+        [p.name, tree(payloads.loads(p.json) if p.json else p.text)] for p in origin.parameters
+    ]
+    return {
+        "given": given,
+        "files": [reference_json(file) for file in message.files],
+        "checks": checks(message.checks),
+        "effects": [[each.task_id, each.tool, each.done] for each in message.effects[:PAGE]],
+        "effect_count": len(message.effects),
+    }
+
+
+def checks(found: Any) -> list[list[str]]:
+    return [[check.name, word(CheckOutcome, check.outcome), check.detail] for check in found]
+
+
+def _input(given: Input) -> Tree:
+    if given.HasField("file"):
+        return {"file": reference_json(given.file)}
+    if len(given.json) > 10_000:
+        return tree(payloads.excerpt(given.json.decode(), 10_000))
+    return tree(without_credentials(given.database) or payloads.loads(given.json or b"null"))
+
+
+async def steer(request: Request) -> Response:
+    form, mesh, run_id = (
+        await read(request, _Steering),
+        mesh_for(request),
+        request.path_params["run"],
+    )
+    if form.action == "retry":
+        run = await mesh.retry(run_id, from_task=form.from_task)
+    else:
+        run = await (mesh.cancel if form.action == "cancel" else mesh.resume)(run_id)
+    return reply(heading(run.message))

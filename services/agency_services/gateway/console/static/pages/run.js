@@ -1,0 +1,117 @@
+// One run, live.
+
+import { post, useAction, useLive } from "../api.js";
+import { dollars, duration, moment, number, t } from "../language.js";
+import { Checks, Code, Empty, Pairs, Pending, Problem, State, Tabs } from "../parts/basics.js";
+import { StoredFile } from "../parts/file.js";
+import { Graph } from "../parts/graph.js";
+import { Reports } from "../parts/report.js";
+import { Requests } from "../parts/request.js";
+import { hasEnded, TaskPanel } from "../parts/task.js";
+import { Timeline } from "../parts/timeline.js";
+import { Value } from "../parts/value.js";
+import { here, runLink, withQuery } from "../route.js";
+import { useUser } from "../session.js";
+import { html } from "../view.js";
+
+export function RunPage({ id, query }) {
+  const { items, state, search, page } = query;
+  const { data: run, error } = useLive(
+    withQuery(`runs/${encodeURIComponent(id)}`, { items, state, search, page }),
+    (run) => (run.state === "running" ? 400 : 2000),
+  );
+  if (!run) return html`<h1>${t("Run")} ${id}</h1><${Pending} error=${error} />`;
+  const pages = run.files.filter((file) => file.name.endsWith(".html")).map((file) => file.object);
+  const tabs = { tasks: t("Tasks"), ...(pages.length && { report: t("Report") }), files: t("Files and checks") };
+  const tab = Object.hasOwn(tabs, query.tab) ? query.tab : "tasks";
+  return html`
+    <${Heading} run=${run} offersReport=${pages.length > 0 && tab !== "report"} />
+    <${Problem} error=${error} />
+    ${run.findings.filter((finding) => !finding.request_id).map((finding) => html`<${Finding} run=${run} finding=${finding} />`)}
+    <${Requests} requests=${run.requests} />
+    ${run.waiting > run.requests.length && html`
+      <p class="muted">${t("{0} more are waiting behind these.", number(run.waiting - run.requests.length))}</p>`}
+    <${Tabs} tabs=${tabs} chosen=${tab} />
+    ${tab === "tasks" && html`<${Tasks} run=${run} query=${query} />`}
+    ${tab === "report" && html`<${Reports} key=${pages.join()} run=${run} />`}
+    ${tab === "files" && html`<${Details} run=${run} />`}`;
+}
+
+function Heading({ run, offersReport }) {
+  const { act, busy, error } = useAction(), user = useUser();
+  const steer = (action, label) => html`
+    <button disabled=${busy} onClick=${() => act(() => post(`runs/${run.run_id}/steer`, { action }))}>${label}</button>`;
+  const trace = user.trace_url
+    ? html`<a href=${user.trace_url.replace("{trace_id}", run.trace_id)} target="_blank" rel="noreferrer">${t("Open the trace")}</a>`
+    : html`<code>${run.trace_id}</code>`;
+  return html`
+    <div class="heading">
+      <h1 class="goal" title=${run.goal}>${run.goal || t("A plan without a goal")}</h1>
+      <div class="row">
+        ${offersReport && html`<a class="button primary" href=${here({ tab: "report" })}>${t("Read the report")}</a>`}
+        ${user.submits && [
+          run.state === "interrupted" && steer("resume", t("Resume")),
+          ["failed", "cancelled"].includes(run.state) && steer("retry", t("Retry")),
+          !hasEnded(run) && steer("cancel", t("Cancel the run")),
+        ]}
+      </div>
+    </div>
+    <${Pairs} kind="inline" pairs=${[
+      [t("State"), html`<span role="status"><${State} state=${run.state} />${run.dry_run && ` ${t("Dry run")}`}</span>`],
+      [t("Started"), moment(run.created)],
+      [t("Time"), duration(run.now - run.created)],
+      [t("By"), run.submitter],
+      [t("Tokens"), number(run.usage.tokens)],
+      [t("Cost"), dollars(run.usage.cost)],
+      [t("Run"), html`<code>${run.run_id}</code>`],
+      [t("Repeats"), run.rerun_of && html`<a href=${runLink(run.rerun_of)}>${run.rerun_of}</a>`],
+      [t("Trace"), trace],
+    ]} />
+    <${Problem} error=${error} />`;
+}
+
+const Finding = ({ run, finding }) => html`
+  <div class="notice ${run.state}">
+    <p class="text"><b>${finding.cause}</b></p>
+    <p>
+      ${finding.advice.split("`").map((words, place) => (place % 2 ? html`<code>${words}</code>` : words))}
+      ${finding.task_id && html` <a href=${here({ tab: "tasks", task: finding.task_id })}>${t("Open {0}", finding.task_id)}</a>`}
+    </p>
+    ${finding.commands.length > 0 && html`
+      <details><summary>${t("In a terminal")}</summary><${Code} text=${finding.commands.join("\n")} /></details>`}
+  </div>`;
+
+function Tasks({ run, query }) {
+  const link = ({ id }) =>
+    here(run.graph.folded ? { search: id, node: id, page: "", items: "" } : { task: id });
+  return html`
+    <div class="split">
+      <div>
+        <div class="card"><${Graph} graph=${run.graph} link=${link} chosen=${query.task} /></div>
+        <section class="card"><${Timeline} run=${run} query=${query} /></section>
+      </div>
+      ${query.task && html`<${TaskPanel} key=${query.task} run=${run} id=${query.task} />`}
+    </div>`;
+}
+
+function Details({ run }) {
+  const section = (title, list, content) => html`
+    <section class="card">
+      <h2>${title}</h2>
+      ${list.length ? content : html`<${Empty}>${t("None")}<//>`}
+    </section>`;
+  const effects = run.effects.map(([task, tool, done]) => [
+    [task, tool].filter(Boolean).join(" · "),
+    html`<span class="state ${done ? "done" : "blocked"}">${done ? t("It happened") : t("Unknown outcome")}</span>`,
+  ]);
+  const unlisted = run.effect_count - effects.length;
+  return html`
+    <div class="cards">
+      ${section(t("Files"), run.files, run.files.map((file) =>
+        html`<${StoredFile} key=${file.name + file.object} file=${file} submitter=${run.submitter} />`))}
+      ${section(t("Inputs and parameters"), run.given, html`<${Value} tree=${{ object: run.given }} submitter=${run.submitter} />`)}
+      ${section(t("The verifier's checks"), run.checks, html`<${Checks} checks=${run.checks} />`)}
+      ${section(t("Effects outside the mesh"), effects, html`
+        <${Pairs} pairs=${effects} />${unlisted > 0 && html`<p class="muted">${t("And {0} more.", number(unlisted))}</p>`}`)}
+    </div>`;
+}

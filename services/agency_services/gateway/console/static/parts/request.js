@@ -1,0 +1,101 @@
+// One thing that waits for a person: its exact content, and the ways to settle it.
+
+import { post, useAction } from "../api.js";
+import { duration, moment, t } from "../language.js";
+import { runLink } from "../route.js";
+import { useUser } from "../session.js";
+import { html, useEffect, useState } from "../view.js";
+import { Problem } from "./basics.js";
+import { Value, visible } from "./value.js";
+
+const MOST_BUTTONS = 8;
+
+const kinds = () => ({
+  approval: t("Approval"),
+  question: t("Question"),
+  confidence: t("Low confidence"),
+  effect: t("Unknown outcome"),
+  failure: t("Failure"),
+  agent: t("No live agent"),
+});
+
+function optionName({ kind }, option) {
+  const names = {
+    approve: t("Approve"),
+    reject: t("Reject"),
+    accept: t("Accept"),
+    retry: t("Retry"),
+    skip: t("Skip"),
+    fail: t("Fail the task"),
+    done: t("It happened"),
+    "run again": t("Run it again"),
+  };
+  return kind !== "question" && Object.hasOwn(names, option) ? names[option] : option;
+}
+
+export function Since({ ms }) {
+  const [, tick] = useState();
+  useEffect(() => {
+    const timer = setInterval(() => tick({}), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return html`<span title=${moment(ms)}>${duration(1000 * Math.ceil((Date.now() - ms) / 1000))}</span>`;
+}
+
+export function Request({ request, showRun = false }) {
+  const { run_id, request_id, content_hash, kind, options, task_id } = request;
+  const { act, busy, error } = useAction();
+  const [comment, setComment] = useState("");
+  const allowed = useUser().approves || kind !== "approval";
+  const settle = (answer) =>
+    act(() => post(`runs/${run_id}/settle`, { request_id, content_hash, answer, comment }));
+  function submit(event) {
+    event.preventDefault();
+    settle(new FormData(event.target).get("answer"));
+  }
+  const choices = options.length > 0 && options.length <= MOST_BUTTONS
+    ? html`<div class="row choices">${options.map((option, index) => html`
+        <button class=${index || !["approval", "confidence"].includes(kind) ? "" : "primary"}
+          disabled=${busy} onClick=${() => settle(option)}>${optionName(request, option)}</button>`)}</div>`
+    : html`<form class="row" onSubmit=${submit}>
+        ${options.length
+          ? html`<select name="answer" aria-label=${t("Answer")} required>
+              <option value=""></option>
+              ${options.map((option) => html`<option value=${option}>${option}</option>`)}
+            </select>`
+          : html`<input name="answer" aria-label=${t("Answer")} required />`}
+        <button class="primary" disabled=${busy}>${t("Answer")}</button>
+      </form>`;
+  return html`
+    <article class="card request">
+      <p class="row muted">
+        <span class="state blocked">${kinds()[kind]}</span>
+        <span>${t("Waiting for")} <${Since} ms=${request.since} /></span>
+        ${request.expires > 0 && html`<span>${t("Counts as rejected at {0}", moment(request.expires))}</span>`}
+        <a href=${runLink(run_id, { task: task_id })}>${task_id}</a>
+        ${showRun && html`
+          <a class="clip" href=${runLink(run_id)}>${request.goal || run_id}</a>
+          <span>${t("Started by {0}", request.submitter)}</span>`}
+      </p>
+      <h2 class="text">${visible(request.question)}</h2>
+      ${request.cut && html`<${Problem} error=${t("This is only the start of the content. Open the task to read all of it.")} />`}
+      ${request.content && html`
+        <div class="content"><${Value} tree=${request.content} submitter=${request.submitter} whole /></div>`}
+      ${kind === "agent"
+        ? html`<p class="muted">${t("The task goes on by itself once such an agent is live.")}</p>`
+        : allowed
+          ? html`
+            ${kind !== "question" && html`
+              <input class="wide" aria-label=${t("Comment")} placeholder=${t("Comment, for the record (optional)")}
+                value=${comment} onInput=${({ target }) => setComment(target.value)} />`}
+            ${choices}`
+          : html`<p class="muted">${t("Your token may not approve. Ask someone with the approve role.")}</p>`}
+      <${Problem} error=${error} />
+    </article>`;
+}
+
+/** Keyed by content, so that nothing typed or focused carries over to another request. */
+export const Requests = ({ requests, showRun }) =>
+  requests.map((request) => html`
+    <${Request} key=${`${request.run_id} ${request.request_id} ${request.content_hash}`}
+      request=${request} showRun=${showRun} />`);

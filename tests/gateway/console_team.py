@@ -1,0 +1,71 @@
+"""Agents that the console's tests steer through files in the mesh's working folder."""
+
+import asyncio
+from pathlib import Path
+from typing import Literal
+
+from agency import Context, File, ModelAgent, TaskError, agent
+
+
+@agent
+def echo(text: str, number: int = 0) -> dict:
+    """Give back what it gets."""
+    return {"text": text, "number": number}
+
+
+@agent
+async def gated(gate: str) -> str:
+    """Wait until a file exists."""
+    while not Path(gate).exists():
+        await asyncio.sleep(0.02)
+    return "through"
+
+
+@agent(retries=0)
+def fragile(mended: str) -> str:
+    """Fail until a file exists."""
+    if not Path(mended).exists():
+        raise TaskError("The printer is out of paper.")
+    return "printed"
+
+
+@agent(approval=True)
+def announce(message: str, amount: int = 0) -> str:
+    """Announce a message."""
+    return message.upper()
+
+
+@agent
+async def choose(ctx: Context) -> str:
+    """Ask for a colour."""
+    return await ctx.ask("colour", "Which colour should the cover have?", ["red", "green"])
+
+
+@agent
+def guess(ctx: Context) -> str:
+    """Give a doubtful answer."""
+    ctx.confidence = 0.4
+    return "Probably Tuesday"
+
+
+@agent
+def count_to(most: int, width: int = 1) -> list[str]:
+    """List the numbers below a limit."""
+    return [str(number).zfill(width) for number in range(most)]
+
+
+@agent
+def measure(file: File, unit: Literal["lines", "words"] = "lines") -> int:
+    """Count the lines or words of a file."""
+    text = file.read_text()
+    return len(text.splitlines() if unit == "lines" else text.split())
+
+
+@agent
+def write_page(page: str, ctx: Context) -> str:
+    """Deliver a web page."""
+    ctx.deliver("page.html", page)
+    return "written"
+
+
+headline = ModelAgent("headline", prompt="Write a headline for the text.")
