@@ -7,6 +7,7 @@ import argparse
 import asyncio
 import json
 import os
+import re
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -18,7 +19,7 @@ from agency.rpc import Connection
 from agency.settings import load_settings
 from agency.v1.executor_pb2 import Attempt, RunFacts
 from agency.v1.plan_pb2 import Input
-from agency.v1.planner_pb2 import CreatePlanRequest
+from agency.v1.planner_pb2 import CreatePlanRequest, CreatePlanResponse
 from agency.v1.values_pb2 import Reference
 
 # The capability that finishes each need.
@@ -58,7 +59,7 @@ async def outcome_of(case: dict[str, Any], mesh: Connection, run: RunFacts) -> t
     inputs = [Input(file=file) for file in files]
     request = CreatePlanRequest(goal=case["goal"], inputs=inputs, attempt=Attempt(run=run))
     try:
-        made = await mesh.call(mesh.planner.CreatePlan, request)
+        made = await plan(request, mesh, answering=not case["gap"])
     except Refused as refusal:
         named = case["gap"] and names_gap(str(refusal), case["gap"])
         return "right" if named else "misnamed" if case["gap"] else "refused", str(refusal), 0
@@ -68,10 +69,25 @@ async def outcome_of(case: dict[str, Any], mesh: Connection, run: RunFacts) -> t
     return outcome, " ".join(planned), made.meta.prompt_tokens + made.meta.completion_tokens
 
 
+async def plan(
+    request: CreatePlanRequest, mesh: Connection, *, answering: bool
+) -> CreatePlanResponse:
+    """The goals' author knew no address book, so a request for the recipient is answered."""
+    try:
+        return await mesh.call(mesh.planner.CreatePlan, request)
+    except Refused as refusal:
+        if not answering or "-p to=" not in str(refusal):
+            raise
+    request.parameters.add(name="to", text="me")
+    return await mesh.call(mesh.planner.CreatePlan, request)
+
+
 def names_gap(refusal: str, gap: str) -> bool:
     """Whether it quotes the gap, or a piece of it."""
-    said = refusal.partition(", so nothing was started")[0]
-    quotes = said.split('"')[1::2] if said.startswith("No agent can do") else []
+    said = re.search(
+        r'(?:No agent can do|that it knows in) (".*?")(?:, so| and \d+ more|\.)', refusal
+    )
+    quotes = said[1].split('"')[1::2] if said else []
     return any(gap in quote or quote in gap for quote in quotes)
 
 

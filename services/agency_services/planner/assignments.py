@@ -16,7 +16,7 @@ class Assignment:
         self.request, self.index = request, index
         self.setback = request.setback if request.HasField("setback") else None
         # A plan file's run may have no goal.
-        self.reading = read_goal(request.goal) if self.setback else read_request(request.goal)
+        self.reading = (read_goal if self.setback else read_request)(request.goal, index.knowing)
         self.kept = {task.id: task for task in request.setback.kept.tasks}
         self.dropped = request.setback.dropped
         self.given = {parameter.name for parameter in request.parameters}

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from agency import payloads
+from agency.moments import fold
 from agency.schemas import Schema, parse_typed
 from agency_services.planner.clauses import Clause
 from agency_services.planner.profiles import Profile
-from agency_services.planner.words import Word
+from agency_services.planner.words import Word, says
 
 _LIST = re.compile(r"\s*(?:,\s*and\b|,|\band\b|&|、|以及|和|与)\s*(?:(?:to|the|our|my) )*")
+_MOST_PLACES = 8
 _QUOTES = '"“”「」`'
 _CLOSERS = (
     "today",
@@ -21,6 +23,7 @@ _CLOSERS = (
     "as_well",
     "thanks",
     "看",
+    "邮箱",
     "看看",
     "吧",
     "一份",
@@ -40,12 +43,32 @@ def capture(agent: Profile, clauses: Sequence[Clause], goal: str) -> dict[str, b
     values: dict[str, bytes] = {}
     for slot, cue, closing in slots:
         name = next((name for name in agent.takes.fields if name.lower() == slot), None)
-        for clause in clauses:
-            for words in _after(cue, closing, clause):
-                if name and name not in values:
-                    text = goal[words[0].start : words[-1].end]
-                    values |= _parse(name, text, agent.takes.fields[name])
+        places = (words for clause in clauses for words in _after(cue, closing, clause))
+        for words in islice(places, _MOST_PLACES):
+            if name and name not in values:
+                text = goal[words[0].start : words[-1].end]
+                values |= _parse(name, text, agent.takes.fields[name])
+    for name in sorted(marked(agent) & agent.takes.required - values.keys()):
+        values |= _mentioned(name, clauses, goal, agent.takes.fields[name])
     return values
+
+
+def _mentioned(name: str, clauses: Sequence[Clause], goal: str, schema: Schema) -> dict[str, bytes]:
+    """Where no example's wording fits: the addresses in a deed, or else a value that the schema
+    lists. It is not taken if the deed also names someone who is not among them."""
+    words = [w for c in clauses if c.mood == "effect" for w in (*c.words, *c.tail)]
+    if not words or any(clause.tail for clause in clauses):
+        return {}
+    if addresses := [goal[w.start : w.end] for w in words if w.role == "value" and "@" in w.text]:
+        return _parse(name, ", ".join(addresses), schema)
+    wished = words[0].text == "i" and not any(word.text == "to" for word in words)
+    text = "me" if wished else fold(goal[words[0].start : words[-1].end])
+    listed = [v for form in (schema.items or schema).forms for v in form.values or ()]
+    found = [value for value in listed if isinstance(value, str) and says(text, value)]
+    owner = any(word.text in ("my", "our", "我的", "我们的") for word in words)
+    if not found or (owner and not any(word.text in ("inbox", "email", "邮箱") for word in words)):
+        return {}
+    return _parse(name, max(found, key=len), schema)
 
 
 def marked(agent: Profile) -> set[str]:

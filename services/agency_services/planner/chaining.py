@@ -90,9 +90,11 @@ class Chain:
         }
         self._under_way.pop()
         for name in sorted(marked(agent) & agent.takes.required - {*params, *feeds, *self.given}):
+            words = self.subject.reading.quoted(target.clauses[0]) if target.clauses else "the goal"
+            hint = agent.takes.fields[name].node.get("description", "")
             raise Refused(
-                f'{agent.capability} needs "{name}", which the goal does not give. '
-                f"Say it in the goal, or add -p {name}=…"
+                f'{agent.capability} needs "{name}", and finds none that it knows in {words}. '
+                f"{hint} Say it in the goal, or add -p {name}=…".replace("  ", " ")
             )
         # "Send it" after two reports sends each.
         spread = [n for n, f in feeds.items() if len(f) > 1 and not _is_list(agent.takes.fields[n])]
@@ -169,7 +171,7 @@ class Chain:
             raise Refused(f'{agent.capability} needs "{name}", which {why}.')
         planned = {step.agent for step in self.steps}
         best = best_of(
-            harmless,
+            [each for each in harmless if self.subject.can_read(each)] or harmless,
             lambda each: (
                 self.subject.relevance(self.subject.surroundings(each))
                 + 2 * self.subject.takes_inputs(each)

@@ -3,10 +3,10 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Literal
 
-from agency_services.planner.words import Word, stem
+from agency_services.planner.words import Word, channels, stem
 
 Mood = Literal["ask", "make", "work", "effect", "aside", "condition", "negated"]
 
@@ -27,6 +27,10 @@ _DESTINATIONS = (
     "用",
     "通过",
 )
+_POINTERS = ("these", "attached", "attachment", "uploaded", "这些", "这批", "这份", "附件")
+_SOURCES = ("from", "从", "根据", "来自")
+_NEVER_GIVEN = ("internet", "transl")
+_REPORTING = ("think", "thinks", "says", "shows", "showed", "looks", "来看")
 _GROUPINGS = ("by", "per", "across", "between", "按", "按照")
 
 
@@ -44,12 +48,39 @@ class Clause:
     """It follows a word such as "then"."""
     conjunct: bool = False
     """It has no verb of its own, and continues the clause before it."""
+    joint: str = ""
+    """The word that joins it to the clause before; empty after a pause."""
+    opening: bool = False
+    """It is the text's first."""
     tail: list[Word] = field(default_factory=list)
     """The words that continue it, as "and Bo" does "send it to Al"."""
 
     @property
     def is_deed(self) -> bool:
         return self.mood in ("work", "effect")
+
+    @property
+    def is_question(self) -> bool:
+        why = any(word.term == "why" or word.text == "if" for word in self.words)
+        return why or self.has("question") or self.words[0].role == "auxiliary"
+
+    @property
+    def is_request(self) -> bool:
+        """False for a remark, and for a bare phrase that might be one."""
+        command = self.verb_at >= 0 and self.words[self.verb_at].text not in _REPORTING
+        return self.mood != "aside" and (command or self.is_deed or self.is_question)
+
+    @property
+    def points(self) -> bool:
+        """Whether it points at what was given: "these notes", "the attached", "这三份"."""
+        return any(word.text in _POINTERS for word in self.words) or any(
+            first.text == "这" and (second.role == "value" or second.text in ("几", "份"))
+            for first, second in pairwise(self.words)
+        )
+
+    @property
+    def _ends_with_verb(self) -> bool:
+        return all(word.role == "stop" for word in self.words[self.verb_at + 1 :])
 
     @property
     def has_grouping(self) -> bool:
@@ -95,11 +126,13 @@ class Clause:
         """The words for what the verb acts on."""
         words = self.words
         fronted = next((i for i, w in enumerate(words) if w.text in ("把", "将")), len(words))
-        if fronted < self.verb_at and self.mood != "make":
+        if fronted < self.verb_at and (self.mood != "make" or self._ends_with_verb):
             return [word for word in words[fronted + 1 : self.verb_at] if word.role in _CONTENT]
         found: list[Word] = []
         qualified_until = max((word.start for word in words if word.text == "的"), default=0)
-        for word in words[self.verb_at + 1 :]:
+        turned = (at for at, w in enumerate(words) if w.text == "into" and self.mood == "make")
+        start = max(self.verb_at, next(turned, -1)) + 1
+        for at, word in enumerate(words[start:], start):
             if word.chinese:
                 # What qualifies a Chinese noun stands before it.
                 if self.mood == "make" and word.start < qualified_until:
@@ -108,13 +141,15 @@ class Clause:
                     break
             elif word.role in ("question", "relative") or (found and word.text.endswith("ing")):
                 break
+            elif word.text == "by" and words[at - 1].text in (
+                w.text for w in words[at + 1 : at + 2]
+            ):
+                found = []  # "a line by line comparison"
             elif word.role == "preposition":
                 leads_on = self.mood == "ask" or (
                     self.mood == "make" and word.text in _DESTINATIONS
                 )
-                if word.text == "into" and self.mood == "make":
-                    found = []
-                elif found or not leads_on:
+                if found or not leads_on:
                     break
             elif found and word.role == "indefinite" and self.mood == "effect":
                 found = []  # what came first was the receiver: "send each member a card"
@@ -137,11 +172,17 @@ class Clause:
         return list(takewhile(lambda word: word.text not in ("to", "with", "by", "before"), after))
 
     @cached_property
+    def outside(self) -> list[str]:
+        """Its terms for what only a document could hold. Without one they are `demands`."""
+        return [word.term for word in self.words if word.role == "beyond"]
+
+    @cached_property
     def demands(self) -> list[str]:
         """Terms that must be some planned agent's own, whatever the rest of the clause says."""
         found = []
         for index, word in enumerate(self.words):
-            if word.role == "beyond" or (word.role == "medium" and self._asks_for_medium(index)):
+            to_do = word.role == "beyond" and (index == self.verb_at or word.term in _NEVER_GIVEN)
+            if to_do or (word.role == "medium" and self._asks_for_medium(index)):
                 found.append(word.term)
             elif word.role == "deed" and index > max(self.verb_at, 0):
                 before = self.words[index - 1]
@@ -152,12 +193,18 @@ class Clause:
     def _asks_for_medium(self, index: int) -> bool:
         """True for "as a PDF", and false for "this Excel file" or "video games"."""
         before, after = self.words[max(0, index - 2) : index], self.words[index + 1 : index + 2]
-        if after and (after[0].role == "word" or after[0].text in ("里", "中", "里面")):
-            return self.mood == "effect" and after[0].role == "word"
         if self.words[index].term == "recur":
-            return self.mood == "effect"
+            return self.mood == "effect" or (self.mood == "make" and not self.opening)
+        qualifies = any(w.role in ("data", "word") for w in after)
+        source = self.points or any(w.text in _SOURCES for w in before)
+        source |= qualifies and any(word.role == "article" for word in before)
+        if not self.opening and not source and self.words[index].term in channels():
+            return True
+        if after and (after[0].role == "word" or after[0].text in ("里", "中", "里面")):
+            new = self.mood == "make" and any(word.role == "indefinite" for word in before[-1:])
+            return (new or self.mood == "effect") and after[0].role == "word"
         if before and before[-1].role == "article" and self.mood != "effect":
             return self.mood != "ask" and before[0].text in ("to", "into", "onto")
         led_to = any(w.text in ("as", "into", "via", "in", "成", "用") for w in before)
         wanted = self.mood in ("make", "work", "effect") or self.has("indefinite")
-        return led_to or (wanted and not any(w.text in ("from", "从", "根据") for w in before))
+        return led_to or (wanted and not any(w.text in _SOURCES for w in before))

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Container
 from dataclasses import dataclass
 
 from agency import limits, payloads
@@ -13,7 +14,7 @@ from agency_services.planner.clauses import Clause
 from agency_services.planner.grammar import read_clauses
 from agency_services.planner.words import HAN
 
-_MOST_REQUESTS = 200
+_MOST_CLAUSES = 200
 _ASKED_LANGUAGE = re.compile(
     r"(?P<zh>\bin (?:simplified )?(?:chinese|mandarin)\b|\b(?:an?|the) chinese (?:report|version)"
     r"|用(?:中文|汉语)|中文(?:版|的?报告))"
@@ -31,26 +32,27 @@ class Reading:
         return f'"{payloads.excerpt(clause.quote(self.goal.text), 100)}"'
 
 
-def read_request(text: str) -> Reading:
+def read_request(text: str, known: Container[str] = ()) -> Reading:
     """A goal that is to be planned."""
-    reading = read_goal(text)
+    reading = read_goal(text, known)
     if not reading.clauses:
         raise Refused("The goal is empty. Say what you want done, or give a plan with --plan.")
-    if sum(bool(clause.terms) for clause in reading.clauses) > _MOST_REQUESTS:
+    if len(reading.clauses) > _MOST_CLAUSES:
         raise Refused(
-            f"The goal is past the limit of {_MOST_REQUESTS} clauses. "
+            f"The goal is past the limit of {_MOST_CLAUSES} clauses. "
             "Say what to do in the goal, and give long text as an input with -i."
         )
     return reading
 
 
-def read_goal(text: str) -> Reading:
+def read_goal(text: str, known: Container[str] = ()) -> Reading:
+    """A mistyped word is read as the one among the `known` terms or the lexicon that it means."""
     if len(text) > limits.GOAL_CHARS:
         raise Refused(
             f"The goal is past the limit of {limits.GOAL_CHARS:,} characters. "
             "Say what to do in the goal, and give long text as an input with -i."
         )
-    clauses = read_clauses(text)
+    clauses = read_clauses(text, known)
     _mark_forecasts(text, clauses)
     goal = Goal(text=text, language=_language(text, clauses), period=_period(text, clauses))
     return Reading(goal, clauses)
@@ -89,7 +91,7 @@ def _mark_forecasts(text: str, clauses: list[Clause]) -> None:
         if mention.moment and (mention.moment.back or 0) < 0
     }
     for index, clause in enumerate(clauses):
-        future = index in ahead or any(word.text == "will" for word in clause.words)
+        future = index in ahead or any(word.text in ("will", "ll") for word in clause.words)
         advice = any(word.text in ("should", "应该", "该") for word in clause.words)
         if clause.mood == "ask" and future and not advice:
-            clause.demands.append("forecast")
+            clause.outside.append("forecast")

@@ -1,29 +1,37 @@
-"""Parts a text into clauses, and finds the verb of each."""
+"""Reads a text as clauses, each with its mood and action."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Container
+from dataclasses import replace
 from itertools import pairwise
 
 from agency_services.planner.clauses import DETERMINERS, Clause
-from agency_services.planner.words import Word, read_words
+from agency_services.planner.segments import Segment, opens_question, segments_of
+from agency_services.planner.verbs import chinese_verb, english_verb
+from agency_services.planner.words import Word, read_words, respelled
+
+_WHETHER = ("whether", "if", "是否", "是不是", "有没有")
+_PLACES = ("archive", "archives", "inbox", "email", "邮箱")
+_FOR_KEEPING = (
+    "on_file",
+    "on_record",
+    "for_later",
+    "for_future_reference",
+    "for_the_record",
+    "for_the_records",
+    "for_our_records",
+    "for_my_records",
+)
 
 
-@dataclass
-class _Segment:
-    words: list[Word] = field(default_factory=list)
-    joint: str = ""
-    """The word that joins it to the one before; empty after a pause."""
-    sequel: bool = False
-    requested: bool = False
-    introduced: bool = False
-    """It follows a colon."""
-
-
-def read_clauses(text: str) -> list[Clause]:
+def read_clauses(text: str, known: Container[str] = ()) -> list[Clause]:
     clauses: list[Clause] = []
     host: Clause | None = None
-    for segment in _segments(read_words(text), text):
+    words = read_words(text)
+    for segment in segments_of(respelled(words, known) if known else words, text):
         clause = _read(segment, host)
+        if host and clauses[-1] is host and _is_one_question(host, clause):
+            clauses[-1] = host = replace(host, words=host.words + clause.words)
+            continue
         if clause.conjunct and host and _share_head(host, clause):
             clauses[-1] = host = replace(host, words=host.words + clause.words)
             continue
@@ -35,6 +43,12 @@ def read_clauses(text: str) -> list[Clause]:
             host = clause
         clauses.append(clause)
     return clauses
+
+
+def _is_one_question(first: Clause, second: Clause) -> bool:
+    """A Chinese question may come after a list of its subjects: "甲和乙比怎么样"."""
+    listed = second.joint in ("和", "与", "跟", "及", "、") and second.is_question
+    return listed and first.mood == second.mood == "ask" and not first.is_question
 
 
 def _share_head(first: Clause, second: Clause) -> bool:
@@ -51,104 +65,87 @@ def _share_head(first: Clause, second: Clause) -> bool:
     )
 
 
-def _segments(words: list[Word], text: str) -> Iterator[_Segment]:
-    segment = _Segment()
-    has_verb = False
-    for index, word in enumerate(words):
-        role = word.role
-        if word.text == "," and text[word.start] == "，":
-            role = "pause"
-        parts = role in ("joint", "pause", "sequel", "request")
-        whether = word.text == "if" and any(w.sense.verb == "ask" for w in segment.words[-2:])
-        opens = role in ("negation", "condition") and not whether
-        if segment.words and (
-            (parts and not (role == "request" and _takes_request(word, segment.words, has_verb)))
-            or (opens and not _is_question(segment.words) and segment.words[-1].role != "person")
-            or _starts_deed(words, index, segment.words, has_verb)
-        ):
-            yield segment
-            segment, has_verb = _Segment(), False
-        if role == "joint":
-            segment.joint = word.text
-        segment.introduced |= word.text == ":"
-        segment.sequel |= role == "sequel"
-        segment.requested |= role in ("sequel", "request")
-        if not parts:
-            segment.words.append(word)
-            has_verb |= bool(word.sense.verb) and word.text not in ("要", "想要", "需要")
-    if segment.words:
-        yield segment
-
-
-def _takes_request(word: Word, before: list[Word], has_verb: bool) -> bool:
-    """Whether a word such as "请" or "need to" stands inside a clause rather than opening one."""
-    if word.chinese:
-        return not has_verb
-    return word.text.endswith("_to") and any(each.role == "question" for each in before[-6:])
-
-
-def _is_question(words: list[Word]) -> bool:
-    return any(word.role in ("question", "auxiliary") for word in words[:3])
-
-
-def _starts_deed(words: list[Word], index: int, before: list[Word], has_verb: bool) -> bool:
-    """Whether a further request starts with no conjunction: "…to send", "have it translated"."""
-    word, previous = words[index], before[-1]
-    after = words[index + 1] if index + 1 < len(words) else None
-    if word.text == "给" and has_verb and not previous.sense.verb:
-        return [each.role for each in words[index + 1 : index + 3]] == ["person", "word"]
-    if word.sense.verb not in ("work", "effect") or before[0].role == "negation":
-        return False
-    if word.chinese:
-        noun = word.sense.nounlike or previous.text == "的" or (after and after.text == "的")
-        return has_verb and not noun and word.sense.verb == "effect" and not previous.sense.verb
-    takes_object = after is not None and after.role in DETERMINERS
-    if word.text.endswith("ing"):
-        return previous.text in ("before", "after", "by") and takes_object
-    if word.text.endswith("ed") or word.text == "sent":
-        passive = previous.role in ("pronoun", "answer") or previous.text in ("be", "results")
-        return passive and (after is None or after.text in ("to", "into", "and", ".", ","))
-    if (
-        word.sense.inflected
-        or word.text == "how_many"
-        or any(w.role == "question" for w in before[-6:])
-    ):
-        return False
-    if previous.text == "to":
-        return takes_object or not word.sense.nounlike
-    return previous.role in ("time", "value") and takes_object and not word.sense.nounlike
-
-
-def _read(segment: _Segment, host: Clause | None) -> Clause:
+def _read(segment: Segment, host: Clause | None) -> Clause:
     words = segment.words
-    clause = Clause(words, sequel=segment.sequel)
-    find = _chinese_verb if any(word.chinese for word in words) else _english_verb
+    if host and host.mood == "condition" and segment.joint == "," and not host.sequel:
+        segment.sequel = segment.requested = host.opening or not host.joint  # "if so, do this"
+    clause = Clause(
+        words,
+        sequel=segment.sequel,
+        joint=":" if segment.introduced else segment.joint,
+        opening=host is None,
+    )
+    find = chinese_verb if any(word.chinese for word in words) else english_verb
     clause.verb_at = at = find(segment, host)
     leading = words[:at] if at >= 0 else words
     opening = next((w for w in leading if w.role not in ("person", "stop", "value")), words[0])
     if at >= 0:
         _take_verb(clause, words[at])
-    refused = any(w.text in ("no", "not", "不") for w in (words[:1] + words[max(at - 1, 0) : at]))
+    beside = words[:1] + (words[at - 1 : at] if at > 0 else [])
+    refused = any(word.text in ("no", "not", "不") for word in beside)
+    # What users will do themselves is not asked for.
+    refused |= (
+        at > 0
+        and any(w.text in ("ll", "我自己", "我们自己") for w in words[:at])
+        and not clause.is_question
+        and clause.is_deed
+    )
     carried = host and host.mood == "negated" and segment.joint in ("or", "或", "或者")
     if opening.role == "negation" or refused or carried:
         clause.mood = "negated"
-    elif opening.role == "condition":
+    elif opening.role == "condition" or (segment.supposed and not clause.is_deed):
         clause.mood = "condition"
     elif at < 0:
         _without_verb(clause, segment, host)
-    for before, word in pairwise(words):
-        by_means = before.text in ("by", "via", "通过", "用") and word.sense.verb == "effect"
-        if by_means and clause.mood == "effect":
-            clause.action = word.sense.action  # "notify me by email" is "email me"
-    if clause.mood == "make" and clause.object and clause.object[-1].role == "deed":
+    if clause.mood not in ("negated", "condition"):
+        _take_means(clause)
+    if (
+        clause.mood == "make"
+        and clause.object
+        and clause.object[-1].role == "deed"
+        and not clause.unknown((), clause.object)
+    ):
         _take_verb(clause, clause.object[-1])  # "make a backup" is "back up"
         clause.verb_at = words.index(clause.object[-1])
         del clause.object
     return clause
 
 
+def _take_means(clause: Clause) -> None:
+    """An effect may be told by where it lands: "by email", "into the archive", an address."""
+    words = clause.words
+    for at, word in enumerate(words):
+        before = [each.text for each in words[max(at - 2, 0) : at]]
+        means = word.sense.verb == "effect" and before[-1:] in (["by"], ["via"], ["通过"], ["用"])
+        place = word.text in _PLACES and bool({"in", "into", "to", "get", "到", "进"} & {*before})
+        place |= word.text in _FOR_KEEPING
+        address = word.role == "value" and "@" in word.text[1:] and "/" not in word.text
+        if clause.mood == "effect":
+            clause.action = word.sense.action if means else clause.action
+        elif before[-1:] == ["be"] and word.role == "deed" and word.sense.verb == "effect":
+            clause.mood, clause.action, clause.conjunct = "effect", word.sense.action, False
+        elif words[0].role not in ("question", "auxiliary"):
+            told = place or (means and word.role == "deed")
+            sent = address and ("to" in before or any(each.chinese for each in words))
+            sent |= (
+                "to" in before
+                and word.role in ("person", "manner")
+                and _moves(words[max(at - 8, 0) : at])
+            )
+            if told or sent:
+                clause.mood, clause.conjunct = "effect", False
+                clause.action = word.sense.action if told else "send"
+
+
+def _moves(words: list[Word]) -> bool:
+    return any(word.text in ("get", "go", "goes", "deliver", "hand") for word in words)
+
+
 def _take_verb(clause: Clause, verb: Word) -> None:
     kind = verb.sense.verb
+    if verb.sense.action == "verify" and any(word.text in _WHETHER for word in clause.words):
+        clause.mood = "ask"
+        return
     if kind in ("work", "effect", ""):
         clause.mood = "effect" if kind == "effect" else "work"
         clause.action = verb.sense.action or verb.term or verb.text
@@ -165,20 +162,33 @@ def _take_verb(clause: Clause, verb: Word) -> None:
         clause.mood = "ask"
 
 
-def _without_verb(clause: Clause, segment: _Segment, host: Clause | None) -> None:
+def _without_verb(clause: Clause, segment: Segment, host: Clause | None) -> None:
     first = clause.words[0]
     last = next((word for word in reversed(clause.words) if word.role != "stop"), first)
-    if host and (segment.introduced or (segment.joint == "or" and _is_question(host.words))):
+    if host and (
+        (segment.introduced and not clause.is_question)
+        or (segment.joint == "or" and opens_question(host.words))
+    ):
         clause.conjunct = True
     elif clause.has("question") or first.role == "auxiliary" or first.term == "why":
         relative = first.text in ("which", "who") and segment.joint == "," and not segment.requested
         clause.mood = (
             "aside" if relative and clause.words[1:2] and clause.words[1].role != "word" else "ask"
         )
+    elif host and segment.joint and _is_statement(host.words) and not segment.requested:
+        clause.conjunct = first.role != "word" or not first.chinese
     elif first.role == "indefinite" and not clause.has("auxiliary"):
         clause.mood, clause.action = "make", "make"
+    elif first.text == "把" and clause.has_grouping:
+        clause.mood = "ask"
     elif first.text in ("给", "把", "将", "替") and last.role == "word":
         clause.mood, clause.action = "work", last.term
+    elif host and (verb := _unlisted_verb(clause.words)):
+        clause.mood, clause.action = "work", verb.text
+    elif segment.sequel and first.text == "在" and len(clause.unknown(())) > 2:
+        clause.mood, clause.action = "work", last.text  # "then in that place do…"
+    elif first.text in ("just", "only") and host and host.mood == "negated":
+        clause.mood = "ask"
     elif first.text in ("our", "my") and not (host and segment.joint):
         clause.mood = "aside"
     elif first.role in ("preposition", "person", "relative", "pronoun") or clause.has("auxiliary"):
@@ -194,67 +204,19 @@ def _without_verb(clause: Clause, segment: _Segment, host: Clause | None) -> Non
         clause.mood = "ask"
 
 
-def _english_verb(segment: _Segment, host: Clause | None) -> int:
-    words = segment.words
-    for index, word in enumerate(words):
-        after = words[index + 1 : index + 3]
-        if word.sense.verb and not (word.role == "auxiliary" and _is_inverted(after)):
-            if _reads_as_verb(word, after, segment, host):
-                return index
-            break
-        if word.role in ("thing", "data", "medium") and after and after[0].role in DETERMINERS[1:]:
-            return index
-        if word.role == "word":
-            timed = len(after) > 1 and after[1].role == "time"
-            acts_on = bool(after) and after[0].role in DETERMINERS and not timed
-            commanded = segment.sequel and not word.text.endswith("s")
-            return index if (acts_on or commanded) and not word.text.endswith("ed") else -1
-        if word.role not in ("stop", "manner", "person", "value", "negation", "time"):
-            break
-    return -1
-
-
-def _is_inverted(after: list[Word]) -> bool:
-    """True for "do we…?", and false for "do a review"."""
-    return bool(after) and after[0].role != "indefinite"
-
-
-def _reads_as_verb(word: Word, after: list[Word], segment: _Segment, host: Clause | None) -> bool:
-    takes_object = bool(after) and after[0].role in (*DETERMINERS, "question")
-    if word.sense.inflected:
-        deed = word.role == "deed" and word.text.endswith(("ing", "ed"))
-        return deed or takes_object or word.role == "stop"
-    if not word.sense.nounlike or takes_object or segment.requested:
-        return True
-    if not after or after[0].role == "auxiliary":
-        return False
-    if word.sense.verb != "effect":
-        return after[0].role != "preposition" or after[0].text in ("on", "by", "for")
-    in_list = host is None or host.has_grouping
-    return (
-        after[0].text in ("more", "some", "all", "every", "new")
-        or (after[0].role == "value")
-        or (after[0].role not in ("preposition", "measure", "thing", "data") and not in_list)
+def _is_statement(words: list[Word]) -> bool:
+    """As in "I have a…", whose list goes on in what follows."""
+    return words[0].role == "person" and any(
+        w.text in ("got", "have", "attached") for w in words[1:3]
     )
 
 
-def _chinese_verb(segment: _Segment, host: Clause | None) -> int:
-    words = segment.words
-    asking = any(word.role == "question" or word.text == "为什么" for word in words)
-    fronted = any(word.text in ("把", "将", "给") for word in words)
-    weak = -1
-    for index, word in enumerate(words):
-        after = words[index + 1] if index + 1 < len(words) else None
-        if word.sense.verb:
-            noun = word.sense.nounlike and (asking or not (segment.requested or fronted))
-            if after and after.text == "的" and index:
-                continue
-            if word.text in ("要", "想要", "需要", "邮件") or (
-                word.role == "answer" and index and not after
-            ):
-                weak = index if weak < 0 and not asking else weak
-            elif not noun and not (asking and word.sense.verb in ("make", "effect") and index):
-                return index
-        elif word.role == "word" and after and after.role == "indefinite" and not asking:
-            return index
-    return weak
+def _unlisted_verb(words: list[Word]) -> Word | None:
+    """Chinese marks a deed even where its verb is unknown: "把…清掉", "建到…里"."""
+    if any(word.text in ("把", "将") for word in words) and words[-1].term not in (
+        "classify",
+        "top",
+    ):
+        return None if words[-1].role == "stop" else words[-1]
+    marked = (first for first, second in pairwise(words) if second.text in ("到", "给"))
+    return next((word for word in marked if word.role in ("word", "medium") and word.chinese), None)

@@ -12,10 +12,10 @@ from agency.schemas import CARRIERS, Schema
 from agency_services.planner.assignments import Assignment
 from agency_services.planner.clauses import Clause
 from agency_services.planner.steps import Step
+from agency_services.planner.words import says
 
 _FIGURE = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 _ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w.-]+\w|\b[a-z0-9]{2,12}://\S*[\w/]|(?<!\S)[~.]{0,2}/\S*\w")
-_FIRST_PERSON = re.compile(r"\b(?:me|my|myself)\b|我")
 
 
 class Grounds:
@@ -63,13 +63,13 @@ class Grounds:
 
     def names_any(self, clause: Clause, values: Iterable[bytes]) -> bool:
         words = fold(clause.quote(self._goal.text))
-        return any(_says(words, str(leaf)) for v in values for leaf in _leaves(payloads.loads(v)))
+        return any(says(words, str(leaf)) for v in values for leaf in _leaves(payloads.loads(v)))
 
     def _is_stated(self, leaf: Any) -> bool:
         if isinstance(leaf, bool):
             return False
         if isinstance(leaf, str):
-            return _says(self._text, leaf)
+            return says(self._text, leaf)
         return abs(Decimal(str(leaf))) in self._figures
 
     def _is_wording(self, leaf: Any) -> bool:
@@ -78,18 +78,9 @@ class Grounds:
             return isinstance(leaf, bool)
         return (
             _figures(leaf) <= self._figures
-            and all(_says(self._text, address) for address in _ADDRESS.findall(fold(leaf)))
+            and all(says(self._text, address) for address in _ADDRESS.findall(fold(leaf)))
             and find_period(leaf) in ("", self._goal.period)
         )
-
-
-def _says(text: str, value: str) -> bool:
-    """As whole words, so that neither "me" is found in "summer" nor an address within another."""
-    value = fold(value).strip()
-    if value == "me":
-        return bool(_FIRST_PERSON.search(text))
-    pattern = rf"(?<![a-z0-9_@.+-]){re.escape(value)}(?![a-z0-9_@]|[.-][a-z0-9])"
-    return bool(value and re.search(pattern, text))
 
 
 def _figures(text: str) -> set[Decimal]:

@@ -21,6 +21,12 @@ class Team:
     members: frozenset[Profile]
     terms: dict[str, float]
 
+    @cached_property
+    def sorts(self) -> set[str]:
+        """The sort of source that each member which reads one names first."""
+        readers = (m for m in self.members if m.takes.required & m.sources)
+        return {sort for member in readers for sort in member.sorts[:1]}
+
 
 def fits(offered: Schema, wanted: Schema) -> bool:
     """Whether a value fits as it is, as one item of a list, or item by item."""
@@ -73,6 +79,7 @@ class Index:
         self._upstream: dict[Profile, frozenset[Profile]] = {}
         self.teams = self._find_teams()
         self.team_members = {member for team in self.teams for member in team.members}
+        self.sorts = {sort for team in self.teams for sort in team.sorts}
 
     def rarity(self, term: str) -> float:
         """From 1 for a term that one agent has, towards 0 for one that very many have."""

@@ -6,8 +6,10 @@ from agency_services.planner.clauses import Clause
 from agency_services.planner.index import Team
 from agency_services.planner.profiles import EXEMPLIFIED, Profile
 from agency_services.planner.refusals import gap, tie
-from agency_services.planner.subjects import EACH, WHICH, Subject, best_of
-from agency_services.planner.words import Word
+from agency_services.planner.sorts import sorts_in
+from agency_services.planner.subjects import Subject, best_of
+from agency_services.planner.topics import product, team_answers
+from agency_services.planner.words import name_words
 
 _RESEMBLANCE = 0.6
 # Work whose result is the data itself, so that a goal may end with it.
@@ -40,7 +42,7 @@ class Matcher:
         gaps = []
         for clause in rest:
             team = self.subject.other_team(clause, lead) or lead
-            if team and self._team_answers(team, clause):
+            if team and team_answers(self.subject, team, clause):
                 teams.setdefault(team, Target(team.last)).clauses.append(clause)
             elif not self._only_qualifies(clause, chosen):
                 gaps.append(clause)
@@ -57,6 +59,10 @@ class Matcher:
         """The agent whose own job the clause names, unless a team covers the clause better."""
         agents = {a: None for term in clause.wording for a in self.index.knowing.get(term, ())}
         able = [agent for agent in agents if self._does(agent, clause)]
+        if clause.mood == "effect":
+            able = list(dict.fromkeys(self._finisher(agent, clause) for agent in able))
+            # The same verb means something else to an agent that changes nothing.
+            able = [a for a in able if a.has_effects or _knows_object(a, clause)]
         if able and not clause.is_deed:
             able = [
                 agent
@@ -80,6 +86,11 @@ class Matcher:
             raise tie(clause.quote(self.goal.text), best)
         return best[0] if best else None
 
+    def _finisher(self, agent: Profile, clause: Clause) -> Profile:
+        """An agent that only prepares an effect does not do it."""
+        takers = () if agent.spec.effects else self.index.takers(agent)
+        return next((t for t in takers if t.spec.effects and clause.action in t.actions), agent)
+
     def _fitness(self, agent: Profile, clause: Clause) -> float:
         known = sum(weight for term, weight in clause.terms.items() if term in agent.terms)
         return known + _resemblance(agent, clause) + (clause.action in agent.actions)
@@ -95,7 +106,7 @@ class Matcher:
             if agent in self.index.reviewers and any(
                 clause.action in team.terms
                 for team in (
-                    self.index.teams if clause is self.clauses[0] else self.subject.named_teams
+                    self.index.teams if clause is self.clauses[0] else self.subject.named_teams[:1]
                 )
             ):
                 return False
@@ -104,7 +115,7 @@ class Matcher:
             return _stops_at(agent, clause)
         if agent.spec.effects and not claimed:
             return False
-        if clause.mood == "make" and any(w.term not in agent.terms for w in _product(clause)):
+        if clause.mood == "make" and any(w.term not in agent.terms for w in product(clause)):
             return False
         if _resemblance(agent, clause) >= _RESEMBLANCE:
             return True
@@ -114,6 +125,7 @@ class Matcher:
     def _works_alone(self, agent: Profile, clause: Clause) -> bool:
         """Whether a team's member is wanted for its own output, not for the team's answer."""
         named = self.subject.named_teams
+        named = named or [team for team in self.index.teams if self.subject.can_read(team.last)]
         in_place = not named or any(agent in team.members for team in named)
         return clause.action in _RESHAPING and in_place
 
@@ -122,6 +134,9 @@ class Matcher:
         alone = not any(each.terms for each in self.clauses if each.mood != "effect")
         among = clause.matter if alone and clause.mood == "effect" else clause.object
         nouns = [word for word in among if word.role == "word"]
+        named = sorts_in(" ".join(word.text for word in clause.object))
+        if clause.mood == "effect" and "database" in named and "database" not in agent.sorts:
+            return False
         if not nouns or any(word.term in agent.terms for word in nouns):
             return True
         if agent in self.index.reviewers:
@@ -139,7 +154,8 @@ class Matcher:
                 return any(len(clause.unknown(terms, nouns)) < len(nouns) for terms in known)
             made = clause.object[-1].role in ("answer", "thing", "data")
             return made or any(
-                nouns[-1].term in self.subject.surroundings(other) for other in supplied
+                nouns[-1] not in clause.unknown(self.subject.surroundings(other), nouns)
+                for other in supplied
             )
         return _resemblance(agent, clause) >= _RESEMBLANCE
 
@@ -160,43 +176,6 @@ class Matcher:
             return own >= theirs
         return own > theirs and (follows or own[0] > 0)
 
-    def _team_answers(self, team: Team, clause: Clause) -> bool:
-        known = team.terms
-        if clause.mood == "effect":
-            return False
-        if clause.mood == "work" and clause.action != "count":
-            nouns = [word for word in clause.object if word.role == "word"]
-            strange = nouns and len(clause.unknown(known, nouns)) == len(nouns)
-            return clause.action in known and not (strange and not clause.has("measure"))
-        if clause.mood == "make":
-            # "A record" is a new thing to make, where "the records" are a subject to report on.
-            made = team.last.products if clause.has("indefinite") else known
-            return all(word.term in made for word in _product(clause) if word.role != "answer")
-        if clause.mood in ("aside", "condition") or (clause.conjunct and not clause.has("article")):
-            return True
-        # Users' own nouns are welcome in a question that is plainly about the team's data.
-        head = clause.object[-1:]
-        if head and head[0].role in ("data", "answer") and clause.words[-1].role != "word":
-            return True
-        opens_with_data = clause is self.clauses[0] and clause.words[0].role == "answer"
-        if opens_with_data and clause.has("article") and team in self.subject.named_teams:
-            return True
-        if all(each is clause or each.mood == "aside" for each in self.clauses):
-            return True
-        return (
-            not clause.unknown(known)
-            or clause.has("measure")
-            or any(
-                word.role == "pronoun" or word.text == "they"
-                for word in clause.words[clause.verb_at + 2 :]
-            )
-            or _is_follow_up(clause)
-            or any(w.text in WHICH or w.term == "why" for w in clause.words)
-            or (not clause.unknown(known, head) and any(w.text in EACH for w in clause.words))
-            or any(w.role == "word" and w.term in known for w in clause.words + clause.tail)
-            or (not head and clause.has("time") and bool(self.goal.period))
-        )
-
     def _only_qualifies(self, clause: Clause, chosen: list[Profile]) -> bool:
         """Whether a clause that no agent was picked for asks for nothing more."""
         if clause.mood == "condition" or (clause.mood == "aside" and not clause.object):
@@ -212,11 +191,11 @@ class Matcher:
         """Adds an agent for each demand that is left over; returns the clauses that none meets."""
         unmet = []
         for clause in self.clauses:
-            for term in clause.demands:
+            # Documents can speak of anything, so a question to them needs no outside knowledge.
+            quotable = self.subject.has_documents and clause.mood in ("ask", "aside")
+            for term in clause.demands if quotable else [*clause.demands, *clause.outside]:
                 own = [t for t in targets if any(c is clause for c in t.clauses)]
-                if any(
-                    term in self.subject.surroundings(target.agent) for target in own or targets
-                ):
+                if any(self._offers(target.agent, term, clause) for target in own or targets):
                     continue
                 if any(self._has_place_for(target.agent, clause) for target in own):
                     continue
@@ -226,6 +205,7 @@ class Matcher:
                     if a.terms.get(term, 0) >= EXEMPLIFIED
                 ]
                 able = [a for a in able if not a.spec.effects or term in a.actions]
+                able = [a for a in able if self._offers(a, term, clause)]
                 best = best_of(
                     able, lambda agent: self.subject.relevance(self.subject.surroundings(agent))
                 )
@@ -234,6 +214,14 @@ class Matcher:
                 else:
                     unmet.append(clause)
         return unmet
+
+    def _offers(self, agent: Profile, term: str, clause: Clause) -> bool:
+        """A team that reads a form, such as PDF, does not thereby write it."""
+        form = any(word.term == term and word.role == "medium" for word in clause.words)
+        if form and agent in self.index.team_members and clause.mood not in ("ask", "work"):
+            delivered = (w.term for name in agent.spec.deliverables for w in name_words(name))
+            return term in {*agent.products, *delivered}
+        return term in self.subject.surroundings(agent)
 
     @staticmethod
     def _has_place_for(agent: Profile, clause: Clause) -> bool:
@@ -251,23 +239,15 @@ class Matcher:
         return list(dict.fromkeys([*(t.agent for t in targets), *ends[:3], *others[:3]]))
 
 
+def _knows_object(agent: Profile, clause: Clause) -> bool:
+    return any(word.term in agent.terms for word in clause.object if word.role != "deed")
+
+
 def _stops_at(agent: Profile, clause: Clause) -> bool:
     """Whether a clause asks for "only" what one of the agent's examples does."""
     return any(w.text in ("only", "只") for w in clause.words) and any(
         phrase == clause.wording for phrase in agent.phrases
     )
-
-
-def _is_follow_up(clause: Clause) -> bool:
-    """A question that brings in no new thing, such as "and what are people unhappy about?"."""
-    opens = any(word.text in ("what", "who", "where") for word in clause.words[:3])
-    plain = not clause.has("article", "indefinite", "value") and clause.words[-1].role != "word"
-    return opens and plain and not clause.sequel
-
-
-def _product(clause: Clause) -> list[Word]:
-    """The noun for the thing to be made, if it is more than "a table" or "the figures"."""
-    return [word for word in clause.object[-1:] if word.role in ("word", "answer")]
 
 
 def _resemblance(agent: Profile, clause: Clause) -> float:

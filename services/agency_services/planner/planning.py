@@ -19,7 +19,7 @@ def plan_goal(
     text: str, index: Index, inputs: Sequence[Input] = (), parameters: Sequence[Parameter] = ()
 ) -> Plan:
     """Raises `Refused` unless the plan covers the whole goal and passes the checker."""
-    reading = read_request(text)
+    reading = read_request(text, index.knowing)
     plan = check_plan(draft(reading, index, inputs, parameters), index.catalog, inputs, parameters)
     return check_plan(
         within_limits(reading, plan.plan, index), index.catalog, inputs, parameters
@@ -78,7 +78,8 @@ def _honour_negations(reading: Reading, steps: list[Step]) -> None:
     for clause in reading.clauses:
         if clause.mood == "negated" and clause.action not in {"", "make", *asked}:
             nouns = {word.term for word in clause.object if word.role == "word"}
-            for step in steps:
+            # A document's writer gets the goal, and does many things besides.
+            for step in (step for step in steps if not step.agent.writes_document):
                 if clause.action in step.agent.actions and nouns <= step.agent.terms.keys():
                     raise Refused(
                         f"The goal says {reading.quoted(clause)}, but the rest of it needs "

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
+from agency.bindings import takes_source
 from agency.schemas import CARRIERS, Schema, misfit, parse_schema
 from agency.v1.spec_pb2 import AgentSpec
 from agency_services.planner.clauses import Clause
 from agency_services.planner.grammar import read_clauses
+from agency_services.planner.sorts import sorts_in
 from agency_services.planner.words import Word, name_words, read_words
 
 # How much a term says of an agent, by where its spec has it.
@@ -42,6 +44,8 @@ class Profile:
         """The verbs that those statements open with."""
         self.products: set[str] = set()
         """The things that those statements say it makes."""
+        self.dated = False
+        """Whether its examples speak of periods."""
         self._read_text()
 
     def __repr__(self) -> str:
@@ -53,9 +57,11 @@ class Profile:
         for clause in described:
             self.terms |= dict.fromkeys(clause.terms, DESCRIBED)
         self._state(described[:1])
+        self.sorts = sorts_in(" ".join([spec.description[:_MOST_TEXT], *spec.examples]))
         for example in spec.examples:
             clauses = _affirmed(example)
             self._state(clauses)
+            self.dated |= any(clause.has("time") for clause in clauses)
             # In "…by region or channel" the list tells how to slice, not what the subject is.
             sliced = {w.term for c in clauses if c.has_grouping for w in c.tail if not w.chinese}
             self.terms = dict.fromkeys(sliced - {""}, DESCRIBED) | self.terms
@@ -109,6 +115,11 @@ class Profile:
     @cached_property
     def has_effects(self) -> bool:
         return self.spec.effects or any(tool.effects for tool in self.spec.tools)
+
+    @cached_property
+    def sources(self) -> set[str]:
+        """The inputs that `-i` can fill."""
+        return {name for name, schema in self.takes.fields.items() if takes_source(schema)}
 
     @cached_property
     def destinations(self) -> set[str]:

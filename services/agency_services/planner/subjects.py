@@ -4,20 +4,34 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TypeVar
 
-from agency.bindings import bind_input, takes_source
+from agency.bindings import bind_input
 from agency.errors import Refused
 from agency.v1.plan_pb2 import Input
 from agency_services.planner.clauses import Clause
 from agency_services.planner.goals import Reading
 from agency_services.planner.index import Index, Team
 from agency_services.planner.profiles import EXEMPLIFIED, NAMED, Profile
-from agency_services.planner.words import name_words
+from agency_services.planner.sorts import sort_of
+from agency_services.planner.words import Word, name_words
 
 _NEAR = 0.97
-WHICH = ("which", "哪个", "哪些", "哪家")
 EACH = ("by", "per", "each", "各", "各个", "按", "每个")
-_ABOUT_DATA = (*WHICH, *EACH, "we", "our", "我们", "我们的")
-_CHANGES = {"fall", "ris", "unusual", "chang", "trend", "perform"}
+CHANGES = {"fall", "ris", "unusual", "chang", "trend", "perform", "compar"}
+_FISCAL = ("q1", "q2", "q3", "q4", "h1", "h2", "fy", "ytd", "quarter", "季度")
+_ABOUT_DATA = (
+    *_FISCAL,
+    *EACH,
+    "we",
+    "our",
+    "vs",
+    "against",
+    "versus",
+    "compared_to",
+    "compared_with",
+    "我们",
+    "我们的",
+)
+_MISFIT = 0.45  # what a team's score is worth when it reads another sort of source
 T = TypeVar("T")
 
 
@@ -33,6 +47,8 @@ class Subject:
         self.index, self.inputs = index, inputs
         self.reading, self.goal = reading, reading.goal
         self.clauses = [clause for clause in reading.clauses if clause.mood != "negated"]
+        self.sorts = {sort_of(given) for given in inputs} - {""}
+        self.has_documents = self.sorts == {"document"}
         self.context: dict[str, float] = {}
         for given in inputs:
             for word in name_words(f"{given.name} {given.file.name}"):
@@ -42,6 +58,8 @@ class Subject:
             heads = {w.start for w in clause.matter if w.role == "word" or w.text == "team"}
             for word in clause.matter:
                 weight = word.weight * (0.7 if word.end + 1 in heads and not word.chinese else 1)
+                weight = 0.8 if word.term in CHANGES else weight
+                weight /= 1 + (len(word.text) == 1)
                 self.context[word.term] = max(weight, self.context.get(word.term, 0))
         self.context.pop("", None)
 
@@ -75,6 +93,9 @@ class Subject:
             strange = {word.start for word in heads if not word.text.endswith(("ed", "ing"))}
             for word in words:
                 strength = team.terms.get(word.term, 0) if word.role in ("word", "beyond") else 0
+                # A common verb, or one Chinese character, means too many things.
+                strength *= len(word.text) > 1 and word.sense.verb not in ("ask", "shape")
+                strength *= not (word.sense.inflected and word.text.endswith("ed"))
                 # In a compound, the last noun is the subject.
                 modifies = word.end + (not word.chinese) in strange
                 if strength >= (NAMED if modifies else EXEMPLIFIED) and not (modifies and by_head):
@@ -85,29 +106,78 @@ class Subject:
         """The team that the goal as a whole is about; several if nothing tells them apart."""
         if chosen and all(c.mood == "aside" and not (c.verb_at >= 0 and c.terms) for c in rest):
             return []
-        teams = self.named_teams
         asked = [clause for clause in rest if clause.mood != "aside"]
-        # Where clauses name different teams, the first leads and the others join.
-        teams = [team for team in teams if self._is_named(team, asked[:1])] or teams
-        teams = [team for team in teams if self.takes_inputs(team.last)] or teams
-        teams = [team for team in teams if self._is_named(team, asked[:1], by_head=True)] or teams
-        if teams:
+        named = self.named_teams
+        named = [team for team in named if self.takes_inputs(team.last)] or named
+        if len(self.inputs) != 1 and not self.has_documents:
+            # Where clauses name different teams, the first leads and the others join.
+            named = [team for team in named if self._is_named(team, asked[:1])] or named
+            named = [t for t in named if self._is_named(t, asked[:1], by_head=True)] or named
+        workers = {agent for agent in chosen if not self._follows_others(agent)}
+        unnamed = [
+            team
+            for team in ([] if any(map(self._suits, named)) else self.index.teams)
+            if (team.members & workers if workers else self._could_be_about(team, rest))
+        ]
+        if self.named_teams:
+            rivals = list(dict.fromkeys([*named, *filter(self._suits, unnamed)]))
+            teams = best_of(rivals, lambda team: self._claim(team, rivals))
             teams = best_of(teams, lambda team: self.relevance(team.terms))
             teams = best_of(teams, lambda team: self.relevance(team.last.terms))
         else:
-            workers = {agent for agent in chosen if not self._follows_others(agent)}
-            teams = [
-                team
-                for team in self.index.teams
-                if (team.members & workers if workers else self._could_be_about(team, rest))
-            ]
             # Every team analyses and reports, so such words must not settle a tie.
             generic = {w.term for c in self.clauses for w in c.words if w.role == "answer"}
             telling = self.context.keys() - generic
             teams = best_of(
-                teams, lambda t: len(telling & t.terms.keys()) + 2 * self.takes_inputs(t.last)
+                [team for team in unnamed if self._suits(team)] or unnamed,
+                lambda t: (
+                    len(telling & t.terms.keys())
+                    + 2 * self.takes_inputs(t.last)
+                    + self._is_timely(t)
+                ),
             )
         return teams[:1] if all(team.last.spec.when for team in teams) else teams
+
+    def _claim(self, team: Team, rivals: Sequence[Team]) -> float:
+        """A word that is in every rival's examples counts the same for each."""
+        terms = {
+            term: EXEMPLIFIED
+            if all(rival.terms.get(term, 0) >= EXEMPLIFIED for rival in rivals)
+            else team.terms[term]
+            for term in self.context.keys() & team.terms.keys()
+        }
+        also_reads = any(self.sorts & {*member.sorts} for member in team.members)
+        nouns = (word.term for c in self.clauses for word in c.words if word.role == "word")
+        own = any(terms.get(term, 0) >= NAMED for term in nouns)
+        share = 1 if self._suits(team) or (also_reads and own) else _MISFIT
+        return (self.relevance(terms) + self._is_timely(team)) * share
+
+    def _is_timely(self, team: Team) -> bool:
+        """Whether both the goal and the team's examples speak of periods in such an input."""
+        dated = any(clause.has("time") for clause in self.clauses)
+        return dated and bool(self.sorts & team.sorts) and any(m.dated for m in team.members)
+
+    def can_read(self, agent: Profile) -> bool:
+        return all(self._suits(team) for team in self.index.teams if team.last is agent)
+
+    def _suits(self, team: Team) -> bool:
+        """False where the inputs are of sorts that other teams say they read, and it does not."""
+        if not team.sorts:
+            return not self.sorts & self.index.sorts - {"table"}
+        return not self.sorts or bool(self.sorts & team.sorts) or not self.sorts & self.index.sorts
+
+    def is_only_reader(self, team: Team) -> bool:
+        """Whether the inputs' sorts single it out among several teams."""
+        others = [each for each in self.index.teams if each is not team]
+        return bool(others and self.sorts & team.sorts) and not any(map(self._suits, others))
+
+    def may_ask(self, clause: Clause) -> bool:
+        """Documents can speak of anything, so any question may be one for them."""
+        return self.has_documents and clause.is_question
+
+    def is_facet(self, word: Word) -> bool:
+        """Whether some team slices its data by this, so that another's data may well have it."""
+        return any(word.term in team.terms for team in self.ranked_teams)
 
     def _follows_others(self, agent: Profile) -> bool:
         """Whether it works on what some team makes, and so says nothing of which team."""
@@ -122,25 +192,36 @@ class Subject:
         known = {term for term, strength in team.terms.items() if strength >= EXEMPLIFIED}
         if not any(clause.unknown(known) for clause in asked):
             return any(clause.terms or clause.has("thing", "data", "time") for clause in asked)
-        measured = any(term in known for clause in asked for term in _CHANGES & clause.terms.keys())
-        measured |= any(
-            clause.mood == "work" and clause.action in known for clause in self.clauses[:1]
-        )
-        dated = self.goal.period not in ("", "today")
+        measured = any(term in known for clause in asked for term in CHANGES & clause.terms.keys())
+        measured |= any(c.mood == "work" and c.action in known for c in self.clauses[:1])
+        # A date alone says nothing: "who won the cup in 2018?" has one too.
         timed = any(
-            clause.has("time")
-            and (clause.has("measure") or any(w.text in _ABOUT_DATA for w in clause.words))
+            (clause.has("time") or self.goal.period not in ("", "today"))
+            and (
+                clause.has("data", "answer", "thing")
+                or any(w.text in _ABOUT_DATA for w in clause.words)
+            )
             for clause in asked
         )
-        return (measured or dated or timed) if self.inputs else (measured and dated)
+        shown = self.is_only_reader(team) and any(
+            c.points or c.has("answer", "data") or c.terms.keys() & known or self.may_ask(c)
+            for c in self.clauses
+        )
+        # Too little to name a team, as in a compound, is enough for a question about an input.
+        hinted = any(
+            c.mood == "ask" and w.role == "word" and not w.sense.verb and w.term in known
+            for c in asked
+            for w in c.words
+        )
+        dated = self.goal.period not in ("", "today")
+        return (measured or timed or shown or hinted) if self.inputs else (measured and dated)
 
     def takes_inputs(self, agent: Profile) -> bool:
         """Whether each given input has a place at the start of the agent's chain."""
         places = [
-            (name, schema)
+            (name, member.takes.fields[name])
             for member in self.index.upstream(agent)
-            for name, schema in member.takes.fields.items()
-            if takes_source(schema)
+            for name in member.sources
         ]
         required = {name for member in self.index.upstream(agent) for name in member.takes.required}
 
@@ -169,7 +250,7 @@ class Subject:
 
         def is_subject(team: Team) -> bool:
             known = [word for word in foreign if team.terms.get(word.term, 0) >= EXEMPLIFIED]
-            if not known or not self._is_named(team, [clause]):
+            if not known or not self._is_named(team, [clause]) or not self._suits(team):
                 return False
             if len(self.inputs) != 1 or team.members & lead.members:
                 return len(known) > 1 or clause.mood != "aside" or len(self.inputs) > 1

@@ -2,11 +2,12 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import NamedTuple
+from string import ascii_lowercase
+from typing import Any, NamedTuple
 
 from agency.moments import fold
 
@@ -21,8 +22,10 @@ _PIECE = re.compile(
 _NUMERALS = re.compile("第?[零〇一二两三四五六七八九十]+")
 _SUFFIX = re.compile(r"(?<=...)(?:ations?|ated?|ates|ating|ings?|ed|(?<![su])s)$")
 _ADVERB = re.compile(r"...(?:al|e|t|ful|ous|ing|ed|r|ck|ab|gh)ly$")
+_FIRST_PERSON = re.compile(r"\b(?:me|my|myself)\b|我")
 _IRREGULAR = {"sold": "sell", "bought": "buy", "paid": "pay", "spent": "spend", "wrote": "write"}
 _LONGEST = 6
+_MOST_SLIPS = 12
 # One character is a verb only at the start of a phrase or before one of these.
 _AFTER_VERB = "一个份张封条篇首下给到成我出了好进"
 
@@ -74,15 +77,26 @@ def stem(word: str) -> str:
 
 
 @cache
+def _tables() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("lexicon.toml").read_text("utf-8"))
+
+
+@cache
+def channels() -> set[str]:
+    """The media that are places to put something, rather than forms to give it."""
+    return {stem(group.split()[0]) for group in _tables()["notions"]["channel"]}
+
+
+@cache
 def _lexicon() -> tuple[dict[str, Sense], dict[str, Sense], set[str]]:
     """Senses by spelling and by stem, and the beginnings of phrases."""
-    tables = tomllib.loads(files(__package__).joinpath("lexicon.toml").read_text("utf-8"))
+    tables = _tables()
     senses: dict[str, Sense] = {}
     for role, listed in (tables["grammar"] | tables["plain"]).items():
         senses |= {word: Sense(role, word * (role == "word")) for word in listed.split()}
     for role, groups in tables["notions"].items():
         for group in map(str.split, groups):
-            senses |= dict.fromkeys(group, Sense(role, stem(group[0])))
+            senses |= dict.fromkeys(group, Sense(role.replace("channel", "medium"), stem(group[0])))
     for verb, groups in tables["verbs"].items():
         for group in map(str.split, groups):
             deed = verb in ("work", "effect")
@@ -136,6 +150,35 @@ def read_words(text: str) -> list[Word]:
     return words
 
 
+def respelled(words: list[Word], known: Container[str]) -> list[Word]:
+    """Two letters swapped, one left out or one doubled. No slip is ever read as an effect."""
+    senses = _lexicon()[0]
+
+    def meant(text: str) -> Iterator[Sense]:
+        for at in range(1, len(text)):
+            start, end = text[:at], text[at:]
+            spellings = [
+                start + end[1:2] + end[0] + end[2:],
+                *(start + c + end for c in ascii_lowercase),
+            ]
+            for spelling in spellings + [start + end[1:]] * (end[0] == start[-1]):
+                if sense := senses.get(spelling):
+                    yield sense
+                elif stem(spelling) in known:
+                    yield Sense("word", stem(spelling))
+
+    odd = [
+        w.text for w in words if w.role == "word" and w.term not in known and w.text not in senses
+    ]
+    mended = {
+        text: next(
+            (s for s in meant(text) if s.verb != "effect" and (s.term or s.role == "time")), None
+        )
+        for text in [text for text in odd if text.isascii() and 5 < len(text) < 20][:_MOST_SLIPS]
+    }
+    return [word._replace(sense=mended.get(word.text) or word.sense) for word in words]
+
+
 def _read_chinese(run: str, offset: int) -> Iterator[Word]:
     """The lexicon's words, longest first. What lies between them becomes pairs of characters."""
     index = unknown_from = 0
@@ -154,6 +197,8 @@ def _chinese_word(run: str, index: int, at_boundary: bool) -> tuple[str, Sense |
     for end in range(min(index + _LONGEST, len(run)), index + 1, -1):
         if sense := senses.get(run[index:end]):
             return run[index:end], sense
+    if run[index + 1 : index + 2] in ("不", "没") and run[index + 2 : index + 3] == run[index]:
+        return run[index : index + 3], Sense("question")  # "大不大" asks whether it is large
     if numeral := _NUMERALS.match(run, index):
         return numeral[0], Sense("value")
     character, following = run[index], run[index + 1 : index + 2]
@@ -169,6 +214,15 @@ def _pairs(run: str, offset: int) -> Iterator[Word]:
     for index in range(max(len(run) - 1, bool(run))):
         pair = run[index : index + 2]
         yield Word(pair, offset + index, offset + index + len(pair), Sense("word", pair))
+
+
+def says(text: str, value: str) -> bool:
+    """As whole words, so that neither "me" is found in "summer" nor an address within another."""
+    value = fold(value).strip()
+    if value == "me":
+        return bool(_FIRST_PERSON.search(text))
+    pattern = rf"(?<![a-z0-9_@.+-]){re.escape(value)}(?![a-z0-9_@]|[.-][a-z0-9])"
+    return bool(value and re.search(pattern, text))
 
 
 def name_words(name: str) -> list[Word]:

@@ -164,6 +164,27 @@ def test_an_example_captures_a_parameter_from_the_goal(plan, words, to):
     assert tasks_of(plan(f"Analyse sales; {words}"))["send_mail"]["params"] == {"to": to}
 
 
+@pytest.mark.parametrize("goal", ["Analyse sales", "summarise the complaints"])
+def test_a_parameter_adds_the_agent_that_takes_it_and_the_result(plan, goal):
+    tasks = list(tasks_of(plan(goal, to="Bo", archive="vault")).values())
+    assert [(task["capability"], task["params"]) for task in tasks[-2:]] == [
+        ("send_mail", {"to": ["Bo"]}),
+        ("archive_report", {"archive": "vault"}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("goal", "message"),
+    [
+        ("Analyse sales but don't email it", "needs send_mail"),
+        ("count the words", 'No task in the plan takes the parameter "to"'),
+    ],
+)
+def test_a_parameter_adds_no_agent_that_is_forbidden_or_has_nothing_to_work_on(plan, goal, message):
+    with pytest.raises(Refused, match=message):
+        plan(goal, to="Bo")
+
+
 def test_a_given_parameter_wins_over_a_captured_one(plan):
     tasks = tasks_of(plan("Analyse sales and send it to Ana", to="Bo"))
     assert tasks["send_mail"]["params"] == {"to": ["Bo"]}

@@ -113,6 +113,20 @@ def test_a_goal_without_a_subject_goes_to_the_only_team():
         plan("Analyse this customer feedback and tell me what to fix first")
 
 
+@pytest.mark.parametrize("goal", ["who won the 2018 World Cup?", "去年的诺贝尔文学奖得主是谁？"])
+def test_a_date_does_not_make_a_goal_the_only_team_s(goal):
+    with pytest.raises(Refused, match="No agent can do"):
+        planner_of(*SALES, teams.audit_report)(goal)
+
+
+@pytest.mark.parametrize(
+    "question", ["which airline is best", "why is the sky blue", "哪家航空公司最好"]
+)
+def test_a_question_on_a_new_subject_is_a_gap(plan, question):
+    with pytest.raises(Refused, match=f'No agent can do "{question}"'):
+        plan(f"Analyse sales, and {question}?")
+
+
 def test_a_goal_without_a_subject_goes_where_the_input_points(plan):
     planned = plan("write a report", file(file_name="app_feedback.csv"))
     assert set(capabilities(planned)) == NEEDS["feedback"]

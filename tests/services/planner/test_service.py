@@ -1,3 +1,4 @@
+import asyncio
 import re
 from pathlib import Path
 
@@ -7,7 +8,9 @@ import agency_services.planner
 from agency import agent
 from agency.loading import installed_agents
 from agency.testing import run_team
-from tests.services.planner.conftest import capabilities, planner_of
+from agency_services.planner import index, roster
+from tests.services.planner.conftest import capabilities, file, planner_of
+from tests.services.planner.test_chaining import link
 from tests.services.planner.test_goals import GOALS
 
 
@@ -43,11 +46,57 @@ def test_the_installed_team_answers_its_goals_with_a_reviewed_report(installed, 
     assert (plan.tasks[-1].capability, bool(plan.tasks[-1].review)) == ("write_sales_report", True)
 
 
+async def test_many_agents_are_indexed_before_the_first_goal(host, monkeypatch):
+    built, loop, real = asyncio.Event(), asyncio.get_running_loop(), index.Index
+
+    def counted(specs):
+        made.append(real(specs))
+        loop.call_soon_threadsafe(built.set)
+        return made[-1]
+
+    made = []
+    monkeypatch.setattr(roster, "_PAUSE", 0.2)
+    monkeypatch.setattr(index, "Index", counted)
+    mesh = await host(count_words, *(link(f"step{n}", int, int) for n in range(100)))
+    await built.wait()
+    await mesh.plan("count the words", params={"text": "a b"})
+    assert len(made) == 1
+
+
 def test_a_goal_for_only_a_step_of_a_team_stops_there(installed):
     assert capabilities(installed("compute the figures as JSON only"))[-1] == "analyze_sales"
 
 
+@pytest.mark.parametrize(
+    ("goal", "files", "last"),
+    [
+        ("any drop yesterday?", ["a.db"], "write_orders_notice"),
+        ("any drop last month?", ["a.csv"], "write_sales_report"),
+        ("when was the bridge opened?", ["a.pdf", "b.md"], "write_research_report"),
+        ("sales by channel for last quarter", ["a.db"], "write_sales_report"),
+        ("did orders drop yesterday?", ["a.csv"], "write_orders_notice"),
+        ("compare these sources", ["a.csv", "b.csv"], "write_research_report"),
+    ],
+)
+def test_the_sort_of_input_chooses_a_team_unless_the_goal_names_one(installed, goal, files, last):
+    assert capabilities(installed(goal, *(file(file_name=name) for name in files)))[-1] == last
+
+
+@pytest.mark.parametrize(
+    ("goal", "params"),
+    [
+        ("Analyse sales", {"to": "a@example.com"}),
+        ("Analyse sales, email a@example.com the report", {}),
+    ],
+)
+def test_a_mail_is_sent_and_not_only_composed(installed, goal, params):
+    assert capabilities(installed(goal, **params))[-2:] == ["compose_mail", "send_mail"]
+
+
 def test_the_planner_holds_no_word_of_any_team():
     domain = re.compile(r"\b(sales|revenue|feedback|orders|customer)|销售|订单|反馈|客户", re.I)
-    sources = [p for p in Path(agency_services.planner.__file__).parent.iterdir() if p.is_file()]
+    folder = Path(agency_services.planner.__file__).parent
+    sources = [
+        p for p in (*folder.iterdir(), *folder.with_name("verifier").iterdir()) if p.is_file()
+    ]
     assert [path.name for path in sources if domain.search(path.read_text("utf-8"))] == []

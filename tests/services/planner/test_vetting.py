@@ -124,7 +124,7 @@ def test_an_effect_that_only_the_model_sees_in_the_goal_needs_approval():
         "Analyse sales, archive it", [["r"], ["x"]], [*team(), then("archive_report")]
     )
     read, notes = vetted(
-        "Analyse sales, stash it away", [["r"], ["x"]], [*team(), then("archive_report")]
+        "Analyse sales, tuck it away", [["r"], ["x"]], [*team(), then("archive_report")]
     )
     assert ("approval" in plain["x"], read["x"]["approval"]) == (False, True)
     assert "needs approval" in notes[0]

@@ -1,0 +1,98 @@
+"""Finds the verb of a segment, as its place among the words, or -1."""
+
+from agency_services.planner.clauses import DETERMINERS, Clause
+from agency_services.planner.segments import Segment
+from agency_services.planner.words import Word
+
+_PARTICLES = ("back", "down", "up", "out", "off")
+
+
+def english_verb(segment: Segment, host: Clause | None) -> int:
+    words = segment.words
+    for index, word in enumerate(words):
+        after = words[index + 1 : index + 3]
+        if word.sense.verb and not (word.role == "auxiliary" and _is_inverted(after)):
+            if index and _tells(words[index - 1], word):
+                break
+            if _reads_as_verb(word, after, segment, host):
+                return index
+            break
+        if word.role in ("thing", "data", "medium") and after and after[0].role in DETERMINERS[1:]:
+            return index
+        if word.role == "word":
+            timed = len(after) > 1 and after[1].role == "time"
+            acts_on = bool(after) and after[0].role in DETERMINERS and not timed
+            acts_on |= (
+                len(after) > 1 and after[0].text in _PARTICLES and after[1].role in DETERMINERS
+            )
+            commanded = segment.sequel and not word.text.endswith("s")
+            return index if (acts_on or commanded) and not word.text.endswith("ed") else -1
+        if word.role not in ("stop", "manner", "person", "value", "negation", "time"):
+            break
+    return -1
+
+
+def _tells(subject: Word, verb: Word) -> bool:
+    """As in "we raised prices" and "I run a shop", which ask for nothing."""
+    past = verb.sense.inflected and verb.text.endswith(("ed", "wrote", "bought", "paid"))
+    wish = verb.text.startswith(("want", "need", "d_", "would_", "wonder"))
+    own = subject.text in ("i", "we") or (past and subject.role in ("person", "manner"))
+    return own and not wish
+
+
+def _is_inverted(after: list[Word]) -> bool:
+    """True for "do we…?", and false for "do a review"."""
+    return bool(after) and after[0].role != "indefinite"
+
+
+def _reads_as_verb(word: Word, after: list[Word], segment: Segment, host: Clause | None) -> bool:
+    takes_object = bool(after) and after[0].role in (*DETERMINERS, "question")
+    if word.sense.inflected:
+        deed = word.role == "deed" and word.text.endswith(("ing", "ed"))
+        return deed or takes_object or word.role == "stop"
+    if not word.sense.nounlike or takes_object or segment.requested:
+        return True
+    if not after or after[0].role == "auxiliary":
+        return False
+    if word.sense.verb != "effect":
+        return after[0].role != "preposition" or after[0].text in ("on", "by", "for")
+    in_list = host is None or host.has_grouping
+    return (
+        after[0].text in ("more", "some", "all", "every", "new")
+        or (after[0].role == "value")
+        or (after[0].role not in ("preposition", "measure", "thing", "data") and not in_list)
+    )
+
+
+def chinese_verb(segment: Segment, host: Clause | None) -> int:
+    words = segment.words
+    asking = any(word.role == "question" or word.text == "为什么" for word in words)
+    fronted = any(word.text in ("把", "将", "给") for word in words)
+    weak = -1
+    for index, word in enumerate(words):
+        after = words[index + 1] if index + 1 < len(words) else None
+        if word.sense.verb:
+            noun = word.sense.nounlike and (asking or not (segment.requested or fronted))
+            if after and after.text == "的" and index:
+                continue
+            if after and after.sense.verb == "effect" and word.role == "answer" and fronted:
+                continue
+            if index and words[index - 1].text == "个" and after:
+                continue
+            # In "会议室预订业务的收入", the verb is part of a name.
+            inside = (
+                index and words[index - 1].role == "word" and not (fronted or segment.requested)
+            )
+            if inside and host is None and any(each.text == "的" for each in words[index:]):
+                continue
+            if word.text in ("要", "想要", "需要", "邮件") or (
+                word.role == "answer" and index and not after
+            ):
+                weak = index if weak < 0 and not asking else weak
+            elif not noun and not (asking and word.sense.verb in ("make", "effect") and index):
+                return index
+        elif word.role == "word" and after and after.role == "indefinite" and not asking:
+            before_deed = any(each.role == "deed" for each in words[index + 2 : index + 3])
+            if not before_deed:
+                return index
+    return weak
