@@ -384,6 +384,14 @@ def conformance(
 
 
 @command
+def mcp(agents: AgentFiles = None) -> int:
+    """Serve MCP on standard input and output, for an assistant."""
+    from agency_cli import assistants
+
+    return assistants.mcp(agents or [])
+
+
+@command
 def migrate() -> int:
     """Bring the journal's tables up to date. An orchestrator also does so when it starts."""
     from agency_cli import serving

@@ -15,6 +15,7 @@ from agency.rpc import Connection
 from agency_services.gateway.console.routes import console_routes
 from agency_services.gateway.console.sessions import Tickets
 from agency_services.gateway.guard import PROBE, Guard
+from agency_services.gateway.protocols import protocol_routes
 
 _STATUSES = {
     "INVALID_ARGUMENT": 400,
@@ -40,7 +41,7 @@ def create_app(server: str, hosts: Iterable[str] = (), tickets: Tickets | None =
 
     routes: list[BaseRoute] = [Route(PROBE, _probe), *console_routes(tickets or Tickets())]
     return Starlette(
-        routes=routes,
+        routes=[*protocol_routes(), *routes],
         middleware=[Middleware(Guard, hosts)],
         exception_handlers={AgencyError: _failure},
         lifespan=lifespan,

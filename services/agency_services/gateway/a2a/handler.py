@@ -1,0 +1,164 @@
+"""A2A's methods, each as calls to the mesh with the caller's token."""
+
+import uuid
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, contextmanager
+from typing import Any, NoReturn
+
+from a2a.server.context import ServerCallContext
+from a2a.server.events import Event
+from a2a.server.request_handlers.request_handler import RequestHandler
+from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
+from a2a.types import a2a_pb2 as a2a
+from a2a.utils import errors
+from a2a.utils.proto_utils import validate_proto_required_fields
+from starlette.requests import Request
+from starlette.responses import Response
+
+from agency.client import Mesh
+from agency.errors import AgencyError, NotFound, Outdated, Refused
+from agency.runs import Run
+from agency_services.gateway.a2a import messages
+from agency_services.gateway.a2a.card import agent_card, base_url
+from agency_services.gateway.a2a.tasks import TaskView
+from agency_services.gateway.delegation import UNFINISHED, progress
+
+_NO_PUSH = "The gateway calls no URL. Stream the task, or get it."
+
+
+async def serve(request: Request, mesh: Mesh) -> Response:
+    handler = _Handler(mesh, base_url(request))
+    return await JsonRpcDispatcher(handler, enable_v0_3_compat=True).handle_requests(request)
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except Refused as error:
+        raise errors.InvalidParamsError(str(error), {"status": error.status}) from None
+    except AgencyError as error:
+        raise errors.InternalError(str(error), {"status": error.status}) from None
+
+
+class _Handler(RequestHandler):
+    def __init__(self, mesh: Mesh, base: str) -> None:
+        self._mesh, self._base = mesh, base
+
+    async def on_message_send(
+        self, params: a2a.SendMessageRequest, context: ServerCallContext
+    ) -> a2a.Task:
+        with _translated():
+            run, note = await self._receive(params)
+            if run.state in UNFINISHED and not (note or params.configuration.return_immediately):
+                run = await self._mesh.get(run.run_id, wait=True)
+            return await self._view(run).task(note)
+
+    async def on_message_send_stream(
+        self, params: a2a.SendMessageRequest, context: ServerCallContext
+    ) -> AsyncGenerator[Event, None]:
+        with _translated():
+            async with aclosing(self._follow(*await self._receive(params))) as events:
+                async for event in events:
+                    yield event
+
+    async def on_subscribe_to_task(
+        self, params: a2a.SubscribeToTaskRequest, context: ServerCallContext
+    ) -> AsyncGenerator[Event, None]:
+        with _translated():
+            run = await self._run(params.id)
+            if run.state not in (*UNFINISHED, "blocked"):
+                raise errors.UnsupportedOperationError(f"The run is {run.state}. Use GetTask.")
+            async with aclosing(self._follow(run)) as events:
+                async for event in events:
+                    yield event
+
+    async def on_get_task(self, params: a2a.GetTaskRequest, context: ServerCallContext) -> a2a.Task:
+        with _translated():
+            return await self._view(await self._run(params.id)).task()
+
+    async def on_cancel_task(
+        self, params: a2a.CancelTaskRequest, context: ServerCallContext
+    ) -> a2a.Task:
+        with _translated():
+            try:
+                run = await self._mesh.cancel((await self._run(params.id)).run_id)
+            except Outdated as error:
+                raise errors.TaskNotCancelableError(str(error)) from None
+            return await self._view(run).task()
+
+    async def on_get_extended_agent_card(
+        self, params: a2a.GetExtendedAgentCardRequest, context: ServerCallContext
+    ) -> a2a.AgentCard:
+        with _translated():
+            return await agent_card(self._base, self._mesh)
+
+    async def on_list_tasks(self, params: Any, context: ServerCallContext) -> NoReturn:
+        raise errors.UnsupportedOperationError("Tasks are not listed here. Use `agency runs`.")
+
+    async def _no_push(self, params: Any, context: ServerCallContext) -> NoReturn:
+        raise errors.PushNotificationNotSupportedError(_NO_PUSH)
+
+    on_create_task_push_notification_config = on_get_task_push_notification_config = _no_push
+    on_list_task_push_notification_configs = on_delete_task_push_notification_config = _no_push
+
+    async def _receive(self, params: a2a.SendMessageRequest) -> tuple[Run, str]:
+        """The run once the message has had its effect, and why it had none, if so."""
+        validate_proto_required_fields(params)
+        if params.configuration.HasField("task_push_notification_config"):
+            raise errors.PushNotificationNotSupportedError(_NO_PUSH)
+        message, note = params.message, ""
+        if not message.task_id:
+            started = await messages.start(self._mesh, message)
+            run = await self._mesh.get(started.run_id)
+            if run.state in UNFINISHED:
+                run.message.cursor = started.message.cursor
+            return run, note
+        run = await self._run(message.task_id)
+        if message.context_id not in ("", messages.context_of(run)):
+            raise Refused("The task belongs to another context. Send its own, or none.")
+        try:
+            await messages.settle(self._mesh, run, message)
+        except Refused as error:
+            if not run.waiting:
+                raise errors.UnsupportedOperationError(str(error)) from None
+            note = f"Nothing was decided. {error}"
+        return await self._mesh.get(run.run_id), note
+
+    async def _follow(self, run: Run, note: str = "") -> AsyncGenerator[Event, None]:
+        """The task, its progress, its artifacts, and last the status that it comes to rest in."""
+        view = self._view(run)
+        yield a2a.Task(
+            id=run.run_id,
+            context_id=view.ids["context_id"],
+            status=(await view.task(note)).status
+            if run.waiting
+            else view.status("running", [], ""),
+            metadata={"trace_id": run.trace_id},
+        )
+        while run.state in UNFINISHED:
+            async with aclosing(progress(self._mesh, run)) as lines:
+                async for line, event in lines:
+                    status = view.status("running", [a2a.Part(text=line)], uuid.uuid4().hex)
+                    about = {
+                        "task": event.task_id,
+                        "event": event.event,
+                        "fraction": event.fraction,
+                    }
+                    yield a2a.TaskStatusUpdateEvent(status=status, metadata=about, **view.ids)
+            run = await self._mesh.get(run.run_id)
+            if run.state == "interrupted":
+                break
+        task = await self._view(run).task(note)
+        for artifact in task.artifacts:
+            yield a2a.TaskArtifactUpdateEvent(artifact=artifact, last_chunk=True, **view.ids)
+        yield a2a.TaskStatusUpdateEvent(status=task.status, **view.ids)
+
+    async def _run(self, task_id: str) -> Run:
+        try:
+            return await self._mesh.get(task_id)
+        except NotFound as error:
+            raise errors.TaskNotFoundError(str(error)) from None
+
+    def _view(self, run: Run) -> TaskView:
+        return TaskView(self._mesh, run, self._base)

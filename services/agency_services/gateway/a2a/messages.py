@@ -1,0 +1,109 @@
+"""What a message asks for: a new run, or a decision on one that waits."""
+
+from typing import Any
+
+from a2a.types.a2a_pb2 import Message, Part
+
+from agency import payloads
+from agency.client import Mesh
+from agency.errors import Refused
+from agency.references import File
+from agency.runs import Run
+from agency_services.gateway.a2a.parts import data_of
+from agency_services.gateway.delegation import Order, Shape, checked, connection_input
+
+_CONTEXT = "a2a_context"
+_YES_NO = {"yes": "approve", "no": "reject"}
+
+
+class _Order(Order):
+    capability: str = ""
+    connection: str = ""
+
+
+class _Decision(Shape):
+    request_id: str = ""
+    answer: str = ""
+    comment: str = ""
+
+
+def context_of(run: Run) -> str:
+    """The context that the caller chose is kept with the run."""
+    try:
+        return str(payloads.loads(run.message.origin.client_data)[_CONTEXT])
+    except (ValueError, TypeError, KeyError):  # it chose none, or another client started the run
+        return run.run_id
+
+
+def _is_file(part: Part) -> bool:
+    return part.HasField("raw") or part.HasField("url") or bool(part.filename)
+
+
+def _words(message: Message) -> str:
+    return "\n".join(p.text for p in message.parts if p.text and not _is_file(p)).strip()
+
+
+def _data(message: Message) -> Any:
+    found = [data_of(p) for p in message.parts if p.HasField("data") and not _is_file(p)]
+    if len(found) > 1:
+        raise Refused("The message has several data parts. Merge them, or give each a filename.")
+    return found[0] if found else {}
+
+
+def _input(part: Part) -> tuple[str, Any]:
+    name = str(part.metadata["input"]) if "input" in part.metadata else ""
+    if part.HasField("url"):
+        return name, connection_input(part.url)
+    if not part.filename:
+        raise Refused("A file part has no filename, which tells its type. Add one, as sales.csv.")
+    content = payloads.dumps(data_of(part)) if part.HasField("data") else part.raw or part.text
+    return name, File.from_bytes(part.filename, content)
+
+
+async def start(mesh: Mesh, message: Message) -> Run:
+    order = checked(_Order, _data(message))
+    inputs = [_input(part) for part in message.parts if _is_file(part)]
+    if order.connection:
+        inputs.append(("", connection_input(f"@{order.connection.removeprefix('@')}")))
+    kept = payloads.dumps({_CONTEXT: message.context_id}) if message.context_id else b""
+    request_id = f"a2a/{message.message_id}"
+    return await order.start(mesh, _words(message), order.capability, inputs, request_id, kept)
+
+
+async def settle(mesh: Mesh, run: Run, message: Message) -> None:
+    """`run` must have been read first: a repeat then either shows below or settles the same."""
+    mark, opened = f"(A2A message {payloads.excerpt(message.message_id)})", 0
+    async for event in mesh.events(run.run_id, follow=False):
+        opened += event.event == "request_opened"
+        if event.event == "request_settled" and event.data.get("comment", "").endswith(mark):
+            return
+    if not run.waiting:
+        raise Refused(f"The run is {run.state} and waits for nothing.")
+    if any(map(_is_file, message.parts)):
+        raise Refused("A run takes no more files. Send them in a message without a task id.")
+    data, words = _data(message), _words(message)
+    decision = checked(_Decision, data) if data else _spoken(run, words)
+    if not decision.request_id:
+        decision.request_id = _only_request(run, opened)
+    comment = f"{decision.comment} {mark}".strip()
+    await mesh.answer(run.run_id, decision.answer, decision.request_id, comment=comment)
+
+
+def _spoken(run: Run, words: str) -> _Decision:
+    """An option, then perhaps a request's id. The mesh refuses whatever is not an option."""
+    option, _, request_id = words.rstrip(".!").casefold().rpartition(" ")
+    for request in run.waiting:
+        if request.request_id == request_id and option in map(str.casefold, request.options):
+            return _Decision(request_id=request_id, answer=words.rpartition(" ")[0])
+    if run.waiting[0].kind == "approval":
+        plain = words.rstrip(".!").casefold()
+        return _Decision(answer=_YES_NO.get(plain, plain))
+    return _Decision(answer=words)
+
+
+def _only_request(run: Run, opened: int) -> str:
+    request = run.waiting[0]
+    # The sender may have seen only an earlier request, which someone else has settled since.
+    if len(run.waiting) > 1 or (request.kind != "question" and opened > 1):
+        raise Refused("The run has had several requests, so the reply must name its own.")
+    return request.request_id

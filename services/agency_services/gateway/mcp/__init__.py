@@ -1,0 +1,1 @@
+"""The MCP server, for the gateway and for `agency mcp`."""
