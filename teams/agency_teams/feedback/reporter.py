@@ -35,6 +35,12 @@ from agency_teams.feedback.records import FeedbackAttribution, FeedbackItems, Fe
         "what should we improve, going by the reviews?",
         "classify, sort or categorise the feedback by module and sentiment",
         "how do guests feel: satisfied, positive or negative?",
+        "what do buyers, players, patients or employees love, hate, praise or gripe about?",
+        "what are the concerns, opinions and mood of reviewers and respondents?",
+        "what do our customers want, wish for or struggle with?",
+        "are they happy or frustrated, going by the ratings, remarks and questionnaire?",
+        "which helpdesk tickets or bug reports should go on the backlog or roadmap?",
+        "what do testers and students keep asking for, mentioning or moaning about?",
         "分析这些客户反馈",
         "告诉我应该先修复、优先解决什么问题",
         "告诉我先改什么、先修哪里、最该处理哪个",
@@ -49,6 +55,10 @@ from agency_teams.feedback.records import FeedbackAttribution, FeedbackItems, Fe
         "给评论分类并做情感分析",
         "这些评论里大家最不满意、最喜欢的是什么？",
         "提取问题，归因并分析情绪",
+        "买家、住客、玩家、学员和员工的好评与差评，夸什么、骂什么？",
+        "提炼调查问卷开放题的诉求、槽点和态度，列出整改顺序",
+        "哪些问题被反复提到？",
+        "客诉、售后、退订退货备注和客服记录里的正负面情绪、满意度如何？",
     ],
 )
 def write_feedback_report(

@@ -30,12 +30,14 @@ from agency_teams.orders.narrative import Narrative
         "monitor daily orders and flag a dip or slump",
         "were yesterday's orders normal for that weekday?",
         "investigate the decline in orders placed and recommend countermeasures",
+        "did purchases, checkouts or transactions dip, and on which platform, channel or city?",
         "看看昨天的订单有没有下降",
         "如果下降了，写出原因和改进措施",
         "昨天订单量是不是比平时少？",
         "检查昨日单量是否下滑，分析原因并给出对策",
         "查一下数据库里昨天的订单数正常吗",
         "每日订单监控，下单量下跌时给出解决办法和补救建议",
+        "昨天有没有掉单？单子、单数少在哪个渠道、地区或城市，怎么应对？",
     ],
 )
 def write_orders_report(judgement: OrderJudgement, counts: OrderCounts, ctx: Context) -> AnyReport:

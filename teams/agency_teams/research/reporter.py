@@ -26,6 +26,10 @@ from agency_teams.research.record import Record
         "cross-reference the PDFs and web pages for inconsistencies",
         "check these accounts against each other",
         "does anyone else back up what the whitepaper or study says?",
+        "do the filings, memos, minutes, transcripts and testimony match or tell the same story?",
+        "show the agreement, disagreement, mismatches and consensus",
+        "reconcile the competing versions",
+        "which assertions hold up, and which are unverified or unsupported?",
         "交叉核对这些来源",
         "逐条比对这几份研报和白皮书的结论与观点，标明佐证、分歧和孤证",
         "交叉验证这几份资料",
@@ -35,6 +39,7 @@ from agency_teams.research.record import Record
         "比对多个信息源，做事实核查",
         "哪些说法得到其他来源的印证？",
         "根据这些文献调研这个问题并给出证据",
+        "这几份报道、论文、纪要和合同对得上吗？哪些站得住，哪些只是一家之言？",
     ],
 )
 def write_research_report(

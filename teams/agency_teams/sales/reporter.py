@@ -38,6 +38,9 @@ from agency_teams.sales.narrative import compose
         "report on units sold, sales volume, income or profit",
         "highlight the biggest movers and the key drivers",
         "give an overview with insights and recommend actions",
+        "how are takings, bookings, shipments, GMV and subscriptions developing?",
+        "which customers or clients account for the decline?",
+        "which SKUs, brands, branches, dealers or reps sold best?",
         "请处理销售数据，找出同比和环比的异常波动",
         "生成一份包含图表的报告",
         "整理一份上季度的销售分析",
@@ -53,6 +56,9 @@ from agency_teams.sales.narrative import compose
         "画图展示每月销售变化",
         "总结年度销售表现并给出建议",
         "哪些产品和城市的增幅或降幅最大？",
+        "各大区、经销商的流水、出货量和发货量怎么样？",
+        "哪些客户的采购额下滑了？",
+        "最近生意如何，成交额、利润、毛利和销售量有什么变化？",
     ],
 )
 def write_sales_report(analysis: SalesAnalysis, ctx: Context) -> AnyReport:
