@@ -23,10 +23,17 @@ _STRAY_DISTANCE = 300  # days; a slip in the year moves a date by about a year o
 
 
 class Coverage:
-    """`rows` counts the rows of each day that has any. `cadence` is found unless it is given."""
+    """`rows` counts the rows of each day that has any. `cadence` is found unless it is given.
+
+    If they are only some of a table's rows, `recorded` is the whole table's first and last day.
+    """
 
     def __init__(
-        self, rows: Mapping[date, int], as_of: date, cadence: Cadence | None = None
+        self,
+        rows: Mapping[date, int],
+        as_of: date,
+        cadence: Cadence | None = None,
+        recorded: Span | None = None,
     ) -> None:
         self.strays = _strays(rows, as_of)
         """The last few days, if they lie so far after the rest that they must be mistyped."""
@@ -48,10 +55,18 @@ class Coverage:
         self.gaps = [lull for lull in lulls if self.cadence == "day" and self._is_gap(lull)]
         """Runs of days without rows that chance does not explain."""
         self._holes = [gap for gap in self.gaps if _is_hole(gap)]
+        if recorded and self.cadence == "day":
+            before, after = Span(recorded.start, days[0] - DAY), Span(days[-1] + DAY, recorded.end)
+            self.extent = Span(
+                days[0] if self._is_unlikely(before) else recorded.start,
+                days[-1] if self._is_unlikely(after) else recorded.end,
+            )
+
+    def _is_unlikely(self, lull: Span) -> bool:
+        return lull.days > _LONGEST_LULL or self._chance(lull.each_day()) < _IMPLAUSIBLE
 
     def _is_gap(self, lull: Span) -> bool:
-        unlikely = lull.days > _LONGEST_LULL or self._chance(lull.each_day()) < _IMPLAUSIBLE
-        return lull.days >= _SHORTEST_GAP and unlikely
+        return lull.days >= _SHORTEST_GAP and self._is_unlikely(lull)
 
     def _chance(self, days: Iterable[date]) -> float:
         """That none of these days has a row, had they been recorded."""
@@ -71,7 +86,7 @@ class Coverage:
         if self.cadence != "day":
             slots = periods_in(span, self.cadence)
             return all(span.holds(slot) and self.dated_days(slot) for slot in slots)
-        outside = [Span(date.min, self.days[0] - DAY), Span(self.days[-1] + DAY, date.max)]
+        outside = [Span(date.min, self.extent.start - DAY), Span(self.extent.end + DAY, date.max)]
         for stretch in filter(None, map(span.overlap, [*outside, *self._holes])):
             too_long = stretch.days > min(_MOST_UNSEEN, span.days / 2)
             if too_long or self._chance(stretch.each_day()) < _PLAUSIBLE:

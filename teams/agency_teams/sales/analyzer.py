@@ -113,7 +113,8 @@ def analyze_sales(
             if not ledger.days:
                 raise _no_rows(columns, dataset, where)
             today = as_of or ctx.now.date()
-            coverage = Coverage(ledger.activity(), today, _cadence(dates))
+            recorded = columns.recorded(dates) if kept else None
+            coverage = Coverage(ledger.activity(), today, _cadence(dates), recorded)
             if factors and not measure and coverage.cadence == "month" and runs_up(ledger):
                 raise _running_total(" * ".join(factors))
             ledger.sheet.dataset = dataset.model_copy(update={"cadence": coverage.cadence})
@@ -126,7 +127,11 @@ def analyze_sales(
             return done, done.findings()
 
         done, findings = study(conditions)
-        named = () if where else scope.named_members(ctx.goal.text, done)
+        named: tuple[Condition, ...] = ()
+        if not where:
+            labels = columns.labels([*done.dimensions, *(c.column for c in conditions)])
+            others = scope.members_in_goal(db, clean, ctx.goal.text, labels)
+            named = scope.named_members(ctx.goal.text, done, others)
         failures = scope.without_failures(columns, done.ledger, settled)
         if narrower := named + scope.without_totals(done, findings) + failures:
             done, findings = study(conditions + narrower)

@@ -24,11 +24,13 @@ class Brief(BaseModel):
     """As the goal's words suggest."""
     direction: Literal[-1, 0, 1] = 0
     """The goal asks about a fall or a rise."""
+    ranking: bool = False
+    """The goal asks which members are largest."""
     by: list[str] = []
     named: list[str] = []
     """The columns that the goal speaks of, by their own names or by other words for them."""
     absent: list[str] = []
-    """What the goal asks about that no column seems to hold."""
+    """What the goal asks about that no column seems to hold, or that totals do not show."""
 
 
 def read_brief(
@@ -49,9 +51,10 @@ def read_brief(
         grain=grain,
         grains=[name for name, said in words.GRAINS.items() if goal in said],
         direction=0 if falls == rises else -1 if falls else 1,
+        ranking=goal in words.RANKING,
         by=list(dict.fromkeys(find_column(n, columns, "by") for n in listed if n and n.strip())),
         named=_named_columns(goal, columns),
-        absent=[] if by else _absent(goal, columns),
+        absent=([] if by else _absent(goal, columns)) + _beyond(goal, columns),
     )
 
 
@@ -62,6 +65,7 @@ def mentions(goal: str, name: str) -> bool:
 
 def _absent(goal: str, columns: list[str]) -> list[str]:
     families = dict(zip(words.FAMILY_NAMES, words.FAMILIES, strict=True))
+    columns = [column for column in columns if column not in words.RATE]
     topics = {"profit": (words.PROFIT,), **(families if goal in words.SPLIT else {})}
     return [
         topic
@@ -69,6 +73,11 @@ def _absent(goal: str, columns: list[str]) -> list[str]:
         if any(goal in group for group in groups)
         and not any(column in group for group in groups for column in columns)
     ]
+
+
+def _beyond(goal: str, columns: list[str]) -> list[str]:
+    planned = goal in words.PLANNED and any(column in words.PLANNED for column in columns)
+    return ["ratios"] * (goal in words.RATIOS) + ["plan"] * planned
 
 
 def _named_columns(goal: str, columns: list[str]) -> list[str]:

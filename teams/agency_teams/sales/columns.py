@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
+from datetime import date
 
 from agency import InputError
 from agency.errors import suggest
-from agency_kit.facts import Condition, Dates, find_column
+from agency_kit.facts import Condition, Dates, Span, find_column
 from agency_kit.tables import Ask, CleanTable, Profile, month_number
 from agency_teams.sales import vocabulary as words
 from agency_teams.sales.brief import Brief, mentions
@@ -84,6 +85,8 @@ class Columns:
             name = column.name
             return (
                 column.min != column.max,
+                # "Date" is in "year to date", and "Month" in nearly every goal.
+                mentions(self.goal, name) and name in words.DATE and not words.DATE.is_all_of(name),
                 column.missing * 2 < self.table.accounting.used,
                 name not in words.OTHER_DATE,
                 name in words.SALE_DATE or fold(name) in ("date", "日期"),
@@ -94,6 +97,13 @@ class Columns:
         tied = [column.name for column in dated if merit(column) == best]
         tied = [name for name in tied if mentions(self.goal, name)] or tied
         return Dates(column=self._settle("date", "date columns", tied))
+
+    def recorded(self, dates: Dates) -> Span | None:
+        """The first and last day of all rows, whatever the filter."""
+        column = self.all.get(dates.column)
+        if not (column and column.min and column.max):
+            return None
+        return Span(date.fromisoformat(column.min[:10]), date.fromisoformat(column.max[:10]))
 
     def _given_dates(self, given: str) -> Dates:
         columns = self._listed(given, "[,+]", "date")
@@ -318,6 +328,11 @@ class Columns:
         unnamed = [c for c in usable if not _family(c.name) and c.name not in chosen]
         few = [c.name for c in unnamed if (c.distinct or 0) <= _FEW_MEMBERS and not c.identifier]
         return [*chosen, *few][:most]
+
+    def labels(self, taken: Sequence[str]) -> list[str]:
+        """The other columns of places, products and the like, whose members a goal may name."""
+        texts = [c for c in self.filled if c.type == "text" and c.name not in taken]
+        return [column.name for column in texts if _family(column.name) and self._divides(column)]
 
     def _divides(self, column: Profile) -> bool:
         name, distinct = column.name, column.distinct or 0

@@ -223,12 +223,16 @@ def mix(found: Findings, say: Phrases) -> Iterator[Block]:
         yield Block(grid=_grid(title if place else "", header, rows, [1, 2]))
 
 
+def and_season(found: Findings, say: Phrases) -> str:
+    return say("and_season") if found.seasonal and found.grain != "year" else ""
+
+
 def swings(found: Findings, say: Phrases) -> Iterator[Block]:
     if not found.swings:
         return
     context = [say("range", found.typical_move, found.wide_move)] if found.wide_move else []
     if found.judged:
-        context.append(say("meaning", season=say("and_season") if found.seasonal else ""))
+        context.append(say("meaning", season=and_season(found, say)))
         context += [] if found.seasonal else [say("no_season")]
     yield Block(text=say.sentences(*context))
     timeline = _timeline(found, say, max(_MOST_COLUMNS, PER_YEAR[found.grain]))

@@ -70,6 +70,7 @@ def _summary(found: Findings, say: Phrases, brief: Brief) -> Iterator[Block]:
     if len(tiles := list(_tiles(found, say))) > 1:
         yield Block(tiles=tiles)
     points = [say(f"absent_{kind}") for kind in brief.absent]
+    points += [say("leader", shares[0].total) for shares in found.mix[: brief.ranking]]
     points += [say("incomplete", found.asked)] * headline.partial
     missing = [g for g in found.gaps if span and (gap := say.fact(g).span) and gap.overlap(span)]
     points += [say("gaps", text=part(gap, "period")) for gap in missing if headline.partial]
@@ -152,7 +153,7 @@ def _judgement(found: Findings, say: Phrases) -> Iterator[str]:
     span, focused = say.fact(headline.total).span, found.period_basis != "none"
     single = span is not None and span.grain == found.grain
     if headline.outlier and single:
-        season = say("and_season") if found.seasonal else ""
+        season = exhibits.and_season(found, say)
         typical = found.typical_move and say("typical", found.typical_move)
         yield say.sentences(say("verdict", headline.outlier, season=season), typical)
     if not _has_inner_periods(found, say):

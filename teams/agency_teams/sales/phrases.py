@@ -51,8 +51,9 @@ class Phrases:
         return self.sheet.facts[name]
 
     def change(self, move: Move) -> str:
-        """The percentage, or the difference where the base allows none."""
-        return move.difference if self.fact(move.change).value is None else move.change
+        """The percentage, or the difference where a loss or an empty base makes nonsense of it."""
+        unfit = self.fact(move.change).value is None or self.fact(move.total).sign < 0
+        return move.difference if unfit else move.change
 
     def number(self, name: str) -> Decimal:
         return self.fact(name).number or Decimal(0)

@@ -1,15 +1,30 @@
 """Filters that the goal or the data itself calls for. The report states each under its title."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
 
 from agency_kit.facts import Condition, Ledger
+from agency_kit.tables import CleanTable, identifier, literal, one_row, rows_sql
 from agency_teams.sales import vocabulary as words
 from agency_teams.sales.columns import Columns, Factors
 from agency_teams.sales.findings import Findings
 from agency_teams.sales.study import Study
 
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
 _MOST_KINDS = 30
+_QUICK_ROWS = 200_000
+_NAME = re.compile(r"\s[A-Z][a-z]|[^\x00-\x7f]")
+_WITHIN = re.compile(r"\b(in|for|at|of|from|did|and|vs|versus|compare|only) (the |our )?$")
+_SUBJECT = re.compile(r"( s)?( \w+)? (sales|revenue|profit)\b")
+_WITHOUT = re.compile(
+    r"\b(exclud\w+|except|without|apart|outside|other than|not|leave out|ignor\w+)"
+    r"( for| from| of| in)? (the |our )?$|(除了?|除去|去掉|不含|不包括|不包含) ?$"
+)
 
 
 def one_kind(
@@ -47,29 +62,58 @@ def without_failures(
     )
 
 
-def named_members(goal: str, study: Study) -> tuple[Condition, ...]:
-    """For a goal such as "sales in Davenport" or "华东的销售分析"."""
-    text = words.fold(goal)
-    if goal in words.EXCLUDING:
-        return ()
-    for column in study.dimensions:
-        named = []
-        for member in study.ledger.known_members(column):
-            name = words.fold(member)
-            if len(name) < 2 + name.isascii() or name not in text or name.isdigit():
-                continue
-            if any(
-                common.is_all_of(name) for common in (words.ORDINARY, words.SALES, words.AMOUNT)
-            ):
-                continue
-            placed = rf"\b(?:in|for|at|of|from|did|and|vs) (?:the |our )?{re.escape(name)}\b"
-            if not name.isascii() or re.search(
-                rf"{placed}|\b{re.escape(name)} (?:sales|revenue)", text
-            ):
-                named.append(member)
-        if named:
-            return (Condition(column=column, values=tuple(named)),)
-    return ()
+def named_members(
+    goal: str, study: Study, others: Mapping[str, list[str]]
+) -> tuple[Condition, ...]:
+    """For a goal such as "tea sales in Davenport", "without the West" or "华东的销售分析".
+
+    `others` has members of columns that are not among the study's dimensions.
+    """
+    text, found = words.fold(goal), []
+    known = {column: study.ledger.known_members(column) for column in study.dimensions}
+    candidates = [
+        (column, member, name)
+        for column, members in {**known, **others}.items()
+        for member in members
+        if (name := words.fold(member)) in text and _is_telling(name)
+    ]
+    # "West" is not meant in "West Virginia", and a name stands for one column only.
+    spoken: dict[str, list[tuple[str, str, str]]] = {}
+    for column, member, name in sorted(candidates, key=lambda each: -len(each[2])):
+        edge = r"\b" * name.isascii()
+        if at := re.search(f"{edge}{re.escape(name)}{edge}", text, re.ASCII):
+            spoken.setdefault(column, []).append((member, text[: at.start()], text[at.end() :]))
+            text = text[: at.start()] + "_" + text[at.end() :]
+    for column, mentions in spoken.items():
+        members = tuple(sorted(member for member, _, _ in mentions))
+        if any(_WITHOUT.search(a) or re.match("[以之除]外", b) for _, a, b in mentions):
+            found.append(Condition(column=column, operator="not in", values=members))
+        elif goal not in words.THE_REST and any(
+            _WITHIN.search(a) or _SUBJECT.match(b) or not (member + a[-1:] + b[:1]).isascii()
+            for member, a, b in mentions
+        ):
+            found.append(Condition(column=column, values=members))
+    return tuple(found)
+
+
+def members_in_goal(
+    db: DuckDBPyConnection, table: CleanTable, goal: str, columns: list[str]
+) -> dict[str, list[str]]:
+    """A large table is scanned only for a goal that seems to hold a name."""
+    if not columns or (table.accounting.used > _QUICK_ROWS and not _NAME.search(goal)):
+        return {}
+    lists = (
+        f"list(DISTINCT {cell}) FILTER (contains({literal(goal.lower())}, lower({cell})))"
+        for cell in map(identifier, columns)
+    )
+    row = one_row(db, f"SELECT {', '.join(lists)} FROM ({rows_sql(table)})")
+    return {column: sorted(found or ()) for column, found in zip(columns, row, strict=True)}
+
+
+def _is_telling(name: str) -> bool:
+    common = (words.ORDINARY, words.SALES, words.AMOUNT, *words.GRAINS.values())
+    short = len(name) < 2 + name.isascii() or name.isdigit()
+    return not short and not any(each.is_all_of(name) for each in common)
 
 
 def without_totals(study: Study, findings: Findings) -> tuple[Condition, ...]:

@@ -113,7 +113,7 @@ class Study:
         for comparison in found.explained:
             split = (self._breakdown(by, *self._spans(comparison)) for by in self.dimensions)
             comparison.breakdowns = [breakdown for breakdown in split if breakdown.movers]
-        if not found.explained:
+        if self.brief.ranking or not found.explained:
             found.mix = [mix for by in self.dimensions if (mix := self._mix(by, whole))]
         found.swings = {
             a: [self._swing(*p) for p in listed] for a, listed in swings.items() if listed

@@ -148,8 +148,14 @@ def single_unit(
         return None, None
     values = values_of(columns[0])
     found = [value for value in values if value]
+    whole = all(c.type == "integer" for c in table.columns if c.name in factors)
+
+    def stated(value: str) -> str | None:
+        """Payment services give whole numbers beside "usd", and mean cents."""
+        return None if whole and value.islower() and not (counted or _scale(factors[-1])) else value
+
     if len(found) < 2 and not given:
-        return (found[0] if found else None), None
+        return (stated(found[0]) if found else None), None
     chosen = given or ask(
         "currency",
         f'"{columns[0]}" has {", ".join(found[:12])}, which cannot be added up. '
@@ -158,5 +164,5 @@ def single_unit(
     )
     for value in found:
         if value.casefold() == chosen.casefold():
-            return value, Condition(column=columns[0], values=(value,))
+            return stated(value), Condition(column=columns[0], values=(value,))
     raise InputError(f'"{columns[0]}" has no "{chosen}". Choose from: {", ".join(found[:12])}.')

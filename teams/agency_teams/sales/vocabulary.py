@@ -108,6 +108,7 @@ NO_SALE = Words("void voided failed declined rejected 作废 已作废 失败 �
 TOTAL = Words("total totals all subtotal grand_total overall gesamt summe 合计 总计 小计 全部 全国")
 
 # Dates
+DATE = Words("date 日期")
 SALE_DATE = Words(
     "order invoice sale transaction purchase* posting booking bestell* rechnung* verkauf* pedido",
     "venda venta factura commande vente 订单 下单 销售 交易 开票 成交 注文 売上 单据 业务 记账",
@@ -186,9 +187,19 @@ CAUSE = Words(
 )
 VOLUME = Words("units unit_sales volume quantity quantities 销量 销售量 数量")
 MONEY = Words("revenue turnover amount value 销售额 收入 营收 营业额 金额")
-EXCLUDING = Words("excluding except without apart outside other_than rest not 除 不含 不包括 以外")
+THE_REST = Words("rest others elsewhere 其他 其余 其它")
+RANKING = Words(
+    "top best best_sell* bestsell* leading rank* share mix most_profitable sold_the_most",
+    "排名 排行 占比 构成 畅销 最好 最高 前五 前十",
+)
+RATIOS = Words(
+    "margin average aov per_order per_customer how_many_order how_many_customer",
+    "利润率 毛利率 平均 客单价 订单数 客户数",
+)
 ORDINARY = Words(
     "management managers operations board team report chart all other total none unknown the and",
     "new now each this last may march general detail me us",
-    "管理层 运营 其他 全部 合计 报告 图表 数据",
+    "annual yearly daily year quarter month week day unusual january february april june july",
+    "august september october november december growth change",
+    "管理层 运营 其他 全部 合计 报告 图表 数据 正常 异常 年度 季度 同比 环比 增长 下降 完成 分析",
 )

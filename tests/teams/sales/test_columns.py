@@ -81,6 +81,8 @@ def test_months_without_a_year_are_named_as_the_cause():
 def test_the_order_date_wins_over_the_shipping_date_but_equals_are_asked_about():
     rows = [(day, day, 5) for day in DAYS]
     assert run(write(["Ship Date", "Order Date", "Sales"], rows)).analysis.dates == ["Order Date"]
+    path = write(["Ship Date", "Date", "Sales"], rows)
+    assert run(path, "Show sales by ship date").analysis.dates == ["Ship Date"]
     path = write(["Ordered", "Shipped", "Sales"], rows)
     with pytest.raises(Asked) as asked:
         run(path)

@@ -48,3 +48,50 @@ def test_a_negative_void_row_takes_its_sale_back():
 def test_the_summary_gives_the_total_without_rows_that_were_refunded():
     summary = run(kinds("Status", "Amount", Paid=10, Refunded=5)).report.summary
     assert "includes rows with Status = Refunded. Without them it is 290." in summary
+
+
+def chain():
+    lines = [
+        ("West", "Oregon", "Tea", "Monthly", 1),
+        ("West", "Oregon", "Coffee", "Annual", 10),
+        ("East", "West Virginia", "Tea", "Annual", 100),
+        ("华南", "Maine", "Cocoa", "Annual", 1000),
+    ]
+    header = ["Date", "Region", "State", "Category", "Plan", "Sales"]
+    return write(header, [(day, *line) for day in DAYS for line in lines])
+
+
+@pytest.mark.parametrize(
+    ("goal", "daily"),
+    [
+        ("Compare Tea and Coffee sales", 111),
+        ("Tea sales in the West", 1),
+        ("How are sales in Maine?", 1000),
+        ("Sales in West Virginia", 100),
+        ("Sales excluding the West", 1100),
+        ("Sales without Tea and Coffee", 1000),
+        ("Compare the West with the rest", 1111),
+        ("Write a monthly sales report", 1111),
+        ("分析华南的销售", 1000),
+        ("分析Tea的销售", 101),
+        ("分析华南以外的销售", 111),
+    ],
+)
+def test_the_members_that_a_goal_names_set_the_scope(goal, daily):
+    assert january(run(chain(), goal)) == f"{31 * daily}.00"
+
+
+def test_a_member_that_sells_on_some_days_has_complete_months_where_the_table_does():
+    rows = [(day, "Tea", 10) for day in DAYS]
+    rows += [(day, "Pots", 10) for day in DAYS[:-3] if day.toordinal() % 3]
+    result = run(write(["Date", "Category", "Sales"], rows), "Report on Pots sales")
+    assert (result.analysis.period, result.marked("partial")) == ("2024-02", [])
+
+
+def test_a_goal_about_the_top_members_gets_them_by_size():
+    summary = run(chain(), "Which are the top categories?").report.summary
+    assert "By Category, Cocoa is largest in February 2024, at 29,000." in summary
+
+
+def test_a_goal_about_a_ratio_is_told_that_the_report_has_totals():
+    assert "does not work out averages" in run(chain(), "Show the average sale").report.summary

@@ -52,3 +52,8 @@ def test_currency_signs_mixed_in_one_column_are_refused():
 def test_a_column_of_currencies_keeps_the_scale_in_the_measures_name(column, shown):
     rows = [(f"2024-{month:02}", 1999, "usd") for month in (1, 2, 3)]
     assert f"came to {shown} in" in run(write(["Month", column, "currency"], rows)).text
+
+
+def test_whole_numbers_from_a_payment_service_are_not_called_dollars():
+    rows = [(f"2024-{month:02}", 1999, "usd") for month in (1, 2, 3)]
+    assert "came to 1,999 in" in run(write(["Month", "amount", "currency"], rows)).text
