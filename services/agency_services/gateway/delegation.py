@@ -91,7 +91,7 @@ def connection_input(source: str) -> Input:
     """The only source that a remote caller may name."""
     if not _CONNECTION.fullmatch(source):
         raise Refused(
-            "The gateway reads no path and fetches no URL. "
+            "No URL is fetched for a caller, and over HTTP no path is read. "
             "Send the file's content, or name a configured connection as @NAME."
         )
     return Input(database=source)

@@ -1,5 +1,6 @@
 """A run, shown as an A2A task."""
 
+from typing import Any
 from urllib.parse import urlencode
 
 from a2a.types import a2a_pb2 as a2a
@@ -33,13 +34,13 @@ class TaskView:
 
     def __init__(self, mesh: Mesh, run: Run, base: str) -> None:
         self._mesh, self._run, self._base, self._room = mesh, run, base, INLINE_BYTES
-        self.ids = {"task_id": run.run_id, "context_id": context_of(run)}
+        self.ids: dict[str, Any] = {"task_id": run.run_id, "context_id": context_of(run)}
 
     async def task(self, note: str = "") -> a2a.Task:
         run = self._run
         task = a2a.Task(id=run.run_id, context_id=self.ids["context_id"])
-        task.metadata.update({"trace_id": run.trace_id})
-        parts = [a2a.Part(text=text) for text in (note, run.error) if text]
+        task.metadata.update({"trace_id": run.trace_id, "dry_run": run.message.dry_run})
+        parts = [a2a.Part(text=text) for text in (note, run.error, _effects(run)) if text]
         for request in run.waiting[:_MOST_REQUESTS]:
             parts += await self._request(request)
         if (more := len(run.waiting) - _MOST_REQUESTS) > 0:
@@ -106,6 +107,14 @@ class TaskView:
             owner = urlencode({"submitter": self._run.message.submitter})
             part.url = f"{self._base}/api/objects/{file.object}?{owner}"
         return part
+
+
+def _effects(run: Run) -> str:
+    """A run that stopped early may still have sent its mail."""
+    if not (run.error and run.message.effects):
+        return ""
+    each = (f"{e.task_id} ({'done' if e.done else 'unknown'})" for e in run.message.effects)
+    return f"Effects outside the mesh: {payloads.excerpt(', '.join(each), 2000)}."
 
 
 async def download(request: requests.Request, mesh: Mesh) -> Response:

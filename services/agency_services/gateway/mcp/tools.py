@@ -69,7 +69,7 @@ class Source(Shape):
     source: str = Field(
         "",
         description="@NAME of a configured connection. A server on the user's own machine (stdio) "
-        "also takes an absolute path, a URL or a database URL.",
+        "also takes a file's absolute path.",
     )
     filename: str = Field("", description="Its ending tells the type, as in sales.csv.")
     text: str | None = None
@@ -79,7 +79,9 @@ class Source(Shape):
     def given(self, local: bool) -> Any:
         contents = [content for content in (self.text, self.base64) if content is not None]
         if self.source and not contents:
-            return self.source if local else delegation.connection_input(self.source)
+            # A model chose it, and what it has read may have told it to: so no URL, even here.
+            is_path = local and "://" not in self.source
+            return self.source if is_path else delegation.connection_input(self.source)
         if self.source or len(contents) != 1 or not self.filename:
             raise Refused("Give an input either a source, or a filename with text or base64.")
         try:
