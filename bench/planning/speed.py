@@ -66,13 +66,13 @@ async def measure(count: int, pause: float) -> None:
     table = Reference(object="sha256:" + "0" * 64, name="data.csv", size=1)
     request, times = CreatePlanRequest(goal=GOAL, inputs=[Input(file=table)]), []
     for _ in range(21):
-        began = time.perf_counter()
+        began, used = time.perf_counter(), time.process_time()
         await mesh.call(mesh.planner.CreatePlan, request, patience=5)
-        times.append((time.perf_counter() - began) * 1000)
+        times.append((time.perf_counter() - began, time.process_time() - used))
     print(f"{len(specs):,} agents, {pause:g} s after they registered")
-    print(
-        f"first goal {times[0]:.0f} ms, median of the next 20 {statistics.median(times[1:]):.0f} ms"
-    )
+    for clock, (first, *later) in zip(("wall", "CPU"), zip(*times, strict=True), strict=True):
+        median = statistics.median(later)
+        print(f"{clock}: first goal {first * 1000:.0f} ms, then {median * 1000:.0f} ms (median)")
     registration.close()
     await process.stop()
 
@@ -80,6 +80,6 @@ async def measure(count: int, pause: float) -> None:
 if __name__ == "__main__":
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--agents", type=int, default=1000)
-    options.add_argument("--pause", type=float, default=2, help="seconds before the first goal")
+    options.add_argument("--pause", type=float, default=5, help="seconds before the first goal")
     given = options.parse_args()
     asyncio.run(measure(given.agents, given.pause))
