@@ -38,7 +38,7 @@ async def test_a_hash_grants_no_access_to_another_submitters_object(person):
     with pytest.raises(NotAllowed):
         await Workspace(bo.connection, "hash-ana").read(file.object)
     with pytest.raises(NotFound):
-        await bo.run(plan=plan(team.measure), inputs={"text": file})
+        await bo.run(plan=plan(team.measure), inputs={"text": File(**file.model_dump())})
     assert await ana.workspace().read(file.object) == b"ana's figures"
 
 

@@ -192,7 +192,10 @@ async def test_a_planted_secret_is_in_no_log_span_journal_row_or_error(
     assert PLANTED["service"] in standing.listed.seen[-1].headers["Authorization"]
     assert "still cannot log in" in failure(runs[-1])
     seen = [str(run.message) for run in runs]
-    for submit in visitor.run(f"list the tables of {url}"), call(visitor, "measure", text=url):
+    in_query = (
+        f"mysql://{standing.database.address}/shop?user=nobody&password={PLANTED['database']}"
+    )
+    for submit in visitor.run(f"list the tables of {url}"), call(visitor, "measure", text=in_query):
         with pytest.raises(Refused, match="URL with a password") as refusal:
             await submit
         seen.append(str(refusal.value))

@@ -41,7 +41,7 @@ from agency_services.orchestrator.v1.events_pb2 import Event, RunStarted, Standi
 from agency_services.orchestrator.wiring import Wiring
 
 _REMEMBERED_PLANS = 128
-_URL_PASSWORD = re.compile(rb'://[^\s:/@"]*:[^\s/@"]+@')
+_URL_PASSWORD = re.compile(rb'://[^\s:/@"]*:[^\s/@"]+@|[?&](?i:password)=[^\s"&]')
 _PATH_SYNTAX = re.compile(r"\.\.|[?#%\\]|://")  # some providers put a model's name in a URL
 
 
