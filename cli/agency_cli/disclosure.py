@@ -8,6 +8,7 @@ from agency.checker import catalog_of
 from agency.client import Mesh, Submission
 from agency.errors import Refused
 from agency.models.choice import Choice, ModelSettings, choose
+from agency.runs import Run
 from agency.settings import Settings, load_settings
 from agency.sources import without_credentials
 from agency.v1.executor_pb2 import RunFacts
@@ -62,7 +63,13 @@ def before_planning(mesh: Mesh, submission: Submission) -> None:
             )
 
 
-async def before_running(
+async def for_run(mesh: Mesh, run: Run, submission: Submission) -> None:
+    """A repeated request whose run is done sends nothing."""
+    if not (run.state == "done" and submission.get("request_id")):
+        await for_plan(mesh, (await mesh.get(run.run_id)).message.origin.plan, submission)
+
+
+async def for_plan(
     mesh: Mesh, plan: Plan, submission: Submission, hypothetical: bool = False
 ) -> None:
     models = _Models(mesh, submission)

@@ -33,7 +33,7 @@ async def run(
         task = {"id": "case", "capability": agent.capability, "params": inputs}
         plan = load_plan({"tasks": [task | ({"review": agent.review} if agent.review else {})]})
         for submission in submissions:
-            await disclosure.before_running(mesh, plan, submission)
+            await disclosure.for_plan(mesh, plan, submission)
         for submission, version in product(submissions, versions or [""]):
             submission["prompts"] = {agent.name: version} if version else {}
             scores.append(await evaluate(mesh, agent, cases, notify=_progress, **submission))

@@ -6,10 +6,10 @@ from contextlib import aclosing, suppress
 from pathlib import Path
 
 from agency import delivery
-from agency.client import Mesh
+from agency.client import Mesh, Submission
 from agency.errors import AgencyError
 from agency.runs import Run
-from agency_cli import output, prompts, results
+from agency_cli import disclosure, output, prompts, results
 from agency_cli.output import Status
 from agency_cli.progress import Progress, progress_for
 
@@ -17,12 +17,16 @@ _STATUS = {"done": Status.DONE, "blocked": Status.BLOCKED}
 _LAST_LOOK = 2  # seconds that Ctrl-C waits for the run's state
 
 
-async def follow(mesh: Mesh, run: Run, folder: Path) -> int:
+async def follow(mesh: Mesh, run: Run, folder: Path, submitted: Submission | None = None) -> int:
+    """`submitted` is what a new run was started with."""
     task = asyncio.current_task()
     assert task
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
     follower = _Follower(mesh, run)
+    output.note(f"Run {run.run_id}")
     try:
+        if submitted is not None:
+            await disclosure.for_run(mesh, run, submitted)
         await follower.wait()
         await _save(mesh, follower.run, folder)
     except asyncio.CancelledError:

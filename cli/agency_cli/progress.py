@@ -182,7 +182,6 @@ class LiveProgress(Progress):
 
 @contextmanager
 def progress_for(run: Run) -> Iterator[Progress]:
-    output.note(f"Run {run.run_id}")
     progress = LiveProgress(run) if sys.stderr.isatty() else Progress(run)
     progress.start()
     try:

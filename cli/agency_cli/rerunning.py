@@ -12,12 +12,11 @@ from agency.errors import Refused
 from agency.plans import load_plan
 from agency.runs import Run
 from agency.v1.plan_pb2 import Input, Plan
-from agency_cli import output
+from agency_cli import disclosure, output
 from agency_cli.arguments import parse_input, parse_parameter
 from agency_cli.following import follow
 from agency_cli.launch import Launch, remembered_terms
 from agency_cli.results import ENDED
-from agency_cli.starting import start
 from agency_cli.steering import relaunch
 from agency_cli.terms import Terms
 
@@ -83,11 +82,13 @@ async def rerun(
         }
     )
     async with connect(agents=launch.agents) as mesh:
-        run = await start(mesh, "" if filled_in else earlier.goal, submission)
+        disclosure.before_planning(mesh, submission)
+        run = await mesh.start("" if filled_in else earlier.goal, **submission)
         if (await mesh.get(earlier.run_id)).state != earlier.state:
             output.note(f"Run {earlier.run_id} is cancelled, and its requests are withdrawn.")
         folder = launch.destination(run.run_id)
-        return await follow(mesh, run, folder if Path.cwd() == here else folder.absolute())
+        folder = folder if Path.cwd() == here else folder.absolute()
+        return await follow(mesh, run, folder, submission)
 
 
 def _guessed_terms(run: Run) -> tuple[Terms, bool]:

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from agency import delivery
-from agency.client import Mesh, Submission, connect
+from agency.client import Submission, connect
 from agency.errors import Refused
 from agency.home import Home
 from agency.plans import load_plan, plan_to_mapping, plan_to_yaml
-from agency.runs import Run
 from agency.settings import settings_path
 from agency_cli import disclosure, output, results
 from agency_cli.arguments import agent_files, parse_input, parse_parameter, path_after
@@ -74,24 +73,16 @@ async def run(
     client_data = launch.client_data(order.terms, from_goal=order.plan is None)
     submission.update({"request_id": request_id, "client_data": client_data})
     async with connect(agents=agents) as mesh:
-        started = await start(mesh, order.goal, submission)
+        disclosure.before_planning(mesh, submission)
+        started = await mesh.start(order.goal, **submission)
         if not detach:
-            return await follow(mesh, started, launch.destination(started.run_id))
+            return await follow(mesh, started, launch.destination(started.run_id), submission)
+        await disclosure.for_run(mesh, started, submission)
         await results.write(mesh, await mesh.get(started.run_id))
         if out is not None and uses_server():
             wait = output.command("resume", started.run_id, "--out", out)
             output.note(f"A server's run does not remember --out. Get the files with: {wait}")
         return Status.DONE
-
-
-async def start(mesh: Mesh, goal: str, submission: Submission) -> Run:
-    """Start a run, and say which model gets what."""
-    disclosure.before_planning(mesh, submission)
-    started = await mesh.start(goal, **submission)
-    if started.state != "done" or not submission.get("request_id"):
-        plan = (await mesh.get(started.run_id)).message.origin.plan
-        await disclosure.before_running(mesh, plan, submission)
-    return started
 
 
 def _check_detach(order: Order) -> None:
@@ -112,7 +103,7 @@ async def plan(order: Order) -> int:
     async with connect(agents=agent_files(order.agents)) as mesh:
         disclosure.before_planning(mesh, submission)
         checked = await mesh.plan(order.goal, **submission)
-        await disclosure.before_running(mesh, checked, submission, hypothetical=True)
+        await disclosure.for_plan(mesh, checked, submission, hypothetical=True)
     if output.as_json():
         output.write_json(plan_to_mapping(checked))
     else:

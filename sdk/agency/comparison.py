@@ -48,8 +48,8 @@ async def compare(mesh: Mesh, before: Run, after: Run) -> Comparison:
     changes = {part: differences(old[part], new[part]) for part in old}
     changes["figures"], same = [], 0
     notes = [
-        f"Run {run.run_id} is {'a dry run' if run.message.dry_run else run.state}, "
-        "so it has no figures to compare."
+        f"Run {run.run_id} has no figures to compare "
+        f"({'a dry run' if run.message.dry_run else run.state})."
         for run in (before, after)
         if run.state != "done" or run.message.dry_run
     ]

@@ -11,7 +11,7 @@ from typing import Any, Unpack
 from agency import payloads
 from agency.client import Mesh, Submission
 from agency.errors import NotFound, Refused, suggest
-from agency.runs import Run
+from agency.runs import Run, Task
 from agency.v1.spec_pb2 import AgentSpec
 
 _AT_ONCE = 4
@@ -107,7 +107,7 @@ async def evaluate(
             runs.append(run := await mesh.get(started.run_id, wait=True))
             if run.state == "blocked":
                 await mesh.cancel(run.run_id)
-            problem, took = await _problem(mesh, run, case), run.task(_TASK).meta["duration_ms"]
+            problem, took = await _problem(mesh, run, case), _time(run.task(_TASK))
         notify(outcome := Outcome(case.name, problem, run.run_id, **run.usage, duration_ms=took))
         return outcome
 
@@ -129,6 +129,12 @@ async def evaluate(
         median_ms=median(outcome.duration_ms for outcome in outcomes),
         outcomes=outcomes,
     )
+
+
+def _time(task: Task) -> float:
+    """The first tasks also load the model's library, which would count against the first prompt."""
+    meta = task.message.meta
+    return round(meta.model_ms + meta.tool_ms if meta.model_ms else meta.duration_ms, 3)
 
 
 async def _problem(mesh: Mesh, run: Run, case: Case) -> str:

@@ -1,5 +1,8 @@
+import json
 import subprocess
 from pathlib import Path
+
+from agency.home import Home
 
 COUNT = "id: count, capability: count_words"
 NOTE = "id: note, capability: write_note, inputs: {words: count.words}"
@@ -70,3 +73,19 @@ def test_compare_names_the_changed_prompt_and_model(agency, server, chain):
     assert [change["name"] for change in changes["prompts"]] == ["draft"]
     assert changes["plan"] == changes["inputs"] == []
     assert "tag: openai:scripted → openai:other" in agency("compare", first, second).out
+
+
+def test_on_a_server_a_rerun_keeps_the_budget_and_says_that_it_uses_the_copy(
+    agency, spawn, server, chain, monkeypatch
+):
+    server.configure()
+    plan = chain()[:2]
+    Path("a.txt").write_text("hello")
+    up = spawn("up", "--agents", "chain.yaml", "--json", stderr=subprocess.DEVNULL)
+    monkeypatch.setenv("AGENCY_SERVER", json.loads(up.stdout.readline())["address"])
+    monkeypatch.setenv("AGENCY_TOKEN", Home().token())
+    first = agency("run", *plan, "-i", "a.txt", "--max-tokens", 10, "--json")
+    assert "draft sends the running mesh's default model" in first.err
+    again = agency("rerun", first.json["run_id"], "--json")
+    assert again.json.get("guard") == "budget", again.err
+    assert "earlier run's copy" in again.err

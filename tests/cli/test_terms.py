@@ -70,7 +70,7 @@ def test_a_dry_run_calls_no_model_and_says_what_a_real_one_would_send(agency, se
 def test_a_run_says_which_model_gets_what(agency, server, chain):
     own = {"agents": {"tag": {"model": "openai:small"}}}
     server.configure(settings=own, cell_values=False)
-    said = agency("run", *chain()).err.partition("Run ")[0]
+    said = agency("run", *chain()).err.partition("draft: ")[0]
     assert f"polish sends openai:scripted at {server.url}: text (from draft)" in said
     assert f"tag sends openai:small at {server.url}: text" in said
     assert "No cell value" in said
