@@ -12,7 +12,7 @@ demo: .venv/installed
 	$(BIN)/agency run "Find unusual month-on-month and year-on-year swings in sales and write a report with charts" \
 		-i agency-runs/demo-sales.csv --out agency-runs/demo
 
-test: .venv/installed-dev servers
+test: .venv/installed-dev servers .tools/lib/node_modules/axe-core
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 cluster: .venv/installed-dev servers
@@ -33,6 +33,10 @@ bench: .venv/installed-dev servers .peers/installed
 
 servers:
 	@scripts/servers.sh $(SERVERS)
+
+# Without npm, the tests that need it are skipped.
+.tools/lib/node_modules/axe-core: | servers
+	-npm install --silent --global --ignore-scripts --prefix .tools axe-core@4.14.1
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
