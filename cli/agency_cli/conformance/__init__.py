@@ -1,0 +1,1 @@
+"""`conformance`: holds an executor in any language to the contract."""
