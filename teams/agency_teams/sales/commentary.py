@@ -124,8 +124,12 @@ def _claims(found: Findings, say: Phrases) -> Iterator[_Claim]:
         yield _Claim(say("claim_unusual", entry.outlier, entry.total), [entry.outlier])
 
 
+def _scope(move: Move, say: Phrases) -> str:
+    return say("claim_scope", move.total) if say.fact(move.total).where else ""
+
+
 def _moved(move: Move, say: Phrases) -> _Claim:
-    scope = say("claim_scope", move.total) if say.fact(move.total).where else ""
+    scope = _scope(move, say)
     if not move.base:
         return _Claim(say("claim_total", move.total, scope=scope), [])
     text = say("claim_move", move.total, move.base, say.change(move), scope=scope)
@@ -145,7 +149,7 @@ def _answer(answer: Answer, say: Phrases) -> _Claim:
         ]
         for move in answer.members
     ]
-    caption = say("answer_grid", whole.total, answer.by)
+    caption = say("answer_grid", whole.total, answer.by, scope=_scope(whole, say))
     if answer.shown != "all":
         caption += say(f"only_{answer.shown}{'_moves' * bool(whole.base)}")
     grid = Grid(caption=caption, header=header, rows=rows, numeric=list(range(1, len(header))))
