@@ -84,6 +84,7 @@ class Settings(Section):
     archive: dict[str, Any] = {}
     quotas: dict[str, Any] = {}
     feedback: dict[str, Any] = {}
+    judge: dict[str, Any] = {}
 
     def section(self, name: str, shape: type[S]) -> S:
         try:

@@ -150,7 +150,7 @@ def _add_everything(
         FolderStore(home.path / "workspace"), (lambda: here) if standing else None
     )
     process.add_planner(socket)
-    process.add_verifier(socket)
+    process.add_verifier(socket, socket)
     settings, kept = load_settings(), Secrets(home.path / "secrets", process.credentials.secret)
     process.add_executor(agents, settings, socket, lambda: here, mesh=socket)
     wiring = Wiring(
@@ -172,7 +172,7 @@ async def _add_service(process: Process, service: str, home: Home, address: str)
         case "planner":
             process.add_planner(_address_of("registry", home))
         case "verifier":
-            process.add_verifier(_address_of("workspace", home))
+            process.add_verifier(_address_of("workspace", home), _address_of("registry", home))
         case _:
             others = ("registry", "workspace", "verifier", "planner")
             registry, workspace, verifier, planner = (

@@ -199,9 +199,10 @@ def _rejected(state: RunState, task: Task, event: Event) -> None:
     rejected = event.output_rejected
     failed = [c for c in rejected.checks if c.outcome == verifier_pb2.CHECK_OUTCOME_FAILED]
     message = " ".join(check.detail for check in failed)
+    unjudged = failed[0].name == "judge"  # the author is not at fault, so another try cannot help
     by_judgement = failed[0].name in ("review", "confidence")
     code = values_pb2.ERROR_CODE_REJECTED if by_judgement else values_pb2.ERROR_CODE_OUTPUT
-    task.error = Error(code=code, message=message, retryable=True)
+    task.error = Error(code=code, message=message, retryable=not unjudged)
     task.checks += tuple(rejected.checks)
     task.likenesses += (rejected.likeness,)
     task.rejections += failed[0].name == "review"

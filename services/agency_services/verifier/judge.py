@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 from agency import payloads
 from agency.errors import Refused, TaskError
 from agency.failures import without_secrets
-from agency.settings import Section
+from agency.settings import Section, Settings
 from agency.v1 import verifier_pb2
 from agency.v1.spec_pb2 import Rule
 from agency.v1.verifier_pb2 import Check, VerifyOutputRequest, VerifyRunRequest
@@ -43,10 +43,12 @@ class Standard(Section):
     characters: int = Field(2000, gt=0)
 
 
-def read_standard() -> Standard:
+def read_standard(settings: Settings) -> Standard:
+    written = settings.section("judge", Standard).model_dump()
     names = {name: f"AGENCY_JUDGE_{name.upper()}" for name in Standard.model_fields}
     try:
-        return Standard.model_validate({n: v for n in names if (v := os.environ.get(names[n]))})
+        exported = {name: value for name in names if (value := os.environ.get(names[name]))}
+        return Standard.model_validate(written | exported)
     except ValidationError as error:
         first = error.errors()[0]
         raise Refused(f"{names[str(first['loc'][0])]} is not valid: {first['msg']}.") from None

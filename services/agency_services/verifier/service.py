@@ -21,7 +21,7 @@ class Verifier:
         self, workspace: Connection, settings: Settings, registry: Connection | None
     ) -> None:
         self._workspace, self._settings, self._registry = workspace, settings, registry
-        self._standard = read_standard()
+        self._standard = read_standard(settings)
 
     async def VerifyOutput(
         self, request: api.VerifyOutputRequest, caller: Caller

@@ -140,6 +140,18 @@ async def test_a_judge_without_a_verdict_passes_nothing(judge, host, reply):
         assert run.state == "failed" and "The judge gave no verdict" in run.error
 
 
+async def test_a_judge_that_is_down_costs_the_author_no_retry(author, judge, host):
+    judge.follow(lambda _: Status(500))
+    run = await (await host(poet)).run(plan=POEM)
+    assert (run.state, len(author.requests)) == ("failed", 1)
+
+
+async def test_the_pass_mark_can_be_written_in_the_settings(judge, host):
+    judge.set_up(settings={"judge": {"pass_mark": 0.4}})
+    judge.follow([scores(0.5)])
+    assert (await (await host(poet)).run(plan=POEM)).state == "done"
+
+
 async def test_a_judge_s_slip_is_mended_without_the_author(author, judge, host):
     judge.follow(["Looks great!", scores(1)])
     run = await (await host(poet)).run(plan=POEM)
