@@ -57,9 +57,9 @@ class OwnBudget:
     async def reserve(self, call_id: str, most: Usage) -> None:
         calls, limit = [most, *self._calls.values()], self._limit
         if 0 < limit.tokens < sum(call.tokens for call in calls):
-            raise _refused(f"The budget of {limit.tokens:,} tokens has no room for a call.", most)
+            raise _refused(f"The budget of {limit.tokens:,} tokens has no room for a call.")
         if 0 < limit.cost < sum(call.cost for call in calls):
-            raise _refused(f"The budget of ${limit.cost:g} has no room for a call.", most)
+            raise _refused(f"The budget of ${limit.cost:g} has no room for a call.")
         self._calls[call_id] = most
 
     async def settle(self, call_id: str, used: Usage) -> None:
@@ -69,7 +69,7 @@ class OwnBudget:
 async def reserve(mesh: Connection, attempt: Attempt, call_id: str, most: Usage) -> None:
     request = ReserveBudgetRequest(attempt_id=attempt.id, call_id=call_id, most=most)
     if refusal := (await mesh.call(mesh.tasks.ReserveBudget, request, patience=None)).refusal:
-        raise _refused(refusal, most)
+        raise _refused(refusal)
 
 
 async def settle(mesh: Connection, attempt: Attempt, call_id: str, used: Usage) -> None:
@@ -77,6 +77,6 @@ async def settle(mesh: Connection, attempt: Attempt, call_id: str, used: Usage) 
     await mesh.call(mesh.tasks.SettleBudget, request, patience=None)
 
 
-def _refused(reason: str, most: Usage) -> GuardError:
-    advice = f"The call could use {most.tokens:,} tokens; a lower max_tokens sets less aside."
+def _refused(reason: str) -> GuardError:
+    advice = "Raise the budget, or set less aside for each call with `max_tokens` in agency.yaml."
     return GuardError("budget", f"{reason} {advice}")

@@ -51,7 +51,4 @@ def _excess(state: RunState, held: Iterable[Spending], most: Usage) -> str:
         left, needed = f"${max(0, budget.cost - cost):.4f}", f"${most.cost:.4f}"
     else:
         return ""
-    return (
-        f"The run's budget has {left} left, and the next model call could use {needed}. "
-        "Raise the budget, or lower max_tokens."
-    )
+    return f"The run's budget has {left} left, and the next model call could use {needed}."
