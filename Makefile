@@ -5,7 +5,7 @@ BIN := .venv/bin
 SERVERS ?= etcd:etcd postgres:postgresql weed:seaweedfs
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test lint stubs cluster chaos bench servers
+.PHONY: demo test lint stubs languages cluster chaos bench servers
 
 demo: .venv/installed
 	$(BIN)/python -m agency_teams.sales.demo agency-runs/demo-sales.csv
@@ -45,9 +45,15 @@ lint: .venv/installed-dev
 	$(BIN)/mypy -p cluster
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/stubs.py --check
+	$(BIN)/python scripts/api_reference.py --check
 
 stubs: .venv/installed-dev
 	$(BIN)/python scripts/stubs.py
+	$(BIN)/python scripts/api_reference.py
+
+languages:
+	cd examples/typescript && npm install --silent && npm run --silent build
+	examples/go/debian.sh
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Agency needs Python 3.11 or newer. Name one with: make PYTHON=python3.11")'

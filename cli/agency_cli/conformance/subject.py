@@ -48,7 +48,8 @@ class Subject:
         self.replicas, self.listing = replicas, listing
         hosted = [(replica, spec) for replica in replicas for spec in replica.agents]
         probes = [pair for pair in hosted if _is_probe(pair[1])]
-        self.replica, self.probe = probes[0] if probes else (replicas[0], None)
+        self.replica = probes[0][0] if probes else replicas[0]
+        self.probe = probes[0][1] if probes else None
         self.has_effects = any(_has_effects(spec) for _, spec in hosted)
         self.connection = Connection(self.replica.address, self.replica.token)
         self._unanswered: set[str] = set()

@@ -16,9 +16,10 @@ var starts, running atomic.Int64
 
 var probe = agent{
 	spec: &api.AgentSpec{
-		Name:         "go_conformance_probe",
-		Capability:   "go_conformance_probe",
-		InputSchema:  []byte(`{"type": "object"}`),
+		Name:       "go_conformance_probe",
+		Capability: "go_conformance_probe",
+		InputSchema: []byte(`{"type": "object", "properties": {
+			"value": {}, "sleep_ms": {"type": "integer"}, "fail": {"type": "string"}}}`),
 		OutputSchema: []byte(`{"type": "object"}`),
 	},
 	run: func(ctx context.Context, attempt *api.Attempt) (any, error) {

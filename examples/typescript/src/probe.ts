@@ -10,7 +10,10 @@ export const probe: Agent = {
   spec: {
     name: "typescript_conformance_probe",
     capability: "typescript_conformance_probe",
-    inputSchema: encode({ type: "object" }),
+    inputSchema: encode({
+      type: "object",
+      properties: { value: {}, sleep_ms: { type: "integer" }, fail: { type: "string" } },
+    }),
     outputSchema: encode({ type: "object" }),
   },
   async run({ value, sleep_ms, fail }, attempt, signal) {
@@ -19,7 +22,7 @@ export const probe: Agent = {
     const seen = { value, idempotency_key: attempt.idempotencyKey, starts: ++starts, running: ++running };
     propagation.inject(context.active(), seen);
     try {
-      return await sleep(Number(sleep_ms), seen, { signal });
+      return await sleep(Number(sleep_ms ?? 0), seen, { signal });
     } finally {
       running--;
     }
