@@ -20,9 +20,9 @@ from pathlib import Path
 
 import httpx
 import httpx2
-from a2a import types as a2a
 from a2a.client import Client as A2aClient
 from a2a.client import ClientConfig, create_client
+from a2a.types import a2a_pb2 as a2a
 from google.protobuf.json_format import ParseDict
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client

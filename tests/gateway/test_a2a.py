@@ -243,7 +243,8 @@ def test_an_endpoint_turns_away_bad_tokens_other_sites_and_large_bodies(served, 
     assert httpx.post(url, json={}).status_code == 401
     assert httpx.post(url, json={}, headers={"authorization": "Bearer no"}).status_code == 401
     assert httpx.post(url, json={}, headers=good | {"origin": "http://x.test"}).status_code == 403
-    assert httpx.post(url, content=bytes(33 * 2**20), headers=good).status_code == 413
+    for body in bytes(33 * 2**20), iter([bytes(2**20)] * 33):
+        assert "limit of 32 MB" in httpx.post(url, content=body, headers=good).json()["error"]
 
 
 def test_the_gateway_starts_without_the_sdks_and_names_the_extra():

@@ -2,14 +2,13 @@
 
 import asyncio
 import re
-import sys
+from collections.abc import Awaitable, Callable
 from importlib import import_module
 
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse
 from starlette.routing import BaseRoute, Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from agency import extras, limits, tracing
 from agency.errors import Refused
@@ -17,6 +16,9 @@ from agency_services.gateway.credentials import mesh_for
 from agency_services.gateway.delegation import PassingMesh, identity
 
 REQUEST_BYTES = 32 * limits.MB
+_TOO_LARGE = JSONResponse(
+    {"error": "The request is past the limit of 32 MB. Give a large file to `agency run`."}, 413
+)
 _TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 
 
@@ -25,32 +27,48 @@ class _Endpoint:
 
     def __init__(self, module: str, name: str, *, public: bool = False) -> None:
         self._module, self._name, self._public = f"{__package__}.{module}", name, public
+        self._serve: Callable[[Request, PassingMesh | None], Awaitable[ASGIApp]] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        parent = _TRACEPARENT.fullmatch((request := Request(scope)).headers.get("traceparent", ""))
-        mesh = None
+        request, mesh = Request(scope, receive), None
         if "authorization" in request.headers or not self._public:
             mesh = PassingMesh(mesh_for(request).connection)
             await identity(mesh)  # a stranger's body is never read
-        if int(request.headers.get("content-length", 0)) > REQUEST_BYTES:
-            advice = "The request is past the limit of 32 MB. Give a large file to `agency run`."
-            await JSONResponse({"error": advice}, 413)(scope, receive, send)
-            return
-        try:
-            with extras.needs("gateway"):
-                # In a thread, as `agency up` runs its mesh on this loop.
-                await asyncio.to_thread(import_module, self._module)
-        except Refused as missing:
-            await JSONResponse({"error": str(missing)}, 501)(scope, receive, send)
-            return
+        body = await _body(request)
+        unread: list[Message] = [{"type": "http.request", "body": body}]
 
-        async def respond(scope: Scope, receive: Receive, send: Send) -> None:
-            endpoint = getattr(sys.modules[self._module], self._name)
-            response: Response | ASGIApp = await endpoint(Request(scope, receive), mesh)
-            await response(scope, receive, send)
+        async def again() -> Message:
+            return unread.pop() if unread else await receive()
 
+        parent = _TRACEPARENT.fullmatch(request.headers.get("traceparent", ""))
         with tracing.under(parent[0] if parent else ""):
-            await RequestBodyLimitMiddleware(respond, REQUEST_BYTES)(scope, receive, send)
+            response = (
+                _TOO_LARGE if body is None else await self._respond(Request(scope, again), mesh)
+            )
+            await response(scope, again, send)
+
+    async def _respond(self, request: Request, mesh: PassingMesh | None) -> ASGIApp:
+        if self._serve is None:
+            try:
+                with extras.needs("gateway"):
+                    # In a thread, as `agency up` runs its mesh on this loop.
+                    module = await asyncio.to_thread(import_module, self._module)
+            except Refused as missing:
+                return JSONResponse({"error": str(missing)}, 501)
+            self._serve = getattr(module, self._name)
+        return await self._serve(request, mesh)
+
+
+async def _body(request: Request) -> bytes | None:
+    """None if it is past the limit."""
+    if int(request.headers.get("content-length", 0)) > REQUEST_BYTES:
+        return None
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > REQUEST_BYTES:
+            return None
+    return bytes(body)
 
 
 def protocol_routes() -> list[BaseRoute]:

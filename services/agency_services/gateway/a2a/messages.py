@@ -45,8 +45,8 @@ def _words(message: Message) -> str:
 
 def _data(message: Message) -> Any:
     found = [data_of(p) for p in message.parts if p.HasField("data") and not _is_file(p)]
-    if len(found) > 1:
-        raise Refused("The message has several data parts. Merge them, or give each a filename.")
+    if len(found) > 1 or not all(isinstance(data, dict) for data in found):
+        raise Refused("A message takes one data part, an object. Give other data a filename.")
     return found[0] if found else {}
 
 
