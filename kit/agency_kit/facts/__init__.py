@@ -19,6 +19,7 @@ from agency_kit.facts.definitions import (
     Series,
 )
 from agency_kit.facts.ledger import Ledger, distinct_values
+from agency_kit.facts.queries import queries_of
 from agency_kit.facts.spans import DAY, PER_YEAR, Grain, Span, period_of, periods_in
 from agency_kit.facts.wording import Language
 
@@ -48,4 +49,5 @@ __all__ = [
     "parse_conditions",
     "period_of",
     "periods_in",
+    "queries_of",
 ]

@@ -13,12 +13,11 @@ from agency_kit.facts.definitions import (
     MAIN,
     REAL_DAYS,
     Condition,
-    Dates,
     Fact,
     FactKind,
     FactSheet,
-    Measure,
 )
+from agency_kit.facts.queries import condition_sql, day_sql, filter_sql, value_sql
 from agency_kit.facts.spans import Span
 from agency_kit.facts.wording import rounded
 from agency_kit.tables import CleanTable, duplicates_sql, identifier, literal, one_row, rows_sql
@@ -57,11 +56,11 @@ class Ledger:
 
     def _select(self, rows: str, columns: Sequence[str] = ()) -> str:
         dataset = self.sheet.dataset
-        day, (earliest, latest) = _day_sql(dataset.dates), map(literal, REAL_DAYS)
+        day, (earliest, latest) = day_sql(dataset.dates), map(literal, REAL_DAYS)
         picked = [f"CASE WHEN {day} BETWEEN {earliest} AND {latest} THEN {day} END AS day"]
-        picked += [f"{_value_sql(m)} AS {identifier(name)}" for name, m in dataset.measures.items()]
+        picked += [f"{value_sql(m)} AS {identifier(name)}" for name, m in dataset.measures.items()]
         picked += [f"{identifier(column)} AS by{i}" for i, column in enumerate(columns)]
-        return f"SELECT {', '.join(picked)} FROM ({rows}) WHERE {_filter_sql(dataset.where)}"
+        return f"SELECT {', '.join(picked)} FROM ({rows}) WHERE {filter_sql(dataset.where)}"
 
     def _read_days(self) -> list[_Day]:
         names = list(self.sheet.dataset.measures)
@@ -190,7 +189,7 @@ class Ledger:
 
     def tally(self, where: Condition) -> tuple[str, str]:
         """The count and the sum of the rows that meet a condition. It costs a scan."""
-        rows = f"SELECT * FROM ({rows_sql(self._table)}) WHERE {_condition_sql(where)}"
+        rows = f"SELECT * FROM ({rows_sql(self._table)}) WHERE {condition_sql(where)}"
         count, total = one_row(
             self._db, f"SELECT count(*), sum({MAIN}) FROM ({self._select(rows)})"
         )
@@ -245,57 +244,7 @@ def distinct_values(
 ) -> list[str | None]:
     """Up to a thousand of a text column's values, the commonest first."""
     counted = db.execute(
-        f"SELECT {identifier(column)} FROM ({rows_sql(table)}) WHERE {_filter_sql(where)} "
+        f"SELECT {identifier(column)} FROM ({rows_sql(table)}) WHERE {filter_sql(where)} "
         "GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1000"
     )
     return [value for (value,) in counted.fetchall()]
-
-
-def _filter_sql(conditions: Sequence[Condition]) -> str:
-    return " AND ".join(map(_condition_sql, conditions)) or "true"
-
-
-def _condition_sql(condition: Condition) -> str:
-    column = identifier(condition.column)
-    cell, write = {
-        "exact": (f"{column}::VARCHAR", literal),
-        "text": (f"lower({column}::VARCHAR)", lambda text: f"lower({literal(text)})"),
-        "number": (column, lambda text: literal(Decimal(text))),
-        "date": (f"{column}::DATE", lambda text: literal(date.fromisoformat(text))),
-    }[condition.compare]
-    operator = condition.operator.removeprefix("not ").replace("in", "=")
-    tests = [
-        f"{cell} IS NULL" if v is None else f"{cell} {operator} {write(v)}"
-        for v in condition.values
-    ]
-    return f"{'NOT ' * condition.operator.startswith('not')}coalesce({' OR '.join(tests)}, false)"
-
-
-def _value_sql(measure: Measure) -> str:
-    # The wide factor makes DuckDB multiply in 128 bits.
-    factors = [identifier(column) for column in measure.columns]
-    return factors[0] if len(factors) == 1 else " * ".join(["1::DECIMAL(19, 0)", *factors])
-
-
-def _day_sql(dates: Dates | None) -> str:
-    if dates is None:
-        return "NULL::DATE"
-    if dates.column:
-        return f"{identifier(dates.column)}::DATE"
-
-    def part(column: str) -> str:
-        cell = identifier(column)
-        digits = f"regexp_extract({cell}::VARCHAR, '\\d+')"
-        return f"coalesce(TRY_CAST({cell} AS INTEGER), TRY_CAST({digits} AS INTEGER))"
-
-    year = part(dates.year)
-    if dates.week:
-        return (
-            f"try(date_trunc('week', make_date({year}, 1, 4))::DATE + 7 * ({part(dates.week)} - 1))"
-        )
-    month = f"{part(dates.quarter)} * 3 - 2" if dates.quarter else "1"
-    month = part(dates.month) if dates.month else month
-    if dates.month_names:
-        cases = " ".join(f"WHEN {literal(name)} THEN {n}" for name, n in dates.month_names)
-        month = f"CASE {identifier(dates.month)} {cases} END"
-    return f"try(make_date({year}, {month}, {part(dates.day) if dates.day else 1}))"

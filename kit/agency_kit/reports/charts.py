@@ -96,8 +96,10 @@ class _Canvas:
         inner = escape(text) + (tip and f"<title>{escape(tip)}</title>")
         self.elements.append(f"<{tag}{written}>{inner}</{tag}>" if inner else f"<{tag}{written}/>")
 
-    def label(self, text: str, x: float, y: float, anchor: str, fill: str = _MUTED) -> None:
-        self.add("text", text, x=x, y=y, text_anchor=anchor, fill=fill)
+    def label(
+        self, text: str, x: float, y: float, anchor: str, fill: str = _MUTED, **more: str
+    ) -> None:
+        self.add("text", text, x=x, y=y, text_anchor=anchor, fill=fill, **more)
 
     def value(self, point: Point) -> Decimal:
         return self.claims.fact(point.fact).number or Decimal(0)
@@ -126,9 +128,8 @@ class _Canvas:
             rest = any(c.operator == "not in" for c in self.claims.fact(point.fact).where)
             colour = _COLOURS[-1] if rest else _ORANGE if value < 0 else _BLUE
             self.add("rect", x=min(zero, end), y=y, width=abs(end - zero), height=20, fill=colour)
-            self.label(
-                text, end + (-6 if value < 0 else 6), y + 15, "end" if value < 0 else "start"
-            )
+            x, anchor = (end - 6, "end") if value < 0 else (end + 6, "start")
+            self.label(text, x, y + 15, anchor, data_fact=point.fact)
         bottom = top + len(values) * row
         self.add("line", x1=zero, x2=zero, y1=top - 4, y2=bottom - 4, stroke=_MUTED)
         return bottom + 4
@@ -196,7 +197,8 @@ class _Canvas:
                 fill, radius = "#fff", 4
             elif self.flagged(point):
                 fill, edge, radius = _RED, _RED, 5
-            self.add("circle", tip=self.tip(point), cx=x, cy=y, r=radius, fill=fill, stroke=edge)
+            paint = {"fill": fill, "stroke": edge, "data_fact": point.fact}
+            self.add("circle", "", self.tip(point), cx=x, cy=y, r=radius, **paint)
         flags = [spot for spot in placed if spot and self.flagged(spot[0])]
         if len(flags) <= _MOST_NAMED_FLAGS:
             self._name_flags(flags, axes)
@@ -221,4 +223,4 @@ class _Canvas:
                 x, y = axes.x(index) - width / 2, axes.y(self.value(point))
                 fill = _RED if self.flagged(point) else "#7fa6d4"
                 box = {"x": x, "y": min(y, zero), "width": width, "height": abs(y - zero)}
-                self.add("rect", "", self.tip(point), fill=fill, **box)
+                self.add("rect", "", self.tip(point), fill=fill, data_fact=point.fact, **box)

@@ -131,6 +131,8 @@ class Dossier(_Model):
     version: Literal[1]
     template: Document
     sheet: FactSheet
+    sql: dict[str, str] = {}
+    """By fact, a query for readers. It follows from the definition."""
 
     def to_json(self) -> str:
         """One fact, row or rule a line, so that people can read and compare these files."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,8 @@ from agency_kit.tables import csv_text
 if TYPE_CHECKING:
     from jinja2 import Template
 
+_FIGURES = (None, "value", "exact", "size", "rows", "tally", "move", "versus", "verdict", "flag")
+
 
 def render(dossier: Dossier) -> dict[str, str]:
     """By file name: report.html, report.md, the charts and the exports."""
@@ -24,7 +26,9 @@ def render(dossier: Dossier) -> dict[str, str]:
     claims = Claims(dossier.sheet, document.language)
     charts = {chart.name: draw(chart, claims) for chart in document.charts()}
     files = {
-        "report.html": _page().render(document=document, fill=claims.fill, charts=charts),
+        "report.html": _page().render(
+            document=document, fill=claims.fill, mark=partial(_marked, claims), charts=charts
+        ),
         "report.md": markdown(document, claims),
     }
     files |= {f"charts/{name}.svg": svg for name, svg in charts.items()}
@@ -41,6 +45,21 @@ def summary(dossier: Dossier) -> tuple[str, str]:
     blocks = document.sections[0].blocks
     lines = [fill(line) for block in blocks for line in (block.text, *block.bullets) if line]
     return fill(document.title), "\n".join(lines)
+
+
+def _marked(claims: Claims, template: str) -> str:
+    """HTML in which each figure names its fact, so that a viewer can show its definition."""
+    from markupsafe import Markup
+
+    pieces, end = [], 0
+    for found in PLACEHOLDER.finditer(template):
+        name, part = found.groups()
+        text = claims.part(name, part)
+        if part in _FIGURES and claims.fact(name).kind != "name":
+            text = Markup('<span data-fact="{}">{}</span>').format(name, text)
+        pieces += [template[end : found.start()], text]
+        end = found.end()
+    return Markup().join([*pieces, template[end:]])
 
 
 def _cell(template: str, claims: Claims) -> object:

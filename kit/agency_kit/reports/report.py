@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict
 
 from agency import File, Kind
-from agency_kit.facts import FactSheet, Language
+from agency_kit.facts import FactSheet, Language, queries_of
 from agency_kit.reports.documents import Document, Dossier
 from agency_kit.reports.rendering import render, summary
 from agency_kit.tables import RawTable
@@ -46,7 +46,8 @@ def publish(document: Document, sheet: FactSheet, attachments: Sequence[File] = 
     for name, fact in facts.items():
         if fact.kind == "figures":
             facts[name] = fact.model_copy(update={"value": count})
-    dossier = Dossier(version=1, template=document, sheet=sheet.model_copy(update={"facts": facts}))
+    sheet = sheet.model_copy(update={"facts": facts})
+    dossier = Dossier(version=1, template=document, sheet=sheet, sql=queries_of(sheet))
     files = {name: File.from_bytes(name, text) for name, text in render(dossier).items()}
     title, text = summary(dossier)
     return Report(

@@ -8,7 +8,7 @@ from decimal import Decimal, InvalidOperation
 from pydantic import ValidationError
 
 from agency import File, Verdict, agent, payloads
-from agency_kit.facts import PLACEHOLDER, Claims, Fact, TemplateError
+from agency_kit.facts import PLACEHOLDER, Claims, Fact, TemplateError, queries_of
 from agency_kit.reports import FACTS_FILE, AnyReport, Dossier, render, summary
 from agency_kit.tables import RawTable, Rules
 from agency_teams.shared.alignment import Problem, compare_file, compare_markdown
@@ -85,6 +85,9 @@ def audit(dossier: Dossier, texts: Mapping[str, str], collected: RawTable, rules
         detail = f"{name} ({fact.kind}): {claims.part(name)}"
         said, true = fact.value or "nothing", values[name] or "nothing"
         result.problems.append(Problem("wrong figure", FACTS_FILE, 0, said, true, detail))
+    if not result.problems and not dossier.sql.items() <= queries_of(sheet).items():
+        detail = "A query is not that of its figure's definition."
+        result.problems.append(Problem("unverifiable claim", FACTS_FILE, detail=detail))
     return result
 
 

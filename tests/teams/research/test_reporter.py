@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sqlite3
 import threading
 from contextlib import closing
@@ -86,7 +87,7 @@ async def test_a_chinese_goal_gets_a_chinese_report():
     inputs = saved(a_txt="华远科技2023年营业收入为120万元。", b_txt="2023年，华远科技营收150万元。")
     await check(inputs, "交叉核对这些来源：华远科技2023年的营收是多少？")
     assert "共核对1条论断：1条有矛盾" in report()
-    assert "a.txt，第1段" in report("report.html")
+    assert "a.txt，第1段" in re.sub("</?span.*?>", "", report("report.html"))
 
 
 async def test_the_same_file_twice_supports_nothing():

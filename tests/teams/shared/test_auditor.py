@@ -103,7 +103,7 @@ def test_rewording_and_other_line_ends_are_no_errors(made):
 @pytest.mark.parametrize(
     ("name", "pattern", "replacement"),
     [
-        ("report.html", r"<b>\$\d", bump),
+        ("report.html", r"<b><span.*?>\$\d", bump),
         ("monthly.csv", r"2023-02,\d", bump),
         ("monthly.csv", r"false,true", "false,false"),
         ("charts/trend.svg", r'cy="\d', bump),
@@ -139,8 +139,7 @@ def test_an_author_whose_files_all_agree_on_a_wrong_value_is_rejected(made, kind
 
 
 @pytest.mark.parametrize(("repeats", "approved"), [(0, True), (1, False)])
-def test_a_large_tables_claim_of_no_duplicates_is_checked(monkeypatch, repeats, approved):
-    monkeypatch.setattr("agency_teams.shared.recount._WORTH_HASHING", range(1000))
+def test_a_claim_of_no_duplicates_is_checked(repeats, approved):
     rows = [(day, 5) for day in days("2024-01-01", "2024-03-31")]
     result = run(write(["Date", "Sales"], rows + rows[:repeats]))
     dossier = Dossier.model_validate_json(result.files["facts.json"])
