@@ -2,9 +2,10 @@
 
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from google.protobuf.descriptor_pb2 import (
     DescriptorProto,
@@ -14,7 +15,7 @@ from google.protobuf.descriptor_pb2 import (
     FileDescriptorSet,
     ServiceDescriptorProto,
 )
-from grpc_tools import protoc
+from grpc_tools import protoc  # type: ignore[import-untyped]
 
 from agency.v1 import access_pb2
 
@@ -45,11 +46,12 @@ class Source:
     def sections(self) -> Iterator[str]:
         file = self.file
         yield f"## {Path(file.name).name}\n\n{self.comments[file.SYNTAX_FIELD_NUMBER,]}\n"
-        for number, declared, rows in (
+        kinds: list[tuple[int, Iterable[Any], Callable[..., Iterator[list[str]]]]] = [
             (file.SERVICE_FIELD_NUMBER, file.service, self.calls),
             (file.MESSAGE_TYPE_FIELD_NUMBER, file.message_type, self.fields),
             (file.ENUM_TYPE_FIELD_NUMBER, file.enum_type, self.values),
-        ):
+        ]
+        for number, declared, rows in kinds:
             for index, each in enumerate(declared):
                 yield f"### {each.name}\n\n{self.comments[number, index]}\n"
                 yield from table(list(rows(each, (number, index))))
