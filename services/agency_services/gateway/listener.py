@@ -53,6 +53,8 @@ async def listening(app: ASGIApp, address: str | None) -> AsyncIterator[str]:
     config.ssl = _tls_context()
     host, _, port = (address or f"127.0.0.1:{USUAL_PORT}").rpartition(":")
     with _bind(host, port, secure=bool(config.ssl), or_any=not address) as bound:
+        # Accepted sockets inherit it. Without it, each small response waits 40 ms.
+        bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         server = _Server(config)
         serving = asyncio.create_task(server.serve([bound]))
         answering = asyncio.create_task(server.answering.wait())
