@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import filterfalse, islice
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import from_json, to_json
@@ -13,8 +15,13 @@ from agency.errors import Refused
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
-# With every code page allowed, a few accented letters are often taken for another alphabet.
-_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 cp1252 cp932"
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_LATIN = ["cp1252", "cp1250", "cp1254"]
+_CJK = ["gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949"]
+_CODE_PAGES = [*_LATIN, *_CJK, "cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp874"]
+# The detector's confidence is small for a few words, and under these it is only noise.
+_SURE, _POSSIBLE = 0.04, 0.015
+_MOST_PHRASES = 5000
 _OBJECT_ID = re.compile(rb"sha256:[0-9a-f]{64}")
 
 
@@ -58,18 +65,60 @@ def excerpt(text: str, most: int = 200) -> str:
 
 
 def decode_text(data: bytes, name: str) -> str:
+    likely = encodings_of(data)
+    if len(likely) > 1:
+        raise Refused(f"The encoding of {name} is unclear. Save it as UTF-8 and try again.")
     try:
-        return data.decode(encoding_of(data) or "")
-    except (LookupError, UnicodeError):
+        return data.decode(likely[0])
+    except UnicodeError:
+        raise Refused(f"{name} mixes text encodings. Save it as UTF-8 and try again.") from None
+    except LookupError:
         raise Refused(f"{name} is not a text file. Save it as UTF-8 text and try again.") from None
 
 
-def encoding_of(data: bytes) -> str | None:
-    """None for data that is not text. All of it is looked at."""
+def encodings_of(data: bytes) -> list[str]:
+    """One encoding if it is clear, those it may be if not, and none for data that is not text."""
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS.split())
-    return found["encoding"]
+    allowed = _UNICODE + _CODE_PAGES
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=allowed)["encoding"]
+    if not found or found.lower().startswith(("utf", "ascii")):
+        return [found.lower()] if found else []
+    # Among digits and English, a few words of another alphabet would be outvoted.
+    phrases = unusual_phrases(data)
+    likely = _code_pages(b" ".join(phrases) + b"\n")
+    # UTF-8 with some stray bytes must fail as such: a code page would garble all the rest.
+    valid = sum("\ufffd" not in phrase.decode(errors="replace") for phrase in phrases)
+    return ["utf-8"] if 2 * valid > len(phrases) or (valid and likely == ["cp1252"]) else likely
+
+
+def _code_pages(sample: bytes) -> list[str]:
+    import chardet
+
+    readings: dict[str, tuple[str, float]] = {}
+    for each in chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=_CODE_PAGES, compat_names=False
+    ):
+        with suppress(LookupError, UnicodeError):
+            encoding = (each["encoding"] or "").lower()
+            readings.setdefault(sample.decode(encoding), (encoding, each["confidence"]))
+    ranked = list(readings.values())
+    best, second, *_ = [confidence for _, confidence in ranked] + [0, 0]
+    if best >= max(_SURE, 2 * second):
+        return [ranked[0][0]]
+    # Accents stand among plain letters, and another alphabet makes whole words.
+    words = [w for w in re.findall(rb"[A-Za-z\x80-\x9f\xa1-\xff]{2,}", sample) if not w.isascii()]
+    if 2 * sum(min(word) > 127 for word in words) > len(words):
+        return [encoding for encoding, _ in ranked if encoding not in _LATIN[1:]]
+    western = readings.get(sample.decode("cp1252", "replace"), ("", 0))[1]
+    rivals = [e for e, c in ranked if e in _LATIN + _CJK and c > max(_POSSIBLE, 2 * western)]
+    return [*rivals[:4], "cp1252"]
+
+
+def unusual_phrases(data: bytes) -> list[bytes]:
+    """The first distinct cells or clauses that are not ASCII."""
+    phrases = (found[0] for found in re.finditer(rb'[^,;"\t\r\n]+', data))
+    return list(dict.fromkeys(islice(filterfalse(bytes.isascii, phrases), _MOST_PHRASES)))
 
 
 def load_yaml(text: str | bytes, name: str) -> Any:

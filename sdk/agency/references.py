@@ -2,9 +2,10 @@
 
 import hashlib
 import mimetypes
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -21,6 +22,8 @@ from agency.errors import InputError, Refused
 from agency.v1.values_pb2 import Reference
 
 _MEDIA_TYPES = {".md": "text/markdown", ".parquet": "application/vnd.apache.parquet"}
+_FILE_CLOCK_LAG = 0.02  # seconds by which a file's times may trail the clock
+_Described = TypeVar("_Described", bound="File")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,11 @@ class Carried(list["File"]):
     """Given to pydantic as the context, it collects the files inside a value."""
 
 
+@dataclass(frozen=True)
+class _Hashing:
+    ended_at: float = field(default=0, compare=False)  # equal files stay equal
+
+
 class File(BaseModel):
     """A file in the workspace. An agent's input files are on its disk before it starts."""
 
@@ -53,6 +61,7 @@ class File(BaseModel):
     _path: Path | None = PrivateAttr(None)
     _data: bytes | None = PrivateAttr(None)
     _stored: bool = PrivateAttr(True)
+    _hashing: _Hashing = PrivateAttr(_Hashing())
 
     @classmethod
     def from_path(cls, path: str | Path, *, name: str = "", **fields: Any) -> Self:
@@ -61,7 +70,7 @@ class File(BaseModel):
         with path.open("rb") as content:
             digest = hashlib.file_digest(content, "sha256").hexdigest()
             file = cls._new(digest, name or path.name, content.tell(), fields)
-        file._path = path
+        file._path, file._hashing = path, _Hashing(time.time())
         return file
 
     @classmethod
@@ -80,6 +89,13 @@ class File(BaseModel):
         file._stored = False
         return file
 
+    def described_as(self, kind: type[_Described], *, name: str, **fields: Any) -> _Described:
+        """The same content under another description. It is neither hashed nor stored again."""
+        file = kind._new(self.sha256, name, self.size, fields)
+        file._path, file._data, file._stored = self._path, self._data, self._stored
+        file._hashing = self._hashing
+        return file
+
     @property
     def sha256(self) -> str:
         return self.object.removeprefix("sha256:")
@@ -90,6 +106,11 @@ class File(BaseModel):
         if self._path is None:
             raise InputError(f"{self.name} is not on this disk. Use `await ctx.workspace.fetch`.")
         return self._path
+
+    def _changed(self) -> bool:
+        """Whether its path no longer holds the content that it is named for."""
+        touched = self.path.stat().st_ctime > self._hashing.ended_at - _FILE_CLOCK_LAG
+        return touched and File.from_path(self.path).object != self.object
 
     def read_bytes(self) -> bytes:
         return self.path.read_bytes() if self._data is None else self._data

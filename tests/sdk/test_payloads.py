@@ -11,12 +11,19 @@ from agency import Refused, payloads
         ("请处理第三季度的销售数据，并生成报告。", "gbk"),
         ("naïve", "utf-8-sig"),
         ("naïve", "utf-16"),
+        ("請處理第三季度的銷售資料。", "big5"),
+        ("Продажи за третий квартал", "cp1251"),
         ("a" * 500_000 + " naïve 销售", "utf-8"),
     ],
     ids=lambda value: value[:12],
 )
 def test_text_is_read_as_it_was_saved(text, encoding):
     assert payloads.decode_text(text.encode(encoding), "notes.txt") == text
+
+
+def test_text_in_an_unclear_encoding_is_refused():
+    with pytest.raises(Refused, match=r"encoding of notes.txt is unclear"):
+        payloads.decode_text("Region: Юг".encode("cp1251"), "notes.txt")
 
 
 def test_binary_data_is_not_text():

@@ -9,6 +9,7 @@ Importing this package loads no data library.
 """
 
 from agency_kit.tables.cleaning import clean_table
+from agency_kit.tables.duplicates import all_differ
 from agency_kit.tables.models import (
     Accounting,
     Ask,
@@ -51,6 +52,7 @@ __all__ = [
     "ReadOptions",
     "Rules",
     "Source",
+    "all_differ",
     "clean_sql",
     "clean_table",
     "csv_text",

@@ -10,7 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agency import InputError, payloads
+from agency import InputError
+from agency_kit.tables.decoding import UTF_8, Decoder
 from agency_kit.tables.layout import HEAD_ROWS, MOST_COLUMNS, Layout, Part, find_layout
 from agency_kit.tables.sql import file_literal, identifier, literal, write_parquet
 
@@ -20,47 +21,43 @@ if TYPE_CHECKING:
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 _LONGEST_ROW = 2_000_000
-_SAMPLE_BYTES = 1 << 16
-_UTF_8 = "utf-8-sig"
 
 
-def encoding_of(sample: bytes, name: str) -> str:
-    found = payloads.encoding_of(sample)
-    if found is None:
-        raise InputError(f"{name} is not a table. Give a CSV, Excel, Parquet or JSON file.")
-    return _UTF_8 if found.lower().startswith(("utf-8", "ascii")) else found
-
-
-def head_encoding(path: Path, name: str) -> str:
-    with path.open("rb") as content:
-        sample = content.read(_SAMPLE_BYTES)
-    if len(sample) == _SAMPLE_BYTES and b"\0" not in sample:
-        # The cut must not fall inside a character.
-        sample = sample[: max(map(sample.rfind, b"\n\r,")) + 1] or sample
-    return encoding_of(sample, name)
-
-
-def read_delimited(db: Session, path: Path, name: str, encoding: str, to: Path) -> tuple[Part, str]:
+def read_delimited(db: Session, decoder: Decoder, encoding: str, to: Path) -> tuple[Part, str]:
     """The part, and its delimiter."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
+    path, name, recoded = decoder.path, decoder.name, to.with_suffix(".utf8")
+    if encoding != UTF_8:
+        path = decoder.recode(encoding, recoded)
+    delimiter, layout, lines = _read_head(path, name)
+    if lines != layout.header_row + 1 or not _copied(db, path, layout, to, delimiter):
+        # Stray quotes, long rows, mixed line ends, or not UTF-8 after all.
+        if encoding == UTF_8 and (encoding := decoder.from_body()) != UTF_8:
+            return read_delimited(db, decoder, encoding, to)
+        try:
+            with path.open(encoding=UTF_8, newline="") as text:
+                write_rows(db, _body(text, delimiter, layout, name), layout.names(), to)
+        except UnicodeError:
+            raise decoder.mixed() from None
+    recoded.unlink(missing_ok=True)
+    return Part(name, to, layout), delimiter
+
+
+def _copied(db: Session, path: Path, layout: Layout, to: Path, delimiter: str) -> bool:
+    """Whether DuckDB could read it, which takes either short rows or line breaks within cells."""
     import duckdb
 
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
-    delimiter, layout, lines = _read_head(path, name, encoding)
-    if encoding == _UTF_8 and lines == layout.header_row + 1:
+    for padded in (True, False):
         try:
-            _copy(db, path, layout.names(), to, delimiter, skip=lines)
-            return Part(name, to, layout), delimiter
-        except duckdb.InvalidInputException:
-            # Rows of uneven length, stray quotes, mixed line ends, or not UTF-8 after all.
-            with path.open("rb") as content:
-                if odd := b"".join(islice((ln for ln in content if not ln.isascii()), 5000)):
-                    encoding = encoding_of(odd, name)
-    try:
-        with path.open(encoding=encoding, newline="") as text:
-            write_rows(db, _body(text, delimiter, layout, name), layout.names(), to)
-    except UnicodeError:
-        raise InputError(f"{name} mixes text encodings. Save it as UTF-8.") from None
-    return Part(name, to, layout), delimiter
+            _copy(db, path, layout.names(), to, delimiter, layout.header_row + 1, padded=padded)
+        except duckdb.Error as error:
+            if "does not support null_padding" in str(error):
+                continue
+            if not isinstance(error, duckdb.InvalidInputException):
+                raise
+            return False
+        return True
+    return False
 
 
 def write_rows(db: Session, rows: Iterable[Sequence[str]], names: list[str], to: Path) -> None:
@@ -86,19 +83,29 @@ def no_header(name: str) -> InputError:
     return InputError(f"{name} has no header. Add a first row that names each column.")
 
 
-def _copy(db: Session, path: Path, names: list[str], to: Path, delimiter: str, skip: int) -> None:
+def _copy(
+    db: Session,
+    path: Path,
+    names: list[str],
+    to: Path,
+    delimiter: str,
+    skip: int,
+    *,
+    padded: bool = False,
+) -> None:
     columns = ", ".join(f"{identifier(name)}: 'VARCHAR'" for name in names)
     rows = f"""
         FROM read_csv({file_literal(path)}, auto_detect = false, header = true, skip = {skip - 1},
             columns = {{{columns}}}, delim = {literal(delimiter)}, quote = '"', escape = '"',
+            null_padding = {padded},
             strict_mode = true, compression = 'none', hive_partitioning = false,
             max_line_size = {_LONGEST_ROW}, buffer_size = {4 * _LONGEST_ROW})"""
     write_parquet(db, rows, to, len(names))
 
 
-def _read_head(path: Path, name: str, encoding: str) -> tuple[str, Layout, int]:
+def _read_head(path: Path, name: str) -> tuple[str, Layout, int]:
     """The delimiter, the layout, and the number of lines up to the header's end."""
-    with path.open(encoding=encoding, errors="replace", newline="") as text:
+    with path.open(encoding=UTF_8, errors="replace", newline="") as text:
         sample = text.read(_LONGEST_ROW)
     if not sample.strip(_DELIMITERS + ' \r\n"'):
         raise InputError(f"{name} is empty. Give a file with a header and rows.")

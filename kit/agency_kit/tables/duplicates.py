@@ -6,25 +6,23 @@ from typing import TYPE_CHECKING
 
 from agency import Table
 from agency_kit.tables.headings import names_line, names_record
+from agency_kit.tables.layout import ROW_NUMBER
 from agency_kit.tables.models import Duplicates, KeepOrDrop, Profile, Rules
 from agency_kit.tables.rules import duplicates_sql, typed_sql
-from agency_kit.tables.sql import identifier, one_row
+from agency_kit.tables.sql import identifier, one_row, parquet_sql
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Session
 
-# Sorting hashes takes a tenth of the time and memory of COUNT(DISTINCT).
-_HASHES_AT_ONCE = 25_000_000
+# Sorting hashes takes a tenth of the time and memory of COUNT(DISTINCT). Each takes 8 bytes.
+_HASHES_AT_ONCE = 120_000_000
+_ROWS_AT_ONCE = 4_000_000
 
 
 def find_duplicates(
     db: Session, rules: Rules, table: Table, columns: list[Profile], choice: KeepOrDrop | None
 ) -> Duplicates:
-    rows = f"({typed_sql(rules, table)})"
-    varied = max(columns, key=lambda column: column.distinct or 0)
-    # Where one column never repeats, no row does.
-    tries = [[varied], columns] if varied.distinct == table.rows else [columns]
-    if not all(_repeats(db, rows, table.rows, some) for some in tries):
+    if all_differ(db, rules, table):
         return Duplicates(chosen=choice is not None)
     keys = _keys(columns)
     blanks = (" OR ".join(f"{identifier(c.name)} IS NULL" for c in key) for key in keys)
@@ -32,14 +30,24 @@ def find_duplicates(
     count, *unmarked = one_row(db, f"SELECT {select} FROM ({duplicates_sql(rules, table)})")
     record = None
     for key, without in zip(keys, unmarked, strict=True):
-        marked = " AND ".join(f"{identifier(column.name)} IS NOT NULL" for column in key)
+        names = [column.name for column in key]
+        marked = " AND ".join(f"{identifier(name)} IS NOT NULL" for name in names)
         # An invoice number that also spans different lines does not show that equal lines are one.
-        with_key = f"(FROM {rows} WHERE {marked})"
-        if count and not without and _repeats(db, with_key, table.rows, key) == count:
-            record = " + ".join(column.name for column in key)
+        if count and not without and _repeats(db, rules, table, names, marked) == count:
+            record = " + ".join(names)
             break
     dropped = bool(count) and (choice == "drop" if choice else record is not None)
     return Duplicates(rows=count, dropped=dropped, identifier=record, chosen=choice is not None)
+
+
+def all_differ(db: Session, rules: Rules, collected: Table) -> bool:
+    """A quick proof that there are no duplicates: the clean rows' hashes never repeat."""
+    tries = [[rule.name for rule in rules.columns]]
+    # Where one column never repeats, no row does.
+    varied = max(collected.columns, key=lambda column: column.distinct or 0)
+    if varied.distinct == collected.rows and varied.name in tries[0]:
+        tries.insert(0, [varied.name])
+    return not all(_repeats(db, rules, collected, names) for names in tries)
 
 
 def _keys(columns: list[Profile]) -> list[list[Profile]]:
@@ -58,15 +66,24 @@ def _holds_codes(column: Profile) -> bool:
     return column.type == "text" and all(any(map(str.isdigit, e)) for e in column.examples)
 
 
-def _repeats(db: Session, rows: str, count: int, columns: list[Profile]) -> int:
+def _repeats(db: Session, rules: Rules, table: Table, names: list[str], where: str = "true") -> int:
     """How many rows repeat an earlier row's hash of these columns."""
-    digest = f"hash({', '.join(identifier(column.name) for column in columns)})"
-    shares, repeats = -(-count // _HASHES_AT_ONCE), 0
+    import numpy
+
+    digest = f"hash({', '.join(map(identifier, names))})"
+    shares, repeats = -(-table.rows // _HASHES_AT_ONCE), 0
     for share in range(shares):
-        query = f"SELECT {digest} AS digest FROM {rows}"
-        if shares > 1:
-            query = f"FROM ({query}) WHERE digest % {shares} = {share}"
-        hashes = db.execute(query).fetchnumpy()["digest"]
-        hashes.sort()
-        repeats += int((hashes[1:] == hashes[:-1]).sum())
+        # Pages that are never written take no memory.
+        hashes, filled = numpy.empty(table.rows, numpy.uint64), 0
+        for start in range(0, table.rows, _ROWS_AT_ONCE):
+            stretch = f"{ROW_NUMBER} >= {start} AND {ROW_NUMBER} < {start + _ROWS_AT_ONCE}"
+            rows = typed_sql(rules, table, f"(FROM {parquet_sql(table.path)} WHERE {stretch})")
+            query = f"SELECT {digest} AS digest FROM ({rows}) WHERE {where}"
+            if shares > 1:
+                query = f"FROM ({query}) WHERE digest % {shares} = {share}"
+            found = db.execute(query).fetchnumpy()["digest"]
+            hashes[filled : filled + len(found)] = found
+            filled += len(found)
+        (hashes := hashes[:filled]).sort()
+        repeats += int(numpy.count_nonzero(hashes[1:] == hashes[:-1]))
     return repeats

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 from agency import Column, InputError, Table
@@ -154,14 +156,23 @@ class Inference:
         forms = ["padded"] if own["padded"] else []
         return Finding(ColumnRule(name=column.name, type="text", forms=forms))
 
+    @cached_property
+    def _variants(self) -> dict[int, list[tuple[list[str], int]]]:
+        """By column of words: sets of spellings, commonest first, and the rarer ones' rows."""
+        worded = [position for position, kind in self.kinds.items() if kind == "text"]
+        variants = defaultdict(list)
+        for position, values, rows in self.db.execute(f"""
+            SELECT position, list(value ORDER BY n DESC, value), sum(n) - max(n) FROM (
+                SELECT position, {trimmed("cell")} AS value, sum(n) AS n FROM cells
+                WHERE position IN {worded} AND cell = example AND strlen(cell) <= 120
+                GROUP BY 1, 2)
+            GROUP BY position, lower(regexp_replace(value, '[\\s\\pZ]+', ' ', 'g'))
+            HAVING count(*) > 1 ORDER BY 2""").fetchall():
+            variants[position].append((values, rows))
+        return variants
+
     def _merge_spellings(self, finding: Finding, own: Survey) -> None:
-        groups = self.db.execute(f"""
-            SELECT list(value ORDER BY n DESC, value), sum(n) - max(n) FROM (
-                SELECT {trimmed("cell")} AS value, sum(n) AS n FROM cells
-                WHERE position = {own.position} AND cell = example AND strlen(cell) <= 120
-                GROUP BY 1)
-            GROUP BY lower(regexp_replace(value, '[\\s\\pZ]+', ' ', 'g'))
-            HAVING count(*) > 1 ORDER BY 1""").fetchall()
+        groups = self._variants[own.position]
         spellings = {other: usual for (usual, *others), _ in groups for other in others}
         finding.rule.spellings = spellings
         finding.doubt("spellings", Count(sum(rows for _, rows in groups), list(spellings)[:3]))

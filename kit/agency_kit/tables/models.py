@@ -45,6 +45,8 @@ class ReadOptions(_Model):
     """For months as columns, when the file names no year."""
     lines: str | None = None
     """Read text as one value a line, into a column of this name, which may also be its heading."""
+    encoding: str | None = None
+    """Of text that is not Unicode, such as `big5` or `cp1251`."""
 
 
 class Source(_Model):

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from agency import File, InputError, Table
 from agency_kit.tables.crosstab import months_as_rows
-from agency_kit.tables.delimited import check_width, head_encoding, read_delimited
+from agency_kit.tables.decoding import Decoder
+from agency_kit.tables.delimited import check_width, read_delimited
 from agency_kit.tables.furniture import without_furniture
 from agency_kit.tables.layout import Part, unique_names
 from agency_kit.tables.lines import read_lines
@@ -58,8 +59,8 @@ def read_files(
     with session() as db:
         for number, file in enumerate(files):
             (own := work / str(number)).mkdir()
-            sheet = given.sheet or answers.get("sheet")
-            source, found = _read_file(db, file, sheet, given.lines, remember, own)
+            settled = ReadOptions.model_validate(given.model_dump() | answers)
+            source, found = _read_file(db, file, settled, remember, own)
             sources.append(source)
             for whole in found:
                 part, dropped = without_furniture(db, whole)
@@ -94,7 +95,7 @@ def read_paths(
 
 
 def _read_file(
-    db: Session, file: File, sheet: str | None, lines: str | None, ask: Ask, folder: Path
+    db: Session, file: File, options: ReadOptions, ask: Ask, folder: Path
 ) -> tuple[Source, list[Part]]:
     path, name, to = file.path, file.name, folder / "rows.parquet"
     source = Source(name=name, sha256=file.sha256, format="csv")
@@ -106,16 +107,17 @@ def _read_file(
         return source, [_read_parquet(db, path, name, to)]
     if start in _WORKBOOKS:
         source.format = "excel"
-        parts, source.sheets_left_out = read_workbook(db, path, name, sheet, ask, folder)
+        parts, source.sheets_left_out = read_workbook(db, path, name, options.sheet, ask, folder)
         source.sheets = [part.sheet for part in parts]
         return source, parts
-    encoding = head_encoding(path, name)
-    if lines:
-        return source, [read_lines(db, path, name, encoding, lines, to)]
+    decoder = Decoder(path, name, options.encoding, ask)
+    encoding = decoder.from_head()
+    if options.lines:
+        return source, [read_lines(db, path, name, encoding, options.lines, to)]
     if is_json(path, encoding):
         source.format = "json"
         return source, [read_json(db, path, name, encoding, to)]
-    part, delimiter = read_delimited(db, path, name, encoding, to)
+    part, delimiter = read_delimited(db, decoder, encoding, to)
     source.delimiter = delimiter.strip("\x1f")
     return source, [part]
 
@@ -157,7 +159,4 @@ def _table(db: Session, path: Path, files: Sequence[File]) -> Table:
     summary = f"{rows:,} rows, {len(types)} columns"
     if path != first.path:
         return Table.from_path(path, name=name, summary=summary, rows=rows, columns=columns)
-    # The same object under another description: it is neither hashed nor stored again.
-    table = Table._new(first.sha256, name, first.size, {"rows": rows, "columns": columns})
-    table.summary, table._path, table._stored = summary, path, first._stored
-    return table
+    return first.described_as(Table, name=name, summary=summary, rows=rows, columns=columns)

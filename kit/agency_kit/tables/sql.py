@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
@@ -81,7 +81,9 @@ def one_row(db: Session, query: str) -> tuple[Any, ...]:
 def write_parquet(db: Session, query: str, to: Path, columns: int) -> None:
     """A query's rows, in order. Wide tables get short row groups, which bounds the memory."""
     group = max(2048, min(122_880, 2_000_000 // columns))
-    options = f"FORMAT parquet, ROW_GROUP_SIZE {group}, WRITE_BLOOM_FILTER false"
+    # A column of ids or amounts outgrows any dictionary, and a small one is given up sooner.
+    options = f"""FORMAT parquet, ROW_GROUP_SIZE {group}, WRITE_BLOOM_FILTER false,
+        DICTIONARY_SIZE_LIMIT {min(group // 5, 8192)}"""
     db.execute(f"COPY ({query}) TO {literal(to)} ({options})")
 
 
@@ -89,6 +91,13 @@ def column_types(db: Session, path: Path) -> dict[str, str]:
     """A Parquet file's columns, in order."""
     described = db.execute(f"DESCRIBE FROM {parquet_sql(path)}").fetchall()
     return {row[0]: row[1] for row in described}
+
+
+def unpivoted(rows: str, cells: Mapping[int, str]) -> str:
+    """A row of `position` and `cell` for each of the cells in each row, to follow FROM."""
+    # Unnested in the same SELECT, the list would drag every column along with each cell.
+    lists = f"SELECT [{', '.join(cells.values())}] AS cells FROM {rows}"
+    return f"(SELECT unnest({list(cells)}) AS position, unnest(cells) AS cell FROM ({lists}))"
 
 
 def matches(value: str, pattern: str) -> str:

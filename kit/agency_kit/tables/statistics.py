@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from agency import Column
 from agency_kit.tables.layout import ROW_NUMBER
-from agency_kit.tables.sql import identifier, one_row, parquet_sql
+from agency_kit.tables.sql import identifier, one_row, parquet_sql, unpivoted
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Session
@@ -20,15 +20,16 @@ _UNORDERED = ("VARCHAR", "text", "BOOLEAN", "boolean", "BLOB", "STRUCT", "MAP", 
 
 
 def take_sample(db: Session, path: Path, rows: int, columns: int) -> None:
-    """Fill the table `sample` from places spread over the file."""
+    """Make the view `sample` from places spread over the file."""
     size, source = min(SAMPLE_ROWS, _SAMPLE_CELLS // columns), f"FROM {parquet_sql(path)}"
-    if rows > 2 * size or rows > SAMPLE_ROWS:
+    if sampled := rows > 2 * size or rows > SAMPLE_ROWS:
         length = size // _SLICES
         starts = (i * (rows - length) // (_SLICES - 1) for i in range(_SLICES))
         source = " UNION ALL ".join(
             f"{source} WHERE {ROW_NUMBER} >= {s} AND {ROW_NUMBER} < {s + length}" for s in starts
         )
-    db.execute(f"CREATE OR REPLACE TEMP TABLE sample AS {source}")
+        db.execute(f"CREATE OR REPLACE TEMP TABLE slices AS {source}")
+    db.execute(f"CREATE OR REPLACE TEMP VIEW sample AS {'FROM slices' if sampled else source}")
 
 
 def describe(db: Session, rows: str, sample: str, types: Mapping[str, str]) -> list[Column]:
@@ -40,15 +41,12 @@ def describe(db: Session, rows: str, sample: str, types: Mapping[str, str]) -> l
         ends = f"[min({cell})::VARCHAR, max({cell})::VARCHAR]" if ordered else "[NULL, NULL]"
         exact += [f"count({cell})", ends]
     total, *facts = one_row(db, f"SELECT {', '.join(exact)} FROM {rows}")
-    sampled = [f"left({identifier(name)}::VARCHAR, 200)" for name in types]
+    cells = unpivoted(sample, {i: f"{identifier(name)}::VARCHAR" for i, name in enumerate(types)})
     tallies = db.execute(f"""
         SELECT position, count(*), count_if(n = 1), sum(n), min_by(left(value, 60), (-n, value), 3)
         FROM (
-            SELECT position, value, count(*) AS n FROM (
-                SELECT unnest(range({len(types)})) AS position,
-                    unnest([{", ".join(sampled)}]) AS value
-                FROM {sample})
-            WHERE value IS NOT NULL GROUP BY ALL)
+            SELECT position, if(strlen(cell) > 200, left(cell, 200), cell) AS value, count(*) AS n
+            FROM {cells} WHERE cell IS NOT NULL GROUP BY ALL)
         GROUP BY position""").fetchall()
     seen = {position: tally for position, *tally in tallies}
     columns = []

@@ -11,7 +11,7 @@ from agency_kit.tables import dates, numbers
 from agency_kit.tables.cells import MISSING, is_padded, plain, trimmed
 from agency_kit.tables.models import DateOrder
 from agency_kit.tables.months import month_number
-from agency_kit.tables.sql import literal, matches, one_row, parquet_sql
+from agency_kit.tables.sql import literal, matches, one_row, parquet_sql, unpivoted
 from agency_kit.tables.stacking import as_text
 from agency_kit.tables.statistics import SAMPLE_ROWS
 
@@ -143,10 +143,7 @@ def _tally(db: Session, table: Table, surveys: dict[int, Survey], dated: set[int
         db.execute(f"""
             INSERT INTO tally
             SELECT position, if(position IN {[-1, *dated]}, cell, {key}) AS key, count(*), min(cell)
-            FROM (
-                SELECT unnest({list(small)}) AS position,
-                    unnest([{", ".join(small.values())}]) AS cell
-                FROM {rows})
+            FROM {unpivoted(rows, small)}
             WHERE cell IS NOT NULL GROUP BY position, key""")
 
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 import zipfile
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
-from xml.etree import ElementTree
 
 from agency import InputError
 from agency.errors import suggest
 from agency_kit.tables.delimited import check_width, no_header
-from agency_kit.tables.headings import name_key, words
+from agency_kit.tables.headings import name_key, names_code, names_date, names_year, words
 from agency_kit.tables.layout import HEAD_ROWS, Layout, Part, find_layout
 from agency_kit.tables.models import Ask
 from agency_kit.tables.numbers import LOOKS_GROUPED
+from agency_kit.tables.sheets import Merge, inspect_sheets
 from agency_kit.tables.sql import identifier, matches, one_row, write_parquet
 
 if TYPE_CHECKING:
@@ -26,10 +27,6 @@ _SUMMARY = re.compile(
     r"\b(summary|totals?|overview|pivot|dashboard|budget|forecast|targets?|resumen|resumo|gesamt)\b"
     r"|übersicht|zusammenfassung|汇总|合计|总计|总表|概览|透视|预算"
 )
-_FORMULA = re.compile(
-    rb"<(?:\w+:)?c\b([^>]*)>\s*<(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*</(?:\w+:)?f>)\s*"
-    rb"(?:<(?:\w+:)?v(?: [^>/]*)?>([^<]*))?"
-)
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,8 @@ class _Sheet:
     grid: str
     rows: int
     layout: Layout
+    left: int
+    """The column of the sheet at which the grid starts. Their rows are the same."""
 
     @property
     def columns(self) -> frozenset[str]:
@@ -57,12 +56,14 @@ def read_workbook(
         loaded = (_load(db, book, title, name, hidden=bool(wanted)) for title in titles)
         sheets = [sheet for sheet in loaded if sheet]
         if not sheets:
-            _check_formulas(path, name, titles)
+            inspect_sheets(path, name, titles)
             raise InputError(f"{name} has no sheet with a header and rows under it. Add them.")
         if wanted and len(sheets) < len(titles):
             raise no_header(f'A sheet among "{wanted}" in {name}')
         used = sheets if wanted else _choose(sheets, name, ask)
-        _check_formulas(path, name, [sheet.name for sheet in used])
+        merges = inspect_sheets(path, name, [sheet.name for sheet in used])
+        for sheet in used:
+            _fill_down(db, sheet, merges.get(sheet.name, []))
         parts = [_write(db, book, s, name, folder / f"{i}.parquet") for i, s in enumerate(used)]
     except (fastexcel.FastExcelError, zipfile.BadZipFile):
         raise InputError(
@@ -84,7 +85,7 @@ def _named(titles: list[str], wanted: str, name: str) -> list[str]:
 
 
 def _load(db: Session, book: ExcelReader, title: str, name: str, *, hidden: bool) -> _Sheet | None:
-    sheet = book.load_sheet(title, header_row=None, dtypes="string")
+    sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
     if not sheet.width or (sheet.visible != "visible" and not hidden):
         return None
     check_width(sheet.width, f'Sheet "{title}" of {name}')
@@ -96,7 +97,8 @@ def _load(db: Session, book: ExcelReader, title: str, name: str, *, hidden: bool
     layout = find_layout(db.execute(f"FROM {grid} LIMIT {HEAD_ROWS}").fetchall())
     if layout is None or not layout.rows:
         return None
-    return _Sheet(title, grid, sheet.height - layout.header_row - 1, layout)
+    left = sheet.selected_columns[0].absolute_index
+    return _Sheet(title, grid, sheet.height - layout.header_row - 1, layout, left)
 
 
 def _choose(sheets: list[_Sheet], name: str, ask: Ask) -> list[_Sheet]:
@@ -135,6 +137,28 @@ def _size(group: list[_Sheet]) -> int:
     return sum(sheet.rows for sheet in group)
 
 
+def _fill_down(db: Session, sheet: _Sheet, merges: list[Merge]) -> None:
+    """A merged label holds for each of its rows. A merged amount is one amount, and counts once."""
+    layout = sheet.layout
+    values, last = layout.value_columns(), layout.header_row + sheet.rows
+    spans: dict[int, list[int]] = defaultdict(list)
+    for column, top, bottom in merges:
+        if layout.header_row < top < min(bottom, last):
+            spans[column - sheet.left] += [top, min(bottom, last)]
+    filled = f"coalesce({', '.join(f'c{i}' for i in range(len(layout.header)))}) IS NOT NULL"
+    for i, heading in enumerate(layout.header):
+        label = i not in values or names_code(heading) or names_date(heading) or names_year(heading)
+        if label and i in spans:
+            tops, bottoms = (",".join(map(str, spans[i][end::2])) for end in (0, 1))
+            db.execute(f"""
+                UPDATE {sheet.grid} SET c{i} = label FROM (
+                    SELECT unnest(range(top + 1, bottom + 1)) AS below, c{i} AS label FROM (
+                        SELECT unnest(string_split('{tops}', ','))::INTEGER AS top,
+                            unnest(string_split('{bottoms}', ','))::INTEGER AS bottom)
+                    JOIN {sheet.grid} AS origin ON origin.rowid = top)
+                WHERE {sheet.grid}.rowid = below AND {filled}""")
+
+
 def _write(db: Session, book: ExcelReader, sheet: _Sheet, name: str, to: Path) -> Part:
     names = sheet.layout.names()
     cells, source = [f"c{i}" for i in range(len(names))], sheet.grid
@@ -142,7 +166,8 @@ def _write(db: Session, book: ExcelReader, sheet: _Sheet, name: str, to: Path) -
     if one_row(db, f"SELECT bool_or({doubtful}) FROM {source}")[0]:
         # The number 1.234 gets a fourth decimal, to tell it from typed text, which may mean 1234.
         # Only cells that hold numbers can be read as booleans.
-        db.register("kinds", book.load_sheet(sheet.name, header_row=None, dtypes="boolean"))
+        kinds = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="boolean")
+        db.register("kinds", kinds)
         source += f" POSITIONAL JOIN kinds AS kinds({', '.join(f'is_{c}' for c in cells)})"
         cells = [
             f"if(is_{c} IS NOT NULL AND {matches(c, LOOKS_GROUPED)}, {c} || '0', {c})"
@@ -152,30 +177,3 @@ def _write(db: Session, book: ExcelReader, sheet: _Sheet, name: str, to: Path) -
     query = f"SELECT {select} FROM {source} OFFSET {sheet.layout.header_row + 1}"
     write_parquet(db, query, to, len(names))
     return Part(f'sheet "{sheet.name}" of {name}', to, sheet.layout, sheet.name)
-
-
-def _check_formulas(path: Path, name: str, titles: list[str]) -> None:
-    """Programs that write formulas without calculating them store nothing, or zero everywhere."""
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            return
-        book = archive.read("xl/workbook.xml")
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        targets = {link.get("Id"): link.get("Target", "") for link in links}
-        for sheet in ElementTree.fromstring(book).iterfind(".//{*}sheet"):
-            if (title := sheet.get("name")) not in titles:
-                continue
-            target = targets[next(v for key, v in sheet.items() if key.endswith("}id"))]
-            xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
-            formulas = _FORMULA.findall(xml) if re.search(rb"[<:]f[ >/]", xml) else []
-            unset = [cell for cell, value in formulas if not value and b't="str"' not in cell]
-            if b'fullCalcOnLoad="1"' in book and all(value == b"0" for _, value in formulas):
-                unset = [cell for cell, _ in formulas]
-            if unset:
-                cell = b"".join(re.findall(rb'\br="(\w+)"', unset[0])).decode()
-                raise InputError(
-                    f'Cell {cell} on sheet "{title}" of {name} is a formula with no stored value. '
-                    "Open the file in a spreadsheet program, recalculate it and save it."
-                )

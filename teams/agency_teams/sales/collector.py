@@ -33,12 +33,13 @@ def collect_sales(
     table: str | None = None,
     overlap: KeepOrDrop | None = None,
     year: int | None = None,
+    encoding: str | None = None,
 ) -> RawSales:
     """Read CSV, Excel, Parquet or JSON files, or a database, into one table with statistics."""
     if table and all(map(_is_plain_file, files)):
         raise InputError("-p table is for a database. To choose a workbook's sheet, use -p sheet.")
     read = [_as_file(source, table, ctx) for source in files]
-    options = ReadOptions(sheet=sheet, overlap=overlap, year=year)
+    options = ReadOptions(sheet=sheet, overlap=overlap, year=year, encoding=encoding)
     return read_files(read, ctx.scratch, options, ctx.ask_sync)
 
 

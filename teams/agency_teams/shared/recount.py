@@ -1,7 +1,7 @@
 """Each fact's value, from its definition and the collected rows.
 
 Nothing here comes from the code that made the facts: it shares only their definitions and the
-cleaning rules. One scan groups the rows into cells, and each fact is a query over those.
+cleaning rules. A few scans group the rows into cells, and each fact is a query over those.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from agency_kit.facts import REAL_DAYS, Condition, Dates, Fact, FactSheet, Span
 from agency_kit.tables import (
     RawTable,
     Rules,
+    all_differ,
     clean_sql,
     duplicates_sql,
     identifier,
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
 
 _FROM_CELLS = {"sum", "count", "difference", "change", "share", "rank", "largest", "smallest"}
 _FROM_CELLS |= {"usual"}
-_WORTH_HASHING = range(500_000, 30_000_000)  # rows; above it the hashes take too much memory
 _ROWS = {
     "used": "true",
     "duplicate": "true",
@@ -97,28 +97,11 @@ class _Recount:
         self._scan("cells", clean_sql(rules, collected.table), duplicates=False)
         if repeated := [fact for fact in self.facts if fact.rows == "duplicate"]:
             rows = duplicates_sql(rules, collected.table)
-            if not any(fact.sign for fact in repeated) and self._all_differ():
+            if not any(fact.sign for fact in repeated) and all_differ(db, rules, collected.table):
                 rows = f"SELECT * FROM ({rows}) LIMIT 0"
             self._scan("repeats", rows, duplicates=True)
         self._tally()
         self.screening = Screening(db, self.dataset)
-
-    def _all_differ(self) -> bool:
-        """A quick proof that a large table has no duplicates: its rows' hashes never repeat."""
-        table, rules = self.collected.table, self.rules
-        if table.rows not in _WORTH_HASHING:
-            return False
-        likely_key = max(table.columns, key=lambda column: column.distinct or 0)
-        tries = [[rule.name for rule in rules.columns]]
-        if (likely_key.distinct or 0) * 2 > table.rows and likely_key.name in tries[0]:
-            tries.insert(0, [likely_key.name])
-        for names in tries:
-            query = f"SELECT hash({', '.join(map(identifier, names))}) AS h FROM ({self.typed})"
-            hashes: Any = self.db.execute(query).fetchnumpy()["h"]
-            hashes.sort()
-            if (hashes[1:] != hashes[:-1]).all():
-                return True
-        return False
 
     def _scan(self, table: str, rows: str, *, duplicates: bool) -> None:
         """Cells by day and sign; and for each set of tested columns, by their values and era.
@@ -129,10 +112,6 @@ class _Recount:
         facts = [f for f in self.facts if f.where and (f.rows == "duplicate") == duplicates]
         if any(fact.rows not in ("used", "duplicate") for fact in facts):
             raise Uncheckable("A fact has both a filter and a class of rows.")
-        spans = [span for fact in facts for span in (fact.span, *_bases(fact)) if span]
-        edges = sorted(
-            {REAL_DAYS.start, *(d for s in spans for d in (s.start, s.end + timedelta(1)))}
-        )
         groups = sorted({_columns(fact.where) for fact in facts})
         columns = sorted({column for group in groups for column in group})
         keys = {column: identifier(f"by {column}") for column in columns}
@@ -146,12 +125,13 @@ class _Recount:
         ]
         picked += [f"{identifier(column)} AS {key}" for column, key in keys.items()]
         (first, last), scope = map(literal, REAL_DAYS), _tests(self.dataset.where)
-        sets = ["(exact, below)", *(f"(era, {', '.join(keys[c] for c in g)})" for g in groups)]
-        labels = [
-            f"WHEN {' AND '.join(f'grouping({k}) = {int(c not in g)}' for c, k in keys.items())} "
-            f"THEN {literal(repr(g))}"
-            for g in groups
-        ]
+        source = f"""
+            SELECT *, CASE WHEN given >= {first} AND given <= {last} THEN given END AS exact
+            FROM (SELECT {", ".join(picked)} FROM ({rows}) WHERE {scope})"""
+        if groups and (duplicates or self.rules.drop_duplicates):
+            # These rows are slow to find, so they are found once.
+            self.db.execute(f"CREATE TABLE {table}_rows AS {source}")
+            source = f"FROM {table}_rows"
         extremes = {f.measure for f in self.facts if f.kind in ("largest", "smallest")}
         sums = [
             f"sum(v{i}) AS sum{i}, "
@@ -162,20 +142,29 @@ class _Recount:
             )
             for i, m in enumerate(self.measures)
         ]
-        self.db.execute(f"""
-            CREATE TABLE {table} AS
-            SELECT CASE WHEN grouping(exact) = 0 THEN '()' {" ".join(labels)} END AS grouped,
-                   {"coalesce(exact, era)" if groups else "exact"} AS day, below, count(*) AS n,
-                   {", ".join([*keys.values(), *sums])}
-            FROM (
-                SELECT *, {_era(edges)} AS era, v{self.measures.index("main")} < 0 AS below
-                FROM (
-                    SELECT *, CASE WHEN given >= {first} AND given <= {last} THEN given END AS exact
-                    FROM (SELECT {", ".join(picked)} FROM ({rows}) WHERE {scope})
-                )
+        totals = f"count(*) AS n, {', '.join(sums)}"
+        below = f"v{self.measures.index('main')} < 0"
+        scans = [
+            f"SELECT '()' AS grouped, exact AS day, {below} AS below, {totals} "
+            f"FROM ({source}) GROUP BY 2, 3"
+        ]
+        together = defaultdict(list)
+        for group in groups:
+            own = [fact for fact in facts if _columns(fact.where) == group]
+            together[frozenset(s for f in own for s in (f.span, *_bases(f)))].append(group)
+        for spans, alike in together.items():
+            used = {column: keys[column] for group in alike for column in group}
+            by = ", ".join(used.values())
+            labels = " ".join(
+                f"WHEN {int(''.join('0' if c in g else '1' for c in used), 2)} "
+                f"THEN {literal(repr(g))}"
+                for g in alike
             )
-            GROUP BY GROUPING SETS ({", ".join(sets)})
-        """)
+            sets = ", ".join(f"(era, {', '.join(keys[c] for c in g)})" for g in alike)
+            scans.append(f"""
+                SELECT CASE grouping({by}) {labels} END AS grouped, era AS day, {by}, {totals}
+                FROM ({_in_eras(source, spans)}) GROUP BY GROUPING SETS ({sets})""")
+        self.db.execute(f"CREATE TABLE {table} AS {' UNION ALL BY NAME '.join(scans)}")
 
     def _terms(self) -> Iterator[tuple[_Selection, Span | None]]:
         for fact in self.facts:
@@ -259,6 +248,7 @@ class _Recount:
                 return fact.text if found else None
             case "name":
                 names = [column.name for column in self.collected.table.columns]
+                names += [rule.name for rule in self.rules.columns]
                 for source in [*self.collected.sources, *self.sheet.collected.sources]:
                     names += [source.name, *source.sheets, *source.sheets_left_out]
                 names += [*self.dataset.names, *"\n".join(self.dataset.queries).splitlines()]
@@ -323,6 +313,22 @@ def _bases(fact: Fact) -> list[Span]:
 
 def _columns(where: tuple[Condition, ...]) -> tuple[str, ...]:
     return tuple(sorted({condition.column for condition in where}))
+
+
+def _in_eras(rows: str, wanted: frozenset[Span | None]) -> str:
+    """The rows within these periods, each with its era. None stands for all time."""
+    spans = [span for span in wanted if span]
+    edges = sorted({REAL_DAYS.start, *(d for s in spans for d in (s.start, s.end + timedelta(1)))})
+    query = f"SELECT *, {_era(edges)} AS era FROM ({rows})"
+    if None in wanted:
+        return query
+    stretches: list[Span] = []
+    for span in sorted(spans):
+        if stretches and span.start <= stretches[-1].end + timedelta(1):
+            span = Span(stretches[-1].start, max(stretches.pop().end, span.end))
+        stretches.append(span)
+    tests = (f"given BETWEEN {literal(start)} AND {literal(end)}" for start, end in stretches)
+    return f"{query} WHERE {' OR '.join(tests)}"
 
 
 def _era(edges: list[date]) -> str:

@@ -219,3 +219,11 @@ def test_real_files_give_their_known_totals(tables, real_data, file, measure):
     assert round(total, 2) == round(expected["total"], 2)
     assert clean.accounting.used == expected["rows_read"]
     assert clean.duplicates.rows == expected["exact_duplicate_rows"]
+
+
+def test_duplicates_are_found_across_stretches_and_shares(tables, monkeypatch):
+    monkeypatch.setattr("agency_kit.tables.duplicates._ROWS_AT_ONCE", 7)
+    monkeypatch.setattr("agency_kit.tables.duplicates._HASHES_AT_ONCE", 12)
+    rows = [[f"A-{n}", n] for n in [*range(28), 0, 13]]
+    found = tables.clean(tables.csv([["Order ID", "Amount"], *rows])).duplicates
+    assert (found.rows, found.identifier) == (2, "Order ID")

@@ -76,6 +76,12 @@ def test_a_form_of_file_reads_as_the_clean_one(tables, form):
         ("cp1252", "Date,Région,Montant €", "Côte d’Azur"),
         ("cp1252", "Datum,Region,Umsatz", "München"),
         ("cp1252", "Data,MÊS,Vendas", "SÃO PAULO"),
+        ("cp1252", "Date,Region,Amount", "España"),
+        ("cp1252", "Date,Region,Amount", "CAFÉ CRÈME"),
+        ("big5", "日期,地區,銷售額", "台北"),
+        ("cp1251", "Дата,Регион,Сумма", "Москва"),
+        ("cp1250", "Data,Województwo,Sprzedaż", "Łódź"),
+        ("cp949", "날짜,지역,매출", "서울"),
         ("cp932", "日付,地域,売上", "東京"),
         ("utf-8", "日期,地区,销售额", "华东"),
     ],
@@ -90,6 +96,38 @@ def test_text_is_decoded(tables, encoding, header, region):
 def test_an_accent_far_into_a_windows_file_is_decoded(tables):
     text = CLEAN + "2024-03-06,North,1\n" * 9000 + "2024-03-07,Zürich,2\n"
     assert tables.rows(text.encode("cp1252"))[-1][1] == "Zürich"
+
+
+@pytest.mark.parametrize(("encoding", "city"), [("gbk", "北京"), ("cp1251", "Москва")])
+def test_one_word_among_digits_and_english_is_decoded(tables, encoding, city):
+    text = CLEAN + "2024-03-06,North,1\n" * 9000 + f"2024-03-07,{city},2\n"
+    assert tables.rows(text.encode(encoding))[-1][1] == city
+
+
+@pytest.mark.parametrize("cities", [["München"], ["华东", "上海"]])
+def test_utf_8_with_a_line_in_another_encoding_is_refused(tables, cities):
+    text = CLEAN + "".join(f"2024-03-06,{city},1\n" for city in cities)
+    with pytest.raises(InputError, match="mixes text encodings"):
+        tables.read(text.encode() + "2024-03-07,Café,2\n".encode("cp1252"))
+
+
+def test_an_unclear_encoding_is_asked_about_and_the_answer_kept(tables):
+    content = CLEAN.replace("South", "Юг").encode("cp1251")
+    with pytest.raises(InputError, match=r'"Юг" in cp1251.*-p encoding='):
+        tables.read(content)
+    assert tables.read(content, ask=lambda *_: "cp1251").options.encoding == "cp1251"
+    assert tables.rows(content, encoding="cp1251")[1][1] == "Юг"
+    with pytest.raises(InputError, match='cannot be read in the encoding "klingon"'):
+        tables.read(content, encoding="klingon")
+
+
+@pytest.mark.parametrize("note", ["x", '"two\nlines"'])
+def test_short_rows_are_padded_in_a_file_of_many_buffers(tables, note):
+    lines = f"2024-01-15,1,{note}\n2024-01-16,2,{'y' * 900}\n2024-01-17,4\n\n" * 10_000
+    raw = tables.read("Date,Amount,Note\n" + lines)
+    query = f"SELECT count(*), sum(Amount::INT), count(Note) FROM {parquet_sql(raw.table.path)}"
+    assert tables.query(query) == [(30_000, 70_000, 20_000)]
+    assert raw.accounting.set_aside == {}
 
 
 def test_rows_that_are_set_aside_are_counted_by_reason(tables):
