@@ -1,4 +1,7 @@
+import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -41,6 +44,37 @@ def test_elsewhere_the_data_must_be_given_and_is_read_afresh(agency, report, mon
     )
     assert changed.status == 1
     assert 'it says "3,180", but the data gives "3,081"' in changed.out
+
+
+def test_a_copy_in_another_layout_passes_in_whichever_way_it_reads(agency):
+    rows = [(f"{year}-{m:02}-01", 1000 + m) for year in (2023, 2024) for m in range(1, 13)]
+    original = write(["Order Date", "Net Sales"], rows)
+    assert agency("run", "Write a sales report", "-i", original, "--out", "out").status == 0
+    lines = "".join(f"{n:,}.00;{day[5:7]}/01/{day[:4]}\n" for day, n in rows)
+    Path("copy.csv").write_text(f"Export\nNET_SALES;order_date\n{lines};\n", "utf-16")
+    passed = agency("audit", "out", "-i", "copy.csv")
+    assert passed.status == 0, passed.out + passed.err
+    assert "read with date_order=month-first" in passed.out
+    Path("copy.csv").write_text(f"NET_SALES;order_date\n{lines.replace('1,012', '1,112')}")
+    assert agency("audit", "out", "-i", "copy.csv").status == 1
+
+
+def test_what_cannot_be_rechecked_is_refused(agency, report):
+    def refusal(source):
+        refused = agency("audit", "out", "-i", source)
+        assert refused.status == 2
+        return refused.err
+
+    with closing(sqlite3.connect("shop.db")) as db:
+        db.execute("CREATE TABLE sales (day, amount)")
+    assert "against a database" in refusal("shop.db")
+    assert "against a database" in refusal("sqlite:///shop.db")
+    assert 'no column "Sales"' in refusal(write(["Date", "Cost"], ROWS, "costs.csv"))
+    facts = Path("out/facts.json")
+    dossier = json.loads(facts.read_text())
+    dossier["sheet"]["dataset"]["queries"] = ["SELECT 1"]
+    facts.write_text(json.dumps(dossier))
+    assert "rests on the results of database queries" in refusal("sales.csv")
 
 
 def test_a_folder_without_a_readable_report_is_refused(agency):
