@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 GOAL = "Find unusual month-on-month and year-on-year swings in sales and write a report with charts"
@@ -29,10 +30,16 @@ FROM (SELECT i, (hash(i, 1) % 900)::INT AS store, (hash(i, 2) % 4000)::INT AS it
     (1 + hash(i, 3) % 48)::INT AS bottles FROM range($rows) AS numbers (i))
 """
 WRITE = "import duckdb, sys; duckdb.sql(sys.argv[1])"
+MONTHS = """
+import duckdb, json, sys
+rows = duckdb.read_parquet(sys.argv[1])
+months = rows.aggregate('''strftime("Date", '%Y-%m'), sum("Sale (Dollars)")::DOUBLE''')
+print(json.dumps(dict(months.fetchall())))
+"""
 
 
-def timed(command: list[object], folder: Path) -> tuple[float, float, str]:
-    """Seconds, peak memory in MB, and standard output."""
+def timed(command: list[object], folder: Path) -> tuple[float, float, float, str]:
+    """Seconds, CPU seconds, peak memory in MB, and standard output."""
     env = os.environ | {"AGENCY_HOME": str(folder / "home")}
     began = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env, cwd=folder)
@@ -40,45 +47,55 @@ def timed(command: list[object], folder: Path) -> tuple[float, float, str]:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{command[0]} failed:\n{output}")
-    return time.perf_counter() - began, usage.ru_maxrss / 1024, output
+    seconds = time.perf_counter() - began
+    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output
+
+
+def write(file: Path, rows: int) -> Path:
+    # In a child, since a child's peak memory starts from its parent's.
+    query = f"COPY ({ROWS.replace('$rows', str(rows))}) TO '{file}'"
+    subprocess.run([sys.executable, "-c", WRITE, query], check=True)
+    return file
+
+
+def report(file: Path, months: str) -> list[float]:
+    """The cost of a whole run, whose monthly totals must equal `months`."""
+    agency = Path(sys.executable).with_name("agency")
+    with tempfile.TemporaryDirectory() as folder:
+        *cost, _ = timed([agency, "run", GOAL, "-i", file, "--out", "out"], Path(folder))
+        with Path(folder, "out/monthly.csv").open(encoding="utf-8-sig") as monthly:
+            ours = {row["month"]: float(row["total"]) for row in csv.DictReader(monthly)}
+    assert ours == {month: round(total, 2) for month, total in json.loads(months).items()}
+    return cost
 
 
 def main() -> None:
     cli = argparse.ArgumentParser(description=__doc__)
     cli.add_argument("--peers-python", required=True, help="a Python with pandas")
     cli.add_argument("--rows", type=int, default=10_000_000)
+    cli.add_argument("--large", action="store_true", help="also ten times the rows, as Parquet")
     cli.add_argument("--rounds", type=int, default=3)
     args = cli.parse_args()
 
-    agency = Path(sys.executable).with_name("agency")
-    taken = {"pandas, CSV": [], "Agency, CSV": [], "Agency, Parquet": []}
-    with tempfile.TemporaryDirectory() as data:
-        files = {form: Path(data, f"sales.{form.lower()}") for form in ("CSV", "Parquet")}
-        for file in files.values():
-            # In a child, since a child's peak memory starts from its parent's.
-            query = f"COPY ({ROWS.replace('$rows', str(args.rows))}) TO '{file}'"
-            subprocess.run([sys.executable, "-c", WRITE, query], check=True)
+    taken = defaultdict(list)
+    with tempfile.TemporaryDirectory() as name:
+        data = Path(name)
+        files = {f: write(data / f"sales.{f.lower()}", args.rows) for f in ("CSV", "Parquet")}
+        if args.large:
+            large = write(data / "large.parquet", 10 * args.rows)
+            *_, large_months = timed([sys.executable, "-c", MONTHS, large], data)
         for _ in range(args.rounds):
-            *cost, output = timed([args.peers_python, "-c", PANDAS, files["CSV"]], Path(data))
-            taken["pandas, CSV"].append(cost)
+            *cost, months = timed([args.peers_python, "-c", PANDAS, files["CSV"]], data)
+            taken["pandas, CSV", args.rows].append(cost)
             for form, file in files.items():
-                with tempfile.TemporaryDirectory() as folder:
-                    *cost, _ = timed(
-                        [agency, "run", GOAL, "-i", file, "--out", "out"], Path(folder)
-                    )
-                    taken[f"Agency, {form}"].append(cost)
-                    with Path(folder, "out/monthly.csv").open(encoding="utf-8-sig") as monthly:
-                        ours = {
-                            row["month"]: float(row["total"]) for row in csv.DictReader(monthly)
-                        }
-                assert ours == {
-                    month: round(total, 2) for month, total in json.loads(output).items()
-                }
+                taken[f"Agency, {form}", args.rows].append(report(file, months))
+            if args.large:
+                taken["Agency, Parquet", 10 * args.rows].append(report(large, large_months))
 
-    print(f"| {args.rows:,} rows | Seconds | Peak MB |\n|---|---|---|")
-    for name, costs in taken.items():
-        seconds, memory = map(statistics.median, zip(*costs, strict=True))
-        print(f"| {name} | {seconds:.1f} | {memory:.0f} |")
+    print("| Case | Rows | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|---|")
+    for (case, rows), costs in taken.items():
+        seconds, cpu, memory = map(statistics.median, zip(*costs, strict=True))
+        print(f"| {case} | {rows:,} | {seconds:.1f} | {cpu:.1f} | {memory:.0f} |")
 
 
 if __name__ == "__main__":
