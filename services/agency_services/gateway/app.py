@@ -6,7 +6,7 @@ from typing import Any
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route
 
@@ -43,13 +43,18 @@ def create_app(server: str, hosts: Iterable[str] = (), tickets: Tickets | None =
     return Starlette(
         routes=[*protocol_routes(), *routes],
         middleware=[Middleware(Guard, hosts)],
-        exception_handlers={AgencyError: _failure},
+        exception_handlers={AgencyError: _failure, ClientDisconnect: _gone},
         lifespan=lifespan,
     )
 
 
 async def _probe(request: Request) -> Response:
     return PlainTextResponse("ok\n")
+
+
+async def _gone(request: Request, error: Exception) -> Response:
+    """An upload that was broken off is no fault to log."""
+    return Response(status_code=400)
 
 
 async def _failure(request: Request, error: Exception) -> Response:

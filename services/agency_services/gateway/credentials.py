@@ -31,9 +31,9 @@ def token_of(request: HTTPConnection) -> str:
 
 def checked(token: str) -> str:
     """It is about to become a header."""
-    if not (token.strip() and token.isascii() and token.isprintable()):
+    if not ((token := token.strip()) and token.isascii() and token.isprintable()):
         raise Unauthenticated("There is no token. Sign in, or send `Authorization: Bearer TOKEN`.")
-    return token.strip()
+    return token
 
 
 def cookie_name(request: HTTPConnection) -> str:

@@ -73,7 +73,7 @@ async def _load(mesh: Mesh) -> Counter[tuple[str, str]]:
 
 
 async def health(request: Request) -> Response:
-    form, mesh = await read(request, _Window), mesh_for(request)
+    mesh, form = mesh_for(request), await read(request, _Window)
     stuck = [
         {"run_id": run.run_id, "goal": run.goal, "task_id": task.task_id}
         | {"agent": task.agent_name, "since": task.ready_at_ms or task.started_at_ms}

@@ -48,7 +48,7 @@ async def upload(request: Request) -> Response:
 
 async def download(request: Request) -> Response:
     """Never with a type that a browser would show, as an agent chose the content."""
-    owner, connection = (await read(request, _Owner)).submitter, mesh_for(request).connection
+    connection, owner = mesh_for(request).connection, (await read(request, _Owner)).submitter
     asked = GetObjectRequest(object=request.path_params["object"], submitter=owner)
     await Workspace(connection, owner).locate(asked.object)
 

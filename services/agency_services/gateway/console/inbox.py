@@ -4,6 +4,7 @@ import hashlib
 from contextlib import suppress
 from typing import Any
 
+from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -27,8 +28,10 @@ class _Wanted(Form):
 
 
 class _Decision(Form):
-    request_id: str
-    content_hash: str
+    """The hash is null only for a request without content, such as a question."""
+
+    request_id: str = Field(min_length=1)
+    content_hash: str | None = Field(min_length=1)
     answer: str
     comment: str = ""
 
@@ -45,7 +48,7 @@ async def open_runs(mesh: Mesh, state: str) -> tuple[list[run_pb2.Run], bool]:
 
 
 async def listing(request: Request) -> Response:
-    form, mesh = await read(request, _Wanted), mesh_for(request)
+    mesh, form = mesh_for(request), await read(request, _Wanted)
     # A running run may wait for a person in one branch while it works in another.
     running, more_running = await open_runs(mesh, "running")
     blocked, more_blocked = await open_runs(mesh, "blocked")
@@ -77,7 +80,7 @@ async def requests_of(mesh: Mesh, run: run_pb2.Run, most: int) -> list[dict[str,
                 "since": request.since_ms,
                 "expires": request.expires_at_ms,
                 "content": await trees.of_content(payloads.loads(data)) if data else None,
-                "content_hash": request.content_hash,
+                "content_hash": request.content_hash or None,
                 "cut": bool(data) and hashlib.sha256(data).hexdigest() != request.content_hash,
             }
         )
@@ -85,7 +88,7 @@ async def requests_of(mesh: Mesh, run: run_pb2.Run, most: int) -> list[dict[str,
 
 
 async def settle(request: Request) -> Response:
-    form, connection = await read(request, _Decision), mesh_for(request).connection
+    connection, form = mesh_for(request).connection, await read(request, _Decision)
     asked = api.SettleRequestRequest(run_id=request.path_params["run"], **form.model_dump())
     run = (await connection.call(connection.orchestrator.SettleRequest, asked)).run
     return reply({"run_id": run.run_id})

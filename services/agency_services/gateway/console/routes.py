@@ -1,5 +1,8 @@
 """The console's addresses, and the policy that browsers hold its pages to."""
 
+import base64
+import hashlib
+from functools import cache
 from pathlib import Path
 
 from starlette.datastructures import MutableHeaders
@@ -14,6 +17,7 @@ from agency_services.gateway.console import (
     agents,
     files,
     inbox,
+    reviews,
     runs,
     sessions,
     starting,
@@ -22,16 +26,23 @@ from agency_services.gateway.console import (
 
 _STATIC = Path(__file__).with_name("static")
 _FRAME = "/static/frame.html"
-_CLOSED = "default-src 'none'; base-uri 'none'; form-action 'none'; script-src 'self'; "
+_CLOSED = "default-src 'none'; base-uri 'none'; form-action 'none'; "
 _PAGE_POLICY = (
-    f"{_CLOSED}style-src 'self'; img-src 'self' blob:; connect-src 'self'; frame-src 'self'; "
-    "frame-ancestors 'none'"
+    f"{_CLOSED}script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; "
+    "frame-src 'self'; frame-ancestors 'none'"
 )
-# The frame shows what agents wrote. It has no origin, so it can reach neither the API nor storage.
-_FRAME_POLICY = (
-    f"{_CLOSED}style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'; "
-    "sandbox allow-scripts"
-)
+
+
+@cache
+def _frame_policy() -> str:
+    """The frame shows what agents wrote. It has no origin, and runs no script but its own."""
+    page = (_STATIC / "frame.html").read_text(encoding="utf-8")
+    script = page.partition("<script>")[2].partition("</script>")[0]
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return (
+        f"{_CLOSED}script-src 'sha256-{digest}'; style-src 'unsafe-inline'; img-src data:; "
+        "frame-ancestors 'self'; sandbox allow-scripts"
+    )
 
 
 class _Policy:
@@ -42,7 +53,7 @@ class _Policy:
         async def with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
                 path, headers = scope["path"], MutableHeaders(scope=message)
-                policy = _FRAME_POLICY if path == _FRAME else _PAGE_POLICY
+                policy = _frame_policy() if path == _FRAME else _PAGE_POLICY
                 headers["content-security-policy"] = policy
                 headers["x-content-type-options"] = "nosniff"
                 headers["referrer-policy"] = "same-origin"
@@ -71,6 +82,9 @@ def console_routes(tickets: sessions.Tickets) -> list[BaseRoute]:
         Route("/runs/{run}/reports", files.reports),
         Route("/runs/{run}/steer", runs.steer, methods=["POST"]),
         Route("/runs/{run}/settle", inbox.settle, methods=["POST"]),
+        Route("/runs/{run}/review", reviews.show),
+        Route("/runs/{run}/review", reviews.correct, methods=["POST"]),
+        Route("/reviews", reviews.listing),
         Route("/inbox", inbox.listing),
         Route("/agents", agents.listing),
         Route("/health", agents.health),

@@ -60,7 +60,7 @@ def heading(run: run_pb2.Run) -> dict[str, Any]:
 
 
 async def listing(request: Request) -> Response:
-    form, connection = await read(request, _Search), mesh_for(request).connection
+    connection, form = mesh_for(request).connection, await read(request, _Search)
     asked = api.ListRunsRequest(
         page_size=PAGE,
         page_token=form.page,
@@ -72,7 +72,7 @@ async def listing(request: Request) -> Response:
 
 
 async def show(request: Request) -> Response:
-    form, mesh = await read(request, _Rows), mesh_for(request)
+    mesh, form = mesh_for(request), await read(request, _Rows)
     run = await mesh.get(request.path_params["run"])
     message, origin = run.message, run.message.origin
     tasks = {task.task_id: task for task in message.tasks}
@@ -96,19 +96,23 @@ async def show(request: Request) -> Response:
             "requests": await inbox.requests_of(mesh, message, _MOST_REQUESTS),
             "waiting": len(message.waiting),
             "graph": graphs.drawing(origin.plan, needs, tasks, critical),
-            **_rows(listed, form, critical, now),
+            **_rows(message, listed, form, critical, now),
             **_details(run),
         }
     )
 
 
-def _rows(tasks: list[run_pb2.Task], form: _Rows, critical: set[str], now: int) -> dict[str, Any]:
+def _rows(
+    run: run_pb2.Run, tasks: list[run_pb2.Task], form: _Rows, critical: set[str], now: int
+) -> dict[str, Any]:
     if form.state:
         tasks = [task for task in tasks if word(run_pb2.TaskState, task.state) == form.state]
     if wanted := form.search.strip().casefold():
         tasks = [t for t in tasks if wanted in f"{t.task_id} {t.capability}".casefold()]
+    asked = {request.task_id: request.since_ms for request in run.waiting}
     rows = [
-        timeline.row(task, now) | {"critical": task.task_id.removesuffix(":review") in critical}
+        timeline.row(task, now, asked.get(task.task_id, 0))
+        | {"critical": task.task_id.removesuffix(":review") in critical}
         for task in tasks[form.page * PAGE :][:PAGE]
     ]
     return {"rows": rows, "matching": len(tasks), "page_size": PAGE}
@@ -142,11 +146,8 @@ def _input(given: Input) -> Tree:
 
 
 async def steer(request: Request) -> Response:
-    form, mesh, run_id = (
-        await read(request, _Steering),
-        mesh_for(request),
-        request.path_params["run"],
-    )
+    mesh, form = mesh_for(request), await read(request, _Steering)
+    run_id = request.path_params["run"]
     if form.action == "retry":
         run = await mesh.retry(run_id, from_task=form.from_task)
     else:

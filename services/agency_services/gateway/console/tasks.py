@@ -21,7 +21,7 @@ class _Wanted(Form):
 
 
 async def show(request: Request) -> Response:
-    form, mesh = await read(request, _Wanted), mesh_for(request)
+    mesh, form = mesh_for(request), await read(request, _Wanted)
     asked = GetTaskRequest(run_id=request.path_params["run"], task_id=form.id)
     found = await mesh.connection.call(mesh.connection.orchestrator.GetTask, asked)
     task, message = Task(found.task), found.task

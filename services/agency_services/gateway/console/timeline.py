@@ -6,11 +6,12 @@ from agency.runs import word
 from agency.v1 import run_pb2
 
 
-def row(task: run_pb2.Task, now: int) -> dict[str, Any]:
+def row(task: run_pb2.Task, now: int, asked_at: int = 0) -> dict[str, Any]:
+    """`asked_at` is when its open request, if it has one, began to wait."""
     meta, state = task.meta, word(run_pb2.TaskState, task.state)
     moments = [at for at in (task.ready_at_ms, task.started_at_ms) if at]
     start = min(moments) if task.started_at_ms or (state == "pending" and moments) else 0
-    end = task.ended_at_ms or now
+    start, end = start or asked_at, task.ended_at_ms or now
     return {
         "task_id": task.task_id,
         "agent": task.agent_name,
@@ -18,7 +19,7 @@ def row(task: run_pb2.Task, now: int) -> dict[str, Any]:
         "attempts": task.attempts,
         "start": start,
         "end": end if start else 0,
-        "parts": _parts(task, start, end) if start else [],
+        "parts": _parts(task, start, end, asked_at) if start else [],
         "tokens": meta.prompt_tokens + meta.completion_tokens,
         "cost": meta.cost,
         "cached": meta.cached,
@@ -28,12 +29,15 @@ def row(task: run_pb2.Task, now: int) -> dict[str, Any]:
     }
 
 
-def _parts(task: run_pb2.Task, start: int, end: int) -> list[tuple[str, float]]:
+def _parts(task: run_pb2.Task, start: int, end: int, asked_at: int) -> list[tuple[str, float]]:
     """Names and lengths in milliseconds, in order. They add up to the whole bar."""
     meta, state = task.meta, task.state
     earlier = max(0, task.ready_at_ms - start)
     if task.HasField("items"):
-        wanted, rest = [], "code"
+        wanted: list[tuple[str, float]] = []
+        rest = "items"
+    elif state in (run_pb2.TASK_STATE_FAILED, run_pb2.TASK_STATE_SKIPPED):
+        wanted, rest = [], "earlier"
     elif state == run_pb2.TASK_STATE_DONE:
         # Parallel calls can add up to more than the attempt's own length.
         calls = meta.model_ms + meta.tool_ms
@@ -46,10 +50,11 @@ def _parts(task: run_pb2.Task, start: int, end: int) -> list[tuple[str, float]]:
             ("code", meta.duration_ms - calls * share),
         ]
         rest = "scheduling"
+    elif state == run_pb2.TASK_STATE_BLOCKED:
+        wanted, rest = [("code", asked_at - start)], "person"
     else:
-        waits = {run_pb2.TASK_STATE_PENDING: "queue", run_pb2.TASK_STATE_BLOCKED: "person"}
         wanted = [("earlier", earlier), ("queue", task.started_at_ms - start)]
-        rest = waits.get(state, "code")
+        rest = "queue" if state == run_pb2.TASK_STATE_PENDING else "code"
     parts, left = [], float(max(0, end - start))
     for name, length in [*wanted, (rest, left)]:
         if (length := min(length, left)) > 0:

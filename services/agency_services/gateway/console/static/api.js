@@ -51,9 +51,9 @@ export async function signOut() {
 /**
  * Keeps `data` fresh: at once after a `post`, and `every` so many milliseconds (a number, or a
  * function of the data) while the page is visible. Each answer is whole, so an outage loses nothing.
- * The last data stays while a new query loads.
+ * A new path or `version` loads it too, and the last data stays meanwhile.
  */
-export function useLive(path, every = 0) {
+export function useLive(path, every = 0, version = null) {
   const [state, setState] = useState({});
   useEffect(() => {
     let turn = 0, timer, text, data;
@@ -84,7 +84,7 @@ export function useLive(path, every = 0) {
       news.removeEventListener("change", load);
       document.removeEventListener("visibilitychange", shown);
     };
-  }, [path]);
+  }, [path, version]);
   return state;
 }
 

@@ -27,8 +27,8 @@ export function HealthPage({ query }) {
 function Health({ health, query }) {
   const agents = Object.entries(health.agents).sort(([, a], [, b]) => b.failed - a.failed || b.tasks - a.tasks);
   const chosen = Object.hasOwn(health.days, query.agent) ? query.agent : agents[0]?.[0];
-  const chart = (title, value, write) => html`
-    <${Chart} title=${title} write=${write}
+  const chart = (title, value, write, whole) => html`
+    <${Chart} title=${title} write=${write} whole=${whole}
       points=${Object.entries(health.days[chosen]).map(([day, tally]) => [day, value(tally)])} />`;
   const heads = [t("Agent"), t("Tasks"), t("Failure rate"), t("Retries"), t("Median time"), t("95th percentile"), t("Tokens"), t("Cost")];
   const section = (title, none, pairs) => html`
@@ -52,15 +52,15 @@ function Health({ health, query }) {
       ]))}
       ${section(t("Guard trips"), t("No guard has tripped."), Object.entries(health.guards).map(([guard, count]) => [guard, number(count)]))}
       ${section(t("Suggested settings"), t("The runs suggest no change."), health.recommendations.map((advice) => [
-        advice.agent, html`<code>${advice.setting}: ${advice.value}</code> ${advice.evidence}`,
+        advice.agent, html`<code>${advice.setting}: ${advice.value}</code><div>${advice.evidence}</div>`,
       ]))}
     </div>
     ${chosen && html`
       <h2>${t("{0}, by day (UTC)", chosen)}</h2>
       <div class="cards four">
         ${chart(t("Failure rate"), (tally) => tally.failed / tally.tasks, percent)}
-        ${chart(t("Retries"), (tally) => tally.retries, (count) => number(count))}
-        ${chart(t("Median time"), (tally) => tally.median_ms, duration)}
+        ${chart(t("Retries"), (tally) => tally.retries, (count) => number(count), true)}
+        ${chart(t("Median time"), (tally) => tally.median_ms, duration, true)}
         ${chart(t("Cost"), (tally) => tally.cost, dollars)}
       </div>
       <div class="card">

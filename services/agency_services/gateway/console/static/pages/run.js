@@ -28,9 +28,6 @@ export function RunPage({ id, query }) {
     <${Heading} run=${run} offersReport=${pages.length > 0 && tab !== "report"} />
     <${Problem} error=${error} />
     ${run.findings.filter((finding) => !finding.request_id).map((finding) => html`<${Finding} run=${run} finding=${finding} />`)}
-    <${Requests} requests=${run.requests} />
-    ${run.waiting > run.requests.length && html`
-      <p class="muted">${t("{0} more are waiting behind these.", number(run.waiting - run.requests.length))}</p>`}
     <${Tabs} tabs=${tabs} chosen=${tab} />
     ${tab === "tasks" && html`<${Tasks} run=${run} query=${query} />`}
     ${tab === "report" && html`<${Reports} key=${pages.join()} run=${run} />`}
@@ -87,6 +84,9 @@ function Tasks({ run, query }) {
   return html`
     <div class="split">
       <div>
+        <${Requests} requests=${run.requests} />
+        ${run.waiting > run.requests.length && html`
+          <p class="muted">${t("{0} more are waiting behind these.", number(run.waiting - run.requests.length))}</p>`}
         <div class="card"><${Graph} graph=${run.graph} link=${link} chosen=${query.task} /></div>
         <section class="card"><${Timeline} run=${run} query=${query} /></section>
       </div>

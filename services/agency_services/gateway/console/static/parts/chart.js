@@ -3,20 +3,19 @@
 import { language } from "../language.js";
 import { html, useEffect, useRef } from "../view.js";
 
-const DAY = 86400;
+const DAY = 864e5;
+const WHOLE_STEPS = [...Array(9).keys()].flatMap((power) => [1, 2, 5].map((step) => step * 10 ** power));
 
-/** `points` are pairs of an ISO day and a value; `write` makes a value's text. */
-export function Chart({ title, points, write }) {
+/** `points` are pairs of an ISO day and a value; `write` makes a value's text. A `whole` axis has no fractions. */
+export function Chart({ title, points, write, whole = false }) {
   const holder = useRef();
   useEffect(() => {
     let plot, gone;
+    const days = points.map(([day]) => Date.parse(day) / DAY), values = points.map(([, value]) => value);
     const resizes = new ResizeObserver(([{ contentRect }]) => plot.setSize({ width: contentRect.width, height: 170 }));
     import("../vendor/uplot.js").then(({ default: Plot }) => {
       if (gone) return;
-      plot = new Plot(options(Plot, holder.current, write), [
-        points.map(([day]) => Date.parse(day) / 1000),
-        points.map(([, value]) => value),
-      ], holder.current);
+      plot = new Plot(options(Plot, holder.current, days, write, whole), [days, values], holder.current);
       resizes.observe(holder.current);
     });
     return () => {
@@ -33,24 +32,25 @@ export function Chart({ title, points, write }) {
     </section>`;
 }
 
-function options(Plot, holder, write) {
-  const colour = (name) => getComputedStyle(holder).getPropertyValue(name);
-  const axis = { stroke: colour("--muted"), ticks: { show: false }, grid: { stroke: colour("--line"), width: 1 } };
-  const day = (seconds) =>
-    new Date(seconds * 1000).toLocaleDateString(language, { month: "short", day: "numeric", timeZone: "UTC" });
+function options(Plot, holder, days, write, whole) {
+  // A canvas cannot read the style sheet, so its holder carries the colours.
+  const { color, borderTopColor, outlineColor } = getComputedStyle(holder);
+  const axis = { stroke: color, ticks: { show: false }, grid: { stroke: borderTopColor, width: 1 } };
+  const day = (number) =>
+    new Date(number * DAY).toLocaleDateString(language, { month: "numeric", day: "numeric", timeZone: "UTC" });
   return {
     width: holder.clientWidth,
     height: 170,
     legend: { show: false },
     cursor: { show: false },
     scales: {
-      x: { time: false, range: (_, first, last) => [Math.min(first, last - 6 * DAY) - DAY / 2, last + DAY / 2] },
+      x: { time: false, range: () => [Math.min(days[0], days.at(-1) - 6) - 0.5, days.at(-1) + 0.5] },
       y: { range: (_, __, most) => [0, most * 1.1 || 1] },
     },
     axes: [
-      { ...axis, size: 28, grid: { show: false }, incrs: [1, 2, 7, 14, 28, 91, 364].map((days) => days * DAY), values: (_, ticks) => ticks.map(day) },
-      { ...axis, size: 68, values: (_, ticks) => ticks.map(write) },
+      { ...axis, size: 28, grid: { show: false }, incrs: [1, 2, 7, 14, 28, 91, 364], values: (_, ticks) => ticks.map(day) },
+      { ...axis, size: 64, ...(whole && { incrs: WHOLE_STEPS }), values: (_, ticks) => ticks.map(write) },
     ],
-    series: [{}, { fill: colour("--accent"), paths: Plot.paths.bars({ size: [0.6, 28] }), points: { show: false } }],
+    series: [{}, { fill: outlineColor, paths: Plot.paths.bars({ size: [0.6, 28] }), points: { show: false } }],
   };
 }

@@ -34,12 +34,14 @@ export function StoredFile({ file, submitter }) {
   return html`
     <div class="file">
       <b title=${file.object}>${file.name}</b>
-      <span class="muted">${bytes(file.size)}</span>
-      ${kind && html`
-        <button class="link" aria-expanded=${shown !== null} aria-label=${t("View {0}", file.name)}
-          onClick=${() => act(toggle)}>${t("View")}</button>`}
-      <button class="link" disabled=${busy} aria-label=${t("Download {0}", file.name)}
-        onClick=${() => act(save)}>${t("Download")}</button>
+      <span class="row">
+        <span class="muted">${bytes(file.size)}</span>
+        ${kind && html`
+          <button class="link" aria-expanded=${shown !== null} aria-label=${t("View {0}", file.name)}
+            onClick=${() => act(toggle)}>${t("View")}</button>`}
+        <button class="link" disabled=${busy} aria-label=${t("Download {0}", file.name)}
+          onClick=${() => act(save)}>${t("Download")}</button>
+      </span>
     </div>
     <${Problem} error=${error} />
     ${shown !== null && {

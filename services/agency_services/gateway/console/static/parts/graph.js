@@ -12,7 +12,7 @@ function arrange({ nodes, edges }) {
   const places = new Layout().setGraph({ rankdir: "LR", nodesep: 18, ranksep: 36, marginx: 6, marginy: 8 });
   const index = new Map(nodes.map((node, place) => [node.id, `n${place}`]));
   for (const { id } of nodes) {
-    places.setNode(index.get(id), { width: Math.max(150, 26 + 7.6 * shorten(id).length), height: HEIGHT });
+    places.setNode(index.get(id), { width: Math.max(140, 26 + 8 * shorten(id).length), height: HEIGHT });
   }
   for (const [from, to] of edges) places.setEdge(index.get(from), index.get(to), {});
   layout(places);
@@ -56,13 +56,13 @@ export function Graph({ graph, link, chosen }) {
     const body = html`
       <g class="node ${node.state} ${node.id === chosen ? "chosen" : ""}"
         transform="translate(${box.x - box.width / 2} ${box.y - HEIGHT / 2})">
-        <title>${node.id}: ${node.capability}</title>
+        ${node.id.length > LONGEST && html`<title>${node.id}</title>`}
         ${(node.each || "count" in node) && html`<rect x="4" y="4" width=${box.width} height=${HEIGHT} rx="8" />`}
         <rect width=${box.width} height=${HEIGHT} rx="8" />
         <text class="name" x="12" y="23">${shorten(node.id)}</text>
         <text class="caption" x="12" y="41">${caption(node)}</text>
       </g>`;
-    return link ? html`<a key=${node.id} href=${link(node)} aria-label="${node.id}, ${caption(node)}">${body}</a>` : body;
+    return link ? html`<a key=${node.id} href=${link(node)}>${body}</a>` : body;
   });
   return html`
     <div class="scroll graph" role="group" aria-label=${t("Graph")} tabindex="0">

@@ -10,6 +10,9 @@ import { Value, visible } from "./value.js";
 
 const MOST_BUTTONS = 8;
 
+// A double click's second half would land on whichever request has moved up into this place.
+const once = (work) => (click) => click.detail > 1 || work();
+
 const kinds = () => ({
   approval: t("Approval"),
   question: t("Question"),
@@ -56,7 +59,7 @@ export function Request({ request, showRun = false }) {
   const choices = options.length > 0 && options.length <= MOST_BUTTONS
     ? html`<div class="row choices">${options.map((option, index) => html`
         <button class=${index || !["approval", "confidence"].includes(kind) ? "" : "primary"}
-          disabled=${busy} onClick=${() => settle(option)}>${optionName(request, option)}</button>`)}</div>`
+          disabled=${busy} onClick=${once(() => settle(option))}>${optionName(request, option)}</button>`)}</div>`
     : html`<form class="row" onSubmit=${submit}>
         ${options.length
           ? html`<select name="answer" aria-label=${t("Answer")} required>

@@ -18,7 +18,8 @@ export function TaskPanel({ run, id }) {
   const { submitter } = run;
   const { data, error } = useLive(
     withQuery(`runs/${run.run_id}/task`, { id, submitter }),
-    (task) => (hasEnded(task) ? 5000 : 1000),
+    (task) => (hasEnded(task) ? 0 : 1000),
+    run.state,
   );
   return html`
     <${Panel} title=${id} onClose=${() => location.assign(here({ task: "" }))}>

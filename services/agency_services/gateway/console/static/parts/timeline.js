@@ -13,7 +13,8 @@ const partNames = () => ({
   model: t("Model"),
   tool: t("Tools"),
   code: t("Agent"),
-  earlier: t("Earlier attempts"),
+  earlier: t("Failed or earlier attempts"),
+  items: t("Items"),
   person: t("A person"),
 });
 
@@ -31,6 +32,7 @@ export function Timeline({ run, query }) {
   const page = Number(query.page) || 0, timed = rows.filter((row) => row.start);
   const from = Math.min(...timed.map((row) => row.start));
   const span = Math.max(1, ...timed.map((row) => row.end - from));
+  const used = new Set(["queue", "scheduling", "model", "tool", ...rows.flatMap((row) => row.parts.map(([name]) => name))]);
   const scale = html`<span class="scale"><span>${t("Timeline")}</span><span>${duration(span)}</span></span>`;
   return html`
     <div class="row spread">
@@ -47,7 +49,7 @@ export function Timeline({ run, query }) {
             <th scope="row">
               <span class="mark">${row.critical && html`<span role="img" aria-label=${t("Critical path")}>◆</span>`}</span>
               <a href=${here({ task: row.task_id })}>${row.task_id}</a>
-              ${row.items > 0 && html` <a class="small" href=${here({ items: row.task_id, page: "", search: "" })}>${t("{0} items", number(row.items))}</a>`}
+              ${row.items > 0 && html` <a class="small items" href=${here({ items: row.task_id, page: "", search: "" })}>${t("{0} items", number(row.items))}</a>`}
             </th>
             <td>
               <${State} state=${row.state} />
@@ -61,7 +63,7 @@ export function Timeline({ run, query }) {
     <div class="row spread">
       <p class="row legend">
         <span><span class="mark">◆</span>${t("Critical path")}</span>
-        ${Object.entries(partNames()).map(([name, label]) => html`<span><i class="part ${name}" />${label}</span>`)}
+        ${Object.entries(partNames()).filter(([name]) => used.has(name)).map(([name, label]) => html`<span><i class="part ${name}" />${label}</span>`)}
       </p>
       ${matching > size && html`
         <p class="row">
