@@ -23,7 +23,7 @@ from agency_cli.conformance.subject import (
 
 Test = Callable[[Subject], Awaitable[None]]
 
-HELD_MS = 10_000  # gRPC servers hang up at the fourth ping that they do not like
+HELD_MS = 15_000  # a gRPC server hangs up at the fourth ping that it dislikes, after 8 to 10 s
 _TIMEOUT_MS = 500
 _LEAST_TOKEN = 16
 _LARGE_BYTES = 5 * limits.MB  # gRPC's default limit is 4 MB
