@@ -5,12 +5,13 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, update_wrapper
-from typing import Any, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, overload
+from typing import Any, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, cast, overload
 
 from pydantic import BaseModel, ConfigDict
 
 from agency import payloads
-from agency.errors import Refused, suggest
+from agency.errors import Refused
+from agency.options import check_options
 from agency.rules import Rule
 from agency.settings import Settings
 from agency.signatures import Signature
@@ -48,7 +49,7 @@ class CommonOptions(TypedDict, total=False):
     role: str
     description: str
     examples: Sequence[str]
-    reads: Sequence[str]
+    reads: Sequence[Key | str]
     writes: Key | str
     effects: bool
     idempotent: bool
@@ -79,15 +80,14 @@ class Agent(Generic[P, R]):
     """A function that the mesh can plan and run. Calling it calls the plain function."""
 
     def __init__(self, function: Callable[P, R], **options: Unpack[Options]) -> None:
+        options = cast(Options, {key: value for key, value in options.items() if value is not None})
+        check_options("Agent", function, options, Options)
         self.function, self.options = function, options
-        self.name: str = options.get("name", function.__name__)
+        self.name: str = options.get("name") or function.__name__
         self.capability: str = options.get("capability", self.name)
-        for option, value in options.items():
-            if option not in Options.__annotations__:
-                hint = suggest(option, Options.__annotations__, most=30)
-                raise Refused(f'Agent {self.name} has the unknown option "{option}". {hint}')
-            if option in ("examples", "reads", "rules", "deliverables") and isinstance(value, str):
-                raise Refused(f"Agent {self.name}: {option} is a list. Write [{value!r}].")
+        for given in options.get("tools", ()):
+            if not isinstance(given, Tool):
+                raise Refused(f"Agent {self.name}: {given!r} is not a tool. Put @tool above it.")
         self.signature = Signature(function, self.name)
         update_wrapper(self, function, updated=())
 
@@ -147,7 +147,9 @@ class Agent(Generic[P, R]):
             examples=options.get("examples", ()),
             input_schema=input_schema,
             output_schema=output_schema,
-            reads=options.get("reads", ()),
+            reads=[
+                read.name if isinstance(read, Key) else read for read in options.get("reads", ())
+            ],
             tools=[tool.spec for tool in options.get("tools", ())],
             max_concurrency=options.get("max_concurrency", 0),
             timeout_ms=round(options.get("timeout", 0) * 1000),

@@ -2,18 +2,22 @@
 
 import asyncio
 import logging
+import shutil
 import tempfile
+import threading
 import time
 import uuid
 from collections import Counter
-from collections.abc import AsyncIterator, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from zoneinfo import ZoneInfo
+
+from pydantic_core import to_json
 
 from agency import limits, payloads, redaction
 from agency.errors import AgencyError, TaskError
@@ -36,6 +40,8 @@ _PROGRESS_INTERVAL = 0.1
 _HOLD_MARGIN_MS = 2000
 
 current: ContextVar["Context"] = ContextVar("agency_context")
+hosting: dict[object, threading.Thread] = {}
+"""The executors in this process, and the thread of each one's loop."""
 
 
 class Blocked(BaseException):
@@ -178,6 +184,11 @@ class Context:
             raise result
         return result
 
+    def bind(self, function: Callable[..., R]) -> Callable[..., R]:
+        """Lets a thread that the agent starts call tools: `pool.map(ctx.bind(send), rows)`."""
+        bound = copy_context()
+        return lambda *args, **kwargs: bound.copy().run(function, *args, **kwargs)
+
     @cached_property
     def tool_calls(self) -> Counter[bytes]:
         """How often each tool has been called with the same arguments."""
@@ -189,6 +200,11 @@ class Context:
 
     def ask_sync(self, key: str, question: str, options: Sequence[str] = ()) -> str:
         """`ask` for agents that are not async."""
+        if isinstance(options, str) or not all(isinstance(option, str) for option in options):
+            raise TaskError(
+                f'The options of "{question}" must be a list of texts, such as ["1", "2"].',
+                retryable=False,
+            )
         answer = self.message.answers.get(key)
         if answer is not None and (not options or answer in options):
             return answer
@@ -213,19 +229,29 @@ class Context:
         if isinstance(data, File):
             file = data.model_copy(update={"name": name})
         elif isinstance(data, Path):
-            file = File.from_path(data, name=name)
-        else:
+            # A copy, since the agent may reuse or remove its file before the attempt ends.
+            file = File.from_path(shutil.copyfile(data, self.scratch / uuid.uuid4().hex), name=name)
+        elif isinstance(data, str | bytes):
             file = File.from_bytes(name, data)
+        else:
+            raise TaskError(
+                f"{name} cannot be made from a {type(data).__name__}. "
+                "Deliver text, bytes, a Path or a File.",
+                retryable=False,
+            )
         self.delivered[name] = file
         return file
 
     def log(self, message: str, /, *, event: str = "log", **data: Any) -> None:
         """Add a line to the task's log, which `agency logs` shows."""
-        message = redaction.without_secrets(message)
+        message = redaction.without_secrets(str(message))
         logging.getLogger("agency.task").debug("%s: %s", self.task_id, message)
         if self._logged_bytes > limits.LOG_BYTES:
             return
-        details = redaction.without_known(payloads.dumps(data).decode()).encode() if data else b""
+        dumped = (
+            to_json(data, fallback=repr, inf_nan_mode="strings", bytes_mode="hex") if data else b""
+        )
+        details = redaction.without_known(dumped.decode()).encode()
         self._logged_bytes += len(message) + len(details) + 50
         if self._logged_bytes > limits.LOG_BYTES:
             event, message, details = "log_full", "The log is at its limit of 1 MB.", b""

@@ -81,6 +81,11 @@ class Signature:
             output = self._output.json_schema(mode="serialization", by_alias=True)
             return payloads.dumps(self._input.model_json_schema()), payloads.dumps(output)
         except PydanticUserError as error:
+            if error.code == "typed-dict-version":
+                raise Refused(
+                    f"{self.name} uses typing.TypedDict, which cannot be checked before Python "
+                    "3.12. Write `from typing_extensions import TypedDict`."
+                ) from None
             raise Refused(
                 f"An annotation of {self.name} has no JSON form: {error.message.split('. ')[0]}. "
                 "Use plain types or pydantic models, and File or Table for bulk data."

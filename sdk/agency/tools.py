@@ -4,6 +4,7 @@ import asyncio
 import copy
 import hashlib
 import inspect
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -13,9 +14,10 @@ from typing import Any, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, ca
 
 from agency import context, payloads, tracing
 from agency.context import Blocked, Context
-from agency.errors import OutOfScope, TaskError
+from agency.errors import OutOfScope, Refused, TaskError
 from agency.failures import describe_failure
 from agency.fakes import emptied, fake_json
+from agency.options import check_options
 from agency.references import Carried
 from agency.settings import QuotaSettings
 from agency.signatures import Signature
@@ -60,10 +62,13 @@ class Tool(Generic[P, R]):
     """Call it like the function, leaving out `ctx`. Outside an agent it is the plain function."""
 
     def __init__(self, function: Callable[P, R], **options: Unpack[Options]) -> None:
+        check_options("Tool", function, options, Options)
         self.function = function
-        self.name: str = options.pop("name", function.__name__)
+        self.name: str = options.pop("name", "") or function.__name__
         self.description: str = options.pop("description", inspect.getdoc(function) or "")
         quota = options.pop("quota", None)
+        if not isinstance(quota, Quota | int | None):
+            raise Refused(f"Tool {self.name}: quota is {quota!r}. Give a number or a Quota.")
         self.quota = Quota(quota) if isinstance(quota, int) else quota
         self.cache = options.pop("cache", False)
         self.states_approval = "approval" in options
@@ -74,6 +79,7 @@ class Tool(Generic[P, R]):
     def __call__(self, *args: Any, **kwargs: Any) -> R:
         ctx = context.current.get(None)
         if ctx is None:
+            self._check_outside_agents()
             return self.function(*args, **kwargs)
         if self.signature.is_async:
             return cast(R, self.call(*args, **kwargs))
@@ -86,13 +92,14 @@ class Tool(Generic[P, R]):
                 f"The tool {self.name} may have to wait, which would stall an async agent. "
                 f"Write `await {self.name}.call(…)`.",
                 retryable=False,
-                nothing_happened=True,
             )
         return cast(R, ctx.wait(self.call(*args, **kwargs)))
 
     async def call(self, *args: Any, **kwargs: Any) -> Any:
         """Call it from an async agent, whether or not the tool itself is async."""
         ctx = context.current.get()
+        if not ctx.on_loop and (self._journaled or self._quota(ctx)):  # the agent's own loop
+            return await in_thread(lambda: ctx.wait(self.call(*args, **kwargs)))
         arguments = self._arguments(ctx, args, kwargs)
         if ctx.dry_run and self._journaled:
             ctx.log(f"A dry run does not call {self.name}.", event="tool_skipped")
@@ -156,6 +163,16 @@ class Tool(Generic[P, R]):
         await mesh.call(mesh.tasks.EndEffect, end, patience=None)
         return result
 
+    def _check_outside_agents(self) -> None:
+        """A thread that an agent starts has no context, and would slip past every safeguard."""
+        own = threading.main_thread(), *context.hosting.values()
+        if (self._journaled or self.quota) and own[1:] and threading.current_thread() not in own:
+            raise TaskError(
+                f"The tool {self.name} was called on a thread that belongs to no task, where its "
+                f"effects and quota cannot be tracked. Hand the thread `ctx.bind({self.name})`.",
+                retryable=False,
+            )
+
     def _quota(self, ctx: Context) -> Quota | QuotaSettings | None:
         return ctx.settings.quota(self.name) or self.quota
 
@@ -198,7 +215,8 @@ class Tool(Generic[P, R]):
 
     async def _run(self, ctx: Context, call: Callable[[], Any]) -> Any:
         with self._measured(ctx):
-            return await (call() if self.signature.is_async else in_thread(call))
+            result = call() if self.signature.is_async else await in_thread(call)
+            return await result if inspect.iscoroutine(result) else result
 
 
 @overload

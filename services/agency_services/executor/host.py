@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 import time
 import uuid
 from collections import OrderedDict
@@ -9,7 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from agency import specs, tracing
+from agency import context, specs, tracing
 from agency.agents import Agent
 from agency.errors import AgencyError
 from agency.rpc import Connection, Connections
@@ -64,6 +65,7 @@ class Host:
         self._reports: set[asyncio.Task[None]] = set()
         self._changed = asyncio.Event()
         self._tidying = asyncio.create_task(self._tidy())
+        context.hosting[self] = threading.current_thread()
 
     def submit(self, attempt: Attempt, listener: Listener) -> None:
         """Run an attempt, or join it. The listener gets its result once."""
@@ -187,6 +189,7 @@ class Host:
                     await self._changed.wait()
 
     async def close(self) -> None:
+        context.hosting.pop(self, None)
         tasks = [self._tidying, *self._reports, *(execution.task for execution in self._running)]
         for _ in range(2):  # the second cancellation abandons agents' threads
             for task in tasks:

@@ -1,6 +1,7 @@
 """One call of an agent: from an attempt's JSON to typed arguments, and back."""
 
 import asyncio
+import inspect
 import logging
 import traceback
 from functools import partial
@@ -31,6 +32,8 @@ async def invoke(agent: Agent[..., Any], ctx: Context, documents: dict[str, Any]
             value = await agent.function(**arguments)
         else:
             value = await in_thread(partial(agent.function, **arguments))
+            if inspect.iscoroutine(value):  # a plain decorator hid that it is async
+                value = await value
         await _fill_output(result, agent, ctx, value)
     except (Blocked, Exception, SystemExit, BaseExceptionGroup) as error:
         _fill_failure(result, ctx, error)
