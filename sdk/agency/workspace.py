@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import io
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -54,6 +55,12 @@ class Workspace:
     async def _store(self, file: File, in_place: bool) -> None:
         mesh, reference = self._mesh, file.reference()
         if file._data is None and mesh.hosted:
+            with suppress(OSError):  # the service says what is wrong
+                if await asyncio.to_thread(file._changed):
+                    raise Refused(
+                        f"{file.name} changed after it was made a File. "
+                        "Finish writing it first, and give each file a path of its own."
+                    )
             local = PutLocalFileRequest(
                 reference=reference,
                 path=str(file.path),
