@@ -40,7 +40,8 @@ _SILENCE_SECONDS = 2  # how long past its timeout an executor may take to say so
 class Dispatcher:
     def __init__(self, journal: Journal, wiring: Wiring) -> None:
         self.wiring, self._loop = wiring, asyncio.get_running_loop()
-        self.runs = Runs(journal, self, patience=math.inf if wiring.standing else 2)
+        patience = math.inf if wiring.standing else 2
+        self.runs = Runs(journal, self, patience, wiring.settings.admission.tasks)
         self.fleet = Fleet(wiring.registry, self)
         self.placement = Placement(self.fleet)
         self.placing = True

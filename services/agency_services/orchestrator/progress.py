@@ -23,6 +23,7 @@ from agency_services.orchestrator.turn import Turn
 from agency_services.orchestrator.v1 import events_pb2 as ev
 
 _FIRST_BACKOFF_MS, _MOST_BACKOFF_MS = 100, 30_000
+_CROWDED_MS = 500
 
 
 def advance(turn: Turn, task: Task) -> None:
@@ -37,6 +38,8 @@ def advance(turn: Turn, task: Task) -> None:
         _ask_about_effect(turn, task, *doubt)
     elif planned and approvals.needs_approval(state, task):
         _seek_approval(turn, task)
+    elif planned and node.each and turn.crowded:
+        turn.commands.append(WakeAt(task, turn.now + _CROWDED_MS))
     elif planned and node.each:
         _expand(turn, task)
     elif task.retry_at > turn.now:

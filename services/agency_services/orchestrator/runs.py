@@ -43,7 +43,7 @@ class LiveRun:
         self.commands: list[signals.Command] = []
         self.status: tuple[int, bool, int | None] | None = None  # as last sent to the journal
         self.committing = self.dropped = self.fenced = self.has_news = self.unconfirmed = False
-        self.journaled_bytes, self.failure = 0, ""
+        self.journaled_bytes, self.counted_tasks, self.failure = 0, 0, ""
         self.next_commit: list[asyncio.Future[None]] = []
         self.this_commit: list[asyncio.Future[None]] = []
         self.until_settled: list[asyncio.Future[None]] = []
@@ -71,10 +71,12 @@ class Driver(Protocol):
 
 
 class Runs:
-    def __init__(self, journal: Journal, driver: Driver, patience: float) -> None:
+    def __init__(self, journal: Journal, driver: Driver, patience: float, most_tasks: int) -> None:
         """Runs wait `patience` seconds for a journal that cannot be written."""
         self.journal, self._driver, self._patience = journal, driver, patience
         self.live: dict[str, LiveRun] = {}
+        self._most_tasks, self._tasks = most_tasks, 0
+        self._largest: LiveRun | None = None
         self._dirty: dict[str, LiveRun] = {}
         self._claims: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.abandoned: set[str] = set()  # ours in the journal, perhaps, but not loaded
@@ -96,7 +98,10 @@ class Runs:
     def feed(self, run: LiveRun, signal: signals.Signal) -> None:
         if run.dropped:
             return
-        turn = decide(run.state, signal, now_ms())
+        crowded = self._tasks >= self._most_tasks and self._going_first() not in (run, None)
+        turn = decide(run.state, signal, now_ms(), crowded)
+        self._tasks += len(run.state.tasks) - run.counted_tasks
+        run.counted_tasks = len(run.state.tasks)
         run.events += turn.events
         if self.observer:
             self.observer(run.state, turn.events)
@@ -107,6 +112,14 @@ class Runs:
                 run.commands.append(command)
         self._dirty[run.id] = run
         self._due.set()
+
+    def _going_first(self) -> LiveRun | None:
+        """One run may always grow, so that runs which wait for room never wait for each other."""
+        run = self._largest
+        if run is None or not run.state.busy:
+            busy = (run for run in self.live.values() if run.state.busy)
+            self._largest = max(busy, key=lambda run: run.counted_tasks, default=None)
+        return self._largest
 
     def wake(self) -> None:
         """Have the driver's `before_commit` called soon."""
@@ -275,6 +288,9 @@ class Runs:
     def _drop(self, run: LiveRun, fenced: bool) -> None:
         run.dropped, run.fenced, run.committing = True, fenced, False
         del self.live[run.id]
+        self._tasks -= run.counted_tasks
+        if run is self._largest:
+            self._largest = None
         self._dirty.pop(run.id, None)
         self._driver.dropped(run)
         for waiters in (run.this_commit, run.next_commit, run.until_settled):

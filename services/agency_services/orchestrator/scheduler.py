@@ -21,8 +21,9 @@ from agency_services.orchestrator.turn import Turn
 from agency_services.orchestrator.v1 import events_pb2 as ev
 
 
-def decide(state: RunState, signal: signals.Signal, now: int) -> Turn:
-    turn = Turn(state, now)
+def decide(state: RunState, signal: signals.Signal, now: int, crowded: bool = False) -> Turn:
+    """While the process is `crowded`, a `for_each` waits before it adds its items."""
+    turn = Turn(state, now, crowded)
     _RULES[type(signal)](turn, signal)
     while turn.unsettled:
         progress.advance(turn, turn.unsettled.popleft())

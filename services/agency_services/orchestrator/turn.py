@@ -22,10 +22,10 @@ class Turn:
     A turn's events are committed together, and its commands are carried out only afterwards.
     """
 
-    __slots__ = ("commands", "events", "logs", "now", "overhead", "state", "unsettled")
+    __slots__ = ("commands", "crowded", "events", "logs", "now", "overhead", "state", "unsettled")
 
-    def __init__(self, state: RunState, now: int) -> None:
-        self.state, self.now = state, now
+    def __init__(self, state: RunState, now: int, crowded: bool = False) -> None:
+        self.state, self.now, self.crowded = state, now, crowded
         self.events: list[Event] = []
         self.commands: list[Command] = []
         self.unsettled: deque[Task] = deque()  # tasks whose next step is still to be decided

@@ -12,7 +12,7 @@ from agency import Context, Database, File, Key, Verdict, agent
 from agency.errors import Conflict, NotFound, Overloaded, Refused
 from agency.v1.orchestrator_pb2 import CollectGarbageRequest
 from agency_services.orchestrator import alerts
-from tests.plans import plan, task
+from tests.plans import plan, task, until
 
 
 def configure(**settings):
@@ -135,6 +135,33 @@ async def test_in_overload_a_new_run_is_told_to_come_back_and_a_repeat_still_ans
     with pytest.raises(Overloaded, match=r"limit of 1 .*Try again in 1 s"):
         await asyncio.gather(*(mesh.start(plan=plan(hang)) for _ in range(2)))
     assert (await mesh.start(plan=plan(hang), request_id="first")).run_id == first.run_id
+
+
+async def test_admitted_runs_take_turns_to_fan_out_past_the_limit_of_tasks(host):
+    configure(admission={"tasks": 10})
+    listed, finished, order = asyncio.Event(), asyncio.Event(), []
+
+    @agent
+    async def numbers() -> list[int]:
+        await listed.wait()
+        return list(range(12))
+
+    @agent(max_concurrency=100)
+    async def work(number: int, ctx: Context) -> None:
+        order.append(ctx.run_id)
+        await finished.wait()
+
+    mesh = await host(numbers, work)
+    wide = plan(numbers, task(work, for_each={"number": "numbers"}))
+    runs = [await mesh.start(plan=wide) for _ in range(3)]
+    listed.set()
+    for run in runs:
+        await until(mesh, run, "task_done", "numbers")
+    widths = [len(await mesh.items(run.run_id, "work")) for run in runs]
+    assert sorted(widths) == [0, 0, 12]
+    finished.set()
+    assert [(await mesh.wait(run.run_id)).state for run in runs] == ["done"] * 3
+    assert len(order) == 36
 
 
 @pytest.mark.parametrize("url", ["postgresql://app:{}@db/shop", "mysql://db/shop?password={}&x=1"])
