@@ -69,7 +69,10 @@ def find_period(text: str) -> str:
         return ""
     if all(mention.moment for mention in mentions):
         try:
-            return _spell(*_read(text, mentions))
+            spelled = _spell(*_read(text, mentions))
+            # "YTD for 2025" is that year as far as the data goes, not two periods.
+            years = [part for part in spelled.split(", ") if part != "year to date"]
+            return years[0] if len(years) == 1 and years[0].isdecimal() else spelled
         except _Unreadable:
             pass
     return text[max(0, _lead_in(text, mentions[0])) : mentions[-1].end][:200].strip()

@@ -217,3 +217,7 @@ def test_any_words_resolve_in_order_or_are_refused(text):
         assert "period" in str(error)
     else:
         assert found.start <= found.end
+
+
+def test_a_year_to_date_in_a_named_year_is_that_year():
+    assert find_period("YTD sales for 2025") == find_period("2025 year to date sales") == "2025"

@@ -1,13 +1,14 @@
 """Why orders may have dropped, and what to do. Each piece of advice belongs to a finding."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from agency import Context, TaskError
+from agency.errors import GuardError
 from agency_kit.facts import Claims
+from agency_kit.reports import prose_problem
 from agency_teams.orders.figures import Figures
 from agency_teams.orders.findings import Finding
 from agency_teams.orders.phrases import Phrases
@@ -18,8 +19,6 @@ drop as a whole. For each finding that tells something, give one plausible cause
 remedy that tests or fixes it. The data cannot show a cause, so word each as a possibility, and
 invent no event. Write one plain sentence for each, in the given language, without digits, amounts,
 links or markup. The report adds the figures and names the finding."""
-# Digits would escape the audit, and the rest would be read as a placeholder, markup or a link.
-_NOT_PROSE = re.compile(r"[\d{}<>\[\]`*_|\\#~@&%\x00-\x1f]|://|www\.|百分之")
 _Sentence = Annotated[str, Field(min_length=5, max_length=400)]
 
 
@@ -62,8 +61,7 @@ def model_advice(
         for each in reply.advice:
             if each.finding > len(findings):
                 yield f"There is no finding {each.finding}."
-            if found := _NOT_PROSE.search(each.hypothesis + each.remedy):
-                yield f"Write plain words, without digits or signs such as {found[0]!r}."
+            yield from filter(None, map(prose_problem, (each.hypothesis, each.remedy)))
 
     data = {
         "language": {"en": "English", "zh": "Chinese"}[language],
@@ -74,6 +72,8 @@ def model_advice(
             _INSTRUCTIONS, data, output=_Reply, validate=lambda reply: list(complaints(reply))
         )
     except TaskError as error:
+        if isinstance(error, GuardError) and error.guard == "budget":
+            raise
         # The alarm matters more than its commentary.
         ctx.log(f"The report has the standard advice, because the model failed: {error}")
         return []

@@ -87,7 +87,7 @@ async def test_a_model_words_causes_and_remedies_without_digits():
     assert "Hypothesis for app (channel): A release may have broken it." in text
     assert "Remedy for app (channel): Roll the app back." in text
     assert "A language model wrote" in text
-    assert "without digits or signs such as" in model.prompts[1]
+    assert "Write no figures" in model.prompts[1]
 
 
 async def test_a_model_that_keeps_failing_leaves_the_standard_advice():
