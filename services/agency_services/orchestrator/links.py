@@ -250,4 +250,4 @@ class UnaryLink(Link):
 
 
 def open_link(replica: Replica, listener: LinkListener) -> Link:
-    return (StreamLink if replica.streams else UnaryLink)(replica, listener)
+    return (StreamLink if replica.streams and replica.keeps_attempts else UnaryLink)(replica, listener)
