@@ -1,11 +1,13 @@
-"""A TLS channel that follows its certificates.
+"""A TLS channel that follows its certificates, and the addresses behind its name.
 
 A gRPC channel keeps the certificates that it was made with, also when it reconnects, so it would
-stop working some time after a rotation.
+stop working some time after a rotation. It also looks its name up again only when a connection
+breaks, so it would never find a new replica.
 """
 
 import asyncio
 import os
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partialmethod
@@ -15,9 +17,11 @@ import grpc
 
 from agency import tls
 
+AGE_SECONDS = 60.0
+
 
 class RenewingChannel:
-    """After the files change, new calls take a new channel, and the old one ends with its calls."""
+    """With new files or with age, new calls take a new channel. The old one ends with its calls."""
 
     def __init__(self, target: str, options: Sequence[tuple[str, Any]]) -> None:
         self._target, self._options = target, list(options)
@@ -26,7 +30,8 @@ class RenewingChannel:
         name = os.environ.get("AGENCY_TLS_SERVER_NAME")
         if name and self._used.authority:
             self._options.append(("grpc.ssl_target_name_override", name))
-        self._channel = self._open()
+        self._channel, self._opened_at = self._open(), time.monotonic()
+        self._next: grpc.aio.Channel | None = None
         self._calls = Counter[grpc.aio.Channel]()
         self._closing: set[asyncio.Task[None]] = set()
 
@@ -36,10 +41,20 @@ class RenewingChannel:
 
     def _current(self) -> grpc.aio.Channel:
         if (latest := self._certificates()) is not self._used:
-            self._used, old = latest, self._channel
-            self._channel = self._open()
-            self._close_if_idle(old)
+            self._used = latest
+            self._change_to(self._open())
+        elif time.monotonic() - self._opened_at > AGE_SECONDS:
+            # Only once it is connected, so that an outage of DNS breaks nothing that works.
+            self._next = self._next or self._open()
+            if self._next.get_state(try_to_connect=True) is grpc.ChannelConnectivity.READY:
+                self._change_to(self._next)
         return self._channel
+
+    def _change_to(self, channel: grpc.aio.Channel) -> None:
+        others = self._channel, self._next
+        self._channel, self._next, self._opened_at = channel, None, time.monotonic()
+        for other in filter(None, others):
+            self._close_if_idle(other)
 
     def _close_if_idle(self, channel: grpc.aio.Channel) -> None:
         if channel is not self._channel and not self._calls[channel]:
@@ -80,4 +95,5 @@ class RenewingChannel:
             change.cancel()
 
     async def close(self) -> None:
-        await asyncio.gather(*(each.close() for each in {self._channel, *self._calls}))
+        channels = {self._channel, self._next, *self._calls}
+        await asyncio.gather(*(each.close() for each in channels if each))

@@ -1,12 +1,13 @@
 """Starts runs over one held stream, so that concurrent ones share messages and commits."""
 
 import asyncio
+import time
 from contextlib import suppress
 from itertools import count
 
 import grpc
 
-from agency import limits, tracing
+from agency import channels, limits, tracing
 from agency.batching import Outbox
 from agency.errors import AgencyError, Refused, Unavailable
 from agency.rpc import Connection, error_for
@@ -15,20 +16,37 @@ from agency.v1.run_pb2 import Run
 
 
 class Starter:
-    """The stream opens on first use, and again after it breaks."""
+    """A stream opens on first use, after it breaks, and with age, which reaches new replicas."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._numbers = count()
-        self._outbox = Outbox[api.StartCall]()
-        self._waiting: dict[int, asyncio.Future[api.StartAnswer]] = {}
-        self._holding: asyncio.Task[None] | None = None
+        self._stream: _Stream | None = None
 
     async def start(self, request: api.StartRunRequest) -> Run:
         if request.ByteSize() > limits.PLAN_BYTES:
             raise Refused("The plan and its values are past the limit of 8 MB. Pass data as files.")
-        if self._holding is None:
-            self._holding = asyncio.create_task(self._hold())
+        if (stream := self._stream) and time.monotonic() - stream.opened_at > channels.AGE_SECONDS:
+            stream.retire()
+        if stream is None or stream.retired:
+            stream = self._stream = _Stream(self._connection)
+        return await stream.start(request)
+
+
+class _Stream:
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self.opened_at, self.retired = connection, time.monotonic(), False
+        self._numbers = count()
+        self._outbox = Outbox[api.StartCall]()
+        self._waiting: dict[int, asyncio.Future[api.StartAnswer]] = {}
+        self._holding = asyncio.create_task(self._hold())
+
+    def retire(self) -> None:
+        """It takes no more calls, and ends with the last that it has."""
+        self.retired = True
+        if not self._waiting:
+            self._holding.cancel()
+
+    async def start(self, request: api.StartRunRequest) -> Run:
         number = next(self._numbers)
         answered: asyncio.Future[api.StartAnswer] = asyncio.get_running_loop().create_future()
         self._waiting[number] = answered
@@ -37,6 +55,8 @@ class Starter:
             answer = await answered
         finally:
             del self._waiting[number]
+            if self.retired:
+                self.retire()
         if answer.status:
             raise error_for(answer.status, answer.message)
         return answer.run
@@ -56,8 +76,7 @@ class Starter:
         finally:
             writing.cancel()
             stream.cancel()
-            self._holding = None
-            self._outbox.clear()
+            self.retired = True
             for call in self._waiting:
                 self._answer(
                     api.StartAnswer(call=call, status=failure.status, message=str(failure))
