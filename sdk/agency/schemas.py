@@ -241,7 +241,8 @@ def parse_typed(texts: Sequence[str], schema: Schema) -> Any:
         try:
             return _parse_one(texts[0], schema)
         except ValueError:
-            if "array" not in schema.types:
+            written_as_list = any(isinstance(r, list) for r in _readings(texts[0], schema))
+            if "array" not in schema.types or written_as_list:
                 raise
     if schema.items is None:
         raise ValueError(f"it takes one value, but was given {len(texts)}")
@@ -258,7 +259,8 @@ def _parse_one(text: str, schema: Schema) -> Any:
     for reading in _readings(text, schema):
         if schema.accepts(reading):
             return reading
-    raise ValueError(f"it takes {schema} ({schema.violation(text)})")
+    meant = reading if isinstance(reading, list | dict) else text
+    raise ValueError(f"it takes {schema} ({schema.violation(meant)})")
 
 
 def _iso_date(text: str) -> str:

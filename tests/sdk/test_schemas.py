@@ -167,3 +167,10 @@ def test_text_for_a_list_of_itself_is_refused():
     nested = {"type": "array", "items": {"$ref": "#/$defs/n"}}
     with pytest.raises(ValueError, match="takes list"):
         parse_typed(["x"], parse_schema(payloads.dumps(nested | {"$defs": {"n": nested}})))
+
+
+@pytest.mark.parametrize("text", ["[]", "[1, 2]"])
+def test_a_json_list_that_does_not_fit_is_not_taken_for_one_item(text):
+    names = Schema({"type": "array", "items": {"type": "string"}, "minItems": 1})
+    with pytest.raises(ValueError, match="list of string"):
+        parse_typed([text], names)
