@@ -7,7 +7,6 @@ import tempfile
 import threading
 import time
 import uuid
-from collections import Counter
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from contextvars import ContextVar, copy_context
@@ -20,6 +19,7 @@ from zoneinfo import ZoneInfo
 from pydantic_core import to_json
 
 from agency import limits, payloads, redaction
+from agency.calls import Calls
 from agency.errors import AgencyError, TaskError
 from agency.references import Database, File, file_name_problem
 from agency.rpc import Connection
@@ -190,9 +190,8 @@ class Context:
         return lambda *args, **kwargs: bound.copy().run(function, *args, **kwargs)
 
     @cached_property
-    def tool_calls(self) -> Counter[bytes]:
-        """How often each tool has been called with the same arguments."""
-        return Counter()
+    def tool_calls(self) -> Calls:
+        return Calls()
 
     async def ask(self, key: str, question: str, options: Sequence[str] = ()) -> str:
         """A person's answer. Without one the attempt ends; it starts from the top once answered."""

@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-import hashlib
 import inspect
 import threading
 import time
@@ -13,6 +12,7 @@ from functools import cached_property, partial, update_wrapper
 from typing import Any, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, cast, overload
 
 from agency import context, payloads, tracing
+from agency.calls import Call
 from agency.context import Blocked, Context
 from agency.errors import OutOfScope, Refused, TaskError
 from agency.failures import describe_failure
@@ -109,13 +109,20 @@ class Tool(Generic[P, R]):
             return made_up
         quota = self._quota(ctx)
         slot = quota and ctx.slot(f"tool/{self.name}", quota.concurrency, quota.rate, quota.per)
-        async with slot or nullcontext():
-            if self._journaled:
-                result = await self._call_once(ctx, arguments)
-            else:
-                result = await self._run(ctx, self._bind(ctx, arguments, ctx.idempotency_key))
-        if (task := asyncio.current_task()) and task.cancelling():
-            raise asyncio.CancelledError  # held back while the tool's thread ran
+        call = None
+        try:
+            async with slot or nullcontext():
+                if self._journaled:
+                    call = ctx.tool_calls.take(self.name, arguments)
+                    result = await self._call_once(ctx, arguments, call)
+                else:
+                    result = await self._run(ctx, self._bind(ctx, arguments, ctx.idempotency_key))
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError  # held back while the tool's thread ran
+        except BaseException:
+            if call:
+                ctx.tool_calls.give_back(call)
+            raise
         return result
 
     def for_models(self) -> Self:
@@ -127,13 +134,11 @@ class Tool(Generic[P, R]):
         other.spec.MergeFrom(self.spec)
         return other
 
-    async def _call_once(self, ctx: Context, arguments: dict[str, Any]) -> Any:
+    async def _call_once(self, ctx: Context, arguments: dict[str, Any], call: Call) -> Any:
         """The start is journaled first, and a later attempt gets the journaled result."""
         mesh, attempt_id = ctx.host.mesh(), ctx.message.id
         content = payloads.dumps(dict(sorted(arguments.items())))
-        call = hashlib.sha256(self.name.encode() + content).digest()
-        ctx.tool_calls[call] += 1
-        key = f"{ctx.idempotency_key}-{call.hex()[:16]}-{ctx.tool_calls[call]}"
+        key, in_doubt = call.key(ctx.idempotency_key), ctx.tool_calls.in_doubt
         begin = BeginEffectRequest(
             attempt_id=attempt_id, key=key, tool=self.name, arguments=content
         )
@@ -147,6 +152,10 @@ class Tool(Generic[P, R]):
             result = None if unknown else self.signature.parse_output(answer.result, files)
             await ctx.workspace.fetch(*files)
             return result
+        if call in in_doubt:
+            raise Blocked from TaskError(f"{self.name} was cut short, and then called again.")
+        if self.spec.effects and not self.spec.idempotent:
+            in_doubt.add(call)
         end = EndEffectRequest(attempt_id=attempt_id, key=key)
         try:
             result = await self._run(ctx, self._bind(ctx, arguments, key))
@@ -155,12 +164,13 @@ class Tool(Generic[P, R]):
         except Exception as error:
             end.error.CopyFrom(describe_failure(error))
             await mesh.call(mesh.tasks.EndEffect, end, patience=None)
-            if end.error.nothing_happened or self.spec.idempotent:
-                ctx.tool_calls[call] -= 1  # another try is the same call, under the same key
-            elif self.spec.effects:
+            if end.error.nothing_happened:
+                in_doubt.discard(call)
+            elif call in in_doubt:
                 raise Blocked from error  # the agent must not try it again on its own
             raise
         await mesh.call(mesh.tasks.EndEffect, end, patience=None)
+        in_doubt.discard(call)
         return result
 
     def _check_outside_agents(self) -> None:

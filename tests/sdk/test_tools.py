@@ -56,6 +56,46 @@ async def test_a_sync_agent_may_call_tools_from_its_own_event_loop(host, pay, pa
     assert (run.tasks[0].output, paid) == (7, [7])
 
 
+@pytest.mark.parametrize(("idempotent", "state"), [(False, "blocked"), (True, "done")])
+async def test_an_effect_that_the_agent_cut_short_is_not_repeated_as_a_new_one(
+    host, idempotent, state
+):
+    keys, began = [], asyncio.Event()
+
+    @tool(effects=True, idempotent=idempotent)
+    async def send(ctx: Context) -> None:
+        keys.append(ctx.idempotency_key)
+        began.set()
+        if len(keys) == 1:
+            await asyncio.Event().wait()
+
+    @agent(tools=[send])
+    async def impatient() -> None:
+        first = asyncio.create_task(send())
+        await began.wait()
+        first.cancel()
+        await asyncio.wait([first])
+        await send()
+
+    run = await (await host(impatient)).run(plan=plan(impatient))
+    assert (run.state, keys) == (state, keys[:1] * (1 + idempotent))
+
+
+async def test_a_call_is_the_same_whatever_the_order_of_its_sets_and_dicts(host, paid):
+    @tool(effects=True)
+    def pay(accounts: set[int], amounts: dict[str, int]) -> None:
+        paid.append(accounts)
+
+    @agent(tools=[pay])
+    def pay_all(ctx: Context) -> None:
+        accounts = [0, 8] if ctx.attempt == 1 else [8, 0]  # they collide, so a set keeps this order
+        pay(set(accounts), {str(account): 1 for account in accounts})
+        assert ctx.attempt > 1
+
+    run = await (await host(pay_all)).run(plan=plan(pay_all))
+    assert (run.state, run.tasks[0].attempts, paid) == ("done", 2, [{0, 8}])
+
+
 async def test_async_agents_and_tools_work_under_a_plain_decorator(host):
     def traced(function):
         return functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
