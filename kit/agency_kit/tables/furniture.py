@@ -70,7 +70,8 @@ def _labelled(db: Session, layout: Layout, rows: str, cells: list[str]) -> str:
     )
 
     def any_label(pattern: str) -> str:
-        return f"list_bool_or([{', '.join(matches(cells[i], pattern) for i in labels)}])"
+        tests = (matches(f"{cells[i]}::VARCHAR", pattern) for i in labels)
+        return f"list_bool_or([{', '.join(tests)}])"
 
     # A few tests of one column each clear nearly every row, and the rest are looked at whole.
     undated, total_date, tests = "false", "false", {0: "true"}
@@ -142,7 +143,7 @@ def _mark_last_rows(db: Session, layout: Layout, rows: str, cells: list[str]) ->
     """Walk up from the end, past footnotes, to a closing row that may be a total."""
     (count,) = one_row(db, f"SELECT count(*) FROM {rows}")
     last = db.execute(f"""
-        SELECT {ROW_NUMBER}, {", ".join(cells)} FROM {rows}
+        SELECT {ROW_NUMBER}, {", ".join(f"{cell}::VARCHAR" for cell in cells)} FROM {rows}
         WHERE {ROW_NUMBER} >= {count - _LAST_ROWS} ORDER BY 1 DESC""").fetchall()
     marked = f"SELECT row, reason FROM furniture WHERE row >= {count - _LAST_ROWS}"
     reasons = dict(db.execute(marked).fetchall())
@@ -187,8 +188,8 @@ def _add_up(db: Session, layout: Layout, rows: str, reason: str) -> bool:
                 ELSE {number_text(plain("cell"), mark)} END"""
             found = db.execute(f"""
                 SELECT kind, sum(try_cast({value} AS DOUBLE) * n), sum(n) FROM (
-                    SELECT data.{identifier(name)} AS cell, coalesce(f.reason, 'data') AS kind,
-                        count(*) AS n
+                    SELECT data.{identifier(name)}::VARCHAR AS cell,
+                        coalesce(f.reason, 'data') AS kind, count(*) AS n
                     FROM {rows} AS data LEFT JOIN furniture AS f ON f.row = data.{ROW_NUMBER}
                     GROUP BY 1, 2)
                 GROUP BY kind""").fetchall()

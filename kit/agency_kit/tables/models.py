@@ -89,7 +89,8 @@ class Accounting(_Model):
 class RawTable(_Model):
     """Files stacked into one Parquet table, rows in their order.
 
-    A column is text as it was written, unless it came typed from Parquet.
+    A column is text as it was written, unless it came typed from Parquet, or holds nothing but
+    plain amounts in a large CSV.
     """
 
     table: Table

@@ -130,6 +130,37 @@ def test_short_rows_are_padded_in_a_file_of_many_buffers(tables, note):
     assert raw.accounting.set_aside == {}
 
 
+@pytest.mark.parametrize(
+    ("last", "stored"),
+    [
+        ("2024-02-01,,North", "DECIMAL(18,2)"),
+        ("2024-02-01,-7", "DECIMAL(18,2)"),
+        ("Total,44988,\nSource: till", "DECIMAL(18,2)"),
+        (",44988,", "DECIMAL(18,2)"),
+        ("2024-02-01,0.125,North", "VARCHAR"),
+        ("2024-02-01,n/a,North", "VARCHAR"),
+        ("2024-02-01,(5),North", "VARCHAR"),
+        ("Date,Amount,Region", "VARCHAR"),
+    ],
+)
+def test_a_large_files_amounts_are_typed_early_only_if_none_changes(
+    tables, monkeypatch, last, stored
+):
+    text = "Date,Amount,Region\n" + "".join(f"2024-01-15,{n}.46,North\n" for n in range(300)) + last
+    small = tables.clean(text)
+    monkeypatch.setattr("agency_kit.tables.delimited._WORTH_TYPING", 0)
+    large = tables.clean(text)
+    assert large.raw.table.columns[1].type == stored
+    assert tables.query(rows_sql(large)) == tables.query(rows_sql(small))
+    assert (large.accounting, large.columns) == (small.accounting, small.columns)
+
+
+def test_a_large_files_amounts_still_settle_another_columns_mark(tables, monkeypatch):
+    monkeypatch.setattr("agency_kit.tables.delimited._WORTH_TYPING", 0)
+    rows = tables.rows("Date,Amount,Weight\n2024-01-15,1.46,1.234\n2024-01-16,2.46,2.345\n")
+    assert rows[0][2] == Decimal("1.234")
+
+
 def test_rows_that_are_set_aside_are_counted_by_reason(tables):
     raw = tables.read(
         "Q1 sales\n" + CLEAN + ",,\nDate,Region,Amount\nTotal,,1177.25\nSource: till\n"
