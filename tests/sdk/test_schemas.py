@@ -8,7 +8,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from agency import File, Kind, Table, payloads
 from agency.errors import Refused
-from agency.schemas import misfit, parse_schema, parse_typed
+from agency.schemas import Schema, misfit, parse_schema, parse_typed
 
 
 class Point(BaseModel):

@@ -250,4 +250,6 @@ class UnaryLink(Link):
 
 
 def open_link(replica: Replica, listener: LinkListener) -> Link:
-    return (StreamLink if replica.streams and replica.keeps_attempts else UnaryLink)(replica, listener)
+    """A broken stream sends its attempts again, which is safe only if the replica keeps them."""
+    streams = replica.streams and replica.keeps_attempts
+    return (StreamLink if streams else UnaryLink)(replica, listener)
