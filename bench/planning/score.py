@@ -1,6 +1,7 @@
-"""Score a planner on goals.jsonl against the installed teams: `python bench/planning/score.py`.
+"""Score a planner against the installed teams: `python bench/planning/score.py [GOALS.jsonl]`.
 
-Without --model it is the planner without a model. Nothing is run and no mail is sent.
+Without --model it is the planner without a model. Nothing is run and no mail is sent. Of the
+lines whose split is "test", only totals are printed.
 """
 
 import argparse
@@ -108,7 +109,7 @@ async def score(cases: list[dict[str, Any]], run: RunFacts, folder: Path) -> Non
             outcome, said, used = await outcome_of(case, mesh.connection, run)
             totals.setdefault(case["split"], Counter())[outcome] += 1
             tokens += used
-            # Goals of the test half are never shown, so that nothing gets tuned on them.
+            # Test goals are never shown, so that nothing gets tuned on them.
             if outcome != "right" and case["split"] != "test":
                 print(f"{outcome}: {case['goal']}\n    {said[:200]}")
     for split, counts in totals.items():
@@ -121,15 +122,16 @@ async def score(cases: list[dict[str, Any]], run: RunFacts, folder: Path) -> Non
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--split", choices=["tune", "test"], default="tune")
-    options.add_argument("--goals", type=Path, default=Path(__file__).with_name("goals.jsonl"))
+    options.add_argument(
+        "goals", nargs="?", type=Path, default=Path(__file__).with_name("goals.jsonl")
+    )
     options.add_argument("--model", default="", help="PROVIDER:NAME")
     options.add_argument("--model-url", default="")
     given = options.parse_args()
-    cases = [json.loads(line) for line in given.goals.read_text("utf-8").splitlines()]
+    cases = [json.loads(line) for line in given.goals.read_text("utf-8").splitlines() if line]
     run = RunFacts(model=given.model, model_url=given.model_url)
     with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(score([c for c in cases if c["split"] == given.split], run, Path(folder)))
+        asyncio.run(score(cases, run, Path(folder)))
 
 
 if __name__ == "__main__":

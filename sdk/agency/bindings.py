@@ -80,16 +80,18 @@ def _fit(given: Input, path: Sequence[str], wanted: Schema) -> bytes | Input | N
 
 def bind_parameter(given: Sequence[Parameter], wanted: Schema) -> bytes:
     """The JSON of a parameter, which may have been given several times to form a list."""
-    name = given[0].name
+    name, advice = given[0].name, wanted.node.get("description", "").strip()
     if given[-1].WhichOneof("value") == "json":
         if problem := wanted.violation(parse_json(given[-1].json, f'the parameter "{name}"')):
-            raise Refused(f'The parameter "{name}" does not fit: {problem}. It takes {wanted}.')
+            fault = f'The parameter "{name}" does not fit: {problem}. It takes {wanted}.'
+            raise Refused(f"{fault} {advice}".rstrip())
         return given[-1].json
     try:
         return payloads.dumps(parse_typed([one.text for one in given], wanted))
     except ValueError as error:
         typed = payloads.excerpt(given[-1].text, 60)
-        raise Refused(f"-p {name}={typed} does not fit: {error}. Correct the value.") from None
+        fault = f"-p {name}={typed} does not fit: {error}. Correct the value."
+        raise Refused(f"{fault} {advice}".rstrip()) from None
 
 
 def parse_json(data: bytes, what: str) -> Any:

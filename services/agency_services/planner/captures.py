@@ -30,8 +30,11 @@ _CLOSERS = (
 )
 
 
-def capture(agent: Profile, clauses: Sequence[Clause], goal: str) -> dict[str, bytes]:
-    """The first value for each marked parameter that fits its schema."""
+def capture(
+    agent: Profile, clauses: Sequence[Clause], goal: str
+) -> tuple[dict[str, bytes], dict[str, str]]:
+    """The first value for each marked parameter that fits its schema, and for a parameter that
+    gets none, the first text in its place."""
     slots = [
         (template[at].text[1:-1], template[at - 1], template[at + 1 : at + 2])
         for template in agent.templates
@@ -41,16 +44,18 @@ def capture(agent: Profile, clauses: Sequence[Clause], goal: str) -> dict[str, b
     # "to" marks a value's place more surely than the verb does.
     slots.sort(key=lambda slot: bool(slot[1].sense.verb))
     values: dict[str, bytes] = {}
+    texts: dict[str, str] = {}
     for slot, cue, closing in slots:
         name = next((name for name in agent.takes.fields if name.lower() == slot), None)
         places = (words for clause in clauses for words in _after(cue, closing, clause))
         for words in islice(places, _MOST_PLACES):
             if name and name not in values:
                 text = goal[words[0].start : words[-1].end]
+                texts.setdefault(name, text)
                 values |= _parse(name, text, agent.takes.fields[name])
     for name in sorted(marked(agent) & agent.takes.required - values.keys()):
         values |= _mentioned(name, clauses, goal, agent.takes.fields[name])
-    return values
+    return values, {name: text for name, text in texts.items() if name not in values}
 
 
 def _mentioned(name: str, clauses: Sequence[Clause], goal: str, schema: Schema) -> dict[str, bytes]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from agency import limits
+from agency import limits, payloads
 from agency.bindings import takes_source
 from agency.errors import Refused
 from agency.schemas import Schema, misfit
@@ -80,7 +80,7 @@ class Chain:
         if len(self.steps) + len(self._under_way) >= limits.STEPS:
             raise _too_long()
         self._under_way.append(agent)
-        captured = capture(agent, target.clauses, self.subject.goal.text)
+        captured, unfit = capture(agent, target.clauses, self.subject.goal.text)
         params = {name: value for name, value in captured.items() if name not in self.given}
         names = sorted(agent.takes.fields, key=lambda name: name not in agent.takes.required)
         feeds = {
@@ -91,6 +91,7 @@ class Chain:
         self._under_way.pop()
         for name in sorted(marked(agent) & agent.takes.required - {*params, *feeds, *self.given}):
             words = self.subject.reading.quoted(target.clauses[0]) if target.clauses else "the goal"
+            words = f'"{payloads.excerpt(unfit[name], 100)}"' if name in unfit else words
             hint = agent.takes.fields[name].node.get("description", "")
             raise Refused(
                 f'{agent.capability} needs "{name}", and finds none that it knows in {words}. '
@@ -100,6 +101,11 @@ class Chain:
         spread = [n for n, f in feeds.items() if len(f) > 1 and not _is_list(agent.takes.fields[n])]
         if len(spread) > 1:
             raise tie(self.subject.goal.text, [step.agent for step, _ in feeds[spread[0]]])
+        if spread and any(s.agent is agent and s.task.params != params for s in self.steps):
+            raise Refused(
+                f"The goal gives {agent.capability} several results and several values, and does "
+                "not show which go together. Split it into several goals, or write a plan file."
+            )
         variants = [feeds | {name: [one]} for name in spread for one in feeds[name]] or [feeds]
         return [self._step(agent, params, variant) for variant in variants]
 
@@ -111,15 +117,10 @@ class Chain:
             _wire(task, name, agent.takes.fields[name], found)
         twins = [step for step in self.steps if step.agent is agent]
         for twin in twins:
-            clash = any(
-                twin.task.params.get(name, value) != value for name, value in params.items()
-            )
-            if (
-                twin.task.inputs == task.inputs
-                and twin.task.for_each == task.for_each
-                and not clash
-            ):
-                twin.task.params.update(params)
+            both = {n: _joined(twin.task.params.get(n, v), v) for n, v in params.items()}
+            same = twin.task.inputs == task.inputs and twin.task.for_each == task.for_each
+            if same and all(both.values()):
+                twin.task.params.update(both)
                 return twin
         if len(self.steps) >= limits.STEPS:
             raise _too_long()
@@ -137,6 +138,10 @@ class Chain:
             return self._from_earlier_clause(name, wanted, target) if follows else []
         offers = {offer.agent: offer for offer in self.index.suppliers(agent, name)}
         planned = [step for step in self.steps if step.agent in offers]
+        if agent.spec.effects and any(step.agent is agent for step in self.steps):
+            # Asked for again, an effect may be given new values through the step that prepares it.
+            text = self.subject.goal.text
+            planned = [s for s in planned if not any(capture(s.agent, target.clauses, text))]
         own = {s for step in self.steps if step.agent is agent for s in step.before}
         planned = [step for step in planned if not any(s.agent is agent for s in step.before)]
         if planned := [s for s in planned if s in own] or planned:
@@ -252,6 +257,14 @@ class Chain:
                 step.task.inputs[name].sources.append(
                     f"input.{own[0] if len(own) == 1 else step.task.id}"
                 )
+
+
+def _joined(first: bytes, second: bytes) -> bytes:
+    """One value that serves for both, as two lists of recipients make one; else empty."""
+    values = [payloads.loads(first), payloads.loads(second)]
+    if all(isinstance(value, list) for value in values):
+        return payloads.dumps(values[0] + [item for item in values[1] if item not in values[0]])
+    return first if first == second else b""
 
 
 def _is_list(schema: Schema) -> bool:

@@ -31,6 +31,7 @@ _POINTERS = ("these", "attached", "attachment", "uploaded", "这些", "这批", 
 _SOURCES = ("from", "从", "根据", "来自")
 _NEVER_GIVEN = ("internet", "transl")
 _REPORTING = ("think", "thinks", "says", "shows", "showed", "looks", "来看")
+_SMALL = ("stop", "preposition", "auxiliary", *DETERMINERS)
 _GROUPINGS = ("by", "per", "across", "between", "按", "按照")
 
 
@@ -61,7 +62,10 @@ class Clause:
 
     @property
     def is_question(self) -> bool:
-        why = any(word.term == "why" or word.text == "if" for word in self.words)
+        why = any(
+            (word.term == "why" and not word.sense.inflected) or word.text in ("if", "多少")
+            for word in self.words
+        )
         return why or self.has("question") or self.words[0].role == "auxiliary"
 
     @property
@@ -182,11 +186,13 @@ class Clause:
         found = []
         for index, word in enumerate(self.words):
             to_do = word.role == "beyond" and (index == self.verb_at or word.term in _NEVER_GIVEN)
+            to_do &= word.text != "the_web" or self.mood != "aside"
             if to_do or (word.role == "medium" and self._asks_for_medium(index)):
                 found.append(word.term)
             elif word.role == "deed" and index > max(self.verb_at, 0):
                 before = self.words[index - 1]
-                if before.role == "indefinite" or before.text in ("with", "including", "via", "by"):
+                led = before.text in ("with", "including", "via", "by") or word.text == "cc"
+                if led or before.role == "indefinite":
                     found.append(word.term)
         return found
 
@@ -204,7 +210,17 @@ class Clause:
             new = self.mood == "make" and any(word.role == "indefinite" for word in before[-1:])
             return (new or self.mood == "effect") and after[0].role == "word"
         if before and before[-1].role == "article" and self.mood != "effect":
-            return self.mood != "ask" and before[0].text in ("to", "into", "onto")
+            moved = self.mood != "ask" or (not self.opening and self.words[0].text == "get")
+            return moved and before[0].text in ("to", "into", "onto", "on")
         led_to = any(w.text in ("as", "into", "via", "in", "成", "用") for w in before)
         wanted = self.mood in ("make", "work", "effect") or self.has("indefinite")
         return led_to or (wanted and not any(w.text in _SOURCES for w in before))
+
+
+def gist(clauses: Sequence[Clause]) -> set[str]:
+    """What they say, whatever the order and the small words. "=" marks a word with no term."""
+    words = [word for clause in clauses for word in clause.words]
+    said = (w for w in words if w.sense.verb or w.role not in _SMALL)
+    plain = ("thing", "data", "manner", "question", "stop")
+    deeds = {clause.action for clause in clauses if clause.is_deed}
+    return deeds | {w.term or "=" * (w.role in plain) + stem(w.text) for w in said}

@@ -10,6 +10,7 @@ from agency_services.planner.verbs import chinese_verb, english_verb
 from agency_services.planner.words import Word, read_words, respelled
 
 _WHETHER = ("whether", "if", "是否", "是不是", "有没有")
+_UNSENT = ("draft", "prepare", "compose", "起草", "拟")
 _PLACES = ("archive", "archives", "inbox", "email", "邮箱")
 _FOR_KEEPING = (
     "on_file",
@@ -99,6 +100,8 @@ def _read(segment: Segment, host: Clause | None) -> Clause:
         _without_verb(clause, segment, host)
     if clause.mood not in ("negated", "condition"):
         _take_means(clause)
+    if clause.mood != "negated" and _narrates(clause, segment):
+        clause.mood, clause.action, clause.verb_at = "aside", "", -1
     if (
         clause.mood == "make"
         and clause.object
@@ -108,7 +111,22 @@ def _read(segment: Segment, host: Clause | None) -> Clause:
         _take_verb(clause, clause.object[-1])  # "make a backup" is "back up"
         clause.verb_at = words.index(clause.object[-1])
         del clause.object
+    sent = next((at for at, w in enumerate(words) if w.sense.action == "send"), 0)
+    if clause.mood in ("effect", "make") and any(w.text in _UNSENT for w in words[:sent]):
+        clause.mood, clause.action = "work", "draft"  # what is only to be drafted must not go out
     return clause
+
+
+def _narrates(clause: Clause, segment: Segment) -> bool:
+    """Whether an opening deed is told of, not asked for: it is past, or the user's own plan."""
+    words, at = clause.words, clause.verb_at
+    if at < 1 or segment.requested or segment.fronted or not clause.opening:
+        return False
+    if clause.mood == "make" and at > 1 and words[at - 1].text == "要":
+        return words[at - 2].role == "time" or words[at - 2].text == "马上"
+    return any(word.text in ("了", "过") for word in words[at + 1 : -1][:1]) or (
+        clause.is_deed and words[-1].text == "了" and at < len(words) - 2
+    )
 
 
 def _take_means(clause: Clause) -> None:
@@ -122,11 +140,13 @@ def _take_means(clause: Clause) -> None:
         address = word.role == "value" and "@" in word.text[1:] and "/" not in word.text
         if clause.mood == "effect":
             clause.action = word.sense.action if means else clause.action
+            clause.action = "send" if address and before == ["over", "to"] else clause.action
         elif before[-1:] == ["be"] and word.role == "deed" and word.sense.verb == "effect":
             clause.mood, clause.action, clause.conjunct = "effect", word.sense.action, False
         elif words[0].role not in ("question", "auxiliary"):
             told = place or (means and word.role == "deed")
-            sent = address and ("to" in before or any(each.chinese for each in words))
+            wishes = not at and clause.mood == "make"
+            sent = address and ("to" in before or wishes or any(each.chinese for each in words))
             sent |= (
                 "to" in before
                 and word.role in ("person", "manner")
@@ -177,13 +197,19 @@ def _without_verb(clause: Clause, segment: Segment, host: Clause | None) -> None
         )
     elif host and segment.joint and _is_statement(host.words) and not segment.requested:
         clause.conjunct = first.role != "word" or not first.chinese
-    elif first.role == "indefinite" and not clause.has("auxiliary"):
+    elif (first.role == "indefinite" and not clause.has("auxiliary")) or (
+        host and any(a.text == "成" and b.role == "indefinite" for a, b in pairwise(clause.words))
+    ):
         clause.mood, clause.action = "make", "make"
     elif first.text == "把" and clause.has_grouping:
         clause.mood = "ask"
     elif first.text in ("给", "把", "将", "替") and last.role == "word":
         clause.mood, clause.action = "work", last.term
-    elif host and (verb := _unlisted_verb(clause.words)):
+    elif (
+        host
+        and all(w.text != "被" for w in clause.words)
+        and (verb := _unlisted_verb(clause.words))
+    ):
         clause.mood, clause.action = "work", verb.text
     elif segment.sequel and first.text == "在" and len(clause.unknown(())) > 2:
         clause.mood, clause.action = "work", last.text  # "then in that place do…"

@@ -1,14 +1,16 @@
 """Which agent answers each clause of a goal."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from agency_services.planner.clauses import Clause
+from agency_services.planner.examples import exemplars
 from agency_services.planner.index import Team
 from agency_services.planner.profiles import EXEMPLIFIED, Profile
 from agency_services.planner.refusals import gap, tie
 from agency_services.planner.sorts import sorts_in
 from agency_services.planner.subjects import Subject, best_of
-from agency_services.planner.topics import product, team_answers
+from agency_services.planner.topics import is_background, product, team_answers
 from agency_services.planner.words import name_words
 
 _RESEMBLANCE = 0.6
@@ -29,11 +31,15 @@ class Matcher:
         self.index, self.subject = subject.index, subject
         self.goal, self.clauses = subject.goal, subject.clauses
         self.all_clauses = subject.reading.clauses
+        self.open = self.clauses
+        """The clauses that are not an agent's own example."""
 
     def targets(self) -> list[Target]:
         """In the goal's order, teams first. Raises `Refused` for a gap or a tie."""
-        picked = [(clause, self._specialist(clause)) for clause in self.clauses]
-        targets = [Target(agent, [clause]) for clause, agent in picked if agent]
+        shown = self._exemplified()
+        self.open = [c for c in self.clauses if not any(c in target.clauses for target in shown)]
+        picked = [(clause, self._specialist(clause)) for clause in self.open]
+        targets = shown + [Target(agent, [clause]) for clause, agent in picked if agent]
         rest = [clause for clause, agent in picked if not agent]
         chosen = [target.agent for target in targets]
         leads = self.subject.leads(rest, chosen)
@@ -55,9 +61,30 @@ class Matcher:
             raise tie(self.goal.text, [team.last for team in leads])
         return targets
 
+    def _exemplified(self) -> list[Target]:
+        """The agent that has the goal, or all of it but its effects, as an example."""
+        for said in (self.clauses, [c for c in self.clauses if c.mood != "effect"]):
+            found = exemplars(self.index.workers, said)
+            found = [agent for agent in found if self.subject.takes_inputs(agent)] or found
+            if len(found) != 1:
+                continue
+            (agent,) = found
+            # An example may go on "…and send it to me" without making its agent the sender.
+            clauses = [c for c in said if c.mood != "effect" or c.opening or agent.has_effects]
+            teams = [team for team in self.index.teams if agent in team.members]
+            if not teams or any(self._does(agent, clause) for clause in clauses):
+                return [Target(agent, clauses)]
+            if len(teams) == 1 and not self.subject.inputs_rule_out(teams[0]):
+                return [Target(teams[0].last, clauses)]
+        return []
+
     def _specialist(self, clause: Clause) -> Profile | None:
         """The agent whose own job the clause names, unless a team covers the clause better."""
         agents = {a: None for term in clause.wording for a in self.index.knowing.get(term, ())}
+        shown = exemplars(agents, [clause]) if clause.is_request else []
+        shown = [agent for agent in shown if clause.action in agent.actions]
+        if len(shown) == 1 and shown[0] not in {*self.index.team_members, *self.index.reviewers}:
+            return shown[0]
         able = [agent for agent in agents if self._does(agent, clause)]
         if clause.mood == "effect":
             able = list(dict.fromkeys(self._finisher(agent, clause) for agent in able))
@@ -99,6 +126,8 @@ class Matcher:
         verbless = clause.mood == "aside" and clause.verb_at < 0
         if clause.mood == "condition" or (verbless and not clause.conjunct):
             return False
+        if clause.action == "draft" and "send" in agent.actions:
+            return False
         claimed = bool(clause.action) and clause.action in agent.actions
         if clause.is_deed:
             if agent in self.index.team_members and not self._works_alone(agent, clause):
@@ -113,6 +142,8 @@ class Matcher:
             return claimed and self._takes_object(agent, clause)
         if agent in self.index.team_members:
             return _stops_at(agent, clause)
+        if agent in self.index.reviewers and clause.has("question"):
+            return False
         if agent.spec.effects and not claimed:
             return False
         if clause.mood == "make" and any(w.term not in agent.terms for w in product(clause)):
@@ -126,8 +157,10 @@ class Matcher:
         """Whether a team's member is wanted for its own output, not for the team's answer."""
         named = self.subject.named_teams
         named = named or [team for team in self.index.teams if self.subject.can_read(team.last)]
+        pairs = pairwise(clause.words)
         in_place = not named or any(agent in team.members for team in named)
-        return clause.action in _RESHAPING and in_place
+        elsewhere = any(a.text == "in" and clause.unknown(agent.terms, [b]) for a, b in pairs)
+        return clause.action in _RESHAPING and in_place and not elsewhere
 
     def _takes_object(self, agent: Profile, clause: Clause) -> bool:
         """Whether a deed is done to something that this agent can do it to."""
@@ -137,7 +170,7 @@ class Matcher:
         named = sorts_in(" ".join(word.text for word in clause.object))
         if clause.mood == "effect" and "database" in named and "database" not in agent.sorts:
             return False
-        if not nouns or any(word.term in agent.terms for word in nouns):
+        if not nouns or clause.words[0].text == "cc" or any(w.term in agent.terms for w in nouns):
             return True
         if agent in self.index.reviewers:
             return any(nouns[-1].term in team.terms for team in self.subject.named_teams)
@@ -190,9 +223,10 @@ class Matcher:
     def _meet_demands(self, targets: list[Target]) -> list[Clause]:
         """Adds an agent for each demand that is left over; returns the clauses that none meets."""
         unmet = []
-        for clause in self.clauses:
+        for clause in self.open:
             # Documents can speak of anything, so a question to them needs no outside knowledge.
             quotable = self.subject.has_documents and clause.mood in ("ask", "aside")
+            quotable |= is_background(self.subject, clause) and "forecast" not in clause.outside
             for term in clause.demands if quotable else [*clause.demands, *clause.outside]:
                 own = [t for t in targets if any(c is clause for c in t.clauses)]
                 if any(self._offers(target.agent, term, clause) for target in own or targets):

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from agency.bindings import takes_source
 from agency.schemas import CARRIERS, Schema, misfit, parse_schema
 from agency.v1.spec_pb2 import AgentSpec
-from agency_services.planner.clauses import Clause
+from agency_services.planner.clauses import Clause, gist
 from agency_services.planner.grammar import read_clauses
 from agency_services.planner.sorts import sorts_in
 from agency_services.planner.words import Word, name_words, read_words
@@ -44,6 +44,8 @@ class Profile:
         """The verbs that those statements open with."""
         self.products: set[str] = set()
         """The things that those statements say it makes."""
+        self.gists: list[set[str]] = []
+        """What each example says."""
         self.dated = False
         """Whether its examples speak of periods."""
         self._read_text()
@@ -61,6 +63,7 @@ class Profile:
         for example in spec.examples:
             clauses = _affirmed(example)
             self._state(clauses)
+            self.gists += filter(None, [gist(clauses)])
             self.dated |= any(clause.has("time") for clause in clauses)
             # In "…by region or channel" the list tells how to slice, not what the subject is.
             sliced = {w.term for c in clauses if c.has_grouping for w in c.tail if not w.chinese}

@@ -61,7 +61,12 @@ def _in_context(word: Word, segment: Segment, has_verb: bool) -> Word:
     # What stands between "把" and its verb is one object, however many nouns it lists.
     in_object = segment.fronted and not has_verb
     follows_noun = word.text in ("之后", "最后") and previous and not has_verb
-    if follows_noun or (in_object and word.text in _LISTING):
+    # A noun and its verb before "之后" only date what follows.
+    follows_noun = follows_noun or (word.text == "之后" and _is_event(segment))
+    # Nouns that are listed before any verb are one subject.
+    in_subject = bool(previous) and not has_verb and segment.words[-1].role == "word"
+    in_subject |= (previous, word.text) == ("要", "跟")
+    if follows_noun or ((in_object or in_subject) and word.text in (*_LISTING, "跟")):
         return word._replace(sense=Sense("stop"))
     if (
         in_object
@@ -74,11 +79,17 @@ def _in_context(word: Word, segment: Segment, has_verb: bool) -> Word:
     return word
 
 
+def _is_event(segment: Segment) -> bool:
+    plain = not (segment.requested or segment.fronted)
+    return plain and [w.role for w in segment.words] == ["word", "deed"]
+
+
 def _takes_request(word: Word, before: list[Word], has_verb: bool) -> bool:
     """Whether a word such as "请" or "need to" stands inside a clause rather than opening one."""
     if word.chinese:
         return not has_verb or word.text in ("能不能", "能否", "可否", "可不可以")
-    return word.text.endswith("_to") and any(each.role == "question" for each in before[-6:])
+    inner = word.text.endswith(("_to", "_i", "_we"))
+    return inner and any(each.role == "question" for each in before[-6:])
 
 
 def opens_question(words: list[Word]) -> bool:
@@ -93,13 +104,21 @@ def _starts_deed(words: list[Word], index: int, before: list[Word], has_verb: bo
         return [each.role for each in words[index + 1 : index + 3]] == ["person", "word"]
     if previous.text == "后" and has_verb and after and after.text in ("到", "给"):
         return True
+    ahead = [each.text for each in words[index : index + 6]]
+    copied = "cc" in ahead[2:] and word.text == "with" and "and" not in ahead
+    if copied or (word.text in ("cc", "copying") and previous.text not in ("in", "on")):
+        return has_verb and before[0].role != "negation"
     if word.sense.verb not in ("work", "effect") or before[0].role == "negation":
         return False
     if word.chinese:
-        noun = word.sense.nounlike or previous.text == "的" or (after and after.text == "的")
+        noun = (
+            word.sense.nounlike or previous.text in ("的", "一封") or (after and after.text == "的")
+        )
         noun = noun or any(each.sense.action == word.sense.action for each in before[-3:])
         return has_verb and not noun and word.sense.verb == "effect" and not previous.sense.verb
     takes_object = after is not None and after.role in DETERMINERS
+    if before[0].role == "condition" and len(before) > 2 and not word.sense.inflected:
+        return takes_object and previous.role != "person"  # "if it fell restart the job"
     if word.text.endswith("ing"):
         return previous.text in ("before", "after", "by") and takes_object
     if word.text.endswith("ed") or word.text == "sent":

@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise
+from math import inf
 from typing import TypeVar
 
 from agency.bindings import bind_input
 from agency.errors import Refused
 from agency.v1.plan_pb2 import Input
-from agency_services.planner.clauses import Clause
+from agency_services.planner.clauses import Clause, gist
 from agency_services.planner.goals import Reading
 from agency_services.planner.index import Index, Team
 from agency_services.planner.profiles import EXEMPLIFIED, NAMED, Profile
 from agency_services.planner.sorts import sort_of
-from agency_services.planner.words import Word, name_words
+from agency_services.planner.words import Word, name_words, stem
 
 _NEAR = 0.97
 EACH = ("by", "per", "each", "各", "各个", "按", "每个")
-CHANGES = {"fall", "ris", "unusual", "chang", "trend", "perform", "compar"}
+CHANGES = {*map(stem, ("fall", "rise", "unusual", "change", "trend", "perform", "compare"))}
 _FISCAL = ("q1", "q2", "q3", "q4", "h1", "h2", "fy", "ytd", "quarter", "季度")
 _ABOUT_DATA = (
     *_FISCAL,
@@ -42,6 +44,10 @@ def best_of(options: Iterable[T], score: Callable[[T], float]) -> list[T]:
     return [option for value, option in scored if value >= top * _NEAR]
 
 
+def _is_about(noun: Word, following: Word) -> bool:
+    return noun.role == "word" and following.text in ("about", "regarding")
+
+
 class Subject:
     def __init__(self, index: Index, reading: Reading, inputs: Sequence[Input]) -> None:
         self.index, self.inputs = index, inputs
@@ -56,10 +62,13 @@ class Subject:
         for clause in self.clauses:
             # In an English compound the last noun is the subject; the others only narrow it.
             heads = {w.start for w in clause.matter if w.role == "word" or w.text == "team"}
+            # In "notes about X" the notes are what was given, and X is only what they say.
+            about = next((b.start for a, b in pairwise(clause.matter) if _is_about(a, b)), inf)
+            follows = clause.mood == "work" and clause.joint == "and"
             for word in clause.matter:
                 weight = word.weight * (0.7 if word.end + 1 in heads and not word.chinese else 1)
                 weight = 0.8 if word.term in CHANGES else weight
-                weight /= 1 + (len(word.text) == 1)
+                weight /= 1 + (len(word.text) == 1 or word.start > about or follows)
                 self.context[word.term] = max(weight, self.context.get(word.term, 0))
         self.context.pop("", None)
 
@@ -124,6 +133,8 @@ class Subject:
             teams = best_of(rivals, lambda team: self._claim(team, rivals))
             teams = best_of(teams, lambda team: self.relevance(team.terms))
             teams = best_of(teams, lambda team: self.relevance(team.last.terms))
+            said = gist(self.clauses)
+            teams = best_of(teams, lambda t: max((len(said & g) for g in t.last.gists), default=0))
         else:
             # Every team analyses and reports, so such words must not settle a tie.
             generic = {w.term for c in self.clauses for w in c.words if w.role == "answer"}
@@ -149,13 +160,14 @@ class Subject:
         also_reads = any(self.sorts & {*member.sorts} for member in team.members)
         nouns = (word.term for c in self.clauses for word in c.words if word.role == "word")
         own = any(terms.get(term, 0) >= NAMED for term in nouns)
-        share = 1 if self._suits(team) or (also_reads and own) else _MISFIT
+        outdone = any(self._suits(rival) and rival in self.named_teams for rival in rivals)
+        share = 1 if self._suits(team) or (also_reads and own) else _MISFIT * (not outdone)
         return (self.relevance(terms) + self._is_timely(team)) * share
 
     def _is_timely(self, team: Team) -> bool:
         """Whether both the goal and the team's examples speak of periods in such an input."""
-        dated = any(clause.has("time") for clause in self.clauses)
-        return dated and bool(self.sorts & team.sorts) and any(m.dated for m in team.members)
+        dated = self.goal.period or any(clause.has("time") for clause in self.clauses)
+        return bool(dated and self.sorts & team.sorts) and any(m.dated for m in team.members)
 
     def can_read(self, agent: Profile) -> bool:
         return all(self._suits(team) for team in self.index.teams if team.last is agent)
@@ -165,6 +177,14 @@ class Subject:
         if not team.sorts:
             return not self.sorts & self.index.sorts - {"table"}
         return not self.sorts or bool(self.sorts & team.sorts) or not self.sorts & self.index.sorts
+
+    def inputs_rule_out(self, team: Team) -> bool:
+        """Whether they are of another team's sort, or are named for another team's subject."""
+        names = {w.term for given in self.inputs for w in name_words(given.file.name)}
+        owners = [
+            t for t in self.index.teams if any(t.last.terms.get(n, 0) >= NAMED for n in names)
+        ]
+        return bool(team.sorts) and (not self._suits(team) or (bool(owners) and team not in owners))
 
     def is_only_reader(self, team: Team) -> bool:
         """Whether the inputs' sorts single it out among several teams."""
@@ -190,8 +210,12 @@ class Subject:
         """For a goal that names no team's subject: "what stands out in this file?"."""
         asked = [clause for clause in clauses if clause.mood != "aside"] or clauses
         known = {term for term, strength in team.terms.items() if strength >= EXEMPLIFIED}
+        shown = self.is_only_reader(team) and any(
+            c.points or c.has("answer", "data") or c.terms.keys() & known or self.may_ask(c)
+            for c in self.clauses
+        )
         if not any(clause.unknown(known) for clause in asked):
-            return any(clause.terms or clause.has("thing", "data", "time") for clause in asked)
+            return shown or any(c.terms or c.has("thing", "data", "time") for c in asked)
         measured = any(term in known for clause in asked for term in CHANGES & clause.terms.keys())
         measured |= any(c.mood == "work" and c.action in known for c in self.clauses[:1])
         # A date alone says nothing: "who won the cup in 2018?" has one too.
@@ -202,10 +226,6 @@ class Subject:
                 or any(w.text in _ABOUT_DATA for w in clause.words)
             )
             for clause in asked
-        )
-        shown = self.is_only_reader(team) and any(
-            c.points or c.has("answer", "data") or c.terms.keys() & known or self.may_ask(c)
-            for c in self.clauses
         )
         # Too little to name a team, as in a compound, is enough for a question about an input.
         hinted = any(

@@ -2,8 +2,22 @@
 
 from agency_services.planner.clauses import DETERMINERS, Clause
 from agency_services.planner.segments import Segment
-from agency_services.planner.words import Word
+from agency_services.planner.words import Word, commands
 
+_HASTE = (
+    "直接",
+    "马上",
+    "立刻",
+    "立即",
+    "批量",
+    "都",
+    "全部",
+    "就",
+    "逐条",
+    "逐一",
+    "尽快",
+    "自动",
+)
 _PARTICLES = ("back", "down", "up", "out", "off")
 
 
@@ -26,7 +40,11 @@ def english_verb(segment: Segment, host: Clause | None) -> int:
                 len(after) > 1 and after[0].text in _PARTICLES and after[1].role in DETERMINERS
             )
             commanded = segment.sequel and not word.text.endswith("s")
-            return index if (acts_on or commanded) and not word.text.endswith("ed") else -1
+            commanded |= bool(after) and (
+                word.text in commands() or (after[0].text in _PARTICLES[2:] and len(after) > 1)
+            )
+            told = index and _tells(words[index - 1], word) and not segment.sequel
+            return index if (acts_on or commanded) and not (told or word.text[-2:] == "ed") else -1
         if word.role not in ("stop", "manner", "person", "value", "negation", "time"):
             break
     return -1
@@ -36,7 +54,8 @@ def _tells(subject: Word, verb: Word) -> bool:
     """As in "we raised prices" and "I run a shop", which ask for nothing."""
     past = verb.sense.inflected and verb.text.endswith(("ed", "wrote", "bought", "paid"))
     wish = verb.text.startswith(("want", "need", "d_", "would_", "wonder"))
-    own = subject.text in ("i", "we") or (past and subject.role in ("person", "manner"))
+    ongoing = subject.text in ("m", "re", "ve", "each") and verb.sense.inflected
+    own = ongoing or subject.text in ("i", "we") or (past and subject.role in ("person", "manner"))
     return own and not wish
 
 
@@ -58,7 +77,7 @@ def _reads_as_verb(word: Word, after: list[Word], segment: Segment, host: Clause
         return after[0].role != "preposition" or after[0].text in ("on", "by", "for")
     in_list = host is None or host.has_grouping
     return (
-        after[0].text in ("more", "some", "all", "every", "new")
+        after[0].text in ("more", "some", "all", "every", "new", "two", "three", "five", "ten")
         or (after[0].role == "value")
         or (after[0].role not in ("preposition", "measure", "thing", "data") and not in_list)
     )
@@ -95,4 +114,14 @@ def chinese_verb(segment: Segment, host: Clause | None) -> int:
             before_deed = any(each.role == "deed" for each in words[index + 2 : index + 3])
             if not before_deed:
                 return index
-    return weak
+    return weak if weak >= 0 or asking or segment.joint == "和" else _everyday_verb(words)
+
+
+def _everyday_verb(words: list[Word]) -> int:
+    """One of the lexicon's `commands`, where no subject stands right before it."""
+    for index, word in enumerate(words):
+        free = not index or words[index - 1].text in _HASTE
+        noun = any(each.text in ("的", "是", "了") for each in words[index + 1 :])
+        if free and not noun and word.role == "word" and {word.text, word.text[0]} & commands():
+            return index
+    return -1

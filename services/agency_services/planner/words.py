@@ -24,6 +24,7 @@ _SUFFIX = re.compile(r"(?<=...)(?:ations?|ated?|ates|ating|ings?|ed|(?<![su])s)$
 _ADVERB = re.compile(r"...(?:al|e|t|ful|ous|ing|ed|r|ck|ab|gh)ly$")
 _FIRST_PERSON = re.compile(r"\b(?:me|my|myself)\b|我")
 _IRREGULAR = {"sold": "sell", "bought": "buy", "paid": "pay", "spent": "spend", "wrote": "write"}
+_PARTED = re.compile("(?:it|them|those|these|that|this) (?:down|out|up|away)")
 _LONGEST = 6
 _MOST_SLIPS = 12
 # One character is a verb only at the start of a phrase or before one of these.
@@ -88,6 +89,12 @@ def channels() -> set[str]:
 
 
 @cache
+def commands() -> set[str]:
+    """Words that are verbs where a clause opens with them."""
+    return set(_tables()["commands"].split())
+
+
+@cache
 def _lexicon() -> tuple[dict[str, Sense], dict[str, Sense], set[str]]:
     """Senses by spelling and by stem, and the beginnings of phrases."""
     tables = _tables()
@@ -145,13 +152,20 @@ def read_words(text: str) -> list[Word]:
                     break
                 if (phrase := f"{phrase}_{pieces[ahead][0]}") in senses:
                     spelling, last = phrase, ahead
+            parted = [each[0] for each in pieces[index : index + 3]]  # "boil it down"
+            phrase = "_".join(parted[::2])
+            if last == index and _PARTED.fullmatch(" ".join(parted[1:])) and phrase in senses:
+                spelling, last = phrase, index + 2
             words.append(Word(spelling, piece.start(), pieces[last].end(), _sense(spelling)))
         index = last + 1
     return words
 
 
 def respelled(words: list[Word], known: Container[str]) -> list[Word]:
-    """Two letters swapped, one left out or one doubled. No slip is ever read as an effect."""
+    """Two letters swapped, one left out or doubled, or a wrong vowel.
+
+    No slip is ever read as an effect.
+    """
     senses = _lexicon()[0]
 
     def meant(text: str) -> Iterator[Sense]:
@@ -161,19 +175,26 @@ def respelled(words: list[Word], known: Container[str]) -> list[Word]:
                 start + end[1:2] + end[0] + end[2:],
                 *(start + c + end for c in ascii_lowercase),
             ]
+            spellings += [start + c + end[1:] for c in "aeiou" if len(text) > 7]
             for spelling in spellings + [start + end[1:]] * (end[0] == start[-1]):
                 if sense := senses.get(spelling):
                     yield sense
                 elif stem(spelling) in known:
                     yield Sense("word", stem(spelling))
 
+    def is_safe(sense: Sense) -> bool:
+        telling = sense.term or sense.role == "time" or sense.verb == "ask"
+        return sense.verb != "effect" and bool(telling)
+
     odd = [
-        w.text for w in words if w.role == "word" and w.term not in known and w.text not in senses
+        w.text
+        for w in words
+        if w.role == "word"
+        and w.term not in known
+        and not (w.text in senses or w.text in commands())
     ]
     mended = {
-        text: next(
-            (s for s in meant(text) if s.verb != "effect" and (s.term or s.role == "time")), None
-        )
+        text: next(filter(is_safe, meant(text)), None)
         for text in [text for text in odd if text.isascii() and 5 < len(text) < 20][:_MOST_SLIPS]
     }
     return [word._replace(sense=mended.get(word.text) or word.sense) for word in words]

@@ -40,6 +40,8 @@ from agency_teams.sales.narrative import compose
         "give an overview with insights and recommend actions",
         "how are takings, bookings, shipments, GMV and subscriptions developing?",
         "which customers or clients account for the decline?",
+        "which customers bought or spent the most?",
+        "summarise these orders, invoices or transactions by month with charts",
         "which SKUs, brands, branches, dealers or reps sold best?",
         "请处理销售数据，找出同比和环比的异常波动",
         "生成一份包含图表的报告",

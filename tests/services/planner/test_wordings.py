@@ -9,7 +9,7 @@ from tests.conftest import ROOT
 
 
 def scored(goals):
-    command = [sys.executable, ROOT / "bench/planning/score.py", "--goals", goals]
+    command = [sys.executable, ROOT / "bench/planning/score.py", goals]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
