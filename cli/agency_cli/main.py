@@ -1,5 +1,7 @@
 """The entry point: one command in, one result and an exit status out."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -13,6 +15,10 @@ from agency_cli.output import Status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:  # the process is ours
+        # Imports make many objects that all stay, and collecting them only slows the exit.
+        gc.set_threshold(50_000, 20, 20)
+        atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     # `--json` is taken here, so that every command has it and a bad option can honour it.
     end = arguments.index("--") if "--" in arguments else len(arguments)
