@@ -121,6 +121,12 @@ async def test_a_bad_request_is_refused_with_its_cause(api, method, path, body):
     assert refused.json()["error"].endswith((".", "?"))
 
 
+async def test_a_run_of_another_team_has_no_queue_to_review(api, mesh):
+    run = await mesh.run(plan=plan(team.echo), params={"text": "x"})
+    assert (await api.get(f"runs/{run.run_id}/review")).status_code == 404
+    assert (await api.get("reviews")).json() == []
+
+
 async def test_a_large_plan_is_folded_and_paged(api, mesh):
     source = task(team.count_to, params={"most": 1})
     echoes = [task(team.echo, f"e{n}", params={"text": "x"}, after=["count_to"]) for n in range(70)]

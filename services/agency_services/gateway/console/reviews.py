@@ -51,7 +51,7 @@ async def listing(request: Request) -> Response:
             run = await mesh.get(listed.run_id)
             if run.state not in ("failed", "cancelled"):
                 repeated.add(run.message.origin.rerun_of)
-            if run.run_id not in repeated and _collector(run):
+            if run.state == "done" and run.run_id not in repeated and _collector(run):
                 count = await _scan(mesh, run, _QUEUE, lambda rows: sum(1 for _ in rows))
                 queues += [heading(run.message) | {"count": count}] * bool(count)
     return reply(queues)
@@ -60,7 +60,7 @@ async def listing(request: Request) -> Response:
 async def show(request: Request) -> Response:
     mesh = mesh_for(request)
     run = await mesh.get(request.path_params["run"])
-    collected = await mesh.output(run, _collector(run) or _COLLECTOR)
+    collected = await _collected(mesh, run)
     modules = dict.fromkeys([*(collected["modules"] or await _themes(mesh, run)), "other"])
     return reply({"rows": await _queue(mesh, run), "modules": list(modules)})
 
@@ -71,7 +71,7 @@ async def correct(request: Request) -> Response:
     texts = {row["row"]: row["text"] for row in await _queue(mesh, run)}
     for row in form.modules.keys() - texts.keys():
         raise Refused(f"Row {payloads.excerpt(row)} is not in this run's queue. Open it again.")
-    collected, origin = await mesh.output(run, _collector(run) or _COLLECTOR), run.message.origin
+    collected, origin = await _collected(mesh, run), run.message.origin
     earlier = payloads.loads(await mesh.workspace(run).read(collected["examples"]["object"]))
     tones = {text: sentiment for text, _, sentiment in earlier}
     labels = {text: module for text, module, _ in earlier}
@@ -100,6 +100,12 @@ async def correct(request: Request) -> Response:
 def _collector(run: Run) -> str:
     done = (task for task in run.tasks if task.state == "done")
     return next((task.task_id for task in done if task.capability == _COLLECTOR), "")
+
+
+async def _collected(mesh: Mesh, run: Run) -> Any:
+    if not (task_id := _collector(run)):
+        raise NotFound(f"Run {run.run_id} has no comments. Choose a finished feedback run.")
+    return await mesh.output(run, task_id)
 
 
 async def _queue(mesh: Mesh, run: Run) -> list[dict[str, str]]:
