@@ -11,8 +11,7 @@ from starlette.responses import Response
 from agency.client import Mesh
 from agency.errors import NotAllowed, Unauthenticated
 from agency.v1.access_pb2 import Role
-from agency.v1.token_pb2 import WhoAmIRequest
-from agency_services.gateway import credentials
+from agency_services.gateway import credentials, delegation
 from agency_services.gateway.console.forms import Form, read, reply
 
 TICKET_SECONDS = 15 * 60
@@ -69,8 +68,7 @@ def _digest(ticket: str) -> bytes:
 
 
 async def identity(mesh: Mesh) -> dict[str, Any]:
-    connection = mesh.connection
-    caller = (await connection.call(connection.tokens.WhoAmI, WhoAmIRequest())).principal
+    caller = await delegation.identity(mesh)
     roles = [Role.Name(role).removeprefix("ROLE_").lower() for role in caller.roles]
     return {
         "name": caller.name,
