@@ -81,6 +81,7 @@ services:
     environment:
       <<: *environment
       AGENCY_GATEWAY_HOSTS: localhost,127.0.0.1
+      AGENCY_TRACE_URL: http://localhost:16686/trace/{trace_id}
     ports: ["127.0.0.1:8080:8080"]
 
   etcd:
