@@ -235,10 +235,11 @@ def _doubtful_effects(run: Run) -> Iterator[Finding]:
 
 def _skips(run: Run) -> Iterator[Finding]:
     for task in run.tasks:
-        message, logs = task.message, [_command("logs", run, task.task_id)]
+        message = task.message
         if task.state == "skipped":
             cause = f'Task "{task.task_id}" was skipped. {message.skip_reason}'
-            yield Finding("skipped", cause, "", logs, task.task_id)
         elif skipped := len(message.skipped_items):
             cause = f'Task "{task.task_id}" skipped {skipped:,} of {message.items:,} items.'
-            yield Finding("skipped", cause, "", logs, task.task_id)
+        else:
+            continue
+        yield Finding("skipped", cause, "", [_command("logs", run, task.task_id)], task.task_id)

@@ -12,13 +12,31 @@ from starlette.requests import HTTPConnection
 
 from agency.client import Mesh
 from agency.errors import Unauthenticated
+from agency.rpc import Connection
+from agency.starting import Starter
+from agency.v1 import run_pb2
+from agency.v1.orchestrator_pb2 import StartRunRequest
 
 KEY_HEADER = "x-agency-session"
 
 
+class _SingleStarter(Starter):
+    async def start(self, request: StartRunRequest) -> run_pb2.Run:
+        mesh = self._connection
+        return (await mesh.call(mesh.orchestrator.StartRun, request)).run
+
+
+class _PassingMesh(Mesh):
+    """A client for one HTTP request. It holds no stream, which would outlive the request."""
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        self._starter = _SingleStarter(connection)
+
+
 def mesh_for(request: HTTPConnection) -> Mesh:
     """A client with the caller's own token. The mesh checks it on each call."""
-    return Mesh(request.state.connection.with_token(token_of(request)))
+    return _PassingMesh(request.state.connection.with_token(token_of(request)))
 
 
 def token_of(request: HTTPConnection) -> str:

@@ -12,11 +12,7 @@ from agency import payloads
 from agency.checker import catalog_of
 from agency.client import Mesh
 from agency.errors import Refused
-from agency.rpc import Connection
 from agency.runs import Event, Run
-from agency.starting import Starter
-from agency.v1 import run_pb2
-from agency.v1.orchestrator_pb2 import StartRunRequest
 from agency.v1.plan_pb2 import Input, Plan, PlanTask
 from agency.v1.spec_pb2 import AgentSpec
 from agency.v1.token_pb2 import Principal, WhoAmIRequest
@@ -25,20 +21,6 @@ from agency.v1.values_pb2 import Value
 UNFINISHED = ("running", "interrupted")
 _CONNECTION = re.compile(r"@[\w.-]+")
 _TOLD = ("attempt_started", "attempt_failed", "task_done", "task_failed", "task_skipped")
-
-
-class _SingleStarter(Starter):
-    async def start(self, request: StartRunRequest) -> run_pb2.Run:
-        mesh = self._connection
-        return (await mesh.call(mesh.orchestrator.StartRun, request)).run
-
-
-class PassingMesh(Mesh):
-    """A client for one HTTP request. It holds no stream, which would outlive the request."""
-
-    def __init__(self, connection: Connection) -> None:
-        super().__init__(connection)
-        self._starter = _SingleStarter(connection)
 
 
 class Shape(BaseModel):

@@ -11,9 +11,10 @@ from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from agency import extras, limits, tracing
+from agency.client import Mesh
 from agency.errors import Refused
 from agency_services.gateway.credentials import mesh_for
-from agency_services.gateway.delegation import PassingMesh, identity
+from agency_services.gateway.delegation import identity
 
 REQUEST_BYTES = 32 * limits.MB
 _TOO_LARGE = JSONResponse(
@@ -27,12 +28,12 @@ class _Endpoint:
 
     def __init__(self, module: str, name: str, *, public: bool = False) -> None:
         self._module, self._name, self._public = f"{__package__}.{module}", name, public
-        self._serve: Callable[[Request, PassingMesh | None], Awaitable[ASGIApp]] | None = None
+        self._serve: Callable[[Request, Mesh | None], Awaitable[ASGIApp]] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, mesh = Request(scope, receive), None
         if "authorization" in request.headers or not self._public:
-            mesh = PassingMesh(mesh_for(request).connection)
+            mesh = mesh_for(request)
             await identity(mesh)  # a stranger's body is never read
         body = await _body(request)
         unread: list[Message] = [{"type": "http.request", "body": body}]
@@ -47,7 +48,7 @@ class _Endpoint:
             )
             await response(scope, again, send)
 
-    async def _respond(self, request: Request, mesh: PassingMesh | None) -> ASGIApp:
+    async def _respond(self, request: Request, mesh: Mesh | None) -> ASGIApp:
         if self._serve is None:
             try:
                 with extras.needs("gateway"):
