@@ -175,8 +175,14 @@ class Chain:
             )
             raise Refused(f'{agent.capability} needs "{name}", which {why}.')
         planned = {step.agent for step in self.steps}
+        readers = [each for each in harmless if self.subject.can_read(each)] or harmless
+        # One that makes just this from the inputs beats one that has it as a part of its output.
+        kinds = agent.takes.fields[name].kinds
+        exact = [
+            e for e in readers if kinds and e.gives.kinds == kinds and self.subject.takes_inputs(e)
+        ]
         best = best_of(
-            [each for each in harmless if self.subject.can_read(each)] or harmless,
+            exact or readers,
             lambda each: (
                 self.subject.relevance(self.subject.surroundings(each))
                 + 2 * self.subject.takes_inputs(each)

@@ -206,7 +206,7 @@ class Clause:
         source |= qualifies and any(word.role == "article" for word in before)
         if not self.opening and not source and self.words[index].term in channels():
             return True
-        if after and (after[0].role == "word" or after[0].text in ("里", "中", "里面")):
+        if after and (after[0].role == "word" or after[0].text in ("里", "中", "里面", "的")):
             new = self.mood == "make" and any(word.role == "indefinite" for word in before[-1:])
             return (new or self.mood == "effect") and after[0].role == "word"
         if before and before[-1].role == "article" and self.mood != "effect":

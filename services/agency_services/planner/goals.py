@@ -93,5 +93,7 @@ def _mark_forecasts(text: str, clauses: list[Clause]) -> None:
     for index, clause in enumerate(clauses):
         future = index in ahead or any(word.text in ("will", "ll") for word in clause.words)
         advice = any(word.text in ("should", "应该", "该") for word in clause.words)
-        if clause.mood == "ask" and future and not advice:
+        # How much of something should be had depends on what is to come.
+        amount = advice and [word.text for word in clause.words[:2]] == ["how", "much"]
+        if clause.mood == "ask" and (amount or (future and not advice)):
             clause.outside.append("forecast")

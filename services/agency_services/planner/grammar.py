@@ -168,7 +168,7 @@ def _take_verb(clause: Clause, verb: Word) -> None:
         return
     if kind in ("work", "effect", ""):
         clause.mood = "effect" if kind == "effect" else "work"
-        clause.action = verb.sense.action or verb.term or verb.text
+        clause.action = verb.sense.action or verb.term * (verb.role != "measure") or verb.text
         return
     following = [w for w in clause.words[clause.verb_at + 1 :][:3] if w.role != "person"]
     for_me = any(w.text in ("me", "us") for w in clause.words[clause.verb_at + 1 :][:1])

@@ -10,7 +10,7 @@ from agency_services.planner.profiles import EXEMPLIFIED, Profile
 from agency_services.planner.refusals import gap, tie
 from agency_services.planner.sorts import sorts_in
 from agency_services.planner.subjects import Subject, best_of
-from agency_services.planner.topics import is_background, product, team_answers
+from agency_services.planner.topics import is_background, obliges, product, team_answers
 from agency_services.planner.words import name_words
 
 _RESEMBLANCE = 0.6
@@ -48,7 +48,9 @@ class Matcher:
         gaps = []
         for clause in rest:
             team = self.subject.other_team(clause, lead) or lead
-            if team and team_answers(self.subject, team, clause):
+            if team and obliges(self.subject, team, clause):
+                gaps.append(clause)
+            elif team and team_answers(self.subject, team, clause):
                 teams.setdefault(team, Target(team.last)).clauses.append(clause)
             elif not self._only_qualifies(clause, chosen):
                 gaps.append(clause)
@@ -240,6 +242,7 @@ class Matcher:
                 ]
                 able = [a for a in able if not a.spec.effects or term in a.actions]
                 able = [a for a in able if self._offers(a, term, clause)]
+                able = [a for a in able if a not in self.index.team_members or not a.sources]
                 best = best_of(
                     able, lambda agent: self.subject.relevance(self.subject.surroundings(agent))
                 )

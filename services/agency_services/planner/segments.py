@@ -102,8 +102,10 @@ def _starts_deed(words: list[Word], index: int, before: list[Word], has_verb: bo
     after = words[index + 1] if index + 1 < len(words) else None
     if word.text == "给" and has_verb and not previous.sense.verb:
         return [each.role for each in words[index + 1 : index + 3]] == ["person", "word"]
-    if previous.text == "后" and has_verb and after and after.text in ("到", "给"):
-        return True
+    if previous.text == "后" and has_verb and after:
+        return (
+            word.text in ("把", "将") or after.text in ("到", "给") or word.sense.verb == "effect"
+        )
     ahead = [each.text for each in words[index : index + 6]]
     copied = "cc" in ahead[2:] and word.text == "with" and "and" not in ahead
     if copied or (word.text in ("cc", "copying") and previous.text not in ("in", "on")):

@@ -45,7 +45,7 @@ def best_of(options: Iterable[T], score: Callable[[T], float]) -> list[T]:
 
 
 def _is_about(noun: Word, following: Word) -> bool:
-    return noun.role == "word" and following.text in ("about", "regarding")
+    return noun.role == "word" and following.text in ("about", "regarding", "for")
 
 
 class Subject:
@@ -103,7 +103,8 @@ class Subject:
             for word in words:
                 strength = team.terms.get(word.term, 0) if word.role in ("word", "beyond") else 0
                 # A common verb, or one Chinese character, means too many things.
-                strength *= len(word.text) > 1 and word.sense.verb not in ("ask", "shape")
+                verb = word.sense.verb in ("ask", "shape") and not word.text.endswith("es")
+                strength *= len(word.text) > 1 and not verb
                 strength *= not (word.sense.inflected and word.text.endswith("ed"))
                 # In a compound, the last noun is the subject.
                 modifies = word.end + (not word.chinese) in strange
@@ -166,7 +167,7 @@ class Subject:
 
     def _is_timely(self, team: Team) -> bool:
         """Whether both the goal and the team's examples speak of periods in such an input."""
-        dated = self.goal.period or any(clause.has("time") for clause in self.clauses)
+        dated = self.goal.period[:4].isdigit() or any(clause.has("time") for clause in self.clauses)
         return bool(dated and self.sorts & team.sorts) and any(m.dated for m in team.members)
 
     def can_read(self, agent: Profile) -> bool:
@@ -179,12 +180,13 @@ class Subject:
         return not self.sorts or bool(self.sorts & team.sorts) or not self.sorts & self.index.sorts
 
     def inputs_rule_out(self, team: Team) -> bool:
-        """Whether they are of another team's sort, or are named for another team's subject."""
+        """Whether their names point to another team, or their sort does and the goal does not."""
         names = {w.term for given in self.inputs for w in name_words(given.file.name)}
         owners = [
             t for t in self.index.teams if any(t.last.terms.get(n, 0) >= NAMED for n in names)
         ]
-        return bool(team.sorts) and (not self._suits(team) or (bool(owners) and team not in owners))
+        fits = self._suits(team) or (team in self.named_teams and self.takes_inputs(team.last))
+        return bool(team.sorts) and (not fits or (bool(owners) and team not in owners))
 
     def is_only_reader(self, team: Team) -> bool:
         """Whether the inputs' sorts single it out among several teams."""

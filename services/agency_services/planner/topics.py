@@ -1,6 +1,6 @@
 """Whether a team answers a clause. A team takes users' own nouns, but not a new subject."""
 
-from itertools import pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
 
 from agency_services.planner.clauses import Clause
 from agency_services.planner.index import Team
@@ -12,6 +12,7 @@ _PLACING = ("add", "put", "export", "attach", "load", "deliver", "导出", "导�
 _ONTO = ("to", "into", "onto", "on", "in", "到")
 _TELLING = ("是", "不", "没", "很", "太", "挺", "都", "在", "用", "attached", "follows")
 _SHOWING = ("list", "show", "name", "列出", "列明", "标明", "指出", "分开看")
+_OBLIGING = ("should", "must", "need", "needs", "ought", "应该", "必须", "需要")
 _LIMITING = ("just", "only", "只", "仅")
 _CHOOSING = ("吗", "还是", "是不是", "是否", "有没有", "多少")
 _FURTHER = ("more", "additional", "further", "extra", "newer", "更多")
@@ -64,6 +65,9 @@ def team_answers(subject: Subject, team: Team, clause: Clause) -> bool:
         authored = clause.verb_at >= 0 and clause.words[clause.verb_at].text in ("write", "draft")
         if authored and not product(clause) and clause.unknown(known, clause.object):
             return False
+        turned = list(dropwhile(lambda word: word.text != "成", clause.words))
+        if not clause.opening and clause.unknown(known, turned):
+            return False
         if new and clause.words[-1].text == "的" and not clause.object and clause.unknown(known):
             return False  # "一份新的" leaves the thing unsaid
         return all(word.term in made for word in product(clause) if word.role != "answer")
@@ -99,6 +103,17 @@ def _puts_elsewhere(team: Team, clause: Clause) -> bool:
     return any(clause.unknown(team.terms, place) for place in places)
 
 
+def obliges(subject: Subject, team: Team, clause: Clause) -> bool:
+    """A demand that is put as a statement: "the staff should get a bonus"."""
+    words = clause.words
+    at = next((at for at, word in enumerate(words) if word.text in _OBLIGING), 0)
+    if not at or clause.is_request or clause.mood == "condition" or is_background(subject, clause):
+        return False
+    of_result = words[at - 1].role in ("answer", "data", "pronoun", "person")
+    done = any(word.sense.verb == "effect" or word.text == "be" for word in words[at:])
+    return not of_result and (done or bool(clause.unknown(team.terms, words[at:])))
+
+
 def _wants_new_data(team: Team, clause: Clause) -> bool:
     """As "get more of them" and "calculate the bonus" do, whatever else they say."""
     if clause.verb_at < 0 or clause.opening or clause.is_question:
@@ -108,6 +123,8 @@ def _wants_new_data(team: Team, clause: Clause) -> bool:
         return clause.sequel
     if verb.text == "get" and any(w.role == "word" and w.text.endswith("ed") for w in rest[1:4]):
         return True  # "get it signed" has it done
+    if verb.text[0] == "给" and any(word.text == "的" for word in rest):
+        return bool(clause.unknown(team.terms, rest[-1:]))  # it names who is to get something
     if clause.has("measure"):
         return False
     if verb.text in _COMPUTING:

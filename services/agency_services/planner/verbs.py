@@ -31,7 +31,10 @@ def english_verb(segment: Segment, host: Clause | None) -> int:
             if _reads_as_verb(word, after, segment, host):
                 return index
             break
-        if word.role in ("thing", "data", "medium") and after and after[0].role in DETERMINERS[1:]:
+        governs = after and (after[0].role in DETERMINERS[1:] or after[0].text in ("each", "all"))
+        if word.role in ("thing", "data", "medium") and governs:
+            return index
+        if host and not index and word.text == "drop" and after and after[0].role in DETERMINERS:
             return index
         if word.role == "word":
             timed = len(after) > 1 and after[1].role == "time"
@@ -96,7 +99,7 @@ def chinese_verb(segment: Segment, host: Clause | None) -> int:
                 continue
             if after and after.sense.verb == "effect" and word.role == "answer" and fronted:
                 continue
-            if index and words[index - 1].text == "个" and after:
+            if index and after and words[index - 1].text in ("个", "的" * asking):
                 continue
             # In "会议室预订业务的收入", the verb is part of a name.
             inside = (
@@ -114,13 +117,14 @@ def chinese_verb(segment: Segment, host: Clause | None) -> int:
             before_deed = any(each.role == "deed" for each in words[index + 2 : index + 3])
             if not before_deed:
                 return index
+    asking &= not segment.requested
     return weak if weak >= 0 or asking or segment.joint == "和" else _everyday_verb(words)
 
 
 def _everyday_verb(words: list[Word]) -> int:
     """One of the lexicon's `commands`, where no subject stands right before it."""
     for index, word in enumerate(words):
-        free = not index or words[index - 1].text in _HASTE
+        free = not index or words[index - 1].text in (*_HASTE, "个")
         noun = any(each.text in ("的", "是", "了") for each in words[index + 1 :])
         if free and not noun and word.role == "word" and {word.text, word.text[0]} & commands():
             return index

@@ -19,6 +19,7 @@ from agency_teams.orders.narrative import Narrative
     uses_model=True,
     examples=[
         "see whether orders dropped yesterday",
+        "did orders drop yesterday?",
         "if so write up the causes and remedies",
         "did we get fewer orders than usual yesterday?",
         "check yesterday's order count against a normal day",

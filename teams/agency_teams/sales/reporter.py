@@ -35,7 +35,7 @@ from agency_teams.sales.narrative import compose
         "which stores and products grew or declined the most?",
         "plot, graph or visualise monthly totals",
         "calculate MoM, QoQ and YoY changes and growth rates",
-        "report on units sold, sales volume, income or profit",
+        "report on units sold, sales volume, income, margin or profit",
         "highlight the biggest movers and the key drivers",
         "give an overview with insights and recommend actions",
         "how are takings, bookings, shipments, GMV and subscriptions developing?",
