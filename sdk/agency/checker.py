@@ -247,6 +247,11 @@ class _Checker:
                 required = name in takes.required
                 if name in self.inputs or (required and bindings.takes_source(takes.fields[name])):
                     task.inputs[name].sources.append(f"input.{name}")
+                elif required and "table" in takes.fields[name].kinds:
+                    self.problems.append(
+                        f'Task "{task.id}" needs the table "{name}". Wire it to a task that reads '
+                        "your file into one, or give a goal, which adds that task."
+                    )
                 elif required:
                     self.problems.append(
                         f'Task "{task.id}" needs "{name}" ({takes.fields[name]}). '

@@ -176,10 +176,15 @@ class Chain:
             raise Refused(f'{agent.capability} needs "{name}", which {why}.')
         planned = {step.agent for step in self.steps}
         readers = [each for each in harmless if self.subject.can_read(each)] or harmless
-        # One that makes just this from the inputs beats one that has it as a part of its output.
+        # One that makes just this from the input alone beats one that needs or gives more.
         kinds = agent.takes.fields[name].kinds
         exact = [
-            e for e in readers if kinds and e.gives.kinds == kinds and self.subject.takes_inputs(e)
+            e
+            for e in readers
+            if kinds
+            and e.gives.kinds == kinds
+            and len(e.takes.required) == 1
+            and self.subject.takes_inputs(e)
         ]
         best = best_of(
             exact or readers,
