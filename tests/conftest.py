@@ -1,3 +1,4 @@
+import logging
 import os
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -24,6 +25,7 @@ def isolated(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AGENCY_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
+    logging.getLogger("agency").setLevel(logging.NOTSET)  # a command run in-process sets it
 
 
 @pytest.fixture(scope="session")

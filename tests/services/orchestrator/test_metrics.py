@@ -28,7 +28,7 @@ async def test_prometheus_sees_queues_outcomes_guards_blocked_runs_and_tokens(mo
     monkeypatch.setenv("AGENCY_METRICS", address)
     ready = asyncio.Event()
     up = asyncio.create_task(
-        wiring.up(Home(), "127.0.0.1:0", [stubborn, hang], lambda _: ready.set())
+        wiring.up(Home(), "127.0.0.1:0", [stubborn, hang], lambda *_: ready.set())
     )
     await ready.wait()
     try:
