@@ -78,7 +78,17 @@ class Matcher:
                 return [Target(agent, clauses)]
             if len(teams) == 1 and not self.subject.inputs_rule_out(teams[0]):
                 return [Target(teams[0].last, clauses)]
-        return []
+        return self._question_to_sources()
+
+    def _question_to_sources(self) -> list[Target]:
+        """A team's own example, a colon, and a question for it to put to several inputs."""
+        first, *rest = [c for c in self.clauses if c.mood != "effect"] or self.clauses
+        colon = self.goal.text[first.words[-1].end :].lstrip().startswith((":", "："))
+        asked = rest and all(clause.mood == "ask" and not clause.demands for clause in rest)
+        if not (colon and asked and len(self.subject.inputs) > 1):
+            return []
+        ends = exemplars([team.last for team in self.index.teams], [first])
+        return [Target(ends[0], [first, *rest])] if len(ends) == 1 else []
 
     def _specialist(self, clause: Clause) -> Profile | None:
         """The agent whose own job the clause names, unless a team covers the clause better."""
@@ -209,6 +219,8 @@ class Matcher:
         )
         if follows and clause.has("pronoun"):
             return own >= theirs
+        if own == theirs and _resemblance(agent, clause) == 1:  # its whole name or job is said
+            return agent not in self.index.team_members
         return own > theirs and (follows or own[0] > 0)
 
     def _only_qualifies(self, clause: Clause, chosen: list[Profile]) -> bool:
