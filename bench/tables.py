@@ -29,7 +29,7 @@ SELECT 'INV-' || (10000000000 + i) AS "Invoice Number",
 FROM (SELECT i, (hash(i, 1) % 900)::INT AS store, (hash(i, 2) % 4000)::INT AS item,
     (1 + hash(i, 3) % 48)::INT AS bottles FROM range($rows) AS numbers (i))
 """
-WRITE = "import duckdb, sys; duckdb.sql(sys.argv[1])"
+WRITE = "import duckdb, sys; duckdb.sql('SET enable_progress_bar = false;' + sys.argv[1])"
 MONTHS = """
 import duckdb, json, sys
 rows = duckdb.read_parquet(sys.argv[1])

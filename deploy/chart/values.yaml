@@ -53,7 +53,7 @@ services:
 # `agents` names files in the image; without it, the role's installed agents run. `command` replaces
 # the Python executor with one in any language. Set a role to null to drop it.
 executors:
-  collector: {names: [collect_sales, collect_feedback, collect_orders, collect_sources, typed_table]}
+  collector: {names: [collect_sales, collect_feedback, collect_orders, collect_sources, as_parquet]}
   cleaner: {names: [clean_sales]}
   extractor: {names: [extract_feedback]}
   analyzer:

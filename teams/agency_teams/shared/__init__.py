@@ -1,6 +1,6 @@
 """Agents that serve every team."""
 
 from agency_teams.shared.auditor import audit_report
-from agency_teams.shared.reader import typed_table
+from agency_teams.shared.reader import as_parquet
 
-__all__ = ["audit_report", "typed_table"]
+__all__ = ["as_parquet", "audit_report"]

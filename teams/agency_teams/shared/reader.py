@@ -16,7 +16,7 @@ from agency_kit.tables.sql import write_parquet
 
 
 @agent(role="collector", timeout=1800)
-def typed_table(
+def as_parquet(
     files: list[File],
     ctx: Context,
     sheet: str | None = None,
@@ -25,7 +25,7 @@ def typed_table(
     decimal_mark: DecimalMark | None = None,
     duplicates: KeepOrDrop = "keep",
 ) -> Table:
-    """Give typed Parquet to an agent that takes a Table."""
+    """Parquet for a Table input."""
     raw = read_files(files, ctx.scratch, ReadOptions(sheet=sheet, encoding=encoding), ctx.ask_sync)
     options = CleanOptions(date_order=date_order, decimal_mark=decimal_mark, duplicates=duplicates)
     clean, path = (
