@@ -23,7 +23,7 @@ def block(name: str) -> re.Pattern[str]:
 
 
 def write(name: str, table: str) -> None:
-    PAGE.write_text(block(name).sub(lambda _: table, PAGE.read_text()))
+    PAGE.write_text(block(name).sub(lambda _: table, PAGE.read_text(), count=1))
 
 
 def draw() -> None:
