@@ -30,7 +30,7 @@ def run(texts: list[str], *inputs: str) -> tuple[list[dict[str, str]], str]:
             csv.writer(file).writerows([text] for text in ["text", *texts])
         given = [part for source in ("comments.csv", *inputs) for part in ("-i", source)]
         command = [Path(sys.executable).with_name("agency"), "run", GOAL, *given, "--out", "out"]
-        seconds, memory, _ = timed(command, Path(name))
+        seconds, _, memory, _ = timed(command, Path(name))
         items = read(Path(name, "out/items.csv"))
     assert len(items) == len(texts)
     return items, f"{seconds:.1f} | {memory:.0f}"
