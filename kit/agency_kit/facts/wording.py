@@ -4,15 +4,12 @@ from datetime import date
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Literal
 
+from agency.moments import MONTHS
 from agency_kit.facts.definitions import Measure
 from agency_kit.facts.spans import Span
 
 Language = Literal["en", "zh"]
 
-MONTHS = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
 # A currency's sign, and its name in Chinese.
 _CURRENCIES = {
     "USD": ("$", "美元"),

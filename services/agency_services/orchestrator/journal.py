@@ -104,3 +104,18 @@ class Journal(Protocol):
 
     async def close(self) -> None:
         """Give up every run."""
+
+
+def page_clauses(
+    position: str, submitter: str | None, state: int, search: str, before: int, limit: int
+) -> tuple[str, list[object]]:
+    """The SQL and values for a page of runs. `position` is the database's substring search."""
+    filters = {
+        "submitter = ?": submitter,
+        "state = ?": state,
+        f"{position}(lower(goal || ' ' || run_id), lower(?)) > 0": search,
+        "number < ?": before,
+    }
+    used = {clause: value for clause, value in filters.items() if value}
+    where = " AND ".join(used) or "true"
+    return f"WHERE {where} ORDER BY number DESC LIMIT ?", [*used.values(), limit]

@@ -14,7 +14,7 @@ from filelock import FileLock
 from agency.errors import Refused, Unavailable
 from agency.home import is_locked
 from agency.threads import in_thread
-from agency_services.orchestrator.journal import FORMAT, Append, RunRow, Statement
+from agency_services.orchestrator.journal import FORMAT, Append, RunRow, Statement, page_clauses
 from agency_services.orchestrator.schema import migrations
 
 R = TypeVar("R")
@@ -215,15 +215,7 @@ class SqliteJournal:
     async def page(
         self, submitter: str | None, state: int, search: str, before: int, limit: int
     ) -> list[RunRow]:
-        filters = {
-            "submitter = ?": submitter,
-            "state = ?": state,
-            "instr(lower(goal || ' ' || run_id), lower(?))": search,
-            "number < ?": before,
-        }
-        used = {clause: value for clause, value in filters.items() if value}
-        where = " AND ".join(used) or "true"
-        return self._rows(f"WHERE {where} ORDER BY number DESC LIMIT ?", [*used.values(), limit])
+        return self._rows(*page_clauses("instr", submitter, state, search, before, limit))
 
     async def orphans(self) -> list[str]:
         owners = self._query("SELECT DISTINCT owner FROM runs WHERE owner IS NOT NULL", ())

@@ -1,13 +1,12 @@
 """The report, as templates over facts. No text from the data is ever written into a template."""
 
-import tomllib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from string import Template
 
 from agency_kit.facts import Language
 from agency_kit.reports import Block, Chart, Document, Grid, Point, Section, Tile, Trace
+from agency_kit.texts import texts
 from agency_teams.feedback.evidence import COMPLAINTS, ITEMS, REVIEW, TRIALS, Evidence
 from agency_teams.feedback.findings import Findings, Row, Topic
 from agency_teams.feedback.records import OTHER
@@ -19,8 +18,7 @@ _MOST_LINES = 20
 class Narrative:
     def __init__(self, findings: Findings, evidence: Evidence, language: Language) -> None:
         self.findings, self.evidence, self.language = findings, evidence, language
-        path = Path(__file__).with_name("sentences.toml")
-        self._sentences = tomllib.loads(path.read_text(encoding="utf-8"))
+        self._sentences = texts(__file__, "sentences.toml")
         self.moods = Counter(row.sentiment for row in findings.rows if row.quote)
         self.doubtful = sum(row.needs_review for row in findings.rows)
 

@@ -1,13 +1,12 @@
 """How a comment sounds, whatever it is about: a linear reading of its vector."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agency_kit.embeddings import Embedder, Vectors, unit
+from agency_kit.texts import texts
 from agency_teams.feedback.records import Extraction
 
 Tones = Mapping[str, Vectors]
@@ -18,7 +17,7 @@ _ROWS_AT_ONCE = 4096
 
 
 def embed_tones(embedder: Embedder) -> dict[str, Vectors]:
-    groups = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    groups = texts(__file__, "tones.toml")
     return {name: unit(embedder.encode(remarks)) for name, remarks in groups.items()}
 
 

@@ -1,16 +1,13 @@
 """The team's sentences, from phrases.toml, as templates over facts."""
 
-import tomllib
-from functools import cache
-from pathlib import Path
 from string import Template
 
+from agency_kit.texts import texts
 from agency_teams.orders.figures import Figures
 
 
-@cache
 def _phrases() -> dict[str, list[str]]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return texts(__file__, "phrases.toml")
 
 
 class Phrases:

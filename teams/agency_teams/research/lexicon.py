@@ -1,12 +1,12 @@
 """The words of lexicon.toml, as patterns and look-ups."""
 
 import re
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
+
+from agency_kit.texts import texts
 
 CHINESE = r"\u3400-\u9fff"
 _TOKEN = re.compile(rf"[A-Za-z]+n['’]t\b|['’]s\b|[{CHINESE}]|[^\W_{CHINESE}]+(?:\.\d+)?")
@@ -47,9 +47,8 @@ def _either(phrases: Iterable[str]) -> str:
     return f"(?i:{'|'.join(map(whole, sorted(phrases, key=len, reverse=True)))})"
 
 
-@cache
 def _tables() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return texts(__file__, "lexicon.toml")
 
 
 @cache

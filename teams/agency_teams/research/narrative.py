@@ -1,12 +1,11 @@
 """The report's sections, as templates over the record's facts."""
 
-import tomllib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import get_args
 
 from agency_kit.facts import Language
 from agency_kit.reports import Block, Document, Export, Grid, Section, Tile
+from agency_kit.texts import texts
 from agency_teams.research.corpus import Finding, Findings, Quote, Source, Verdict
 from agency_teams.research.record import Record
 
@@ -19,8 +18,7 @@ _IN_EXPORT = 500
 class Narrative:
     def __init__(self, record: Record, language: Language) -> None:
         self._record, self._language = record, language
-        text = Path(__file__).with_name("phrases.toml").read_text(encoding="utf-8")
-        self._phrases: dict[str, list[str]] = tomllib.loads(text)
+        self._phrases: dict[str, list[str]] = texts(__file__, "phrases.toml")
 
     def _say(self, key: str, *facts: str) -> str:
         return self._phrases[key][self._language == "zh"].format(*facts)

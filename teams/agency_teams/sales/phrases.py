@@ -1,21 +1,18 @@
 """The report's sentences, from phrases.toml, as templates over facts."""
 
 import re
-import tomllib
 from collections.abc import Iterable
 from decimal import Decimal
-from functools import cache
-from pathlib import Path
 
 from agency_kit.facts import Fact, FactSheet, Grain, Language
+from agency_kit.texts import texts
 from agency_teams.sales.findings import Move
 
 _SLOT = re.compile(r"\{([abc])(?=[:}])|\$([a-z]+)")
 
 
-@cache
 def _phrases() -> dict[str, list[str]]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return texts(__file__, "phrases.toml")
 
 
 class Phrases:

@@ -8,8 +8,8 @@ from itertools import zip_longest
 from typing import Literal
 
 from agency import payloads
+from agency.moments import MONTHS
 from agency_kit.facts import Claims
-from agency_kit.facts.wording import MONTHS
 from agency_kit.reports import Document, markdown
 
 ProblemKind = Literal[

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, Self
 
 from agency.errors import Refused
-from agency_services.orchestrator.journal import FORMAT, Append, RunRow, Statement
+from agency_services.orchestrator.journal import FORMAT, Append, RunRow, Statement, page_clauses
 from agency_services.orchestrator.postgres import migration
 from agency_services.orchestrator.postgres.database import Database, Misconfigured, Pool, Session
 from agency_services.orchestrator.postgres.lease import Lease
@@ -165,17 +165,8 @@ class PostgresJournal:
     async def page(
         self, submitter: str | None, state: int, search: str, before: int, limit: int
     ) -> list[RunRow]:
-        filters = {
-            "submitter = ?": submitter,
-            "state = ?": state,
-            "strpos(lower(goal || ' ' || run_id), lower(?)) > 0": _text(search),
-            "number < ?": before,
-        }
-        used = {clause: value for clause, value in filters.items() if value}
-        where = " AND ".join(used) or "true"
-        return await self._rows(
-            f"WHERE {where} ORDER BY number DESC LIMIT ?", *used.values(), limit
-        )
+        clauses, values = page_clauses("strpos", submitter, state, _text(search), before, limit)
+        return await self._rows(clauses, *values)
 
     async def orphans(self) -> list[str]:
         async with self._pool.session() as session:
