@@ -15,5 +15,6 @@ if ! command -v micromamba >/dev/null; then
     exit 0
 fi
 echo "Installing ${missing[*]} into .tools" >&2
-[[ -d .tools/conda-meta ]] && verb=install || verb=create
-micromamba "$verb" --yes --quiet --prefix "$PWD/.tools" --channel conda-forge "${missing[@]}"
+# npm installs here too, and `micromamba create` refuses a folder that is already there.
+mkdir -p .tools/conda-meta
+micromamba install --yes --quiet --prefix "$PWD/.tools" --channel conda-forge "${missing[@]}"
