@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 import agency
+from agency_cli import output
 
 pytest_plugins = ["cluster.fixtures"]
 
@@ -26,6 +27,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("AGENCY_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     logging.getLogger("agency").setLevel(logging.NOTSET)  # a command run in-process sets it
+    output.begin(as_json=False)  # and leaves its standard output reserved
 
 
 @pytest.fixture(scope="session")

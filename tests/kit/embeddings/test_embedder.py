@@ -60,7 +60,7 @@ def test_a_folder_without_a_sound_model_is_named():
 
 
 def test_a_model_is_downloaded_once_with_progress(monkeypatch, tmp_path):
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     seen = []
     folder = model_folder(ENGLISH, lambda message, fraction: seen.append((message, fraction)))
     assert (f"Downloading {ENGLISH}: 91 of 91 MB", 1) in seen
