@@ -2,8 +2,12 @@
 
 import asyncio
 import os
+import signal
 import time
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator
 
 from agency import Context, agent
 
@@ -36,3 +40,17 @@ async def quick_effect(folder: str, ctx: Context) -> None:
 @agent(retries=0, deliverables=["note.txt"])
 async def note(ctx: Context) -> None:
     ctx.deliver("note.txt", ctx.run_id)
+
+
+def _freeze_once(folder: str) -> str:
+    if not Path(folder, "frozen").exists():
+        mark(folder, "frozen")
+        os.kill(os.getpid(), signal.SIGSTOP)
+    return folder
+
+
+@agent
+async def freeze_on_input(folder: Annotated[str, AfterValidator(_freeze_once)]) -> str:
+    """Its first executor freezes after taking the attempt, before the agent is called."""
+    mark(folder, "started")
+    return "done"

@@ -70,6 +70,18 @@ async def test_an_effect_on_a_killed_executor_is_never_repeated_unasked(cluster,
     assert await marks(tmp_path / "started") == [pid]
 
 
+async def test_an_executor_frozen_over_the_input_does_not_start_a_finished_task(cluster, tmp_path):
+    async with cluster.connect() as mesh:
+        run = await mesh.start(plan=plan(team.freeze_on_input), params={"folder": str(tmp_path)})
+        [pid] = await marks(tmp_path / "frozen")
+        frozen = next(each for each in cluster.replicas("executor") if each.pid == pid)
+        assert (await mesh.wait(run.run_id)).state == "done"
+        frozen.thaw()
+        await asyncio.sleep(2)
+    [other] = await marks(tmp_path / "started")
+    assert other != pid
+
+
 async def test_an_agent_that_blocks_its_event_loop_is_not_taken_for_dead(cluster, tmp_path):
     async with cluster.connect() as mesh:
         params = {"folder": str(tmp_path), "seconds": 11}

@@ -132,6 +132,20 @@ class Execution:
         except AgencyError as error:
             self.stop(Error(code=values_pb2.ERROR_CODE_LOST, message=str(error), retryable=True))
 
+    async def _reconfirm(self) -> None:
+        """A freeze may also fall in the time that the inputs took to fetch."""
+        if self.loop.time() - self._since <= _FRESH_SECONDS:
+            return
+        self._stop_clock()
+        self.started = False
+        await self._confirm()
+        if self.result is not None:
+            raise asyncio.CancelledError
+        self.started = True
+        self._start_clock()
+        if self.waits_for:
+            self._tell("")
+
     async def _call(self) -> Result:
         attempt, hosted = self.attempt, self.hosted
         attributes = {"agency.run_id": attempt.run_id, "agency.task_id": attempt.task_id}
@@ -140,7 +154,7 @@ class Execution:
         self._start_clock()
         name = f"execute {attempt.agent_name}"
         with tracing.Span("executor", name, attempt.traceparent, attributes):
-            result = await invoke(hosted.agent, self._ctx, hosted.documents)
+            result = await invoke(hosted.agent, self._ctx, hosted.documents, self._reconfirm)
         self._stop_clock()
         if self._elapsed > self._timeout and not hosted.spec.effects and self.result is None:
             return Result(error=self._overdue())  # it blocked the loop, so the timer never fired

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import logging
 import traceback
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
@@ -20,13 +21,19 @@ from agency.v1.executor_pb2 import Result
 log = logging.getLogger("agency.executor")
 
 
-async def invoke(agent: Agent[..., Any], ctx: Context, documents: dict[str, Any]) -> Result:
+async def invoke(
+    agent: Agent[..., Any],
+    ctx: Context,
+    documents: dict[str, Any],
+    before_call: Callable[[], Awaitable[None]],
+) -> Result:
     """Never raises for the agent's sake: whatever it does becomes a `Result`."""
     result, called = Result(), False
     if ctx.spec.uses_model:
         ctx.task = asyncio.current_task()
     try:
         arguments = await _arguments(agent, ctx, documents)
+        await before_call()
         called = True
         if agent.signature.is_async:
             value = await agent.function(**arguments)
