@@ -24,6 +24,8 @@ _ROW = """SELECT number, run_id, submitter, fingerprint, trace_id, goal, state, 
     cursor, created_at, updated_at, owner FROM runs"""
 _ROW_BYTES = 1000  # what a row costs to write, about
 _BUSY_SECONDS = 30
+# Syncing a log that still grows also syncs its size, so a short one that is soon reused is quicker.
+_LOG_PAGES = 256
 # A hop to a thread costs more than a quick commit, so only a slow disk gets one.
 _QUICK_COMMIT_SECONDS = 0.004
 _QUICK_COMMIT_BYTES = 4_000_000
@@ -48,6 +50,7 @@ class SqliteJournal:
                 "Restore it from a backup, or set AGENCY_HOME to another folder."
             ) from None
         self._writer.execute("PRAGMA busy_timeout = 0")
+        self._writer.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
         self._writing = asyncio.Lock()
         self._commit_seconds = 0.0
         self._me = uuid.uuid4().hex[:12]
