@@ -122,8 +122,8 @@ def without_totals(study: Study, findings: Findings) -> tuple[Condition, ...]:
     assert span
     for column in study.dimensions:
         members = study.ledger.members(column, span)
+        whole = sum(members.values())
         for member, total in members.items():
-            rest = sum(members.values()) - total
-            if member and member in words.TOTAL and abs(total - rest) * 100 < abs(total):
+            if member and abs(2 * total - whole) * 100 < abs(total) and member in words.TOTAL:
                 found.append(Condition(column=column, operator="not in", values=(member,)))
     return tuple(found)
