@@ -47,6 +47,10 @@ class Placement:
             lane.seats, lane.revision = self._fleet.seats_for(lane.spec), self._fleet.revision
         return lane.seats
 
+    def _is_served(self, lane: Lane) -> bool:
+        """A link that is still connecting counts, as a resumed run must not stop for it."""
+        return any(seat.link.up is not False for seat in self._seats(lane))
+
     def enqueue(self, run: LiveRun, task: Task) -> None:
         lane = self._waiting[task.node.lane] = self._lane(task)
         if (tasks := lane.tasks.get(run)) is None:
@@ -91,7 +95,7 @@ class Placement:
         """Takes out the tasks for which no agent has been alive for `grace` seconds."""
         now = time.monotonic()
         for key, lane in list(self._waiting.items()):
-            if any(seat.link.up is not False for seat in self._seats(lane)):
+            if self._is_served(lane):
                 lane.unserved_since = None
                 continue
             lane.unserved_since = lane.unserved_since or now
@@ -104,7 +108,7 @@ class Placement:
     def served_again(self) -> Iterator[tuple[LiveRun, Task]]:
         """Takes out the tasks that waited for an agent which is alive now."""
         for lane in list(self._lanes.values()):
-            if lane.awaiting_agent and any(seat.link.up for seat in self._seats(lane)):
+            if lane.awaiting_agent and self._is_served(lane):
                 found, lane.awaiting_agent = lane.awaiting_agent, []
                 yield from found
 

@@ -14,7 +14,7 @@ from agency.workspace import Workspace
 from agency_services.orchestrator import budget, signals, values
 from agency_services.orchestrator.attempts import parse_attempt_id
 from agency_services.orchestrator.dispatcher import Dispatcher
-from agency_services.orchestrator.routing import routed
+from agency_services.orchestrator.routing import consult, routed
 from agency_services.orchestrator.runs import LiveRun, now_ms
 from agency_services.orchestrator.state import Phase, Task
 from agency_services.orchestrator.v1.events_pb2 import Output
@@ -33,11 +33,8 @@ class Tasks:
     async def Heartbeat(
         self, request: api.HeartbeatRequest, caller: Caller
     ) -> api.HeartbeatResponse:
-        run, task, number = await self._attempt(request.attempt_id, caller)
-        current = task.phase is Phase.RUNNING and task.attempts == number
+        run, _ = await self._running(request.attempt_id, caller)
         await self._runs.confirm(run)
-        if not current:
-            raise Outdated("This attempt is over. Stop working on it.")
         return api.HeartbeatResponse()
 
     async def ReportProgress(
@@ -182,7 +179,7 @@ class Tasks:
         await self._dispatcher.fleet.loaded.wait()
         if run_id not in self._runs.live and not self._dispatcher.placing:
             raise Unavailable("This orchestrator is stopping. Try again.")
-        return await self._runs.own(run_id), task_id, number
+        return await consult(self._runs, run_id), task_id, number
 
     async def _attempt(self, attempt_id: str, caller: Caller) -> tuple[LiveRun, Task, int]:
         run, task_id, number = await self._run_of(attempt_id, caller)
