@@ -4,7 +4,7 @@ import itertools
 import json
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, Self
 
 from agency.errors import Refused
@@ -13,16 +13,14 @@ from agency_services.orchestrator.postgres import migration
 from agency_services.orchestrator.postgres.database import Database, Misconfigured, Pool, Session
 from agency_services.orchestrator.postgres.lease import Lease
 
-# Updating a run's row is the fence: it waits for a claim under way, and then sees the new epoch.
-# The test of the cursor stops a statement that timed out from landing after its successors.
-_APPEND = f"""WITH batch AS (
+_BATCH = """batch AS (
     SELECT * FROM unnest(
         $2::text[], $3::bigint[], $4::bigint[], $5::bytea[], $6::bigint[], $7::boolean[],
         $8::integer[], $9::bytea[], $10::text[], $11::bigint[],
         $12::text[], $13::bytea[], $14::text[], $15::text[]
     ) AS b(run_id, epoch, cursor, events, at_ms, expires, state, error, owner, wake_at,
-        submitter, fingerprint, trace_id, goal)
-), started AS (
+        submitter, fingerprint, trace_id, goal))"""
+_STARTED = f"""started AS (
     INSERT INTO runs AS r (run_id, submitter, fingerprint, trace_id, goal, state, error, format,
         cursor, created_at, updated_at, owner, epoch, wake_at)
     SELECT run_id, submitter, fingerprint, trace_id, goal, state, error, {FORMAT},
@@ -30,8 +28,10 @@ _APPEND = f"""WITH batch AS (
     ON CONFLICT (run_id) DO UPDATE SET cursor = r.cursor
     WHERE (r.owner, r.epoch, r.cursor, r.created_at, r.trace_id)
         = (excluded.owner, excluded.epoch, excluded.cursor, excluded.created_at, excluded.trace_id)
-    RETURNING number, run_id
-), continued AS (
+    RETURNING number, run_id)"""
+# Updating a run's row is the fence: it waits for a claim under way, and then sees the new epoch.
+# The test of the cursor stops a statement that timed out from landing after its successors.
+_CONTINUED = f"""continued AS (
     UPDATE runs r SET cursor = b.cursor, updated_at = b.at_ms, format = {FORMAT},
         state = coalesce(b.state, r.state), error = coalesce(b.error, r.error),
         owner = CASE WHEN b.state IS NULL THEN r.owner ELSE b.owner END,
@@ -39,13 +39,11 @@ _APPEND = f"""WITH batch AS (
     FROM batch b
     WHERE r.run_id = ANY($2) AND r.run_id = b.run_id AND b.submitter IS NULL
         AND r.epoch = b.epoch AND coalesce(r.owner, $1) = $1 AND r.cursor <= b.cursor
-    RETURNING r.number, r.run_id
-), taken AS (
-    SELECT * FROM (TABLE started UNION ALL TABLE continued) t JOIN batch USING (run_id)
-), logged AS (
+    RETURNING r.number, r.run_id)"""
+_LOGGED = """logged AS (
     INSERT INTO events (run, cursor, batch)
-    SELECT number, cursor, events FROM taken WHERE events <> '' ON CONFLICT DO NOTHING
-), named AS (
+    SELECT number, cursor, events FROM taken WHERE events <> '' ON CONFLICT DO NOTHING)"""
+_OBJECTS = """named AS (
     INSERT INTO objects (run, object, expires_at)
     SELECT number, object, expires_at
     FROM unnest($16::text[], $17::text[], $18::bigint[]) n(run_id, object, expires_at)
@@ -53,8 +51,7 @@ _APPEND = f"""WITH batch AS (
 ), expired AS (
     UPDATE objects o SET expires_at = ($19::jsonb -> t.run_id ->> o.object)::bigint
     FROM taken t WHERE o.run = ANY(ARRAY(SELECT number FROM taken WHERE expires))
-        AND o.run = t.number
-) SELECT unnest($2) EXCEPT SELECT run_id FROM taken"""
+        AND o.run = t.number)"""
 _FREE = f"""run_id = $2 AND format <= {FORMAT}
     AND (owner = $1 OR NOT EXISTS (SELECT FROM owners WHERE id = owner))"""
 # It hops through the index from one owner to the next, so live owners' runs cost nothing.
@@ -118,19 +115,13 @@ class PostgresJournal:
     async def append(self, batch: Sequence[Append]) -> set[str]:
         if not batch:
             return set()
-        named = [
-            (a.run_id, object, (a.expiries or {}).get(object))
-            for a in batch
-            for object in a.objects
-        ]
-        objects = list(zip(*named, strict=True)) or [(), (), ()]
-        expiries = json.dumps({a.run_id: a.expiries for a in batch if a.expiries})
+        objects = _objects(batch)
+        sql = _append_sql(any(append.header for append in batch), bool(objects))
         async with self._pool.session(urgent=True) as session:
             me = self._lease.id
             columns = zip(*(_columns(append, me) for append in batch), strict=True)
-            return {
-                row[0] for row in await session.fetch(_APPEND, me, *columns, *objects, expiries)
-            }
+            taken = await session.fetch(sql, me, *columns, *objects)
+        return {append.run_id for append in batch} - {row[0] for row in taken}
 
     async def claim(self, run_id: str) -> int | None:
         """It names the epoch that it replaces, so a claim that timed out cannot land later."""
@@ -189,6 +180,24 @@ class PostgresJournal:
     async def close(self) -> None:
         self._pool.drop()
         await self._lease.give_up()
+
+
+@cache
+def _append_sql(starts: bool, objects: bool) -> str:
+    """Without the parts that a batch does not need, since each takes time even for no rows."""
+    runs = "(TABLE started UNION ALL TABLE continued) t" if starts else "continued"
+    taken = f"taken AS (SELECT * FROM {runs} JOIN batch USING (run_id))"
+    parts = [_BATCH, _STARTED * starts, _CONTINUED, taken, _LOGGED, _OBJECTS * objects]
+    return f"WITH {', '.join(filter(None, parts))} SELECT run_id FROM taken"
+
+
+def _objects(batch: Sequence[Append]) -> list[object]:
+    """The values for `_OBJECTS`, or none if the batch has nothing for it."""
+    named = [(a.run_id, name, (a.expiries or {}).get(name)) for a in batch for name in a.objects]
+    if not named and all(a.expiries is None for a in batch):
+        return []
+    columns = list(zip(*named, strict=True)) or [(), (), ()]
+    return [*columns, json.dumps({a.run_id: a.expiries for a in batch if a.expiries})]
 
 
 def _columns(a: Append, me: str) -> tuple[object, ...]:
