@@ -658,7 +658,7 @@ class SettleRequestResponse(_message.Message):
     RUN_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def run(self) -> _run_pb2.Run:
-        """The run."""
+        """The run without its tasks, requests, files and effects, which `GetRun` gives."""
 
     def __init__(
         self,

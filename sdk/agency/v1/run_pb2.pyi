@@ -318,6 +318,26 @@ class Origin(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class AskedPromptsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PLAN_FIELD_NUMBER: _builtins.int
     INPUTS_FIELD_NUMBER: _builtins.int
     PARAMETERS_FIELD_NUMBER: _builtins.int
@@ -326,10 +346,24 @@ class Origin(_message.Message):
     RERUN_OF_FIELD_NUMBER: _builtins.int
     MODELS_FIELD_NUMBER: _builtins.int
     PROMPTS_FIELD_NUMBER: _builtins.int
+    TIMEZONE_FIELD_NUMBER: _builtins.int
+    NO_CACHE_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    MODEL_URL_FIELD_NUMBER: _builtins.int
+    BUDGET_FIELD_NUMBER: _builtins.int
+    ASKED_PROMPTS_FIELD_NUMBER: _builtins.int
     client_data: _builtins.bytes
     """`StartRunRequest.client_data`."""
     rerun_of: _builtins.str
     """The run that it repeats; may be empty."""
+    timezone: _builtins.str
+    """`RunOptions.timezone`."""
+    no_cache: _builtins.bool
+    """`RunOptions.no_cache`."""
+    model: _builtins.str
+    """`RunOptions.model`."""
+    model_url: _builtins.str
+    """`RunOptions.model_url`."""
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
         """The checked plan, with parameters filled in and keys turned into edges."""
@@ -354,6 +388,14 @@ class Origin(_message.Message):
     def prompts(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The version of each agent's prompt, by name."""
 
+    @_builtins.property
+    def budget(self) -> _values_pb2.Usage:
+        """`RunOptions.budget`."""
+
+    @_builtins.property
+    def asked_prompts(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """`RunOptions.prompts`."""
+
     def __init__(
         self,
         *,
@@ -365,10 +407,16 @@ class Origin(_message.Message):
         rerun_of: _builtins.str = ...,
         models: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         prompts: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        timezone: _builtins.str = ...,
+        no_cache: _builtins.bool = ...,
+        model: _builtins.str = ...,
+        model_url: _builtins.str = ...,
+        budget: _values_pb2.Usage | None = ...,
+        asked_prompts: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_versions", b"agent_versions", "client_data", b"client_data", "inputs", b"inputs", "models", b"models", "parameters", b"parameters", "plan", b"plan", "prompts", b"prompts", "rerun_of", b"rerun_of"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_versions", b"agent_versions", "asked_prompts", b"asked_prompts", "budget", b"budget", "client_data", b"client_data", "inputs", b"inputs", "model", b"model", "model_url", b"model_url", "models", b"models", "no_cache", b"no_cache", "parameters", b"parameters", "plan", b"plan", "prompts", b"prompts", "rerun_of", b"rerun_of", "timezone", b"timezone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

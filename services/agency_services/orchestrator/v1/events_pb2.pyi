@@ -304,6 +304,26 @@ class RunStarted(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class AskedPromptsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     RUN_ID_FIELD_NUMBER: _builtins.int
     PROGRAM_FIELD_NUMBER: _builtins.int
     FACTS_FIELD_NUMBER: _builtins.int
@@ -323,6 +343,7 @@ class RunStarted(_message.Message):
     INCARNATION_FIELD_NUMBER: _builtins.int
     RERUN_OF_FIELD_NUMBER: _builtins.int
     PLAN_KEY_FIELD_NUMBER: _builtins.int
+    ASKED_PROMPTS_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run."""
     program: _builtins.bytes
@@ -375,6 +396,10 @@ class RunStarted(_message.Message):
     def prompts(self) -> _containers.MessageMap[_builtins.str, _spec_pb2.Prompt]:
         """The prompts that replace agents' own, by agent name."""
 
+    @_builtins.property
+    def asked_prompts(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """`RunOptions.prompts`, as it came."""
+
     def __init__(
         self,
         *,
@@ -397,10 +422,11 @@ class RunStarted(_message.Message):
         incarnation: _builtins.str = ...,
         rerun_of: _builtins.str = ...,
         plan_key: _builtins.str = ...,
+        asked_prompts: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "facts", b"facts"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_ms", b"approval_ms", "bound_inputs", b"bound_inputs", "budget", b"budget", "client_data", b"client_data", "facts", b"facts", "incarnation", b"incarnation", "inputs", b"inputs", "no_cache", b"no_cache", "parameters", b"parameters", "plan_key", b"plan_key", "program", b"program", "prompts", b"prompts", "repeated_outputs", b"repeated_outputs", "rerun_of", b"rerun_of", "review_rounds", b"review_rounds", "run_id", b"run_id", "standing_approvals", b"standing_approvals", "steps", b"steps", "traceparent", b"traceparent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_ms", b"approval_ms", "asked_prompts", b"asked_prompts", "bound_inputs", b"bound_inputs", "budget", b"budget", "client_data", b"client_data", "facts", b"facts", "incarnation", b"incarnation", "inputs", b"inputs", "no_cache", b"no_cache", "parameters", b"parameters", "plan_key", b"plan_key", "program", b"program", "prompts", b"prompts", "repeated_outputs", b"repeated_outputs", "rerun_of", b"rerun_of", "review_rounds", b"review_rounds", "run_id", b"run_id", "standing_approvals", b"standing_approvals", "steps", b"steps", "traceparent", b"traceparent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
