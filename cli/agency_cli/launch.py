@@ -2,33 +2,32 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
-
-from pydantic import TypeAdapter
 
 from agency import delivery, limits
 from agency.home import Home
 from agency.keyring import ADMIN
 from agency.runs import Run
 from agency.sources import without_credentials
-from agency_cli.terms import Terms
 
 
 def uses_server() -> bool:
     return bool(os.environ.get("AGENCY_SERVER"))
 
 
-def remembered_terms(run: Run) -> tuple[Terms, bool] | None:
-    """A run's terms and whether it was planned from its goal, if this command started it."""
+def is_own(run: Run) -> bool:
+    """Whether this home's user started it."""
+    return not uses_server() and run.message.submitter == ADMIN
+
+
+def came_from_goal(run: Run) -> bool:
+    """Whether this command started it without a plan."""
     try:
-        portable = json.loads(run.message.origin.client_data)["portable"]
-        terms = TypeAdapter(Terms).validate_python(portable["terms"])
-        # Where this user's data goes is not for another submitter to say.
-        return terms if Launch.of(run) else replace(terms, model_url=None), portable["from_goal"]
+        return json.loads(run.message.origin.client_data)["portable"]["from_goal"] is True
     except (ValueError, TypeError, KeyError):  # another client's data
-        return None
+        return False
 
 
 def _owner() -> str:
@@ -46,9 +45,9 @@ class Launch:
     inputs: list[tuple[str, str]] | None = None
     plan: str | None = None
 
-    def client_data(self, terms: Terms | None = None, from_goal: bool = False) -> bytes:
-        """A server gets only the terms, as it has no use for this machine's paths."""
-        portable = {"terms": (terms or Terms()).record(), "from_goal": from_goal}
+    def client_data(self, from_goal: bool = False) -> bytes:
+        """A server gets none of this machine's paths, as it has no use for them."""
+        portable = {"from_goal": from_goal}
         if uses_server():
             return json.dumps({"portable": portable}).encode()
         inputs = [(name, without_credentials(source)) for name, source in self.inputs or ()]
@@ -60,7 +59,7 @@ class Launch:
     @classmethod
     def of(cls, run: Run) -> Self | None:
         """None unless this user started the run on this home: it names code to load."""
-        if uses_server() or run.message.submitter != ADMIN:
+        if not is_own(run):
             return None
         try:
             record = json.loads(run.message.origin.client_data)

@@ -15,7 +15,7 @@ from agency.v1.plan_pb2 import Input, Plan
 from agency_cli import disclosure, output
 from agency_cli.arguments import parse_input, parse_parameter
 from agency_cli.following import follow
-from agency_cli.launch import Launch, remembered_terms
+from agency_cli.launch import Launch, came_from_goal
 from agency_cli.results import ENDED
 from agency_cli.steering import relaunch
 from agency_cli.terms import Terms
@@ -58,8 +58,7 @@ async def rerun(
     async with connect(installed=False) as mesh:
         earlier = await mesh.get(run_id)
     launch = relaunch(earlier, agents, out)
-    old_terms, from_goal = remembered_terms(earlier) or _guessed_terms(earlier)
-    terms = old_terms.overridden(terms)
+    terms, from_goal = Terms.of(earlier).overridden(terms), came_from_goal(earlier)
     if terms.dry_run and not earlier.message.dry_run and earlier.state not in ENDED:
         raise Refused(
             f"A rerun would cancel run {earlier.run_id}, which a dry run must not do. "
@@ -78,7 +77,9 @@ async def rerun(
             "inputs": [(source.name, source.to_read()) for source in sources],
             "params": _parameters(earlier, params, filled_in),
             "rerun_of": earlier.run_id,
-            "client_data": launch.client_data(terms, from_goal),
+            "client_data": launch.client_data(from_goal),
+            "timezone": earlier.message.origin.timezone,
+            "prompts": dict(earlier.message.origin.asked_prompts),
         }
     )
     async with connect(agents=launch.agents) as mesh:
@@ -89,14 +90,6 @@ async def rerun(
         folder = launch.destination(run.run_id)
         folder = folder if Path.cwd() == here else folder.absolute()
         return await follow(mesh, run, folder, submission)
-
-
-def _guessed_terms(run: Run) -> tuple[Terms, bool]:
-    output.note(
-        f"Run {run.run_id} was started by another client, so its model and budget are not known. "
-        "Give them with --model, --max-tokens or --max-cost."
-    )
-    return Terms(dry_run=run.message.dry_run), False
 
 
 def _from(launch: Launch, source: str) -> str:

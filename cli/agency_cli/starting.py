@@ -70,7 +70,7 @@ async def run(
         inputs=[parse_input(typed) for typed in order.inputs],
         plan=str(path_after("--plan", order.plan)) if isinstance(order.plan, str) else None,
     )
-    client_data = launch.client_data(order.terms, from_goal=order.plan is None)
+    client_data = launch.client_data(from_goal=order.plan is None)
     submission.update({"request_id": request_id, "client_data": client_data})
     async with connect(agents=agents) as mesh:
         disclosure.before_planning(mesh, submission)

@@ -2,14 +2,16 @@
 
 import os
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self, cast
+from typing import Self, cast
 
 from agency.client import Submission
 from agency.errors import Refused
 from agency.home import Home
 from agency.models.choice import choose
+from agency.runs import Run
 from agency.settings import load_settings
 from agency.v1.executor_pb2 import RunFacts
+from agency_cli.launch import is_own
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,20 @@ class Terms:
     max_cost: float | None = None
     dry_run: bool = False
     no_cache: bool = False
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        """What any client started the run with."""
+        origin = run.message.origin
+        return cls(
+            origin.model or None,
+            # Where this user's data goes is not for another submitter to say.
+            origin.model_url if origin.model_url and is_own(run) else None,
+            origin.budget.tokens or None,
+            origin.budget.cost or None,
+            run.message.dry_run,
+            origin.no_cache,
+        )
 
     def submission(self) -> Submission:
         """Refuses a model that cannot be used, before anything is uploaded."""
@@ -38,10 +54,6 @@ class Terms:
             if choose(load_settings(), "", "any", facts) is None:
                 raise Refused("--model-url needs the model's name. Add --model openai:NAME.")
         return cast(Submission, asdict(self))
-
-    def record(self) -> dict[str, Any]:
-        """With the model that the environment gave, which a later shell may lack."""
-        return asdict(self) | {"model": self.model or os.environ.get("AGENCY_MODEL") or None}
 
     def overridden(self, other: Self) -> Self:
         given = {k: v for k, v in asdict(other).items() if v is not None and v is not False}

@@ -1,7 +1,9 @@
+import asyncio
 import json
 import subprocess
 from pathlib import Path
 
+from agency import connect
 from agency.home import Home
 
 COUNT = "id: count, capability: count_words"
@@ -89,3 +91,26 @@ def test_on_a_server_a_rerun_keeps_the_budget_and_says_that_it_uses_the_copy(
     again = agency("rerun", first.json["run_id"], "--json")
     assert again.json.get("guard") == "budget", again.err
     assert "earlier run's copy" in again.err
+
+
+def test_a_rerun_keeps_the_options_of_a_run_that_a_program_started(agency, server, chain):
+    async def start(**options):
+        async with connect(agents=["chain.yaml"], installed=False) as mesh:
+            return await mesh.run(plan="plan.yaml", params={"text": "hello"}, **options)
+
+    async def read(run_id):
+        async with connect(installed=False) as mesh:
+            return (await mesh.get(run_id)).message.origin
+
+    chain()
+    model = {"model": "openai:chosen", "model_url": server.url}
+    prompts = dict(asyncio.run(read(asyncio.run(start(**model)).run_id)).prompts)
+    chain("Write a reply.")
+    options = {"max_tokens": 90_000, "max_cost": 2, "timezone": "Asia/Tokyo", "no_cache": True}
+    first = asyncio.run(start(**model, **options, prompts=prompts))
+    server.requests.clear()
+    again = agency("rerun", first.run_id, "--agents", "chain.yaml", "--json")
+    assert again.output("draft") == "Draft"
+    assert [request.body["model"] for request in server.requests] == ["chosen"] * 3
+    origin = asyncio.run(read(again.json["run_id"]))
+    assert (origin.budget.tokens, origin.budget.cost, origin.timezone) == (90_000, 2, "Asia/Tokyo")

@@ -152,6 +152,7 @@ class Admission:
                 approval_ms=round((settings.approval_hours or 0) * 3_600_000),
                 standing_approvals=_standing_approvals(settings, checked.specs),
                 prompts=await self.prompts.chosen(checked.specs.values(), options.prompts),
+                asked_prompts=options.prompts,
                 incarnation=await self._current_incarnation(),
                 rerun_of=request.rerun_of,
                 plan_key=pinned.key,

@@ -51,9 +51,8 @@ def listed(row: RunRow) -> run_pb2.Run:
     )
 
 
-def view(
-    state: RunState, *, page_token: str = "", items_of: str = "", with_origin: bool = False
-) -> run_pb2.Run:
+def heading(state: RunState) -> run_pb2.Run:
+    """The part whose cost does not grow with the run."""
     started, facts = state.started, state.started.facts
     run = run_pb2.Run(
         run_id=started.run_id,
@@ -72,6 +71,13 @@ def view(
         if state.ended.HasField("error"):
             run.error.CopyFrom(state.ended.error)
         run.checks.extend(state.ended.checks)
+    return run
+
+
+def view(
+    state: RunState, *, page_token: str = "", items_of: str = "", with_origin: bool = False
+) -> run_pb2.Run:
+    run = heading(state)
     if page_token and not page_token.isdecimal():
         raise Refused("That is no page token. Pass `next_page_token` as it came.")
     first, size = int(page_token or 0), 0
@@ -85,7 +91,7 @@ def view(
         run.files.extend(_files(state))
         run.effects.extend(_effects(state))
     if with_origin:
-        program = state.graph.program
+        started, facts, program = state.started, state.started.facts, state.graph.program
         origin = run_pb2.Origin(
             plan=program.plan,
             inputs=started.inputs,
@@ -93,6 +99,12 @@ def view(
             client_data=started.client_data,
             agent_versions={spec.name: spec.version for spec in program.specs},
             rerun_of=started.rerun_of,
+            timezone=facts.timezone,
+            no_cache=started.no_cache,
+            model=facts.model,
+            model_url=facts.model_url,
+            budget=started.budget,
+            asked_prompts=started.asked_prompts,
             models={s.name: s.model or facts.model for s in program.specs if s.uses_model},
             prompts={
                 s.name: started.prompts.get(s.name, s.prompt).version
