@@ -245,10 +245,9 @@ def _skipped(state: RunState, task: Task, event: Event) -> None:
 
 def _request_opened(state: RunState, task: Task, event: Event) -> None:
     opened = event.request_opened
-    if task.phase is Phase.RUNNING:  # an agent asks before it has any effect
+    if task.phase is Phase.RUNNING:
         task.spent += (opened.meta,)
         _count(state, opened.meta)
-        _had_no_effect(task, "")
     if opened.HasField("error"):
         task.error = opened.error
     task.request = opened

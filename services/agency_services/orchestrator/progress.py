@@ -103,7 +103,8 @@ def doubtful_effect(task: Task) -> tuple[str, Effect] | None:
 def _ask_about_effect(turn: Turn, task: Task, key: str, effect: Effect) -> None:
     what = f"The tool {effect.tool} in task" if key else "Task"
     outcome = "had its effect, but failed" if effect.happened else "may have had its effect"
-    cause = f" ({task.error.message})" if task.error else ""
+    cause = " before it stopped for an approval" if task.approved - {""} and not key else ""
+    cause = f" ({task.error.message})" if task.error else cause
     question = f'{what} "{task.id}" {outcome}{cause}. Is it done, should it run again, or fail?'
     options = [st.HAPPENED, st.RUN_AGAIN, st.FAIL]
     turn.block(task, run_pb2.REQUEST_KIND_EFFECT, question, options, key=key)

@@ -40,7 +40,7 @@ def _resume(turn: Turn, signal: signals.Resume) -> None:
         for task in list(turn.state.tasks.values()):
             if task.phase is Phase.RUNNING and task.node.risky:
                 _finished(turn, signals.Finished(task.id, task.attempts, gone))
-    for task in list(turn.state.tasks.values()):
+    for task in _with_commands(turn.state):
         if task.phase is Phase.PENDING:
             if not task.unmet:
                 turn.unsettled.append(task)
@@ -56,6 +56,15 @@ def _resume(turn: Turn, signal: signals.Resume) -> None:
             decisions.expire(turn, task)
     if not any(isinstance(command, signals.VerifyRun) for command in turn.commands):
         progress.conclude_if_complete(turn)
+
+
+def _with_commands(state: RunState) -> list[Task]:
+    """A run that only waits for people is taken up for each answer, so that must cost little."""
+    if state.busy:
+        return list(state.tasks.values())
+    return (
+        list(state.waiting.values()) if state.awaiting_agents or state.started.approval_ms else []
+    )
 
 
 def _may_expire(task: Task) -> bool:
@@ -88,16 +97,30 @@ def _finished(turn: Turn, signal: signals.Finished) -> None:
     elif isinstance(outcome, ev.Output):
         progress.take_output(turn, task, outcome, signal.misfit)
     elif isinstance(outcome, Error):
-        retry_at = turn.now + progress.backoff_ms(turn.state, task, outcome)
-        failed = ev.AttemptFailed(error=outcome, meta=signal.meta, retry_at_ms=retry_at)
-        turn.emit(task, attempt_failed=failed)
-        progress.try_again(turn, task)
+        _fail(turn, task, outcome, signal)
     else:
         _ask(turn, task, outcome, signal)
 
 
+def _fail(turn: Turn, task: Task, error: Error, signal: signals.Finished) -> None:
+    retry_at = turn.now + progress.backoff_ms(turn.state, task, error)
+    failed = ev.AttemptFailed(error=error, meta=signal.meta, retry_at_ms=retry_at)
+    turn.emit(task, attempt_failed=failed)
+    progress.try_again(turn, task)
+
+
 def _ask(turn: Turn, task: Task, question: Question, signal: signals.Finished) -> None:
-    declared = question.key in parse_schema(task.node.spec.input_schema).fields
+    spec = task.node.spec
+    if spec.effects and question.nothing_happened:
+        turn.emit(task, effect_ended=ev.EffectEnded())
+    elif spec.effects and not spec.idempotent:
+        message = (
+            f'{spec.name} has effects and asked "{question.text}". An agent starts again from the '
+            "top once answered, so ask first, and say so with nothing_happened=True."
+        )
+        _fail(turn, task, Error(code=values_pb2.ERROR_CODE_AGENT, message=message), signal)
+        return
+    declared = question.key in parse_schema(spec.input_schema).fields
     turn.block(
         task,
         run_pb2.REQUEST_KIND_QUESTION,

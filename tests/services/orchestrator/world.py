@@ -257,7 +257,9 @@ class World:
     def random_outcome(self, spec):
         rng = self.rng
         if (luck := rng.random()) < 0.05:
-            return Question(key="k", text="Which?", options=["x", "y"]), False
+            harmless = rng.random() < 0.5
+            asked = Question(key="k", text="Which?", options=["x", "y"], nothing_happened=harmless)
+            return asked, not harmless
         if luck < 0.25:
             harmless = rng.random() < 0.5
             error = Error(message="No.", retryable=rng.random() < 0.8, nothing_happened=harmless)
