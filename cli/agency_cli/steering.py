@@ -26,7 +26,8 @@ async def go_on(run_id: str, agents: list[str] | None, out: str | None, step: St
     launch.enter()
     async with connect(agents=launch.agents) as mesh:
         await _report_changed_agents(mesh, run)
-        return await follow(mesh, await step(mesh, run.run_id), folder)
+        await step(mesh, run.run_id)
+        return await follow(mesh, await mesh.get(run.run_id), folder)
 
 
 def relaunch(run: Run, agents: list[str] | None, out: str | None) -> Launch:

@@ -146,6 +146,7 @@ class Mesh:
                 stream.cancel()
 
     async def approve(self, run_id: str, request_id: str = "", *, comment: str = "") -> Run:
+        """Like `reject` and `answer`, it gives the run without its tasks and requests."""
         return await self._settle(run_id, request_id, comment, approve=True)
 
     async def reject(self, run_id: str, request_id: str = "", *, comment: str = "") -> Run:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Protocol
 from weakref import WeakValueDictionary
 
@@ -12,8 +12,9 @@ from agency.errors import AgencyError, NotFound, Outdated, Unavailable
 from agency.runs import word
 from agency.v1 import run_pb2
 from agency_services.orchestrator import keys, signals
-from agency_services.orchestrator.folds import begin, replay
+from agency_services.orchestrator.folds import begin
 from agency_services.orchestrator.journal import FORMAT, Append, Header, Journal, RunRow, Status
+from agency_services.orchestrator.replays import Replays
 from agency_services.orchestrator.scheduler import decide
 from agency_services.orchestrator.state import RunState, Task
 from agency_services.orchestrator.v1.events_pb2 import Event, EventBatch
@@ -21,7 +22,7 @@ from agency_services.orchestrator.v1.events_pb2 import Event, EventBatch
 log = logging.getLogger("agency.orchestrator")
 
 _FIRST_EPOCH = 1
-_KEPT_FOR_READERS = 4
+_QUICK_REPLAY_EVENTS = 100
 _OUTAGE_RETRY_SECONDS = 0.2
 
 
@@ -81,7 +82,7 @@ class Runs:
         self._claims: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.abandoned: set[str] = set()  # ours in the journal, perhaps, but not loaded
         self.observer: Callable[[RunState, list[Event]], None] | None = None
-        self._read: dict[int, RunState] = {}
+        self.replays = Replays(journal)
         self._due = asyncio.Event()
         self._committing = asyncio.create_task(self._commit_for_ever())
 
@@ -141,7 +142,7 @@ class Runs:
                 raise OwnedElsewhere(owner)
             return
         incarnation = await self.journal.incarnation()
-        self.live[run_id] = run = LiveRun(await self.load(run_id), epoch)
+        self.live[run_id] = run = LiveRun(await self.replays.take(run_id), epoch)
         self.abandoned.discard(run_id)
         self.feed(run, signals.Resume(incarnation))
 
@@ -154,31 +155,8 @@ class Runs:
             raise Outdated(f"Run {rows[0].run_id} is from a newer Agency. Upgrade to read it.")
         return rows[0]
 
-    async def events(self, run_id: str, cursor: int = 0) -> Iterator[Event]:
-        batches = await self.journal.read(run_id, cursor)
-
-        def unpack() -> Iterator[Event]:
-            for end, batch in batches:
-                events = EventBatch.FromString(batch).events
-                yield from events[max(0, len(events) - (end - cursor)) :]
-
-        return unpack()
-
-    async def load(self, run_id: str) -> RunState:
-        return replay(await self.events(run_id))
-
-    async def committed(self, row: RunRow) -> RunState:
-        """A state to read, never to feed. The last few are kept, as clients page through them."""
-        state = self._read.pop(row.number, None)
-        if state is None or state.cursor != row.cursor:
-            state = await self.load(row.run_id)
-        self._read[row.number] = state
-        if len(self._read) > _KEPT_FOR_READERS:
-            del self._read[next(iter(self._read))]
-        return state
-
     def tidy(self) -> None:
-        self._read.clear()
+        self.replays.tidy()
 
     async def durable(self, run: LiveRun) -> None:
         """Wait until all that the run's state shows now is committed."""
@@ -284,6 +262,8 @@ class Runs:
                 self._driver.came_to_rest(run)
             if not run.status[1]:
                 self._drop(run, fenced=False)
+                if run.state.cursor > _QUICK_REPLAY_EVENTS:
+                    self.replays.keep(run.state)
 
     def _drop(self, run: LiveRun, fenced: bool) -> None:
         run.dropped, run.fenced, run.committing = True, fenced, False

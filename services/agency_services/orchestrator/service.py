@@ -28,7 +28,7 @@ from agency_services.orchestrator.history import History
 from agency_services.orchestrator.journal import Header, RunRow
 from agency_services.orchestrator.planning import live_catalog
 from agency_services.orchestrator.pressure import Pressure
-from agency_services.orchestrator.routing import routed
+from agency_services.orchestrator.routing import consult, routed
 from agency_services.orchestrator.runs import LiveRun, now_ms
 from agency_services.orchestrator.state import RunState
 
@@ -40,6 +40,7 @@ _POLL_SECONDS = 0.1
 class Orchestrator:
     def __init__(self, dispatcher: Dispatcher, peers: Connections) -> None:
         self.peers, self._dispatcher, self._runs = peers, dispatcher, dispatcher.runs
+        self._replays = self._runs.replays
         self._admission = admission.Admission(
             dispatcher.wiring, dispatcher.fleet, self._runs.journal
         )
@@ -55,7 +56,7 @@ class Orchestrator:
         if request.rerun_of:
             earlier = await self._runs.row(request.rerun_of, caller.name)
             request.rerun_of = earlier.run_id
-            admission.carry_over_answers(await self._runs.committed(earlier), request)
+            admission.carry_over_answers(await self._replays.read(earlier), request)
         run_id, content = (
             admission.run_id_for(caller.name, request.request_id),
             admission.fingerprint(request),
@@ -168,7 +169,7 @@ class Orchestrator:
             run = await self._own(row.run_id)
         if run:
             return api.GetRunResponse(run=await self._view(run, request.wait, **options))
-        shown = views.view(await self._runs.committed(row), **options)
+        shown = views.view(await self._replays.read(row), **options)
         if shown.state == row.state:
             shown.state = views.row_state(row)
         if request.wait and shown.state == run_pb2.RUN_STATE_RUNNING:
@@ -176,7 +177,7 @@ class Orchestrator:
         return api.GetRunResponse(run=shown)
 
     async def GetTask(self, request: api.GetTaskRequest, caller: Caller) -> api.GetTaskResponse:
-        events = await self._runs.events((await self._row(request.run_id, caller)).run_id)
+        events = await self._replays.events((await self._row(request.run_id, caller)).run_id)
         history, log = History(next(events)), list[run_pb2.RunEvent]()
         for number, event in enumerate(events):
             log += history.fold(event, shown=event.task_id == request.task_id)
@@ -206,7 +207,7 @@ class Orchestrator:
         self, request: api.WatchRunRequest, caller: Caller
     ) -> AsyncIterator[api.WatchRunResponse]:
         run_id = (await self._row(request.run_id, caller)).run_id
-        events = await self._runs.events(run_id)
+        events = await self._replays.events(run_id)
         history = History(next(events))
         batch = [] if request.cursor else list(history.opening())
         news: asyncio.Queue[run_pb2.RunEvent | None] = asyncio.Queue()
@@ -224,7 +225,7 @@ class Orchestrator:
             if (progress := await self._next_news(run_id, history.state.cursor, news)) is None:
                 return
             batch = progress
-            events = await self._runs.events(run_id, history.state.cursor)
+            events = await self._replays.events(run_id, history.state.cursor)
 
     async def _next_news(
         self, run_id: str, cursor: int, news: asyncio.Queue[run_pb2.RunEvent | None]
@@ -289,7 +290,7 @@ class Orchestrator:
         return api.RetryRunResponse(run=run)
 
     async def ReadKey(self, request: api.ReadKeyRequest, caller: Caller) -> api.ReadKeyResponse:
-        state = await self._runs.committed(await self._row(request.run_id, caller))
+        state = await self._replays.read(await self._row(request.run_id, caller))
         return api.ReadKeyResponse(
             value=values.to_value(keys.read_key(state, request.key, now_ms()))
         )
@@ -328,7 +329,7 @@ class Orchestrator:
         await self._dispatcher.fleet.loaded.wait()
         if not self._dispatcher.placing:
             raise Unavailable("This orchestrator is stopping. Try again.")
-        return await self._runs.own(run_id)
+        return await consult(self._runs, run_id)
 
     async def _steer(
         self,
@@ -345,13 +346,17 @@ class Orchestrator:
             caller.acting_for(row.submitter)
         unfinished = row.state in (run_pb2.RUN_STATE_RUNNING, run_pb2.RUN_STATE_BLOCKED)
         if needs_files and (unfinished or reopens) and not row.owner:
-            started = next(await self._runs.events(row.run_id)).run_started
+            started = (await self._replays.read(row)).started
             workspace = Workspace(self._dispatcher.wiring.workspace, row.submitter)
             await admission.check_files(started, workspace)
         run = await self._own(row.run_id)
         if signal := signal_for(run.state):
             self._runs.feed(run, signal)
-        return await self._view(run, wait=False, with_origin=True)
+        if not settles:
+            return await self._view(run, wait=False, with_origin=True)
+        shown = views.heading(run.state)
+        await self._runs.durable(run)
+        return shown
 
     async def _view(self, run: LiveRun, wait: bool, **options: Any) -> run_pb2.Run:
         """Clients hear only of what is committed."""
