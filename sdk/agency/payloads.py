@@ -1,9 +1,10 @@
 """JSON, YAML and text as they enter and leave the mesh."""
 
+import gc
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import filterfalse, islice
 from typing import TYPE_CHECKING, Any
 
@@ -126,13 +127,26 @@ def load_yaml(text: str | bytes, name: str) -> Any:
 
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
-        _check_yaml(yaml.parse(text, loader), name)
-        return yaml.load(text, loader)
+        with _uncollected():
+            _check_yaml(yaml.parse(text, loader), name)
+            return yaml.load(text, loader)
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
         raise Refused(f"{name} is not valid YAML{where}: {problem}. Correct it.") from None
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Parsing makes no cycles, but so many objects that looking for some would double its time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _check_yaml(events: Iterable[Any], name: str) -> None:

@@ -110,11 +110,12 @@ async def replan(wiring: Wiring, state: RunState, task: Task) -> Replanned:
 
 def _setback(state: RunState, failed: Task) -> Setback:
     graph, dropped = state.graph, state.graph.downstream(failed.id)
-    kept = [state.tasks[task_id] for task_id in graph.nodes.keys() - set(dropped)]
+    staying = graph.nodes.keys() - set(dropped)
+    kept = [state.tasks[task_id] for task_id in staying]
     outputs = {task.id: part for task in kept if (part := values.output_of(task)) is not None}
     return Setback(
         kept=Plan(
-            tasks=[task for task in graph.program.plan.tasks if task.id not in set(dropped)],
+            tasks=[task for task in graph.program.plan.tasks if task.id in staying],
             goal=graph.program.plan.goal,
         ),
         dropped=[graph.nodes[task_id].plan for task_id in dropped],
