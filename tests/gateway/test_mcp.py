@@ -202,6 +202,15 @@ async def test_results_are_bounded_and_the_rest_is_read_in_pages(served):
         assert await whole("read_file", name="bulk.txt") == "é" * 50_000
 
 
+async def test_a_half_read_text_is_given_only_for_its_own_run_and_reader(served):
+    async with over_http(served, "submitter") as client, over_http(served, "stranger") as stranger:
+        for size in 50_000, 45_000:
+            run = await use(client, "call_capability", capability="bulk", params={"size": size})
+            asked = {"run_id": run["run_id"], "name": "bulk.txt", "offset": 20_000}
+            assert (await use(client, "read_file", **asked))["characters"] == size
+            assert "There is no run" in await refusal(stranger, "read_file", **asked)
+
+
 async def test_over_http_no_path_or_url_is_read_or_written(served):
     (secret := Path("secret.txt").absolute()).write_text("mine")
     async with over_http(served, "admin") as client:

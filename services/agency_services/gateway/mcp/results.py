@@ -12,7 +12,6 @@ from agency.diagnosis import diagnose
 from agency.runs import Request, Run
 from agency_services.gateway.delegation import UNFINISHED, json_within, output_of
 
-PAGE_CHARS = 20_000
 OUTPUT_BYTES = 16 * limits.KB
 _LIST_BYTES = 4 * limits.KB
 FOR_PEOPLE = ("approval", "effect", "confidence")
@@ -30,12 +29,6 @@ def listed(name: str, items: Sequence[Any], most: int = _LIST_BYTES) -> dict[str
         if (most := most - len(payloads.dumps(item)) - 1) < 0:
             return {name: items[:count], f"{name}_left_out": len(items) - count}
     return {name: items}
-
-
-def page(text: str, offset: int) -> types.CallToolResult:
-    end = offset + PAGE_CHARS
-    rest = {"next_offset": end if end < len(text) else None}
-    return result({"text": text[offset:end], "characters": len(text)} | rest)
 
 
 async def summary(mesh: Mesh, run: Run) -> dict[str, Any]:

@@ -19,7 +19,8 @@ from agency.runs import Run
 from agency_services.gateway import delegation
 from agency_services.gateway.delegation import Order, Shape
 from agency_services.gateway.mcp import consent
-from agency_services.gateway.mcp.results import FOR_PEOPLE, listed, page, result, summary
+from agency_services.gateway.mcp.pages import page
+from agency_services.gateway.mcp.results import FOR_PEOPLE, listed, result, summary
 
 Result = types.CallToolResult | types.InputRequiredResult
 # Many clients give up on a call after a minute.
@@ -200,9 +201,13 @@ class ReadOutput(_OnRun):
     async def use(self, call: Call) -> Result:
         run = await call.mesh.get(self.run_id)
         value = await delegation.output_of(call.mesh, run, self.task_id)
-        if (data := await delegation.json_within(call.mesh, run, value, _READ_BYTES)) is None:
-            raise Refused(f"That output is past 16 MB. Use `agency show {run.run_id} TASK`.")
-        return page(data.decode(), self.offset)
+
+        async def load() -> str:
+            if (data := await delegation.json_within(call.mesh, run, value, _READ_BYTES)) is None:
+                raise Refused(f"That output is past 16 MB. Use `agency show {run.run_id} TASK`.")
+            return data.decode()
+
+        return await page(run.message.submitter, value.SerializeToString(), load, self.offset)
 
 
 class ReadFile(_OnRun):
@@ -217,13 +222,17 @@ class ReadFile(_OnRun):
         files = {file.name: file for file in run.message.files}
         if self.name not in files:
             raise NotFound(f"The run has no such file. {suggest(self.name, files)}")
-        if files[self.name].size <= _READ_BYTES:
-            data = await call.mesh.workspace(run).read(files[self.name].object)
-            with suppress(Refused):
-                text = await asyncio.to_thread(payloads.decode_text, data, self.name)
-                return page(text, self.offset)
-        save = "save_files" if call.local else f"`agency show {run.run_id} --out DIR`"
-        raise Refused(f"{self.name} is not text, or is past 16 MB. Get it with {save}.")
+        file = files[self.name]
+
+        async def load() -> str:
+            if file.size <= _READ_BYTES:
+                data = await call.mesh.workspace(run).read(file.object)
+                with suppress(Refused):
+                    return await asyncio.to_thread(payloads.decode_text, data, self.name)
+            save = "save_files" if call.local else f"`agency show {run.run_id} --out DIR`"
+            raise Refused(f"{self.name} is not text, or is past 16 MB. Get it with {save}.")
+
+        return await page(run.message.submitter, file.object.encode(), load, self.offset)
 
 
 class SaveFiles(_OnRun):
