@@ -16,9 +16,7 @@ from agency_cli.output import Status
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # the process is ours
-        # Imports make many objects that all stay, and collecting them only slows the exit.
-        gc.set_threshold(50_000, 20, 20)
-        atexit.register(gc.freeze)
+        _collect_seldom()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     # `--json` is taken here, so that every command has it and a bad option can honour it.
     end = arguments.index("--") if "--" in arguments else len(arguments)
@@ -47,6 +45,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return _fail("failed", f"{error}. Check the disk and the current folder.")
         cause = f"{type(error).__name__}: {error}"
         return _fail("failed", f"Agency hit a fault ({cause}). AGENCY_LOG=debug shows where.")
+
+
+def _collect_seldom() -> None:
+    """Imports make many objects that all stay, so a quick command ends without collecting any."""
+
+    def after_imports(*_: object) -> None:
+        gc.set_threshold(50_000, 20, 20)
+        gc.callbacks.remove(after_imports)
+
+    gc.set_threshold(250_000)
+    gc.callbacks.append(after_imports)
+    atexit.register(gc.freeze)
 
 
 def _dispatch(arguments: list[str]) -> int:

@@ -6,8 +6,7 @@ import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from urllib.parse import unquote, urlsplit
 
 import grpc
 
@@ -60,7 +59,7 @@ async def object_store(home: Home) -> ObjectStore:
     url = _variable("AGENCY_STORE_URL") or str(home.path / "workspace")
     scheme, remote, rest = url.partition("://")
     if not remote or scheme.lower() == "file":
-        path = url2pathname(rest.removeprefix("localhost")) if remote else url
+        path = unquote(rest.removeprefix("localhost")) if remote else url
         try:
             return FolderStore(Path(path).expanduser().absolute())
         except OSError as error:

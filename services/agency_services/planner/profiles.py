@@ -74,7 +74,7 @@ class Profile:
         self._state(read_clauses(" ".join(word.text for word in named).replace("_", " "))[:1])
         self.actions |= {word.sense.action for word in named if word.role in ("deed", "beyond")}
         self.actions |= {word.term for word in named[:1] if word.role == "word"}
-        for words in (named, name_words(spec.name)):
+        for words in [named] if spec.name == spec.capability else [named, name_words(spec.name)]:
             # The first of several words is mostly a verb, which says little of the subject.
             verb = words[:1] if words[1:] else []
             self.terms = {word.term: DESCRIBED for word in verb if word.term} | self.terms
@@ -135,6 +135,7 @@ class Profile:
         return [read_words(example) for example in self.spec.examples if "{" in example]
 
 
+@lru_cache(maxsize=256)  # agents share examples, and a description is often one
 def _affirmed(text: str) -> list[Clause]:
     return [clause for clause in read_clauses(text[:_MOST_TEXT]) if clause.mood != "negated"]
 

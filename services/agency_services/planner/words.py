@@ -73,8 +73,11 @@ class Word(NamedTuple):
 
 def stem(word: str) -> str:
     word = _IRREGULAR.get(word, word)
-    word = _SUFFIX.sub("", re.sub(r"(?<=..)ie[sd]$", "y", word))
-    return re.sub(r"(?<=..)(?:(.)\1|e)$", r"\1", word)
+    if len(word) > 4 and word.endswith(("ies", "ied")):
+        word = word[:-3] + "y"
+    word = _SUFFIX.sub("", word)
+    doubled = len(word) > 3 and word[-1] == word[-2]
+    return word[:-1] if doubled or (len(word) > 2 and word[-1] == "e") else word
 
 
 @cache
@@ -152,10 +155,11 @@ def read_words(text: str) -> list[Word]:
                     break
                 if (phrase := f"{phrase}_{pieces[ahead][0]}") in senses:
                     spelling, last = phrase, ahead
-            parted = [each[0] for each in pieces[index : index + 3]]  # "boil it down"
-            phrase = "_".join(parted[::2])
-            if last == index and _PARTED.fullmatch(" ".join(parted[1:])) and phrase in senses:
-                spelling, last = phrase, index + 2
+            if last == index and spelling in beginnings:
+                parted = [each[0] for each in pieces[index : index + 3]]  # "boil it down"
+                phrase = "_".join(parted[::2])
+                if _PARTED.fullmatch(" ".join(parted[1:])) and phrase in senses:
+                    spelling, last = phrase, index + 2
             words.append(Word(spelling, piece.start(), pieces[last].end(), _sense(spelling)))
         index = last + 1
     return words
