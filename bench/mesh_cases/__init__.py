@@ -1,0 +1,1 @@
+"""What `wide_mesh.py` times."""
