@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 import shapes
-from agency import agent
+from agency import agent, tool
 
 
 class Output(BaseModel):
@@ -57,3 +57,13 @@ async def scatter(width: int) -> Scattered:
 async def wait(ms: int) -> None:
     """At the default concurrency, so that only more replicas can raise the throughput."""
     await asyncio.sleep(ms / 1000)
+
+
+@tool(quota=64)
+async def limited() -> None:
+    """Each call takes a grant from the registry, and gives it back."""
+
+
+@agent(tools=[limited])
+async def call_limited() -> None:
+    await limited()

@@ -37,7 +37,7 @@ def _join(upstream: str | list[str]) -> dict[str, Any]:
 
 
 @cache
-def _chain(steps: int, sleep_ms: int) -> Any:
+def chain_plan(steps: int, sleep_ms: int) -> Any:
     return load_plan({"tasks": _line("s", [sleep_ms] * steps)})
 
 
@@ -65,7 +65,7 @@ class Agency:
         self.mesh = mesh
 
     async def chain(self, run_id: str, steps: int, sleep_ms: int) -> Output:
-        return await self._run(run_id, _chain(steps, sleep_ms), f"s{steps - 1}")
+        return await self._run(run_id, chain_plan(steps, sleep_ms), f"s{steps - 1}")
 
     async def fanout(self, run_id: str, width: int) -> Output:
         return await self._run(run_id, _fanout(width), "join")

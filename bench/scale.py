@@ -73,31 +73,14 @@ async def measure(cluster: Cluster, runs: int) -> None:
         speeds = f"{after:.0f} new runs a second, against {before:.0f} without them"
         print(f"| 10,000 blocked runs | {idle:.1f}% of a core at rest; {speeds} |")
 
-        groups = {
-            "orchestrator": [orchestrator],
-            "executors": [psutil.Process(each.pid) for each in cluster.replicas("executor")],
-            "PostgreSQL": [main := psutil.Process(cluster["postgres"].pid), *main.children()],
-            "etcd": [psutil.Process(cluster["etcd"].pid)],
-        }
-        spent, memory = {name: -cpu_seconds(group) for name, group in groups.items()}, []
+        executor = psutil.Process(cluster.replicas("executor")[0].pid)
+        memory = {"An orchestrator": [], "An executor": []}
         for _ in range(5):
             await rate(mesh, quick, runs // 5)
-            memory.append([group[0].memory_info().rss >> 20 for group in groups.values()])
-        for name, sizes in zip(
-            ("An orchestrator", "An executor"), zip(*memory, strict=True), strict=False
-        ):
-            print(
-                f"| {name}'s MB after each fifth of {runs:,} runs | {', '.join(map(str, sizes))} |"
-            )
-        costs = [
-            f"{name} {(spent[name] + cpu_seconds(group)) / runs * 1e6:.0f}"
-            for name, group in groups.items()
-        ]
-        print(f"| Microseconds of CPU for a one-task run | {', '.join(costs)} |")
-
-
-def cpu_seconds(processes: list[psutil.Process]) -> float:
-    return sum(sum(each.cpu_times()[:2]) for each in processes if each.is_running())
+            for sizes, process in zip(memory.values(), (orchestrator, executor), strict=True):
+                sizes.append(str(process.memory_info().rss >> 20))
+        for name, sizes in memory.items():
+            print(f"| {name}'s MB after each fifth of {runs:,} runs | {', '.join(sizes)} |")
 
 
 if __name__ == "__main__":

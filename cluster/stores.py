@@ -50,7 +50,7 @@ class Etcd(Process):
         port, peer = free_port(), f"http://{HOST}:{free_port()}"
         self.url = f"{'https' if tls else 'http'}://{HOST}:{port}"
         self.variables = {"AGENCY_ETCD": self.url}
-        self._health = f"http://{HOST}:{free_port()}"
+        self.status_url = f"http://{HOST}:{free_port()}"
         options = {
             "data-dir": "data",
             "listen-client-urls": self.url,
@@ -58,14 +58,14 @@ class Etcd(Process):
             "listen-peer-urls": peer,
             "initial-advertise-peer-urls": peer,
             "initial-cluster": f"default={peer}",
-            "listen-metrics-urls": self._health,
+            "listen-metrics-urls": self.status_url,
             "auto-compaction-retention": "5m",
         }
         command = [_program("etcd"), *(f"--{key}={value}" for key, value in options.items()), *tls]
         super().__init__("etcd", command, port, _own_folder(parent, "etcd"))
 
     def ready(self) -> bool:
-        return _answers(f"{self._health}/health")
+        return _answers(f"{self.status_url}/health")
 
 
 class Postgres(Process):
