@@ -15,7 +15,7 @@ import psutil
 
 import agency
 from agency_services.orchestrator.folds import replay
-from agency_services.orchestrator.graph import compile_graph
+from agency_services.orchestrator.graph import compiled
 from agency_services.orchestrator.sqlite import SqliteJournal
 from agency_services.orchestrator.v1.events_pb2 import EventBatch
 
@@ -95,7 +95,7 @@ async def replaying(home: str) -> float:
     ]
     async with agency.connect(home=home, agents=[agency.agent(nothing)], installed=False) as mesh:
         run = await mesh.run(plan={"tasks": tasks})
-    compile_graph.cache_clear()  # as in a new owner
+    compiled.clear()  # as in a new owner
     journal, began = SqliteJournal(Path(home), ""), time.perf_counter()
     batches = await journal.read(run.run_id)
     state = replay(event for _, batch in batches for event in EventBatch.FromString(batch).events)

@@ -34,13 +34,13 @@ from agency_services.orchestrator.planning import (
     plan_key,
 )
 from agency_services.orchestrator.prompts import Prompts
+from agency_services.orchestrator.recent import RecentPlans
 from agency_services.orchestrator.records import Records
 from agency_services.orchestrator.runs import now_ms
 from agency_services.orchestrator.state import RunState
 from agency_services.orchestrator.v1.events_pb2 import Event, RunStarted, StandingApproval
 from agency_services.orchestrator.wiring import Wiring
 
-_REMEMBERED_PLANS = 128
 _URL_PASSWORD = re.compile(rb'://[^\s:/@"]*:[^\s/@"]+@|[?&](?i:password)=[^\s"&]')
 _PATH_SYNTAX = re.compile(r"\.\.|[?#%\\]|://")  # some providers put a model's name in a URL
 
@@ -64,7 +64,7 @@ class Admission:
     def __init__(self, wiring: Wiring, fleet: Fleet, journal: Journal) -> None:
         self._wiring, self._fleet, self._journal = wiring, fleet, journal
         self._plans, self.prompts = Records(journal, PLANS), Prompts(journal)
-        self._remembered: dict[tuple[bytes, int], Pinned] = {}
+        self._remembered = RecentPlans[tuple[bytes, int], Pinned]()
         self._incarnation = "", 0.0
 
     async def check(self, request: StartRunRequest, content: bytes, caller: Caller) -> Pinned:
@@ -88,9 +88,7 @@ class Admission:
             pinned = pin_plan(plan, self._fleet.catalog, *given)
         except Refused:  # an agent may have registered a moment ago
             return pin_plan(plan, await live_catalog(self._wiring), *given)
-        if len(self._remembered) >= _REMEMBERED_PLANS:
-            del self._remembered[next(iter(self._remembered))]
-        self._remembered[key] = pinned
+        self._remembered.add(key, pinned, pinned.program, len(plan.tasks))
         return pinned
 
     async def _plan(self, request: StartRunRequest, submitter: str) -> Pinned:

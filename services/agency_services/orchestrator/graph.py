@@ -1,7 +1,6 @@
 """A pinned plan in the form that the scheduler walks. Runs of the same plan share it."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 from agency import payloads, specs
@@ -10,6 +9,7 @@ from agency.checker import review_inputs
 from agency.schemas import ANY, Schema, parse_schema
 from agency.v1.plan_pb2 import PlanTask
 from agency.v1.spec_pb2 import AgentSpec
+from agency_services.orchestrator.recent import RecentPlans
 from agency_services.orchestrator.v1.events_pb2 import Program
 
 Path = tuple[str, ...]
@@ -86,8 +86,17 @@ class Graph:
         return found
 
 
-@lru_cache(maxsize=128)
+compiled = RecentPlans[bytes, Graph]()
+
+
 def compile_graph(serialized: bytes) -> Graph:
+    if (graph := compiled.get(serialized)) is None:
+        graph = _compile(serialized)
+        compiled.add(serialized, graph, serialized, len(graph.nodes))
+    return graph
+
+
+def _compile(serialized: bytes) -> Graph:
     program = Program.FromString(serialized)
     pinned = {spec.capability: (spec, spec.SerializeToString()) for spec in program.specs}
     nodes = {task.id: _node(task, *pinned[task.capability]) for task in program.plan.tasks}

@@ -156,8 +156,9 @@ async def _replacement(
     workspace = wiring.workspace_of(state)
     unbound = {key: b for key, b in new.checked.bindings.items() if key not in state.bound_inputs}
     replaced = PlanReplaced(program=new.program, bound_inputs=await bind_inputs(unbound, workspace))
+    nodes = compile_graph(new.program).nodes
     for task_id in kept:
-        node, old = compile_graph(new.program).nodes[task_id], state.tasks[task_id]
+        node, old = nodes[task_id], state.tasks[task_id]
         if (node.counted, node.compared) == (old.node.counted, old.node.compared):
             continue
         for part in old.items or [old]:

@@ -8,7 +8,8 @@ from agency_services.orchestrator.journal import Journal, RunRow
 from agency_services.orchestrator.state import RunState
 from agency_services.orchestrator.v1.events_pb2 import Event, EventBatch
 
-_KEPT = 8
+_MOST_RUNS = 8
+_MOST_TASKS = 20_000  # in all but the newest
 
 
 class Replays:
@@ -53,9 +54,10 @@ class Replays:
         run_id = state.started.run_id
         self._unused.discard(run_id)
         self._kept.pop(run_id, None)
+        tasks = sum(len(kept.tasks) for kept in self._kept.values())
+        while len(self._kept) >= _MOST_RUNS or tasks > _MOST_TASKS:
+            tasks -= len(self._kept.pop(next(iter(self._kept))).tasks)
         self._kept[run_id] = state
-        if len(self._kept) > _KEPT:
-            del self._kept[next(iter(self._kept))]
 
     def tidy(self) -> None:
         """Forget those that nobody has used since the last call."""
