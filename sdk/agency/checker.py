@@ -195,7 +195,7 @@ class _Checker:
         for task in self.plan.tasks:
             read = {s.split(".")[0] for s in sources_of(task) if not s.startswith("input.")}
             needs[task.id] = read | set(task.after)
-            for name in sorted(needs[task.id].difference(self.tasks)):
+            for name in sorted(needs[task.id].difference(self.tasks)):  # `-` would walk them all
                 self.problems.append(
                     f'Task "{task.id}" refers to "{name}", which is not a task. '
                     f"{suggest(name, self.tasks)} Fixed values go in params."

@@ -137,6 +137,10 @@ class Run:
         return [Task(task) for task in self.message.tasks]
 
     @cached_property
+    def _by_id(self) -> dict[str, Task]:
+        return {task.task_id: task for task in self.tasks}
+
+    @cached_property
     def waiting(self) -> list[Request]:
         return [Request(request) for request in self.message.waiting]
 
@@ -159,10 +163,9 @@ class Run:
         return [done[task.id] for task in planned if task.id not in taken]
 
     def task(self, task_id: str) -> Task:
-        for task in self.message.tasks:
-            if task.task_id == task_id:
-                return Task(task)
-        hint = suggest(task_id, (task.task_id for task in self.tasks))
+        if task := self._by_id.get(task_id):
+            return task
+        hint = suggest(task_id, self._by_id)
         raise NotFound(f'Run {self.run_id} has no task "{task_id}". {hint}')
 
     def to_dict(self) -> dict[str, Any]:

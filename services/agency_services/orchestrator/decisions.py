@@ -54,6 +54,11 @@ def _answer(request: Request, decision: str | bool) -> str:
 
 
 def settle(turn: Turn, signal: Settle) -> None:
+    _settle(turn, signal)
+    expire(turn)
+
+
+def _settle(turn: Turn, signal: Settle) -> None:
     state = turn.state
     request = find_request(state, signal.request_id)
     answer = _answer(request, signal.decision)
@@ -97,14 +102,14 @@ def _act_on(turn: Turn, task: Task, opened: ev.RequestOpened, settled: ev.Reques
         turn.unsettled.append(task)
 
 
-def expire(turn: Turn, task: Task) -> None:
-    """An approval that nobody gave in time counts as rejected."""
-    assert task.request
-    request = task.request.request
-    if request.expires_at_ms > turn.now:
-        turn.commands.append(WakeAt(task, request.expires_at_ms))
-    else:
-        settle(turn, Settle(request.request_id, False, "expiry", "nobody approved it in time."))
+def expire(turn: Turn) -> None:
+    """An approval that nobody gave in time counts as rejected. Only the next one needs a timer."""
+    while expiry := turn.state.next_expiry:
+        task, request = expiry
+        if request.expires_at_ms > turn.now:
+            turn.commands.append(WakeAt(task, request.expires_at_ms))
+            return
+        _settle(turn, Settle(request.request_id, False, "expiry", "nobody approved it in time."))
 
 
 def cancel(turn: Turn, signal: Cancel) -> None:

@@ -40,7 +40,9 @@ def _resume(turn: Turn, signal: signals.Resume) -> None:
         for task in list(turn.state.tasks.values()):
             if task.phase is Phase.RUNNING and task.node.risky:
                 _finished(turn, signals.Finished(task.id, task.attempts, gone))
-    for task in _with_commands(turn.state):
+    # A run that only waits for people is taken up for each answer, so that must cost little.
+    only_waits = not (turn.state.busy or turn.state.awaiting_agents)
+    for task in [] if only_waits else list(turn.state.tasks.values()):
         if task.phase is Phase.PENDING:
             if not task.unmet:
                 turn.unsettled.append(task)
@@ -52,19 +54,9 @@ def _resume(turn: Turn, signal: signals.Resume) -> None:
             _await_agent(turn, task)
         elif task.phase is Phase.REPLANNING:
             turn.commands.append(signals.Replan(task))
-        elif _may_expire(task):
-            decisions.expire(turn, task)
+    decisions.expire(turn)
     if not any(isinstance(command, signals.VerifyRun) for command in turn.commands):
         progress.conclude_if_complete(turn)
-
-
-def _with_commands(state: RunState) -> list[Task]:
-    """A run that only waits for people is taken up for each answer, so that must cost little."""
-    if state.busy:
-        return list(state.tasks.values())
-    return (
-        list(state.waiting.values()) if state.awaiting_agents or state.started.approval_ms else []
-    )
 
 
 def _may_expire(task: Task) -> bool:
@@ -159,7 +151,7 @@ def _run_verified(turn: Turn, signal: signals.RunVerified) -> None:
 def _woken(turn: Turn, signal: signals.Woken) -> None:
     task = turn.state.tasks[signal.task_id]
     if _may_expire(task):
-        decisions.expire(turn, task)
+        decisions.expire(turn)
     elif not (task.request and task.request.ask_at_ms):
         turn.unsettled.append(task)
     elif task.request.ask_at_ms > turn.now:

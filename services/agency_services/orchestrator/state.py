@@ -148,14 +148,18 @@ class RunState:
         return self.status == run_pb2.RUN_STATE_RUNNING or self.awaiting_agents > 0
 
     @property
+    def next_expiry(self) -> tuple[Task, run_pb2.Request] | None:
+        """Approvals expire in the order that they opened."""
+        for task in self.waiting.values() if self.started.approval_ms else ():
+            if task.request and task.request.request.expires_at_ms:
+                return task, task.request.request
+        return None
+
+    @property
     def wake_at(self) -> int | None:
-        """When the first open approval expires."""
-        if not self.started.approval_ms or self.needs_owner:
-            return None
-        times = (
-            task.request.request.expires_at_ms for task in self.waiting.values() if task.request
-        )
-        return min(filter(None, times), default=None)
+        """When a run without an owner must be looked at again."""
+        expiry = self.next_expiry
+        return expiry[1].expires_at_ms if expiry and not self.needs_owner else None
 
 
 def current_tasks(state: RunState) -> Iterator[Task]:

@@ -74,6 +74,19 @@ async def test_an_approval_that_comes_too_late_does_nothing(host):
     assert "nobody approved it in time" in (await mesh.get(run.run_id)).error
 
 
+async def test_an_approval_expires_in_a_busy_run_though_the_one_before_it_was_given(host):
+    @agent
+    async def linger() -> None:
+        await asyncio.Event().wait()
+
+    configure(approval_hours=2 / 3600)
+    mesh = await host(write, linger)
+    asking = [task(write, name, approval=True) for name in "ab"]
+    run = await mesh.run(plan=plan(*asking, task(linger, after="a")))
+    await mesh.approve(run.run_id, "q1")
+    assert (await mesh.wait(run.run_id)).error.startswith('Task "b" failed: expiry rejected it')
+
+
 @pytest.fixture
 async def webhook():
     """A queue of the alerts that reach a server which fails each first try."""
