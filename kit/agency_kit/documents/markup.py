@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from agency.extras import needs
-from agency_kit.documents.passages import Outline
+from agency_kit.documents.passages import MOST_COLUMNS, Outline
 
 if TYPE_CHECKING:
     from bs4 import Tag
@@ -17,7 +18,7 @@ _INLINE = {
     *("q", "small", "span", "strong", "sub", "sup", "time", "u", "var", "wbr", "br", "img"),
 }
 _HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
-_WIDEST_CELL = 50
+_WIDEST_CELL, _TALLEST_CELL = 50, 65_534
 
 
 def read_markdown(text: str, outline: Outline) -> None:
@@ -51,66 +52,110 @@ def read_markdown(text: str, outline: Outline) -> None:
 
 
 def read_html(text: str, outline: Outline) -> None:
+    """Nothing here recurses or looks up a node's parents, since unclosed tags nest without end."""
     with needs("documents"):
         from bs4 import BeautifulSoup
-        from bs4.element import NavigableString, Tag
 
     page = BeautifulSoup(text, "html.parser")
     if page.title and not page.h1:
         outline.heading(page.title.get_text(), 0)
-    for tag in page.find_all(True):
-        if tag.decomposed:
-            continue
-        hidden = tag.has_attr("hidden") or _HIDING.search(str(tag.get("style", "")))
-        if hidden or tag.name == "title" or (tag.name in _UNSEEN and not tag.find("body")):
-            tag.decompose()
-        elif tag.name in ("br", "sup"):  # or a footnote's number would join the figure before it
-            mark = tag.get_text().strip("[]")
-            tag.insert_before("\n" if tag.name == "br" else "")
-            if tag.name == "sup" and mark.isdecimal():
-                tag.string = f"[{mark}]"
     held: list[str] = []
-    # No recursion, since unclosed tags nest without end. None marks the end of a block.
-    waiting: list[object] = [None, page]
+    # None marks the end of a block.
+    waiting: list[Tag | str | None] = [None, page]
     while waiting:
         node = waiting.pop()
-        if type(node) is NavigableString:
-            held.append(str(node))
-        elif isinstance(node, Tag) and node.name in _INLINE:
-            waiting += reversed(node.contents)
-        elif node is None or isinstance(node, Tag):
+        if isinstance(node, str):
+            held.append(node)
+        elif node is not None and node.name in _INLINE:
+            waiting += reversed(_shown(node))
+        else:
             outline.paragraph("".join(held))
             held = []
             if node is None:
                 continue
             if re.fullmatch("h[1-6]", node.name):
-                outline.heading(node.get_text(), int(node.name[1]))
-            elif node.name == "table" and not node.find(["table", "h1", "h2", "h3"]):
-                outline.table(_rows(node), node.caption.get_text() if node.caption else "")
+                outline.heading(_text(node), int(node.name[1]))
+            elif node.name == "table" and not _first(node, "table", "h1", "h2", "h3"):
+                caption = _first(node, "caption")
+                outline.table(_rows(node), _text(caption) if caption else "")
             else:
-                waiting += [None, *reversed(node.contents)]
+                waiting += [None, *reversed(_shown(node))]
+
+
+def _shown(tag: Tag) -> list[Tag | str]:
+    """Its children that a reader sees."""
+    from bs4.element import NavigableString, Tag
+
+    shown: list[Tag | str] = []
+    for child in tag.contents:
+        if type(child) is NavigableString:
+            shown.append(str(child))
+        elif not isinstance(child, Tag) or _is_unseen(child):
+            continue
+        elif child.name == "sup" and (mark := child.get_text().strip("[]")).isdecimal():
+            shown.append(f"[{mark}]")  # or a footnote's number would join the figure before it
+        else:
+            shown.append("\n" if child.name == "br" else child)
+    return shown
+
+
+def _is_unseen(tag: Tag) -> bool:
+    hidden = tag.has_attr("hidden") or _HIDING.search(str(tag.get("style", "")))
+    return bool(hidden or tag.name == "title" or (tag.name in _UNSEEN and not tag.find("body")))
+
+
+def _inside(tag: Tag) -> Iterator[Tag | str]:
+    waiting = _shown(tag)[::-1]
+    while waiting:
+        yield (node := waiting.pop())
+        if not isinstance(node, str):
+            waiting += reversed(_shown(node))
+
+
+def _text(tag: Tag) -> str:
+    return "".join(node for node in _inside(tag) if isinstance(node, str))
+
+
+def _first(tag: Tag, *names: str) -> Tag | None:
+    return next((n for n in _inside(tag) if not isinstance(n, str) and n.name in names), None)
+
+
+def _cells(table: Tag) -> list[list[tuple[Tag, list[str]]]]:
+    """Each row's cells with their own text, without that of cells that they were not closed for."""
+    lines: list[list[tuple[Tag, list[str]]]] = []
+    waiting: list[tuple[Tag | str, list[tuple[Tag, list[str]]], list[str]]] = [(table, [], [])]
+    while waiting:
+        node, line, parts = waiting.pop()
+        if isinstance(node, str):
+            parts.append(node)
+            continue
+        if node.name == "tr":
+            lines.append(line := [])
+        elif node.name in ("td", "th"):
+            line.append((node, parts := []))
+        waiting += ((child, line, parts) for child in reversed(_shown(node)))
+    return lines
 
 
 def _rows(table: Tag) -> list[list[str]]:
     """A merged cell is repeated in each place that it covers, so that columns stay aligned."""
     rows: list[list[str]] = []
     above: dict[int, tuple[str, int]] = {}
-    for number, line in enumerate(table.find_all("tr")):
+    for number, line in enumerate(_cells(table)):
         row = {column: text for column, (text, last) in above.items() if last >= number}
         column = 0
-        for cell in line.find_all(["td", "th"]):
-            if cell.find_parent("tr") is not line:
-                continue
-            own = (s for s in cell.strings if s.find_parent(["td", "th"]) is cell)
-            text = "".join(own).strip()
-            for _ in range(_span(cell, "colspan")):
+        for cell, parts in line:
+            text, last = "".join(parts).strip(), number + _span(cell, "rowspan", _TALLEST_CELL) - 1
+            for _ in range(_span(cell, "colspan", _WIDEST_CELL)):
                 while column in row:
                     column += 1
-                row[column], above[column] = text, (text, number + _span(cell, "rowspan") - 1)
+                row[column] = text
+                if column < MOST_COLUMNS:
+                    above[column] = text, last
         rows.append([row.get(column, "") for column in range(max(row, default=-1) + 1)])
     return rows
 
 
-def _span(cell: Tag, name: str) -> int:
-    given = str(cell.get(name, ""))[:4]
-    return max(1, min(int(given), _WIDEST_CELL)) if given.isdecimal() else 1
+def _span(cell: Tag, name: str, most: int) -> int:
+    given = str(cell.get(name, ""))[:5]
+    return max(1, min(int(given), most)) if given.isdecimal() else 1

@@ -11,7 +11,7 @@ _INVISIBLE = re.compile(
 _WIDE = r"[\u3000-\u9fff\uff00-\uffef]"
 _BREAK_IN_CHINESE = re.compile(rf"(?<={_WIDE})\n(?={_WIDE}|\d)|(?<=\d)\n(?={_WIDE})")
 _LONGEST_HEADING = 200
-_MOST_COLUMNS = 200
+MOST_COLUMNS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +85,7 @@ class Outline:
 
     def table(self, rows: Sequence[Sequence[str]], caption: str = "") -> None:
         """The first row names the columns, unless the table is a list of labels and values."""
-        rows = [row[:_MOST_COLUMNS] for row in rows if any(cell.strip() for cell in row)]
+        rows = [row[:MOST_COLUMNS] for row in rows if any(cell.strip() for cell in row)]
         while len(rows) > 1 and len({cell for cell in rows[0] if cell}) == 1 and rows[0][0]:
             if max(map(len, rows)) == 1:
                 break

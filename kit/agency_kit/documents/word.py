@@ -5,7 +5,7 @@ from typing import Any
 
 from agency import File, InputError
 from agency.extras import needs
-from agency_kit.documents.passages import Outline
+from agency_kit.documents.passages import MOST_COLUMNS, Outline
 
 _LARGEST_XML = 200 << 20
 # A paragraph's own `text` leaves out tracked insertions, content controls and text boxes.
@@ -16,7 +16,6 @@ _BLOCKS = ".//*[self::w:p or self::w:tbl][not(ancestor::w:tbl or ancestor::w:p)]
 def read_word(file: File, outline: Outline) -> None:
     with needs("documents"):
         import docx
-        from docx.table import Table
 
     with zipfile.ZipFile(file.path) as archive:
         if sum(member.file_size for member in archive.infolist()) > _LARGEST_XML:
@@ -25,14 +24,29 @@ def read_word(file: File, outline: Outline) -> None:
     styles = {style.style_id: (style.name or "").lower() for style in document.styles}
     for block in document.element.body.xpath(_BLOCKS):
         if block.tag.endswith("}tbl"):
-            rows = Table(block, document).rows
-            outline.table([[_text(cell._tc) for cell in row.cells] for row in rows])
+            outline.table(_rows(block))
             continue
         style = styles.get(block.style, "")
         if style == "title" or (style.startswith("heading ") and style[8:].isdecimal()):
             outline.heading(_text(block), int(style[8:] or 0))
         else:
             outline.paragraph(_text(block))
+
+
+def _rows(table: Any) -> list[list[str]]:
+    """A merged cell is repeated in each place that it covers.
+
+    The library's `row.cells` would walk up to the top of a merged cell again from each of its rows.
+    """
+    rows: list[list[str]] = []
+    above: list[str] = []
+    for line in table.tr_lst:
+        row = [""] * min(line.grid_before, MOST_COLUMNS)
+        for cell in line.tc_lst:
+            goes_on = cell.vMerge == "continue" and len(row) < len(above)
+            row += [above[len(row)] if goes_on else _text(cell)] * min(cell.grid_span, MOST_COLUMNS)
+        rows.append(above := row)
+    return rows
 
 
 def _text(element: Any) -> str:

@@ -1,9 +1,12 @@
 import io
 import sys
+from copy import deepcopy
 
 import docx
 import pypdf
 import pytest
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.backends.backend_pdf import PdfPages
@@ -106,6 +109,29 @@ def test_a_footnote_mark_does_not_join_the_figure_before_it(saved):
 def test_merged_cells_keep_columns_aligned(saved):
     page = "<table><tr><th>Year<th>Site<th>Staff<tr><td rowspan=2>2023<td>A<td>1<tr><td>B<td>2"
     assert located(saved("a.html", page))[1][1] == "Year: 2023; Site: B; Staff: 2"
+
+
+def test_a_cell_merged_over_many_rows_holds_for_each(saved):
+    page = "<table><tr><th>Year<th>Site<th>Staff<tr><td rowspan=1200>2023<td>A<td>1"
+    document = docx.Document()
+    table = document.add_table(3, 3)
+    texts = ["Year", "Site", "Staff", "2023", "A", "1", "", "B", "2"]
+    for cell, text in zip(table._cells, texts, strict=True):
+        cell.text = text
+    table.cell(1, 0).merge(table.cell(2, 0))
+    table._tbl.extend(deepcopy(table._tbl[-1]) for _ in range(1198))
+    document.save(out := io.BytesIO())
+    for file in (saved("a.html", page + "<tr><td>B<td>2" * 1199), saved("a.docx", out.getvalue())):
+        assert located(file)[1199:] == [("row 1200", "Year: 2023; Site: B; Staff: 2")]
+
+
+def test_a_word_row_that_starts_late_keeps_its_columns(saved):
+    document = docx.Document(io.BytesIO(word()))
+    row = document.tables[0].rows[1]._tr
+    row.remove(row.tc_lst[0])
+    row.get_or_add_trPr().append(OxmlElement("w:gridBefore", {qn("w:val"): "1"}))
+    document.save(out := io.BytesIO())
+    assert located(saved("a.docx", out.getvalue()))[1] == ("Results, row 1", "Staff: 86")
 
 
 @pytest.mark.parametrize(
