@@ -1,6 +1,7 @@
 """Quantities in a sentence, each with its unit and how precisely it is written."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache
@@ -22,6 +23,8 @@ _LABEL = re.compile(
     r"(?:\w\W{1,2}[A-Z][\w.]*|(?i:\b(?:page|pp?\.|table|figure|fig\.|section|chapter|version|no\.|note"
     r"|step|phase|line|route|type|level|grade)))\s$|[第#\[]$|[A-Za-z]-$"
 )
+_NUMERAL = re.compile(rf"[\d一二两三四五六七八九十]|\b(?i:{'|'.join(_SPELLED)})\b")
+_LONGEST_PREFIX = 40  # a sign and a currency's name
 _SHORT_SCALES = {"m": 10**6, "b": 10**9}
 
 
@@ -74,13 +77,23 @@ def _hedge_before() -> re.Pattern[str]:
 def find_amounts(text: str, *, cell: bool = False) -> list[Amount]:
     """Dates must be blanked out first. In a table's `cell`, a number needs no words around it."""
     found: list[Amount] = []
-    for match in _pattern().finditer(text):
+    for match in _matches(text):
         if (amount := _amount(match, text, cell)) is None:
             continue
         if found and _is_range(text, found[-1], amount):
             found[-1], amount = replace(found[-1], hedge="range"), replace(amount, hedge="range")
         found.append(amount)
     return found
+
+
+def _matches(text: str) -> Iterator[re.Match[str]]:
+    """The pattern is slow, so it is tried only near a numeral."""
+    at = 0
+    while numeral := _NUMERAL.search(text, at):
+        if not (match := _pattern().search(text, max(at, numeral.start() - _LONGEST_PREFIX))):
+            return
+        yield match
+        at = match.end()
 
 
 def _is_range(text: str, low: Amount, high: Amount) -> bool:

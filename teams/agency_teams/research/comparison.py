@@ -20,12 +20,8 @@ def compare(one: Statement, other: Statement, currency: str = "") -> Stance | No
     """`currency` is the only one that the sources use, which a table's bare sums are taken in."""
     if not (one.asserted and other.asserted):
         return None
-    if (
-        one.subject
-        and other.subject
-        and _same_script(one, other)
-        and not one.subject & other.subject
-    ):
+    apart = one.subject and other.subject and one.subject.isdisjoint(other.subject)
+    if apart and _same_script(one, other):
         return None
     a, b = _priced(one, currency), _priced(other, currency)
     stance = compare_figures(a, b)
@@ -137,7 +133,11 @@ def _measure(one: Statement, other: Statement) -> Keys:
 
 
 def _same_script(one: Statement, other: Statement) -> bool:
-    return is_chinese("".join(one.names)) == is_chinese("".join(other.names))
+    return names_in_chinese(one) == names_in_chinese(other)
+
+
+def names_in_chinese(statement: Statement) -> bool:
+    return is_chinese("".join(statement.names))
 
 
 def _alike(one: Statement, other: Statement, digits: int) -> bool:

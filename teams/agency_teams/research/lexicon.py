@@ -44,7 +44,10 @@ def _either(phrases: Iterable[str]) -> str:
         after = f"{'s?' * (len(phrase) > 2)}(?![A-Za-z0-9])" * ("a" <= phrase[-1] <= "z")
         return before + re.escape(phrase) + after
 
-    return f"(?i:{'|'.join(map(whole, sorted(phrases, key=len, reverse=True)))})"
+    longest_first = sorted(phrases, key=len, reverse=True)
+    # A look at one character saves trying every phrase at most places.
+    starts = re.escape("".join(sorted({phrase[0] for phrase in longest_first})))
+    return f"(?i:(?=[{starts}])(?:{'|'.join(map(whole, longest_first))}))"
 
 
 def _tables() -> dict[str, Any]:
@@ -111,4 +114,4 @@ def group_keys(group: str) -> frozenset[str]:
 
 
 def is_chinese(text: str) -> bool:
-    return re.search(f"[{CHINESE}]", text) is not None
+    return not text.isascii() and re.search(f"[{CHINESE}]", text) is not None

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice, product
 
 from agency_teams.research.amounts import Amount
-from agency_teams.research.comparison import compare
+from agency_teams.research.comparison import compare, names_in_chinese
 from agency_teams.research.corpus import Quote, Stance
 from agency_teams.research.statements import Statement
 
@@ -17,7 +17,11 @@ class Matcher:
     def __init__(self, statements: Sequence[Statement]) -> None:
         self.by_place = {statement.quote.place: statement for statement in statements}
         self._index: dict[str, dict[Hashable, list[Statement]]] = {}
+        self._sources: dict[Hashable, set[str]] = defaultdict(set)
         for statement in statements:
+            subjects = (*(statement.subject or [None]), names_in_chinese(statement))
+            for pair in product(statement.words, subjects):
+                self._sources[pair].add(statement.quote.source)
             own = self._index.setdefault(statement.quote.source, defaultdict(list))
             for key in _keys(statement) if statement.asserted else ():
                 own[key].append(statement)
@@ -29,22 +33,32 @@ class Matcher:
         """At most one quote from each other source."""
         if (statement := self.by_place.get(claim.place)) is None:
             return
-        for source in self._index.keys() - {claim.source}:
-            found = self._bearing(statement, source)
+        keys = _keys(statement)
+        for source in self._possible(statement) - {claim.source}:
+            found = self._bearing(statement, keys, source)
             if found["for"]:
                 yield "for", found["for"][0].quote
             # A source that gives several values for one thing is telling things apart in some
             # way that was not understood.
             elif found["against"] and not any(
-                self._bearing(each, each.quote.source)["against"]
+                self._bearing(each, _keys(each), each.quote.source)["against"]
                 for each in (statement, found["against"][0])
             ):
                 yield "against", found["against"][0].quote
 
-    def _bearing(self, statement: Statement, source: str) -> dict[Stance, list[Statement]]:
-        index = self._index[source]
-        lists = sorted(filter(None, map(index.get, _keys(statement))), key=len)
-        every = (other for listed in lists for other in listed)
+    def _possible(self, statement: Statement) -> set[str]:
+        """The sources with a statement that shares a word, and is not plainly about another."""
+        if not statement.subject:
+            return set(self._index)
+        subjects = (*statement.subject, None, not names_in_chinese(statement))
+        pairs = product(statement.words, subjects)
+        return set().union(*(self._sources.get(pair, ()) for pair in pairs))
+
+    def _bearing(
+        self, statement: Statement, keys: list[Hashable], source: str
+    ) -> dict[Stance, list[Statement]]:
+        lists = sorted(filter(None, map(self._index[source].get, keys)), key=len)
+        every = chain.from_iterable(lists)
         found: dict[Stance, list[Statement]] = {"for": [], "against": []}
         for other in {id(each): each for each in islice(every, _MOST_CANDIDATES)}.values():
             if other is not statement and (stance := compare(statement, other, self.currency)):

@@ -47,6 +47,11 @@ _FORMS = [
         rf"(?<![A-Za-z])(?P<bare>(?P<year>{_YEAR}))(?![A-Za-z\u3400-\u9fff])",
     )
 ]
+# Each form has one of these, and most sentences have none.
+_SIGN_OF_TIME = re.compile(
+    rf"[\d年月季周昨]|{_MONTH}|(?i:year|quarter|half|month|week|period|decade|yesterday"
+    r"|spring|summer|autumn|winter)"
+)
 _LEADS_TO_A_YEAR = re.compile(
     r"(?i)(?:^|\b(?:in|since|by|for|during|until|before|after|year|early|late|mid"
     r"|its|the|their)[ -])$"
@@ -83,6 +88,8 @@ class Moment:
 
 def find_moments(text: str) -> list[Moment]:
     """In order. Earlier forms take their text away from later ones."""
+    if not _SIGN_OF_TIME.search(text):
+        return []
     found, rest = [], text
     for form in _FORMS:
         for match in list(form.finditer(rest)):
