@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
@@ -77,9 +78,12 @@ class Encoder:
     def unknown_share(self, texts: Sequence[str]) -> float:
         """The share of the texts' words that its vocabulary cannot spell."""
         unknown = {self._tokenizer.token_to_id(token) for token in ("[UNK]", "<unk>")}
-        words = re.findall(r"[^\W\d_]+", " ".join(texts))
-        tokens = [token for word in self._tokens(words) for token in word[1:-1]]
-        return sum(token in unknown for token in tokens) / max(len(tokens), 1)
+        words = Counter(re.findall(r"[^\W\d_]+", " ".join(texts)))
+        tokens = Counter[int | None]()
+        for spelling, count in zip(self._tokens(list(words)), words.values(), strict=True):
+            for token in spelling[1:-1]:
+                tokens[token] += count
+        return sum(tokens[token] for token in unknown) / max(tokens.total(), 1)
 
     def _tokens(self, texts: Sequence[str]) -> list[list[int]]:
         starts = [text[:_MOST_LETTERS] for text in texts]

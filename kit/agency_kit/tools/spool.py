@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
@@ -17,6 +17,7 @@ from agency_kit.tables.statistics import SAMPLE_ROWS, describe
 
 _TYPES = {bool: "BOOLEAN", float: "DOUBLE", date: "DATE", time: "TIME"}
 _ROW_BYTES = 128 << 20
+_LINE_BYTES = 1 << 20
 
 
 class _Column:
@@ -27,7 +28,7 @@ class _Column:
         self.zoned: set[bool] = set()
         self.digits = self.scale = 0
 
-    def texts(self, values: Sequence[Any]) -> list[str | None]:
+    def texts(self, values: Sequence[Any]) -> Sequence[str | None]:
         kinds = set(map(type, values)) - {type(None)}
         self.kinds |= kinds
         if datetime in kinds:
@@ -42,6 +43,8 @@ class _Column:
                     self.scale = max(self.scale, -int(value.as_tuple().exponent))
                 elif isinstance(value, Decimal):
                     self.kinds.add(float)
+        if kinds <= {str}:
+            return values
         write = str if kinds <= {str, int, float, date, datetime} else _text
         return [None if value is None else write(value) for value in values]
 
@@ -70,6 +73,17 @@ def _text(value: Any) -> str:
     return str(value)
 
 
+def _lines(columns: Sequence[Sequence[str | None]]) -> Iterator[str]:
+    """JSON with a list for each column. A line for each row would take far longer to write."""
+    line = json.dumps({f"c{i}": cells for i, cells in enumerate(columns)})
+    if len(line) < _LINE_BYTES or (rows := len(columns[0])) == 1:
+        yield line + "\n"
+        return
+    step = max(1, rows * _LINE_BYTES // (2 * len(line)))
+    for start in range(0, rows, step):
+        yield from _lines([cells[start : start + step] for cells in columns])
+
+
 def write_table(
     names: Sequence[str],
     batches: Iterable[Sequence[Sequence[Any]]],
@@ -84,19 +98,19 @@ def write_table(
             raise InputError(f'Several columns are called "{repeated}". Give each its own name.')
     columns, rows = [_Column() for _ in names], 0
     with tempfile.NamedTemporaryFile("w", dir=to.parent, suffix=".jsonl") as spool, session() as db:
-        longest = 1 << 20
+        longest = _LINE_BYTES
         for batch in batches:
             rows += len(batch)
-            texts = (c.texts(v) for c, v in zip(columns, zip(*batch, strict=True), strict=True))
-            lines = [f'{{"r":{json.dumps(row)}}}\n' for row in zip(*texts, strict=True)]
-            longest = max(longest, *map(len, lines))
-            spool.writelines(lines)
+            texts = [c.texts(v) for c, v in zip(columns, zip(*batch, strict=True), strict=True)]
+            for line in _lines(texts):
+                longest = max(longest, spool.write(line))
         spool.flush()
         if longest > _ROW_BYTES:
             raise InputError("A row is past the limit of 128 MB. Leave out its largest column.")
         types = {name: column.type for name, column in zip(names, columns, strict=True)}
-        cells = (f"r[{i}]::{types[n]} AS {identifier(n)}" for i, n in enumerate(names, 1))
-        source = f"""read_json({file_literal(Path(spool.name))}, columns = {{r: 'VARCHAR[]'}},
+        cells = (f"unnest(c{i})::{types[n]} AS {identifier(n)}" for i, n in enumerate(names))
+        lists = ", ".join(f"c{i}: 'VARCHAR[]'" for i in range(len(names)))
+        source = f"""read_json({file_literal(Path(spool.name))}, columns = {{{lists}}},
             format = 'newline_delimited', maximum_object_size = {longest + 1})"""
         write_parquet(db, f"SELECT {', '.join(cells)} FROM {source}", to, len(names))
         sample = f"(FROM {parquet_sql(to)} LIMIT {SAMPLE_ROWS})"
