@@ -20,7 +20,7 @@ from agency_kit.facts.definitions import (
 from agency_kit.facts.queries import condition_sql, day_sql, filter_sql, value_sql
 from agency_kit.facts.spans import Span
 from agency_kit.facts.wording import rounded
-from agency_kit.tables import CleanTable, duplicates_sql, identifier, literal, one_row, rows_sql
+from agency_kit.tables import CleanTable, identifier, literal, one_row, parquet_sql, rows_sql
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -216,8 +216,8 @@ class Ledger:
             "negative": sum((day.negative or 0 for day in days), Decimal(0)),
             "undated": sum((day.totals[MAIN] for day in days if not day.day), Decimal(0)),
         }
-        if self._table.duplicates.rows:
-            repeats = self._select(duplicates_sql(self._table.rules, self._table.raw.table))
+        if self._table.repeats:
+            repeats = self._select(f"FROM {parquet_sql(self._table.repeats.path)}")
             rows, total = one_row(self._db, f"SELECT count(*), sum({MAIN}) FROM ({repeats})")
             counts["duplicate"], amounts["duplicate"] = rows, Decimal(total or 0)
         found = {

@@ -31,7 +31,7 @@ from agency_kit.tables.models import (
 )
 from agency_kit.tables.months import month_number
 from agency_kit.tables.reading import read_files, read_paths
-from agency_kit.tables.rules import clean_sql, duplicates_sql, rows_sql
+from agency_kit.tables.rules import clean_sql, duplicates_sql, rows_sql, typed_once
 from agency_kit.tables.sql import identifier, literal, one_row, parquet_sql, session
 from agency_kit.tables.writing import csv_text, unguarded
 
@@ -67,5 +67,6 @@ __all__ = [
     "refuse",
     "rows_sql",
     "session",
+    "typed_once",
     "unguarded",
 ]

@@ -12,7 +12,9 @@ MISSING = r"(?i)[\p{Sc} ]*[-–—?./]+[\p{Sc} ]*|#?n\.?/?a\.?|nan|nat|null|none
 
 def trimmed(cell: str) -> str:
     """NULL when nothing is left."""
-    return f"nullif(trim({cell}, {literal(_SPACES)}), '')"
+    # Faster than `trim`, which builds a set of its characters for every row.
+    ends = literal(f"^[{_SPACES}]+|[{_SPACES}]+$")
+    return f"nullif(regexp_replace({cell}, {ends}, '', 'g'), '')"
 
 
 def is_padded(cell: str) -> str:

@@ -28,7 +28,7 @@ _DERIVED = re.compile(rf"\b({TOTAL_WORDS}|ytd|average|avg|[qh][1-4])\b|合计|�
 def months_as_rows(db: Session, part: Part, year: int | None, ask: Ask, to: Path) -> Part | None:
     """None when the columns are not months. Columns that sum the months are left out."""
     layout, types = part.layout, column_types(db, part.path)
-    if layout and layout.date_column() is not None:
+    if layout and layout.date_column is not None:
         return None
     if any(kind.startswith(("DATE", "TIMESTAMP")) for kind in types.values()):
         return None

@@ -75,7 +75,7 @@ def _amounts(layout: Layout) -> list[str]:
     """Columns of varied, plain amounts in cents, which every later scan would parse anew."""
     # As text, they would show how to read another column's 1.234.
     doubtful = any(_EITHER_MARK.fullmatch(cell) for row in layout.rows for cell in row)
-    if doubtful or layout.date_column() is None:
+    if doubtful or layout.date_column is None:
         return []
     return [
         name

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agency import Table
@@ -9,7 +10,7 @@ from agency_kit.tables.headings import names_line, names_record
 from agency_kit.tables.layout import ROW_NUMBER
 from agency_kit.tables.models import Duplicates, KeepOrDrop, Profile, Rules
 from agency_kit.tables.rules import duplicates_sql, typed_sql
-from agency_kit.tables.sql import identifier, one_row, parquet_sql
+from agency_kit.tables.sql import identifier, one_row, parquet_sql, write_parquet
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Session
@@ -20,14 +21,21 @@ _ROWS_AT_ONCE = 4_000_000
 
 
 def find_duplicates(
-    db: Session, rules: Rules, table: Table, columns: list[Profile], choice: KeepOrDrop | None
+    db: Session,
+    rules: Rules,
+    table: Table,
+    columns: list[Profile],
+    choice: KeepOrDrop | None,
+    to: Path,
 ) -> Duplicates:
+    """If there are any, they are written at `to`."""
     if all_differ(db, rules, table):
         return Duplicates(chosen=choice is not None)
     keys = _keys(columns)
     blanks = (" OR ".join(f"{identifier(c.name)} IS NULL" for c in key) for key in keys)
     select = ", ".join(["count(*)", *(f"count_if({blank})" for blank in blanks)])
-    count, *unmarked = one_row(db, f"SELECT {select} FROM ({duplicates_sql(rules, table)})")
+    write_parquet(db, duplicates_sql(rules, table), to, len(columns))
+    count, *unmarked = one_row(db, f"SELECT {select} FROM {parquet_sql(to)}")
     record = None
     for key, without in zip(keys, unmarked, strict=True):
         names = [column.name for column in key]

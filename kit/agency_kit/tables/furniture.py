@@ -22,6 +22,7 @@ _SOME_TOTAL = (
 _ANY_TOTAL = rf"(?i).*({TOTAL_WORDS}).*"
 _PLAIN_VALUE = r"[^A-Za-z]*\d"
 _LAST_ROWS = 20
+_MANY_ROWS = 20_000
 _LABEL_COLUMNS = 30
 
 
@@ -30,19 +31,22 @@ def without_furniture(db: Session, part: Part) -> tuple[Part, dict[str, int]]:
     if (layout := part.layout) is None:
         return part, {}
     rows, cells = parquet_sql(part.path), [identifier(name) for name in layout.names()]
-    db.execute(f"CREATE OR REPLACE TEMP TABLE furniture AS {_labelled(db, layout, rows, cells)}")
+    (count,) = one_row(db, f"SELECT count(*) FROM {rows}")
+    labelled = _labelled(db, layout, rows, count, cells)
+    db.execute(f"CREATE OR REPLACE TEMP TABLE furniture AS {labelled}")
     _refuse_second_table(db, layout, rows, part.label)
-    _mark_last_rows(db, layout, rows, cells)
+    _mark_last_rows(db, layout, rows, count, cells)
     if _has_units_row(layout):
         first = f"SELECT {ROW_NUMBER} FROM {rows} LIMIT {HEAD_ROWS}"
         db.execute(f"""
             INSERT INTO furniture SELECT min({ROW_NUMBER}), 'note' FROM ({first})
             WHERE {ROW_NUMBER} NOT IN (SELECT row FROM furniture) HAVING count(*) > 0""")
-    for reason in ("undated?", "total?", "subtotal?", "sum?"):
-        if _add_up(db, layout, rows, reason):
-            db.execute(f"UPDATE furniture SET reason = 'total' WHERE reason = '{reason}'")
-    db.execute("DELETE FROM furniture WHERE reason LIKE '%?'")
-    counts = dict(db.execute("SELECT reason, count(*) FROM furniture GROUP BY 1").fetchall())
+    if counts := _counts(db):
+        for reason in ("undated?", "total?", "subtotal?", "sum?"):
+            if reason in counts and _add_up(db, layout, rows, reason, counts[reason]):
+                db.execute(f"UPDATE furniture SET reason = 'total' WHERE reason = '{reason}'")
+        db.execute("DELETE FROM furniture WHERE reason LIKE '%?'")
+        counts = _counts(db)
     kept = [
         cell
         for cell, heading in zip(cells, layout.header, strict=True)
@@ -57,12 +61,16 @@ def without_furniture(db: Session, part: Part) -> tuple[Part, dict[str, int]]:
     return replace(part, path=to), counts
 
 
-def _labelled(db: Session, layout: Layout, rows: str, cells: list[str]) -> str:
+def _counts(db: Session) -> dict[str, int]:
+    return dict(db.execute("SELECT reason, count(*) FROM furniture GROUP BY 1").fetchall())
+
+
+def _labelled(db: Session, layout: Layout, rows: str, count: int, cells: list[str]) -> str:
     """Rows that say what they are. A reason with a question mark has yet to add up.
 
     "Total" may be a customer or a comment, so the word alone sets no dated row aside.
     """
-    values, dated = layout.value_columns(), layout.date_column()
+    values, dated = layout.value_columns, layout.date_column
     labels = [i for i in range(len(cells)) if i not in values or i < 3][:_LABEL_COLUMNS]
     joined = f"lower(regexp_replace(concat({', '.join(cells)}), '[\\s\\pZ\\pC]', '', 'g'))"
     repeats = (
@@ -87,13 +95,21 @@ def _labelled(db: Session, layout: Layout, rows: str, cells: list[str]) -> str:
     elif values:
         tests = {i: matches(cells[i], _ANY_TOTAL) for i in labels}
         tests[values[0]] = f"NOT coalesce({matches(cells[values[0]], _PLAIN_VALUE)}, false)"
-    db.execute("CREATE OR REPLACE TEMP TABLE suspect (row BIGINT)")
-    for i, test in tests.items():
+
+    def may_hold(i: int) -> bool:
+        """In a column of few values, it is quicker to test those first."""
         repetitive = len(set(layout.cells(i))) < 0.8 * len(layout.rows)
         seen = f"(SELECT DISTINCT {cells[i]} FROM {rows})"
-        if not repetitive or one_row(db, f"SELECT bool_or({test}) FROM {seen}")[0]:
-            db.execute(f"INSERT INTO suspect SELECT {ROW_NUMBER} FROM {rows} WHERE {test}")
-    if not one_row(db, "SELECT count(*) FROM suspect")[0]:
+        return not repetitive or one_row(db, f"SELECT bool_or({tests[i]}) FROM {seen}")[0]
+
+    # Over few rows, a scan for each test would cost more than it saves.
+    scans = [" OR ".join(tests.values())]
+    if count >= _MANY_ROWS:
+        scans = [tests[i] for i in tests if may_hold(i)] or ["false"]
+    suspects = " UNION ALL ".join(
+        f"SELECT {ROW_NUMBER} AS row FROM {rows} WHERE {s}" for s in scans
+    )
+    if not one_row(db, f"CREATE OR REPLACE TEMP TABLE suspect AS {suspects}")[0]:
         return "SELECT row, '' AS reason FROM suspect"
     return f"""
         WITH suspects AS MATERIALIZED (
@@ -112,7 +128,7 @@ def _labelled(db: Session, layout: Layout, rows: str, cells: list[str]) -> str:
 
 def _refuse_second_table(db: Session, layout: Layout, rows: str, label: str) -> None:
     """Its rows, such as a summary by month, would be counted as more data."""
-    if (dated := layout.date_column()) is None:
+    if (dated := layout.date_column) is None:
         return
     headings = "SELECT row FROM furniture WHERE reason = 'heading?'"
     if not one_row(db, f"SELECT count(*) FROM ({headings})")[0]:
@@ -134,20 +150,19 @@ def _has_units_row(layout: Layout) -> bool:
     first = layout.rows[0] if layout.rows else []
     if any(character.isdigit() for cell in first for character in cell.replace("m3", "")):
         return False
-    units = [first[i].lower() for i in layout.value_columns()]
-    dated = layout.date_column() is not None
+    units = [first[i].lower() for i in layout.value_columns]
+    dated = layout.date_column is not None
     return dated and any(any(map(str.isalpha, u)) and u not in ("na", "n/a") for u in units)
 
 
-def _mark_last_rows(db: Session, layout: Layout, rows: str, cells: list[str]) -> None:
+def _mark_last_rows(db: Session, layout: Layout, rows: str, count: int, cells: list[str]) -> None:
     """Walk up from the end, past footnotes, to a closing row that may be a total."""
-    (count,) = one_row(db, f"SELECT count(*) FROM {rows}")
     last = db.execute(f"""
         SELECT {ROW_NUMBER}, {", ".join(f"{cell}::VARCHAR" for cell in cells)} FROM {rows}
         WHERE {ROW_NUMBER} >= {count - _LAST_ROWS} ORDER BY 1 DESC""").fetchall()
     marked = f"SELECT row, reason FROM furniture WHERE row >= {count - _LAST_ROWS}"
     reasons = dict(db.execute(marked).fetchall())
-    values, dated = set(layout.value_columns()), layout.date_column()
+    values, dated = set(layout.value_columns), layout.date_column
     for number, *texts in last:
         filled = {i: text for i, text in enumerate(texts) if text and text.strip()}
         if reasons.get(number) in ("empty", "total", "repeated_header"):
@@ -176,11 +191,10 @@ def _is_note(text: str, layout: Layout) -> bool:
     return marked or (coded and wordy)
 
 
-def _add_up(db: Session, layout: Layout, rows: str, reason: str) -> bool:
+def _add_up(db: Session, layout: Layout, rows: str, reason: str, totals: int) -> bool:
     """Whether these rows sum, in some column, to the others: once, or once per level of totals."""
-    (totals,) = one_row(db, f"SELECT count(*) FROM furniture WHERE reason = '{reason}'")
     names = layout.names()
-    for name in (names[i] for i in layout.value_columns() if totals):
+    for name in (names[i] for i in layout.value_columns):
         if names_code(name) or names_year(name) or names_date(name):
             continue
         for mark in ("point", "comma"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from agency import Column, InputError, Table
 from agency_kit.tables import dates, numbers
@@ -61,6 +61,7 @@ class Inference:
         ]
         self.surveys = survey(db, table, written, dated)
         self.kinds = {i: self._kind(columns[i], own) for i, own in self.surveys.items()}
+        self._trials: dict[tuple[str, int], list[Any]] = {}
 
     def findings(self) -> list[Finding]:
         return [self._finding(i, column) for i, column in enumerate(self.table.columns)]
@@ -212,7 +213,7 @@ class Inference:
             quick = {
                 form: f"try_cast({sql} AS {kind})" for form, sql in numbers.QUICK_FORMS.items()
             }
-            rule.forms = self._forms(own, quick, general, ["formatted"])
+            rule.forms, _ = self._forms(own, quick, general, ["formatted"])
         finding = Finding(rule, self._is_code(column.name), own.units)
         finding.doubt("unreadable", own["not number"])
         finding.doubt("rounded", own["rounded"])
@@ -255,12 +256,10 @@ class Inference:
             name=column.name, type="timestamp", date_order=order, spellings=own.months
         )
         general = dates.timestamp("text", own.forms, order, own.months)
-        rule.forms = self._forms(own, dates.QUICK_FORMS, general, own.forms)
+        rule.forms, unread = self._forms(own, dates.QUICK_FORMS, general, own.forms)
         rule.type = "timestamp" if own["timed"] else "date"
         finding = Finding(rule)
-        unread = f"FROM cells WHERE position = {own.position} AND NOT blank AND {general} IS NULL"
-        rows, examples = one_row(self.db, f"SELECT sum(n), min(left(example, 60), 3) {unread}")
-        finding.doubt("unreadable", Count(rows or 0, examples or []))
+        finding.doubt("unreadable", unread)
         finding.doubt("serial_dates", own["serial"])
         finding.doubt("time_zone", own["zone"])
         return finding
@@ -278,20 +277,41 @@ class Inference:
 
     def _forms(
         self, own: Survey, quick: dict[str, str], general: str, forms: list[str]
-    ) -> list[str]:
-        """`forms`, after the cheap reading that agrees with them on the most cells, if any."""
-        readings = [reading.format("cell") for reading in quick.values()]
+    ) -> tuple[list[str], Count]:
+        """`forms`, after the cheap reading that agrees with them on the most cells, if any.
+
+        With them come the cells that they cannot read.
+        """
+        if (general, own.position) not in self._trials:
+            self._try_readings(own, quick, general)
+        unread, examples, readable, *counts = self._trials[general, own.position]
+        count, name = max(zip(counts, quick, strict=True), key=lambda pair: pair[0])
+        chosen = forms if not count else [name] if count == readable else [name, *forms]
+        return chosen, Count(unread or 0, examples or [])
+
+    def _try_readings(self, own: Survey, quick: dict[str, str], general: str) -> None:
+        """On all columns that are written like this one, since the query is slow to prepare."""
+
+        def writing(each: Survey) -> tuple[object, ...]:
+            return set(each.forms), each.months, each.scale, bool(each["not plain"])
+
+        kind = self.kinds[own.position]
+        alike = [each.position for each in self._of_kind(kind) if writing(each) == writing(own)]
+        readings = ", ".join(reading.format("cell") for reading in quick.values())
         agreed = ", ".join(
             f"if(bool_or({r} IS NOT NULL AND {r} IS DISTINCT FROM value), 0, count({r}))"
-            for r in readings
+            for r in (f"readings[{i + 1}]" for i in range(len(quick)))
         )
-        readable, *counts = one_row(
-            self.db,
-            f"""SELECT count(value), {agreed}
-            FROM (SELECT cell, {general} AS value FROM cells WHERE position = {own.position})""",
-        )
-        count, name = max(zip(counts, quick, strict=True), key=lambda pair: pair[0])
-        return forms if not count else [name] if count == readable else [name, *forms]
+        unread = "FILTER (NOT blank AND value IS NULL)"
+        own_cells = f"(FROM cells WHERE position IN {alike})"
+        for position, *trial in self.db.execute(f"""
+            SELECT position, sum(n) {unread}, min(left(example, 60), 3) {unread}, count(value),
+                {agreed}
+            FROM {own_cells} JOIN (
+                SELECT cell, {general} AS value, [{readings}] AS readings
+                FROM (SELECT DISTINCT cell, text FROM {own_cells})) USING (cell)
+            GROUP BY position""").fetchall():
+            self._trials[general, position] = trial
 
     def _of_kind(self, kind: str) -> list[Survey]:
         return [own for position, own in self.surveys.items() if self.kinds[position] == kind]

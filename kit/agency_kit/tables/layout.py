@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from agency_kit.tables.headings import names_date
@@ -37,6 +38,7 @@ class Layout:
     def cells(self, column: int) -> list[str]:
         return [row[column] for row in self.rows if row[column]]
 
+    @cached_property
     def date_column(self) -> int | None:
         for i, name in enumerate(self.header):
             if mostly(_DATE, self.cells(i)) or (
@@ -45,6 +47,7 @@ class Layout:
                 return i
         return None
 
+    @cached_property
     def value_columns(self) -> list[int]:
         """Those that hold numbers."""
         columns = ((i, self.cells(i)) for i in range(len(self.header)))

@@ -187,6 +187,8 @@ class CleanTable(_Model):
     rules: Rules
     stored: Table | None = None
     """The clean rows, when applying the rules in every query would be slow."""
+    repeats: Table | None = None
+    """The rows that `duplicates` counts, if there are any."""
     columns: list[Profile]
     doubts: list[Doubt]
     duplicates: Duplicates

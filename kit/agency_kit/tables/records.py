@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Session
 
 _LARGEST_DOCUMENT = 200_000_000
+_FIRST_RECORDS = 1000
+_CONSTANTS = {None: "", True: "true", False: "false"}
 # Numbers stay as written, so that no amount passes through a float.
 _DECODER = json.JSONDecoder(parse_float=unmistakable, parse_int=str, parse_constant=str)
 
@@ -30,15 +32,28 @@ def is_json(path: Path, encoding: str) -> bool:
 
 
 def read_json(db: Session, path: Path, name: str, encoding: str, to: Path) -> Part:
-    try:
-        keys: dict[str, None] = {}
+    """The file is parsed once, or twice if a key first appears late in it."""
+    blank: dict[str, str] = {}
+
+    def rows() -> Iterator[list[str]]:
+        """Each has a cell for every key so far."""
         for record in _records(path, name, encoding):
-            keys.update(dict.fromkeys(record))
-            check_width(len(keys), name)
-        if not keys:
+            if len(row := blank | record) > len(blank):
+                blank.update(dict.fromkeys(record, ""))
+                check_width(len(blank), name)
+            yield list(row.values())
+
+    try:
+        rest, first = rows(), list[list[str]]()
+        while not blank and (some := list(islice(rest, _FIRST_RECORDS))):
+            first += some
+        if not (width := len(blank)):
             raise InputError(f"{name} has no records. Give a list of objects, one for each row.")
-        rows = ([record.get(key, "") for key in keys] for record in _records(path, name, encoding))
-        write_rows(db, rows, unique_names(list(keys)), to)
+        padded = (row + [""] * (width - len(row)) for row in first)
+        fitting = (row for row in rest if len(row) == width)
+        write_rows(db, chain(padded, fitting), unique_names(list(blank)), to)
+        if len(blank) > width:
+            write_rows(db, rows(), unique_names(list(blank)), to)
     except RecursionError:
         raise InputError(f"{name} is nested too deeply. Give a list of flat objects.") from None
     except UnicodeError:
@@ -50,7 +65,7 @@ def _records(path: Path, name: str, encoding: str) -> Iterator[dict[str, str]]:
     for value in _values(path, name, encoding):
         if not isinstance(value, dict):
             raise InputError(f"{name} is not a table. Give a list of objects, one for each row.")
-        yield dict(_flat(value))
+        yield _flat(value)
 
 
 def _values(path: Path, name: str, encoding: str) -> Iterator[Any]:
@@ -112,11 +127,15 @@ def _lists(document: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
             yield key, value
 
 
-def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    cells = {}
     for key, value in record.items():
         if isinstance(value, str):
-            yield prefix + key, value
+            cells[prefix + key] = value
         elif isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
+            cells |= _flat(value, f"{prefix}{key}.")
+        elif isinstance(value, list):
+            cells[prefix + key] = json.dumps(value, ensure_ascii=False)
         else:
-            yield prefix + key, "" if value is None else json.dumps(value, ensure_ascii=False)
+            cells[prefix + key] = _CONSTANTS[value]
+    return cells

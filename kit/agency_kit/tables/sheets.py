@@ -58,7 +58,8 @@ def _column(letters: bytes) -> int:
 
 def _check_formulas(xml: bytes, book: bytes, label: str) -> None:
     """Programs that write formulas without calculating them store nothing, or zero everywhere."""
-    formulas = _FORMULA.findall(xml) if re.search(rb"[<:]f[ >/]", xml) else []
+    # A pattern that starts with a rare letter is found fastest.
+    formulas = _FORMULA.findall(xml) if re.search(rb"f(?<=[<:]f)[ >/]", xml) else []
     unset = [cell for cell, value in formulas if not value and b't="str"' not in cell]
     if b'fullCalcOnLoad="1"' in book and all(value == b"0" for _, value in formulas):
         unset = [cell for cell, _ in formulas]

@@ -111,10 +111,10 @@ def _choose(sheets: list[_Sheet], name: str, ask: Ask) -> list[_Sheet]:
             groups.append(group := [])
         group.append(sheet)
     groups = [[sheet for sheet in group if not _is_summary(sheet)] or group for group in groups]
-    groups = [g for g in groups if g[0].layout.value_columns()] or groups
+    groups = [g for g in groups if g[0].layout.value_columns] or groups
     groups = [g for g in groups if not _is_summary(g[0])] or groups
     groups.sort(key=_size, reverse=True)
-    dated = [g for g in groups if g[0].layout.date_column() is not None]
+    dated = [g for g in groups if g[0].layout.date_column is not None]
     rivals = [g for g in groups if g in dated and 2 * _size(g) >= _size(dated[0])]
     if groups[0] not in rivals:
         rivals.insert(0, groups[0])
@@ -140,7 +140,7 @@ def _size(group: list[_Sheet]) -> int:
 def _fill_down(db: Session, sheet: _Sheet, merges: list[Merge]) -> None:
     """A merged label holds for each of its rows. A merged amount is one amount, and counts once."""
     layout = sheet.layout
-    values, last = layout.value_columns(), layout.header_row + sheet.rows
+    values, last = layout.value_columns, layout.header_row + sheet.rows
     spans: dict[int, list[int]] = defaultdict(list)
     for column, top, bottom in merges:
         if layout.header_row < top < min(bottom, last):

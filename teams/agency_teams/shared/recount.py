@@ -6,14 +6,17 @@ cleaning rules. A few scans group the rows into cells, and each fact is a query 
 
 from __future__ import annotations
 
+import json
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agency_kit.facts import REAL_DAYS, Condition, Dates, Fact, FactSheet, Span
+from agency_kit.facts import REAL_DAYS, Condition, Dataset, Dates, Fact, FactSheet, Span
 from agency_kit.tables import (
     RawTable,
     Rules,
@@ -24,6 +27,7 @@ from agency_kit.tables import (
     literal,
     one_row,
     session,
+    typed_once,
 )
 from agency_teams.shared.screening import Screening
 
@@ -65,9 +69,9 @@ class _Tally:
 def recount(sheet: FactSheet, collected: RawTable, rules: Rules) -> dict[str, str | None]:
     import duckdb
 
-    with session() as db:
+    with tempfile.TemporaryDirectory(prefix="agency-audit-") as folder, session() as db:
         try:
-            counter = _Recount(db, sheet, collected, rules)
+            counter = _Recount(db, sheet, collected, rules, Path(folder))
             values = {name: counter.value(f) for name, f in sheet.facts.items() if not f.attachment}
         except (
             duckdb.ProgrammingError,
@@ -86,21 +90,30 @@ def recount(sheet: FactSheet, collected: RawTable, rules: Rules) -> dict[str, st
 
 class _Recount:
     def __init__(
-        self, db: DuckDBPyConnection, sheet: FactSheet, collected: RawTable, rules: Rules
+        self,
+        db: DuckDBPyConnection,
+        sheet: FactSheet,
+        collected: RawTable,
+        rules: Rules,
+        folder: Path,
     ) -> None:
         self.db, self.sheet, self.dataset = db, sheet, sheet.dataset
-        self.collected, self.rules = collected, rules
-        self.typed = clean_sql(rules.model_copy(update={"drop_duplicates": False}), collected.table)
+        # Finding duplicates reads every column.
+        used = None if rules.drop_duplicates else _dates_and_measures(self.dataset)
+        rules, table = typed_once(db, rules, collected.table, folder / "typed.parquet", used)
+        self.collected, self.rules, self.rows = collected, rules, clean_sql(rules, table)
+        self.typed = clean_sql(rules.model_copy(update={"drop_duplicates": False}), table)
         self.measures = list(self.dataset.measures)
         self.facts = [f for f in sheet.facts.values() if f.kind in _FROM_CELLS and not f.attachment]
         self.tallies: dict[tuple[_Selection, Span | None], _Tally] = {}
-        self._scan("cells", clean_sql(rules, collected.table), duplicates=False)
+        self._scan("cells", self.rows, duplicates=False)
         if repeated := [fact for fact in self.facts if fact.rows == "duplicate"]:
-            rows = duplicates_sql(rules, collected.table)
-            if not any(fact.sign for fact in repeated) and all_differ(db, rules, collected.table):
+            rows = duplicates_sql(rules, table)
+            if not any(fact.sign for fact in repeated) and all_differ(db, rules, table):
                 rows = f"SELECT * FROM ({rows}) LIMIT 0"
             self._scan("repeats", rows, duplicates=True)
         self._tally()
+        self.quoted = set(self._find_quotes())
         self.screening = Screening(db, self.dataset)
 
     def _scan(self, table: str, rows: str, *, duplicates: bool) -> None:
@@ -206,6 +219,27 @@ class _Recount:
             for number, count, total, smallest, largest in found:
                 self.tallies[terms[number]] = _Tally(count, Decimal(total or 0), smallest, largest)
 
+    def _find_quotes(self) -> Iterator[Fact]:
+        """Those that are in the rows. One join serves all that look in the same columns."""
+        families: dict[Any, list[tuple[Fact, list[str | None]]]] = defaultdict(list)
+        for fact in self.sheet.facts.values():
+            if fact.kind == "quote" and not fact.attachment:
+                keys = [condition for condition in fact.where if _is_key(condition)]
+                others = tuple(condition for condition in fact.where if not _is_key(condition))
+                family = fact.column, tuple(key.column for key in keys), others
+                families[family].append((fact, [fact.text, *(key.values[0] for key in keys)]))
+        for (column, keyed, others), members in families.items():
+            listed = literal(json.dumps([wanted for _, wanted in members]))
+            tests = [f"contains(r.{identifier(column)}, q.wanted[1])"]
+            tests += (f"r.{identifier(k)}::TEXT = q.wanted[{i}]" for i, k in enumerate(keyed, 2))
+            found = self.db.execute(f"""
+                SELECT q.place
+                FROM unnest(from_json({listed}, '[["TEXT"]]')) WITH ORDINALITY AS q (wanted, place)
+                SEMI JOIN (FROM ({self.rows}) WHERE {_tests(self.dataset.where + others)}) r
+                  ON {" AND ".join(tests)}
+            """).fetchall()
+            yield from (members[place - 1][0] for (place,) in found)
+
     def _of(self, fact: Fact, span: Span | None, *, whole: bool = False) -> _Tally:
         where, rows = ((), "used") if whole else (fact.where, fact.rows)
         return self.tallies.get((_Selection(fact.measure, where, rows), span), _Tally())
@@ -241,11 +275,7 @@ class _Recount:
             case "accounted":
                 return self._accounted(fact.text)
             case "quote":
-                cell, rows = identifier(fact.column), clean_sql(self.rules, self.collected.table)
-                scope = _tests(self.dataset.where + fact.where)
-                test = f"contains({cell}, {literal(fact.text)}) AND {scope}"
-                found = self.db.execute(f"SELECT 1 FROM ({rows}) WHERE {test} LIMIT 1").fetchall()
-                return fact.text if found else None
+                return fact.text if fact in self.quoted else None
             case "name":
                 names = [column.name for column in self.collected.table.columns]
                 names += [rule.name for rule in self.rules.columns]
@@ -292,13 +322,13 @@ class _Recount:
 
     def _accounted(self, reason: str) -> int:
         """The rows that never reached the collected table are known only to its reader."""
-        aside, table = self.collected.accounting.set_aside, self.collected.table
+        aside = self.collected.accounting.set_aside
         if reason not in ("read", "used", "duplicate"):
             return aside.get(reason, 0)
         (kept,) = one_row(self.db, f"SELECT count(*) FROM ({self.typed})")
         used = kept
         if self.rules.drop_duplicates and reason != "read":
-            source = f"count(*) FROM ({clean_sql(self.rules, table)})"
+            source = f"count(*) FROM ({self.rows})"
             if not self.dataset.where:
                 source = "sum(n) FROM cells WHERE grouped = '()'"
             (used,) = one_row(self.db, f"SELECT {source}")
@@ -309,6 +339,17 @@ class _Recount:
 
 def _bases(fact: Fact) -> list[Span]:
     return [fact.base] if fact.base else [Span(day, day) for day in fact.peers]
+
+
+def _dates_and_measures(dataset: Dataset) -> set[str]:
+    measured = {column for measure in dataset.measures.values() for column in measure.columns}
+    return measured | {dataset.dates.column} if dataset.dates else measured
+
+
+def _is_key(condition: Condition) -> bool:
+    """Whether it asks for one exact text."""
+    exact = (condition.compare, condition.operator) == ("exact", "in")
+    return exact and len(condition.values) == 1 and None not in condition.values
 
 
 def _columns(where: tuple[Condition, ...]) -> tuple[str, ...]:

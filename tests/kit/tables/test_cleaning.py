@@ -1,11 +1,12 @@
 import json
+from collections import Counter
 from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
 
 from agency import InputError
-from agency_kit.tables import Rules, clean_sql, duplicates_sql, rows_sql
+from agency_kit.tables import Rules, clean_sql, duplicates_sql, parquet_sql, rows_sql
 
 NUMBERS = {
     "1,234.50": "1234.5",
@@ -227,3 +228,35 @@ def test_duplicates_are_found_across_stretches_and_shares(tables, monkeypatch):
     rows = [[f"A-{n}", n] for n in [*range(28), 0, 13]]
     found = tables.clean(tables.csv([["Order ID", "Amount"], *rows])).duplicates
     assert (found.rows, found.identifier) == (2, "Order ID")
+
+
+@pytest.mark.parametrize("choice", ["keep", "drop"])
+def test_rows_that_are_slow_to_read_are_stored_as_the_rules_give_them(tables, choice):
+    clean = tables.clean(
+        "Date;text;Sales\n25 Mar 2024;Oslo;1.200,50 €\n2024-03-26; OSLO;(3,00 €)\n"
+        "25.03.2024;Oslo;1200,5 €\nsoon;Rome;\n27 Mar 2024;Oslo;7 €\n",
+        duplicates=choice,
+    )
+    twice = (date(2024, 3, 25), "Oslo", Decimal("1200.5"))
+    rows = Counter({twice: 1 + (choice == "keep"), (None, "Rome", None): 1})
+    rows.update([(date(2024, 3, 26), "Oslo", -3), (date(2024, 3, 27), "Oslo", 7)])
+    for query in (
+        f"FROM {parquet_sql(clean.stored.path)}",
+        clean_sql(clean.rules, clean.raw.table),
+    ):
+        assert Counter(tables.query(query)) == rows
+    assert tables.query(f"FROM {parquet_sql(clean.repeats.path)}") == [twice]
+
+
+def test_a_table_with_a_rare_slow_cell_is_not_copied(tables):
+    days, clean = tables.column("Date", ["2024-03-25"] * 50 + ["26 Mar 2024"])
+    assert (days[-1], clean.stored) == (date(2024, 3, 26), None)
+
+
+def test_date_columns_of_one_form_keep_their_own_order_and_doubts(tables):
+    clean = tables.clean(
+        "Ordered,Shipped,Paid\n25/03/2024,03/26/2024,25/03/2024\n"
+        "01/04/2024,04/02/2024,later\n02/04/2024,04/03/2024,03/04/2024\n"
+    )
+    assert tables.query(rows_sql(clean))[-1] == (date(2024, 4, 2), *[date(2024, 4, 3)] * 2)
+    assert [(d.column, d.rows, d.examples) for d in clean.doubts] == [("Paid", 1, ["later"])]

@@ -361,3 +361,18 @@ def test_months_with_no_year_are_asked_about(tables):
 
 def test_months_beside_a_year_column_keep_their_names(tables):
     assert tables.rows("Year,Jan,Feb\n2023,1,2\n") == [(2023, "Jan", 1), (2023, "Feb", 2)]
+
+
+@pytest.mark.parametrize("before", [2, 2500])
+def test_a_json_key_that_first_appears_late_becomes_a_column(tables, before):
+    records = [{"n": n, "paid": n == 0} for n in range(before)]
+    records += [{"shop": {"city": "Oslo"}, "n": before}, {"paid": None, "n": before + 1}]
+    table = tables.read("\n".join(map(json.dumps, records))).table
+    rows = tables.query(f'SELECT n, paid, "shop.city" FROM {parquet_sql(table.path)}')
+    assert [int(n) for n, *_ in rows] == list(range(before + 2))
+    assert [row[1:] for row in (*rows[:2], *rows[-2:])] == [
+        ("true", None),
+        ("false", None),
+        (None, "Oslo"),
+        (None, None),
+    ]

@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 from agency import File
-from agency_kit.facts import Claims, Dataset, Fact, FactSheet, Measure
+from agency_kit.facts import Claims, Condition, Dataset, Fact, FactSheet, Measure
 from agency_kit.reports import Block, Document, Dossier, Section, publish
 from agency_kit.tables import clean_table, read_paths
 from agency_teams.shared import audit_report
 from agency_teams.shared.alignment import compare_markdown
 from agency_teams.shared.auditor import audit
+from agency_teams.shared.recount import recount
 from tests.teams.sales.team import days, run, write
 
 
@@ -183,3 +184,25 @@ def test_another_teams_counts_and_quotes_are_audited_without_dates(quote, approv
     section = Section(heading="Summary", blocks=[Block(text=f"{{{count}}} comments: {{{said}}}")])
     report = publish(Document(language="en", title="Feedback", sections=[section]), sheet)
     assert audit_report(report).approved == approved
+
+
+def test_each_quote_is_looked_for_only_in_the_rows_that_it_names():
+    said = [("Oslo", 'It\'s "late" again'), ("Rome", "很好"), ("Rome", "Fine")]
+    raw = read_paths([write(["City", "Comment"], said)], Path.cwd())
+    dataset = Dataset(measures={"main": Measure(columns=(), label="Comments")})
+    sheet = FactSheet(collected=raw, rules=clean_table(raw, Path.cwd()).rules, dataset=dataset)
+    right = {}
+    for text, test, found in [
+        ('\'s "late"', {"values": ("Oslo",)}, True),
+        ("late", {"values": ("Rome",)}, False),
+        ("很好", {"values": ("Rome",)}, True),
+        ("很好", {"values": ("rome",)}, False),
+        ("很好", {"values": ("rome",), "compare": "text"}, True),
+        ("Fine", {"values": ("Oslo", "Rome")}, True),
+        ("Fine", {"values": ("Rome",), "operator": "not in"}, False),
+        ("Fine", {"values": (None,)}, False),
+    ]:
+        where = (Condition(column="City", **test),)
+        fact = Fact(kind="quote", column="Comment", text=text, value=text, where=where)
+        right[sheet.add(fact)] = text if found else None
+    assert recount(sheet, raw, sheet.rules) == right
