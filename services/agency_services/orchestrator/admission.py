@@ -223,6 +223,11 @@ async def check_files(started: RunStarted, workspace: Workspace) -> None:
 def _check_safety(request: StartRunRequest) -> None:
     if _PATH_SYNTAX.search(request.options.model):
         raise Refused("That is no model's name. Write PROVIDER:NAME, and a server as --model-url.")
+    if _URL_PASSWORD.search(request.options.model_url.encode()):
+        raise Refused(
+            "The model's URL holds a password, which the journal would keep. "
+            "Put the server and its key under `models.servers` in agency.yaml."
+        )
     journaled = [request.goal.encode(), request.plan.goal.text.encode()]
     journaled += [given.json or given.text.encode() for given in request.parameters]
     journaled += [value for task in request.plan.tasks for value in task.params.values()]

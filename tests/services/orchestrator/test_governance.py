@@ -268,3 +268,10 @@ async def test_a_dry_run_asks_nobody_has_no_effect_and_delivers_nothing(host):
     mesh = await host(pay, note)
     run = await mesh.run(plan=plan(pay, task(note, inputs={"amount": "pay"})), dry_run=True)
     assert (run.state, run.files, run.to_dict()["effects"]) == ("done", [], [])
+
+
+async def test_a_password_in_a_model_s_url_never_reaches_the_journal(host):
+    mesh = await host(write)
+    with pytest.raises(Refused, match="holds a password"):
+        await mesh.run(plan=plan(write), model_url="http://ann:hunter2@127.0.0.1:1/v1")
+    assert await mesh.runs() == []
