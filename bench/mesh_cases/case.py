@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-_ROUNDS = 5
+_ROUNDS = 15
 _ENOUGH_SECONDS = 1
 
 
@@ -34,7 +34,7 @@ class Case:
     lacks: str = ""
 
     async def seconds(self, size: int) -> float:
-        """The median of five rounds, or of as many as fit in a second."""
+        """The median of fifteen rounds, or of as many as fit in a second."""
         clock, times, until = Clock(), list[float](), time.monotonic() + _ENOUGH_SECONDS
         while len(times) < _ROUNDS and time.monotonic() < until:
             await self.work(clock, size)
@@ -46,6 +46,7 @@ class Case:
         if self.lacks:
             cells += [f"**not run**: {self.lacks}", "", ""]
         else:
+            await self.work(Clock(), max(1, self.usual // 10))  # loads what the work needs
             usual, large = await self.seconds(self.usual), await self.seconds(10 * self.usual)
             cells += [f"{1000 * usual:,.1f}", f"{1000 * large:,.1f}", f"{large / usual:.1f}×"]
         return f"| {' | '.join(cells)} |"
