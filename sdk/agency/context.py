@@ -193,28 +193,11 @@ class Context:
     def tool_calls(self) -> Calls:
         return Calls()
 
-    async def ask(
-        self,
-        key: str,
-        question: str,
-        options: Sequence[str] = (),
-        *,
-        nothing_happened: bool = False,
-    ) -> str:
-        """A person's answer. Without one the attempt ends; it starts from the top once answered.
+    async def ask(self, key: str, question: str, options: Sequence[str] = ()) -> str:
+        """A person's answer. Without one the attempt ends; it starts from the top once answered."""
+        return self.ask_sync(key, question, options)
 
-        An agent with effects of its own says with `nothing_happened` that it has not acted yet.
-        """
-        return self.ask_sync(key, question, options, nothing_happened=nothing_happened)
-
-    def ask_sync(
-        self,
-        key: str,
-        question: str,
-        options: Sequence[str] = (),
-        *,
-        nothing_happened: bool = False,
-    ) -> str:
+    def ask_sync(self, key: str, question: str, options: Sequence[str] = ()) -> str:
         """`ask` for agents that are not async."""
         if isinstance(options, str) or not all(isinstance(option, str) for option in options):
             raise TaskError(
@@ -230,9 +213,7 @@ class Context:
                 "An agent starts again from the top once answered, so ask first.",
                 retryable=False,
             )
-        raise Blocked(
-            Question(key=key, text=question, options=options, nothing_happened=nothing_happened)
-        )
+        raise Blocked(Question(key=key, text=question, options=options))
 
     async def reveal(self, database: Database) -> str:
         """A database URL that the user gave, with its password. Keep it out of outputs and logs."""

@@ -312,22 +312,19 @@ Global___Result: _TypeAlias = Result  # noqa: Y015
 
 @_typing.final
 class Question(_message.Message):
-    """Something that only a person can settle."""
+    """Something that only a person can settle. The agent starts over with the answer, so it must ask
+    before it has any effect.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     KEY_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
-    NOTHING_HAPPENED_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """Names the answer. If the agent has a parameter of this name, that settles it beforehand."""
     text: _builtins.str
     """The question."""
-    nothing_happened: _builtins.bool
-    """The attempt has had no effect. An agent with effects that is not idempotent must set it, or the
-    question is an error: the agent would act again when it starts over with the answer.
-    """
     @_builtins.property
     def options(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The allowed answers. With none, any text is allowed."""
@@ -338,11 +335,10 @@ class Question(_message.Message):
         key: _builtins.str = ...,
         text: _builtins.str = ...,
         options: _abc.Iterable[_builtins.str] | None = ...,
-        nothing_happened: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "nothing_happened", b"nothing_happened", "options", b"options", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "options", b"options", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

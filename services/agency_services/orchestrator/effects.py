@@ -41,7 +41,7 @@ def end_effect(turn: Turn, signal: EndEffect) -> None:
 def take_late_result(turn: Turn, task: Task, signal: Finished) -> None:
     outcome = signal.outcome
     if not isinstance(outcome, ev.Output | Error):
-        outcome = Error(nothing_happened=outcome.nothing_happened)
+        outcome = Error(nothing_happened=True)
     if not _learn(turn, task, "", signal.attempt, outcome) or task.phase is not Phase.PENDING:
         return
     if isinstance(outcome, Error):

@@ -89,29 +89,18 @@ def _finished(turn: Turn, signal: signals.Finished) -> None:
     elif isinstance(outcome, ev.Output):
         progress.take_output(turn, task, outcome, signal.misfit)
     elif isinstance(outcome, Error):
-        _fail(turn, task, outcome, signal)
+        retry_at = turn.now + progress.backoff_ms(turn.state, task, outcome)
+        failed = ev.AttemptFailed(error=outcome, meta=signal.meta, retry_at_ms=retry_at)
+        turn.emit(task, attempt_failed=failed)
+        progress.try_again(turn, task)
     else:
         _ask(turn, task, outcome, signal)
 
 
-def _fail(turn: Turn, task: Task, error: Error, signal: signals.Finished) -> None:
-    retry_at = turn.now + progress.backoff_ms(turn.state, task, error)
-    failed = ev.AttemptFailed(error=error, meta=signal.meta, retry_at_ms=retry_at)
-    turn.emit(task, attempt_failed=failed)
-    progress.try_again(turn, task)
-
-
 def _ask(turn: Turn, task: Task, question: Question, signal: signals.Finished) -> None:
     spec = task.node.spec
-    if spec.effects and question.nothing_happened:
+    if spec.effects:  # by asking, an agent says that it has not acted yet
         turn.emit(task, effect_ended=ev.EffectEnded())
-    elif spec.effects and not spec.idempotent:
-        message = (
-            f'{spec.name} has effects and asked "{question.text}". An agent starts again from the '
-            "top once answered, so ask first, and say so with nothing_happened=True."
-        )
-        _fail(turn, task, Error(code=values_pb2.ERROR_CODE_AGENT, message=message), signal)
-        return
     declared = question.key in parse_schema(spec.input_schema).fields
     turn.block(
         task,

@@ -166,31 +166,12 @@ async def test_asking_after_an_effect_is_an_error(host):
     assert "ask first" in (await (await host(late)).run(plan=plan(late))).error
 
 
-@pytest.mark.parametrize("idempotent", [False, True])
-async def test_an_agent_that_acts_and_then_asks_acts_again_only_if_that_is_safe(host, idempotent):
-    paid = []
-
-    @agent(effects=True, idempotent=idempotent)
-    async def pay(ctx: Context) -> str:
-        paid.append(ctx.idempotency_key)
-        return await ctx.ask("why", "Why?")
-
-    mesh = await host(pay)
-    run = await mesh.run(plan=plan(pay))
-    (request,) = run.waiting
-    assert (request.kind, outcomes(run)) == ("question" if idempotent else "effect", ["unknown"])
-    assert ("ask first" in request.question) != idempotent
-    await mesh.answer(run.run_id, "done")
-    run = await mesh.wait(run.run_id)
-    assert (run.state, len(paid), len(set(paid))) == ("done", 1 + idempotent, 1)
-
-
-async def test_an_agent_with_effects_may_ask_if_it_says_that_nothing_happened(host):
+async def test_an_agent_with_effects_may_ask_before_it_acts(host):
     paid = []
 
     @agent(effects=True)
     def pay(ctx: Context) -> None:
-        paid.append(ctx.ask_sync("who", "Whom?", nothing_happened=True))
+        paid.append(ctx.ask_sync("who", "Whom?"))
 
     mesh = await host(pay)
     run = await mesh.run(plan=plan(pay))

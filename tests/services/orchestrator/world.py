@@ -257,9 +257,7 @@ class World:
     def random_outcome(self, spec):
         rng = self.rng
         if (luck := rng.random()) < 0.05:
-            harmless = rng.random() < 0.5
-            asked = Question(key="k", text="Which?", options=["x", "y"], nothing_happened=harmless)
-            return asked, not harmless
+            return Question(key="k", text="Which?", options=["x", "y"]), False
         if luck < 0.25:
             harmless = rng.random() < 0.5
             error = Error(message="No.", retryable=rng.random() < 0.8, nothing_happened=harmless)
