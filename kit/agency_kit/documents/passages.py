@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from unicodedata import normalize
 
 _INVISIBLE = re.compile(
     r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff"
@@ -47,7 +48,8 @@ class Passage:
 
 def one_line(text: str) -> str:
     """Chinese has no spaces, so a line break inside it stands for nothing."""
-    lines = "\n".join(line.strip() for line in _INVISIBLE.sub("", text).splitlines())
+    visible = normalize("NFC", _INVISIBLE.sub("", text))
+    lines = "\n".join(line.strip() for line in visible.splitlines())
     return " ".join(_BREAK_IN_CHINESE.sub("", lines).split())
 
 

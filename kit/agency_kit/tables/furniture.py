@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from agency import InputError
 from agency_kit.tables.cells import plain, trimmed
 from agency_kit.tables.headings import TOTAL_WORDS, names_code, names_date, names_year
 from agency_kit.tables.layout import HEAD_ROWS, ROW_NUMBER, Layout, Part
-from agency_kit.tables.numbers import PLAIN, number_text
+from agency_kit.tables.numbers import PLAIN, UNIT, number_text
 from agency_kit.tables.sql import identifier, literal, matches, one_row, parquet_sql, write_parquet
 
 if TYPE_CHECKING:
@@ -146,13 +147,13 @@ def _refuse_second_table(db: Session, layout: Layout, rows: str, label: str) -> 
 
 
 def _has_units_row(layout: Layout) -> bool:
-    """Whether the header goes on in a second row, with words such as "USD" over the numbers."""
+    """Whether the header goes on in a second row, with a unit such as "$" over the numbers."""
     first = layout.rows[0] if layout.rows else []
     if any(character.isdigit() for cell in first for character in cell.replace("m3", "")):
         return False
-    units = [first[i].lower() for i in layout.value_columns]
-    dated = layout.date_column is not None
-    return dated and any(any(map(str.isalpha, u)) and u not in ("na", "n/a") for u in units)
+    cells = (first[i] for i in layout.value_columns if first[i].lower() not in ("na", "n/a"))
+    units = (any(map(str.isalpha, cell)) or re.search(UNIT, cell) for cell in cells)
+    return layout.date_column is not None and any(units)
 
 
 def _mark_last_rows(db: Session, layout: Layout, rows: str, count: int, cells: list[str]) -> None:

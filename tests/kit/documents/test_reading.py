@@ -102,6 +102,10 @@ def test_text_is_read_in_any_encoding(saved, encoding):
     ]
 
 
+def test_a_letter_and_its_separate_accent_become_one_character(saved):
+    assert located(saved("a.txt", "Mu\u0308ller grew."))[0][1] == "M\u00fcller grew."
+
+
 def test_a_footnote_mark_does_not_join_the_figure_before_it(saved):
     assert located(saved("a.html", "<p>It has 40<sup>2</sup> shops"))[0][1] == "It has 40[2] shops"
 

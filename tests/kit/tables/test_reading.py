@@ -46,6 +46,7 @@ FORMS = {
     "footnotes": CLEAN + "Grand Total,,1177.25\n\nExported on 2024-04-01 by the shop system\n",
     "ruled lines": CLEAN.replace("Amount\n", "Amount\n----,---,---\n   \n") + "=====\n",
     "units row": CLEAN.replace("Amount\n", "Amount\n,,USD\n"),
+    "units row of signs": CLEAN.replace("Amount\n", "Amount\n,-,€\n"),
     "repeated header": CLEAN.replace("2024-02", "Date,Region,Amount\n2024-02"),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
