@@ -18,6 +18,8 @@ from agency_kit.tables.statistics import SAMPLE_ROWS, describe
 _TYPES = {bool: "BOOLEAN", float: "DOUBLE", date: "DATE", time: "TIME"}
 _ROW_BYTES = 128 << 20
 _LINE_BYTES = 1 << 20
+# DuckDB holds 2,048 lines at a time.
+_LINE_ROWS = 32
 
 
 class _Column:
@@ -73,15 +75,12 @@ def _text(value: Any) -> str:
     return str(value)
 
 
-def _lines(columns: Sequence[Sequence[str | None]]) -> Iterator[str]:
+def _lines(columns: Sequence[Sequence[str | None]], rows: int = _LINE_ROWS) -> Iterator[str]:
     """JSON with a list for each column. A line for each row would take far longer to write."""
-    line = json.dumps({f"c{i}": cells for i, cells in enumerate(columns)})
-    if len(line) < _LINE_BYTES or (rows := len(columns[0])) == 1:
-        yield line + "\n"
-        return
-    step = max(1, rows * _LINE_BYTES // (2 * len(line)))
-    for start in range(0, rows, step):
-        yield from _lines([cells[start : start + step] for cells in columns])
+    for start in range(0, len(columns[0]), rows):
+        some = [cells[start : start + rows] for cells in columns]
+        line = json.dumps({f"c{i}": cells for i, cells in enumerate(some)})
+        yield from [line + "\n"] if len(line) < _LINE_BYTES or rows == 1 else _lines(some, 1)
 
 
 def write_table(
