@@ -77,7 +77,7 @@ CASES = [
     Case("Excel, twelve sheets", 20_000, "rows", partial(sales_files.workbook, sheets=12)),
     Case("JSON Lines", 50_000, "rows", sales_files.json_lines),
     Case("Gzipped CSV", 100_000, "rows", sales_files.gzipped),
-    Case("CSV in GBK", 50_000, "rows", sales_files.chinese, (*SALES, "-p", "encoding=gbk")),
+    Case("CSV in GBK", 50_000, "rows", sales_files.chinese),
     Case("Stacked files of 500 rows", 36, "files", sales_files.stacked),
     Case("A table of 300 columns", 2000, "rows", sales_files.wide),
     Case("A table of 2,000 rows", 100, "columns", by_columns),

@@ -87,7 +87,9 @@ def encodings_of(data: bytes) -> list[str]:
         return [found.lower()] if found else []
     # Among digits and English, a few words of another alphabet would be outvoted.
     phrases = unusual_phrases(data)
-    likely = _code_pages(b" ".join(phrases) + b"\n")
+    # So would they by a column of dates, so phrases that differ only in digits count once.
+    varied = {phrase.translate(None, b"0123456789"): phrase for phrase in phrases}
+    likely = _code_pages(b" ".join(varied.values()) + b"\n")
     # UTF-8 with some stray bytes must fail as such: a code page would garble all the rest.
     valid = sum("\ufffd" not in phrase.decode(errors="replace") for phrase in phrases)
     return ["utf-8"] if 2 * valid > len(phrases) or (valid and likely == ["cp1252"]) else likely
