@@ -99,9 +99,13 @@ def main() -> None:
             if name not in peers:
                 variant, ratio = name.removeprefix("Agency"), best / cost(shape, ours)
                 figure = f"{ours:.4g} {FIGURES[shape][1]}"
-                print(
-                    f"| `{shape}`{variant} | {figure} | {listed * (not variant)} | {ratio:.2f}× |"
-                )
+                remark = "" if variant else listed
+                if variant == ", traced":
+                    extra = cost(shape, ours) - cost(shape, medians["Agency"])
+                    remark = (
+                        f"Tracing adds {extra * (1000 if shape == 'many' else 1):.2f} ms a step"
+                    )
+                print(f"| `{shape}`{variant} | {figure} | {remark} | {ratio:.2f}× |")
         sys.stdout.flush()
 
 

@@ -12,9 +12,13 @@ PEERS = "--peers-python"
 SECTIONS = {
     "embedded": ["compare.py", "--store", "embedded", PEERS],
     "cluster": ["compare.py", "--store", "cluster", PEERS],
-    "tables": ["tables.py", PEERS],
+    "tables": ["tables.py", "--large", PEERS],
     "commands": ["commands.py"],
+    "teams": ["wide_teams.py"],
+    "mesh": ["wide_mesh.py"],
+    "console": ["console.py"],
     "scale": ["scale.py"],
+    "capacity": ["capacity.py"],
 }
 
 

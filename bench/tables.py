@@ -74,7 +74,7 @@ def main() -> None:
     cli.add_argument("--peers-python", required=True, help="a Python with pandas")
     cli.add_argument("--rows", type=int, default=10_000_000)
     cli.add_argument("--large", action="store_true", help="also ten times the rows, as Parquet")
-    cli.add_argument("--rounds", type=int, default=3)
+    cli.add_argument("--rounds", type=int, default=5)
     args = cli.parse_args()
 
     taken = defaultdict(list)
@@ -92,10 +92,13 @@ def main() -> None:
             if args.large:
                 taken["Agency, Parquet", 10 * args.rows].append(report(large, large_months))
 
-    print("| Case | Rows | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|---|")
+    print("| Case | Rows | Seconds | CPU seconds | Peak MB | Rows a second, against pandas |")
+    print("|---" * 6 + "|")
+    pandas = args.rows / statistics.median(cost[0] for cost in taken["pandas, CSV", args.rows])
     for (case, rows), costs in taken.items():
         seconds, cpu, memory = map(statistics.median, zip(*costs, strict=True))
-        print(f"| {case} | {rows:,} | {seconds:.1f} | {cpu:.1f} | {memory:.0f} |")
+        figures = f"{seconds:.1f} | {cpu:.1f} | {memory:.0f} | {rows / seconds / pandas:.2f}×"
+        print(f"| {case} | {rows:,} | {figures} |")
 
 
 if __name__ == "__main__":
