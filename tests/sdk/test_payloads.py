@@ -51,10 +51,8 @@ def test_yaml_that_would_mislead_or_explode_is_refused(text, message):
 
 
 def test_a_column_of_chinese_dates_does_not_hide_the_encoding():
-    days = [(2021 + n // 336, 1 + n // 28 % 12, 1 + n % 28) for n in range(1000)]
-    places, goods = ["华东", "华南", "华北", "西南"], ["绿茶", "咖啡豆", "矿泉水", "巧克力", "饼干"]
-    rows = (
-        f"{y}年{m}月{d}日,{places[n % 4]},{goods[n % 5]},{n}\n" for n, (y, m, d) in enumerate(days)
-    )
-    text = "日期,地区,产品,销售额\n" + "".join(rows)
+    days = [f"{2021 + n // 336}年{1 + n // 28 % 12}月{1 + n % 28}日" for n in range(300)]
+    places = ["华东", "华南", "华北", "西南"]
+    rows = (f"{day},{places[n % 4]},客户{n},{n}\n" for n, day in enumerate(days * 5))
+    text = "日期,地区,客户,销售额\n" + "".join(rows)
     assert payloads.decode_text(text.encode("gbk"), "sales.csv") == text
