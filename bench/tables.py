@@ -32,6 +32,7 @@ FROM (SELECT i, (hash(i, 1) % 900)::INT AS store, (hash(i, 2) % 4000)::INT AS it
 WRITE = "import duckdb, sys; duckdb.sql('SET enable_progress_bar = false;' + sys.argv[1])"
 MONTHS = """
 import duckdb, json, sys
+duckdb.sql("SET enable_progress_bar = false")
 rows = duckdb.read_parquet(sys.argv[1])
 months = rows.aggregate('''strftime("Date", '%Y-%m'), sum("Sale (Dollars)")::DOUBLE''')
 print(json.dumps(dict(months.fetchall())))
