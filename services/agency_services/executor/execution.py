@@ -120,6 +120,8 @@ class Execution:
         finally:
             self._ctx.close()
             self._on_exit(self, late)
+            if self.result is not None:
+                del self._ctx, self.task  # both refer back to this, and cycles keep the GC busy
 
     async def _confirm(self) -> None:
         """This process, or the attempt's sender, may have been frozen and given up for dead."""
