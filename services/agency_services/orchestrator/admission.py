@@ -1,5 +1,6 @@
 """From a client's request to everything that a run pins, or a refusal."""
 
+import asyncio
 import hashlib
 import re
 import time
@@ -69,6 +70,16 @@ class Admission:
 
     async def check(self, request: StartRunRequest, content: bytes, caller: Caller) -> Pinned:
         """`content` is the request's fingerprint."""
+        wait = self._fleet.seconds_until_whole
+        try:
+            return await self._check(request, content, caller)
+        except Refused:
+            if not (wait := max(wait, self._fleet.seconds_until_whole)):
+                raise
+        await asyncio.sleep(wait)
+        return await self._check(request, content, caller)
+
+    async def _check(self, request: StartRunRequest, content: bytes, caller: Caller) -> Pinned:
         if request.options.model_url and not caller.hosts_mesh:
             raise Refused(
                 "A running mesh does not call a model server that a client names. "

@@ -17,6 +17,7 @@ from agency_services.orchestrator.v1.events_pb2 import AttemptStarted
 _RETRY_SECONDS = 0.2
 # A replica that leaves the registry may only be changing its stream, with attempts still running.
 _DEPARTED_SECONDS = 60
+_REJOIN_SECONDS = 3  # that executors may need to find a registry that has come back
 
 
 @dataclass(slots=True, eq=False)
@@ -41,6 +42,7 @@ class Fleet:
         self._links: dict[tuple[str, str], Link] = {}
         self._catalog: Catalog | None = None
         self._by_capability: dict[str, list[Seat]] = {}
+        self._whole_from = 0.0
         self._closing: set[asyncio.Task[None]] = set()
 
     @property
@@ -53,6 +55,11 @@ class Fleet:
             present = (r for key, r in self._replicas.items() if key not in self._departed)
             self._catalog = catalog_of(spec for replica in present for spec in replica.agents)
         return self._catalog
+
+    @property
+    def seconds_until_whole(self) -> float:
+        """Just after an outage, the registry may lack executors that are alive."""
+        return max(0, self._whole_from - time.monotonic())
 
     def replicas_by_role(self) -> Counter[str]:
         taking = (r for key, r in self._replicas.items() if key not in self._departed)
@@ -80,6 +87,7 @@ class Fleet:
                 pass
             finally:
                 stream.cancel()
+            self._whole_from = time.monotonic() + _REJOIN_SECONDS
             await asyncio.sleep(_RETRY_SECONDS)
 
     def _apply(self, news: WatchReplicasResponse) -> None:

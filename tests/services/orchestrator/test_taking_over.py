@@ -1,4 +1,4 @@
-"""A run that passes from one orchestrator to another."""
+"""Runs in the moment after an orchestrator or the registry has been replaced."""
 
 import asyncio
 import sqlite3
@@ -9,7 +9,10 @@ import pytest
 import agency
 from agency import Context, agent
 from agency.errors import Outdated, Unavailable
+from agency.home import Home
 from agency.v1.task_pb2 import HeartbeatRequest, ListInputObjectsRequest
+from agency_registry.service import Registry
+from agency_services.mesh import embedded
 from agency_services.orchestrator.links import StreamLink
 from tests.plans import plan, task, until
 
@@ -65,3 +68,19 @@ async def test_a_resumed_run_goes_on_though_its_executor_is_slow_to_connect(monk
         await mesh.resume(run_id)
         run = await mesh.get(run_id, wait=True)
     assert (run.state, run.tasks[0].output) == ("done", "red")
+
+
+async def test_a_run_is_not_refused_while_executors_return_to_the_registry(host, monkeypatch):
+    watch, outages = Registry.WatchReplicas, [Unavailable("The registry is restarting.")]
+
+    def watch_after_an_outage(*call):
+        if outages:
+            raise outages.pop()
+        return watch(*call)
+
+    monkeypatch.setattr(Registry, "WatchReplicas", watch_after_an_outage)
+    mesh = await host(linger)
+    starting = asyncio.create_task(mesh.run(plan=plan(pick), params={"answer.colour": "red"}))
+    await asyncio.wait([starting], timeout=0.7)
+    async with embedded(Home(), [pick], installed=False, joins=mesh.connection.address):
+        assert (await starting).tasks[0].output == "red"
