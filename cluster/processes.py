@@ -5,26 +5,41 @@ import random
 import signal
 import socket
 import subprocess
+import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
 HOST = "127.0.0.1"
 _START_SECONDS = 90
-_given: set[int] = set()
+_BLOCK = 100
+# Below the range of outgoing connections, so that a port is still free after a restart.
+_PORTS = range(10_000, 32_000)
+
+
+def _claimed_ports() -> Iterator[int]:
+    """A process claims a block of ports by holding the first one, until it exits."""
+    with ExitStack() as claims:
+        firsts = _PORTS[::_BLOCK]
+        for first in random.SystemRandom().sample(firsts, len(firsts)):
+            with suppress(OSError):
+                claims.enter_context(socket.create_server((HOST, first)))
+                yield from range(first + 1, first + _BLOCK)
+
+
+_unused, _choosing = _claimed_ports(), threading.Lock()
 
 
 def free_port() -> int:
-    """Below the range of outgoing connections, so that it is still free after a restart."""
-    while True:
-        port = random.SystemRandom().randrange(10_000, 32_000)
-        with socket.socket() as probe, suppress(OSError):
-            probe.bind((HOST, port))
-            if port not in _given:
-                _given.add(port)
+    """No other call returns it, in this process or in another, so it may be used much later."""
+    with _choosing:
+        for port in _unused:
+            with socket.socket() as probe, suppress(OSError):
+                probe.bind((HOST, port))
                 return port
+    raise RuntimeError(f"No port from {_PORTS[0]} to {_PORTS[-1]} is free. Stop other servers.")
 
 
 def listening(port: int) -> bool:

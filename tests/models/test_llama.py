@@ -1,7 +1,6 @@
 """A real model, too small to be right: it tests the protocol."""
 
 import os
-import socket
 import subprocess
 import time
 from pathlib import Path
@@ -11,6 +10,7 @@ import pytest
 from platformdirs import user_cache_path
 
 from cluster import programs
+from cluster.processes import free_port
 from tests.services.test_tracing import agency, receiver  # noqa: F401
 
 pytestmark = [pytest.mark.llama, pytest.mark.timeout(600)]
@@ -38,8 +38,7 @@ def converted_model():
 @pytest.fixture
 def llama():
     program = programs.require("llama-server")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     options = ["--host", "127.0.0.1", "--port", str(port), "-c", "4096", "--jinja", "-t", "1"]
     with (
         Path("llama.log").open("w") as log,

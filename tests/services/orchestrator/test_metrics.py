@@ -1,5 +1,4 @@
 import asyncio
-import socket
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
@@ -8,6 +7,7 @@ import agency
 from agency import Context, Rule, agent
 from agency.home import Home
 from agency_services import mesh as wiring
+from cluster.processes import free_port
 from tests.plans import plan, task
 
 
@@ -23,8 +23,7 @@ async def hang() -> None:
 
 
 async def test_prometheus_sees_queues_outcomes_guards_blocked_runs_and_tokens(monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
     monkeypatch.setenv("AGENCY_METRICS", address)
     ready = asyncio.Event()
     up = asyncio.create_task(
