@@ -2,7 +2,10 @@
 
 import asyncio
 import logging
+from itertools import islice
 from typing import Any
+
+from cachetools import LRUCache
 
 from agency import tracing
 from agency.runs import Request
@@ -24,6 +27,7 @@ class Alerts:
         self._webhook, self._background = webhook, background
         self._usual: dict[str, tuple[int, float]] = {}  # by agent: samples and mean seconds
         self._posting, self._waiting = asyncio.Semaphore(_POSTS_AT_ONCE), 0
+        self._told: LRUCache[tuple[str, int, int], bool] = LRUCache(_MOST_WAITING)
 
     def took(self, agent: str, seconds: float) -> None:
         samples, mean = self._usual.get(agent, (0, 0.0))
@@ -47,11 +51,19 @@ class Alerts:
             error = state.ended.error
             self._send(run, "failed", error.message, guard=error.guard or None)
         elif state.status == run_pb2.RUN_STATE_BLOCKED and self._webhook:
-            tasks = list(state.waiting.values())[:_MOST_REQUESTS]
-            waiting = [Request(task.request.request).to_dict() for task in tasks if task.request]
-            for request in waiting:
-                request.pop("content", None)
-            self._send(run, "blocked", waiting[0]["question"], waiting=waiting)
+            self._blocked(run)
+
+    def _blocked(self, run: LiveRun) -> None:
+        """Settling some of a run's requests is no news about the rest."""
+        news = run.id, run.state.started.facts.now_ms, run.state.opened_requests
+        if news in self._told:
+            return
+        self._told[news] = True
+        tasks = islice(run.state.waiting.values(), _MOST_REQUESTS)
+        waiting = [Request(task.request.request).to_dict() for task in tasks if task.request]
+        for request in waiting:
+            request.pop("content", None)
+        self._send(run, "blocked", waiting[0]["question"], waiting=waiting)
 
     def _send(self, run: LiveRun, event: str, message: str, **details: Any) -> None:
         started = run.state.started

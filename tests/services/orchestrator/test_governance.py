@@ -119,6 +119,17 @@ async def test_the_webhook_hears_of_blocked_and_failed_runs_without_their_conten
     assert "private" not in json.dumps(blocked)
 
 
+async def test_the_webhook_hears_once_of_requests_that_are_settled_one_by_one(webhook, host):
+    mesh = await host(write)
+    run = await mesh.run(plan=plan(*(task(write, name, approval=True) for name in "abc")))
+    assert len((await webhook.get())["waiting"]) == 3
+    for request in run.waiting[:2]:
+        await mesh.approve(run.run_id, request.request_id)
+        await mesh.get(run.run_id, wait=True)
+    await mesh.reject(run.run_id)
+    assert (await webhook.get())["event"] == "failed"
+
+
 async def test_a_task_far_past_its_usual_time_is_reported_as_stuck(webhook, host, monkeypatch):
     monkeypatch.setattr(alerts, "_STUCK_SECONDS", 0.2)
 
