@@ -26,8 +26,8 @@ async def go_on(run_id: str, agents: list[str] | None, out: str | None, step: St
     launch.enter()
     async with connect(agents=launch.agents) as mesh:
         await _report_changed_agents(mesh, run)
-        await step(mesh, run.run_id)
-        return await follow(mesh, await mesh.get(run.run_id), folder)
+        run = await step(mesh, run.run_id)
+        return await follow(mesh, run if run.tasks else await mesh.get(run.run_id), folder)
 
 
 def relaunch(run: Run, agents: list[str] | None, out: str | None) -> Launch:
