@@ -35,7 +35,7 @@ from agency_services.orchestrator.planning import (
     plan_key,
 )
 from agency_services.orchestrator.prompts import Prompts
-from agency_services.orchestrator.recent import RecentPlans
+from agency_services.orchestrator.recent import recent_plans
 from agency_services.orchestrator.records import Records
 from agency_services.orchestrator.runs import now_ms
 from agency_services.orchestrator.state import RunState
@@ -65,31 +65,31 @@ class Admission:
     def __init__(self, wiring: Wiring, fleet: Fleet, journal: Journal) -> None:
         self._wiring, self._fleet, self._journal = wiring, fleet, journal
         self._plans, self.prompts = Records(journal, PLANS), Prompts(journal)
-        self._remembered = RecentPlans[tuple[bytes, int], Pinned]()
+        self._remembered = recent_plans(_measure)
         self._incarnation = "", 0.0
 
     async def check(self, request: StartRunRequest, content: bytes, caller: Caller) -> Pinned:
         """`content` is the request's fingerprint."""
-        wait = self._fleet.seconds_until_whole
-        try:
-            return await self._check(request, content, caller)
-        except Refused:
-            if not (wait := max(wait, self._fleet.seconds_until_whole)):
-                raise
-        await asyncio.sleep(wait)
-        return await self._check(request, content, caller)
-
-    async def _check(self, request: StartRunRequest, content: bytes, caller: Caller) -> Pinned:
         if request.options.model_url and not caller.hosts_mesh:
             raise Refused(
                 "A running mesh does not call a model server that a client names. "
                 "Set it under `models` in that mesh's agency.yaml, and choose it with --model."
             )
-        key = content, self._fleet.revision
-        if pinned := self._remembered.get(key):
+        if pinned := self._remembered.get((content, self._fleet.revision)):
             return pinned
         _check_limits(request)
         _check_safety(request)
+        wait = self._fleet.seconds_until_whole
+        try:
+            return await self._pin(request, content, caller)
+        except Refused:
+            if not (wait := max(wait, self._fleet.seconds_until_whole)):
+                raise
+        await asyncio.sleep(wait)
+        return await self._pin(request, content, caller)
+
+    async def _pin(self, request: StartRunRequest, content: bytes, caller: Caller) -> Pinned:
+        key = content, self._fleet.revision
         if not request.HasField("plan"):
             return await self._plan(request, caller.name)
         plan, given = request.plan, (request.inputs, request.parameters)
@@ -99,7 +99,7 @@ class Admission:
             pinned = pin_plan(plan, self._fleet.catalog, *given)
         except Refused:  # an agent may have registered a moment ago
             return pin_plan(plan, await live_catalog(self._wiring), *given)
-        self._remembered.add(key, pinned, pinned.program, len(plan.tasks))
+        self._remembered[key] = pinned
         return pinned
 
     async def _plan(self, request: StartRunRequest, submitter: str) -> Pinned:
@@ -182,6 +182,10 @@ class Admission:
         if (now := time.monotonic()) > self._incarnation[1]:
             self._incarnation = await self._journal.incarnation(), now + 5
         return self._incarnation[0]
+
+
+def _measure(pinned: Pinned) -> tuple[int, int]:
+    return len(pinned.program), len(pinned.checked.plan.tasks)
 
 
 def _facts(request: StartRunRequest, goal: Goal, submitter: str) -> RunFacts:

@@ -9,7 +9,7 @@ from agency.checker import review_inputs
 from agency.schemas import ANY, Schema, parse_schema
 from agency.v1.plan_pb2 import PlanTask
 from agency.v1.spec_pb2 import AgentSpec
-from agency_services.orchestrator.recent import RecentPlans
+from agency_services.orchestrator.recent import recent_plans
 from agency_services.orchestrator.v1.events_pb2 import Program
 
 Path = tuple[str, ...]
@@ -86,13 +86,16 @@ class Graph:
         return found
 
 
-compiled = RecentPlans[bytes, Graph]()
+def _measure(graph: Graph) -> tuple[int, int]:
+    return graph.program.ByteSize(), len(graph.nodes)
+
+
+compiled = recent_plans(_measure)
 
 
 def compile_graph(serialized: bytes) -> Graph:
     if (graph := compiled.get(serialized)) is None:
-        graph = _compile(serialized)
-        compiled.add(serialized, graph, serialized, len(graph.nodes))
+        graph = compiled[serialized] = _compile(serialized)
     return graph
 
 

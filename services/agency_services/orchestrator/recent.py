@@ -1,37 +1,27 @@
-"""What was made of recent plans, bounded by their size as well as their number."""
+"""What was made of recent plans and runs, bounded by size as well as by number."""
 
-from typing import Generic, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
+
+from cachetools import LRUCache
 
 from agency import limits
 
-K = TypeVar("K")
 V = TypeVar("V")
 
-_MOST_PLANS = 128
-_MOST_BYTES = 32 * limits.MB
 _TASK_BYTES = 2 * limits.KB  # what a task takes in memory, about
 
 
-class RecentPlans(Generic[K, V]):
-    """The oldest go first, and the newest always stays."""
+def recent(most: int, total: int, size: Callable[[V], int]) -> LRUCache[object, V]:
+    """At most `most` values whose sizes add up to `total`, or else one larger value alone."""
+    return LRUCache(total, lambda value: min(max(size(value), total // most), total))
 
-    def __init__(self) -> None:
-        self._entries: dict[K, tuple[V, int]] = {}
-        self._bytes = 0
 
-    def get(self, key: K) -> V | None:
-        entry = self._entries.get(key)
-        return entry[0] if entry else None
+def recent_plans(measure: Callable[[V], tuple[int, int]]) -> LRUCache[object, V]:
+    """`measure` gives the bytes of a value's program, and its number of tasks."""
 
-    def add(self, key: K, value: V, program: bytes, tasks: int) -> None:
-        entries = self._entries
-        if key in entries:
-            return
-        size = len(program) + tasks * _TASK_BYTES
-        self._bytes += size
-        while entries and (len(entries) >= _MOST_PLANS or self._bytes > _MOST_BYTES):
-            self._bytes -= entries.pop(next(iter(entries)))[1]
-        entries[key] = value, size
+    def size(value: V) -> int:
+        program_bytes, tasks = measure(value)
+        return program_bytes + tasks * _TASK_BYTES
 
-    def clear(self) -> None:
-        self._entries, self._bytes = {}, 0
+    return recent(128, 32 * limits.MB, size)

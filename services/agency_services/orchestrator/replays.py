@@ -5,18 +5,23 @@ from collections.abc import Iterator
 
 from agency_services.orchestrator.folds import apply, replay
 from agency_services.orchestrator.journal import Journal, RunRow
+from agency_services.orchestrator.recent import recent
 from agency_services.orchestrator.state import RunState
 from agency_services.orchestrator.v1.events_pb2 import Event, EventBatch
 
 _MOST_RUNS = 8
-_MOST_TASKS = 20_000  # in all but the newest
+_MOST_TASKS = 20_000
+
+
+def _task_count(state: RunState) -> int:
+    return len(state.tasks)
 
 
 class Replays:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._kept: dict[str, RunState] = {}
-        self._unused: set[str] = set()
+        self._kept = recent(_MOST_RUNS, _MOST_TASKS, _task_count)
+        self._unused: set[object] = set()
 
     async def events(self, run_id: str, cursor: int = 0) -> Iterator[Event]:
         batches = await self._journal.read(run_id, cursor)
@@ -53,13 +58,10 @@ class Replays:
         """All of the state must be committed."""
         run_id = state.started.run_id
         self._unused.discard(run_id)
-        self._kept.pop(run_id, None)
-        tasks = sum(len(kept.tasks) for kept in self._kept.values())
-        while len(self._kept) >= _MOST_RUNS or tasks > _MOST_TASKS:
-            tasks -= len(self._kept.pop(next(iter(self._kept))).tasks)
         self._kept[run_id] = state
 
     def tidy(self) -> None:
         """Forget those that nobody has used since the last call."""
-        self._kept = {key: state for key, state in self._kept.items() if key not in self._unused}
+        for run_id in self._unused:
+            self._kept.pop(run_id, None)
         self._unused = set(self._kept)

@@ -1,10 +1,10 @@
-from agency_services.orchestrator.recent import RecentPlans
+from agency_services.orchestrator.recent import recent_plans
 
 
 def kept(*task_counts):
-    plans = RecentPlans()
+    plans = recent_plans(lambda tasks: (7, tasks))
     for key, tasks in enumerate(task_counts):
-        plans.add(key, tasks, b"program", tasks)
+        plans[key] = tasks
     return [tasks for key in range(len(task_counts)) if (tasks := plans.get(key))]
 
 

@@ -8,11 +8,12 @@ import pytest
 
 import agency
 from agency import Context, agent
-from agency.errors import Outdated, Unavailable
+from agency.errors import Outdated, Refused, Unavailable
 from agency.home import Home
 from agency.v1.task_pb2 import HeartbeatRequest, ListInputObjectsRequest
 from agency_registry.service import Registry
 from agency_services.mesh import embedded
+from agency_services.orchestrator.fleet import Fleet
 from agency_services.orchestrator.links import StreamLink
 from tests.plans import plan, task, until
 
@@ -84,3 +85,10 @@ async def test_a_run_is_not_refused_while_executors_return_to_the_registry(host,
     await asyncio.wait([starting], timeout=0.7)
     async with embedded(Home(), [pick], installed=False, joins=mesh.connection.address):
         assert (await starting).tasks[0].output == "red"
+
+
+async def test_a_refusal_that_no_executor_could_lift_does_not_wait_for_them(host, monkeypatch):
+    monkeypatch.setattr(Fleet, "seconds_until_whole", 3600)
+    mesh = await host(pick)
+    with pytest.raises(Refused, match="past the limit"):
+        await mesh.run("sales " * 100_000)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from cachetools import TTLCache
 from mcp import types
 
 from agency_services.gateway.mcp.results import result
@@ -11,7 +12,7 @@ PAGE_CHARS = 20_000
 _MOST_KEPT = 4
 _KEPT_SECONDS = 60
 
-_half_read: dict[tuple[str, bytes], tuple[str, asyncio.TimerHandle]] = {}
+_half_read: TTLCache[tuple[str, bytes], str] = TTLCache(_MOST_KEPT, _KEPT_SECONDS)
 
 
 async def page(
@@ -19,19 +20,9 @@ async def page(
 ) -> types.CallToolResult:
     """`content` must identify the text among the submitter's, and the caller must have access."""
     key, end = (submitter, content), offset + PAGE_CHARS
-    text = _take(key) or await load()
+    text = _half_read.pop(key, "") or await load()
     if more := end < len(text):
-        _take(key)  # another call may have kept it meanwhile
-        _half_read[key] = text, asyncio.get_running_loop().call_later(_KEPT_SECONDS, _take, key)
-        if len(_half_read) > _MOST_KEPT:
-            _take(next(iter(_half_read)))
+        _half_read[key] = text
+        asyncio.get_running_loop().call_later(_KEPT_SECONDS + 1, _half_read.expire)
     shown = {"text": text[offset:end], "characters": len(text)}
     return result(shown | {"next_offset": end if more else None})
-
-
-def _take(key: tuple[str, bytes]) -> str:
-    if key not in _half_read:
-        return ""
-    text, expiry = _half_read.pop(key)
-    expiry.cancel()
-    return text
