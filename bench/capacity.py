@@ -3,7 +3,6 @@
 import asyncio
 import re
 import sys
-import time
 from collections import Counter
 from collections.abc import Awaitable
 from pathlib import Path
@@ -49,7 +48,7 @@ async def counters(cluster: Cluster) -> dict[str, float]:
     metrics = httpx.get(f"{cluster['etcd'].status_url}/metrics", trust_env=False).text
     for name, metric in ETCD.items():
         found[name] = sum(map(float, re.findall(rf"^{metric}\S* (\S+)$", metrics, re.M)))
-    return found | {"seconds": time.perf_counter()}
+    return found
 
 
 async def cost(cluster: Cluster, work: Awaitable[object], units: float) -> Counter[str]:

@@ -13,14 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tables import timed
+from tables import rows_of, timed
 
 GOAL = "Analyse this customer feedback and tell me what to fix first"
-
-
-def read(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8", newline="") as rows:
-        return list(csv.DictReader(rows))
 
 
 def run(texts: list[str], *inputs: str) -> tuple[list[dict[str, str]], str]:
@@ -31,13 +26,13 @@ def run(texts: list[str], *inputs: str) -> tuple[list[dict[str, str]], str]:
         given = [part for source in ("comments.csv", *inputs) for part in ("-i", source)]
         command = [Path(sys.executable).with_name("agency"), "run", GOAL, *given, "--out", "out"]
         seconds, _, memory, _ = timed(command, Path(name))
-        items = read(Path(name, "out/items.csv"))
+        items = rows_of(Path(name, "out/items.csv"))
     assert len(items) == len(texts)
     return items, f"{seconds:.1f} | {memory:.0f}"
 
 
 def score(title: str, folder: Path, label: str, column: str, *inputs: str) -> None:
-    rows = read(folder / "comments.csv")
+    rows = rows_of(folder / "comments.csv")
     given = [f"{Path(name).stem}={folder / name}" for name in inputs]
     items, cost = run([row["text"] for row in rows], *given)
     held_out = np.random.default_rng(0).permutation(len(rows))[len(rows) // 2 :]
@@ -62,7 +57,7 @@ def main() -> None:
     score("Sentiment", phones, "sentiment", "sentiment")
     if args.large:
         # All different, since a repeated comment costs almost nothing.
-        texts = [row["text"] for row in read(banking / "comments.csv")]
+        texts = [row["text"] for row in rows_of(banking / "comments.csv")]
         many = random.Random(0).choices(texts, k=args.large)
         numbered = [f"{text} (case {number})" for number, text in enumerate(many)]
         _, cost = run(numbered, f"modules={banking / 'modules.txt'}")

@@ -39,6 +39,11 @@ print(json.dumps(dict(months.fetchall())))
 """
 
 
+def rows_of(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8-sig", newline="") as rows:
+        return list(csv.DictReader(rows))
+
+
 def timed(command: list[object], folder: Path) -> tuple[float, float, float, str]:
     """Seconds, CPU seconds, peak memory in MB, and standard output."""
     env = os.environ | {"AGENCY_HOME": str(folder / "home")}
@@ -64,8 +69,8 @@ def report(file: Path, months: str) -> list[float]:
     agency = Path(sys.executable).with_name("agency")
     with tempfile.TemporaryDirectory() as folder:
         *cost, _ = timed([agency, "run", GOAL, "-i", file, "--out", "out"], Path(folder))
-        with Path(folder, "out/monthly.csv").open(encoding="utf-8-sig") as monthly:
-            ours = {row["month"]: float(row["total"]) for row in csv.DictReader(monthly)}
+        monthly = rows_of(Path(folder, "out/monthly.csv"))
+        ours = {row["month"]: float(row["total"]) for row in monthly}
     assert ours == {month: round(total, 2) for month, total in json.loads(months).items()}
     return cost
 

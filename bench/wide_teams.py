@@ -1,7 +1,6 @@
 """Times each team's whole command on an input of a usual size, and on one ten times that."""
 
 import argparse
-import csv
 import json
 import re
 import sys
@@ -17,18 +16,13 @@ from typing import Any
 
 import sales_files
 import team_files
-from tables import timed
+from tables import rows_of, timed
 
 AGENCY = Path(sys.executable).with_name("agency")
 SALES = ("Find unusual month-on-month swings in revenue and write a report with charts",)
 FEEDBACK = ("Analyse this customer feedback and tell me what to fix first",)
 ORDERS = ("See whether orders dropped yesterday; if so write up the causes and remedies",)
 RESEARCH = ("Cross-check these sources",)
-
-
-def rows_of(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8-sig", newline="") as rows:
-        return list(csv.DictReader(rows))
 
 
 def monthly_totals(out: Path, run: dict[str, Any]) -> sales_files.Totals:
