@@ -74,13 +74,19 @@ class Classifier:
         """`named` says which classes each comment mentions by name."""
         points = unit(vectors - self._centre)
         scores = self._corrected(points, self._kernel(points) @ self._weights)
+        alike = vectors @ self._lessons.vectors.T
+        others = self._lessons.labels == self._lessons.classes - 1
+        likeness = alike[:, ~others].max(axis=1, initial=0)
         # The best of some modules is still wrong for a comment that is unlike them all.
-        known = self._lessons.vectors[self._lessons.labels < self._lessons.classes - 1]
-        likeness = (vectors @ known.T).max(axis=1, initial=0)
         stranger = scores[:, :-1].max(axis=1, initial=0) + 2 * (_LEAST_LIKENESS - likeness)
         scores[:, -1] = np.maximum(scores[:, -1], stranger)
         scores[:, -1] -= _NAMED_IS_NOT_OTHER * named.any(axis=1)
-        return scores + _NAMED * named
+        scores += _NAMED * named
+        # Similar comments draw each other into `other`, so only the lessons say how far it leads.
+        lead = alike[:, others].max(axis=1, initial=_LEAST_LIKENESS) - likeness
+        most = scores[:, :-1].max(axis=1, initial=0) + np.maximum(lead, 1e-3)
+        scores[:, -1] = np.minimum(scores[:, -1], most)
+        return scores
 
 
 def held_out_scores(lessons: Lessons, named: NDArray[np.bool_], comments: Vectors) -> Vectors:

@@ -59,7 +59,7 @@ def extract_feedback(comments: CollectedComments, ctx: Context) -> FeedbackItems
     embedder = load_embedder(different, comments.modules, folders=folders, progress=ctx.progress)
     vectors = embedder.encode(
         list(map(same_text, different)),
-        lambda done: ctx.progress(f"Read {done:,} comments", done / len(different)),
+        lambda done: ctx.progress(f"Comments read: {done:,}", done / len(different)),
     )
     tones, floor = embed_tones(embedder), ctx.spec.min_confidence
     # The matrices are small, and threads that spin over them are many times slower under load.

@@ -44,6 +44,27 @@ def test_a_comment_that_fits_no_module_is_other():
     assert run(comments_file(texts), modules=MODULES).column("module")[-1] == "other"
 
 
+def test_many_comments_alike_do_not_make_each_other_surely_other():
+    subjects = {
+        "The wifi kept dropping": "wifi",
+        "The internet was too slow for a video call": "wifi",
+        "The bathroom was dirty": "cleanliness",
+        "We found stains on the sheets": "cleanliness",
+        "Breakfast was cold": "breakfast",
+    }
+    wanted = {
+        f"{subject} {when}. Booking {number}.": module
+        for subject, module in subjects.items()
+        for when in ("on Monday", "all weekend", "again", "during my stay")
+        for number in range(5)
+    }
+    rows = run(comments_file([*wanted, "Terrible!"]), modules="wifi, cleanliness, breakfast").rows()
+    sure = {row["text"]: row["module"] for row in rows if row["needs_review"] == "false"}
+    assert sure.pop("Terrible!") == "other"
+    assert {text for text, module in wanted.items() if module in text.lower()} <= sure.keys()
+    assert sure.items() <= wanted.items()
+
+
 def test_a_label_column_and_the_order_of_rows_change_nothing():
     texts = [text for text, _, _ in labelled("en")]
     plain = run(comments_file(texts), modules=MODULES)
