@@ -18,7 +18,7 @@ _ROUNDS = 3
 _SHRINKAGE = 2.0
 _FIRST_GUESS_WEIGHT = 0.5
 _TEMPERATURE = 0.075
-_LEAST_LIKENESS = 0.25
+_LEAST_LIKENESS, _CHANCE_LIKENESS = 0.25, 0.15
 _NAMED, _NAMED_IS_NOT_OTHER = 0.05, 0.4
 _FOLDS = 5
 
@@ -83,7 +83,7 @@ class Classifier:
         scores[:, -1] -= _NAMED_IS_NOT_OTHER * named.any(axis=1)
         scores += _NAMED * named
         # Similar comments draw each other into `other`, so only the lessons say how far it leads.
-        lead = alike[:, others].max(axis=1, initial=_LEAST_LIKENESS) - likeness
+        lead = alike[:, others].max(axis=1, initial=_CHANCE_LIKENESS) - likeness
         most = scores[:, :-1].max(axis=1, initial=0) + np.maximum(lead, 1e-3)
         scores[:, -1] = np.minimum(scores[:, -1], most)
         return scores
