@@ -24,7 +24,7 @@ from agency_cli.probes import Probe
 _PATIENCE = 10  # seconds for one probe
 _LEAST_FREE = 200 * limits.MB
 _DISTRIBUTION = "agency-mesh"
-_EXTRAS = ("models", "databases", "documents", "feedback", "cluster")
+_EXTRAS = ("models", "databases", "documents", "feedback", "gateway", "cluster")
 
 
 @dataclass(frozen=True)

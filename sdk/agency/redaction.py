@@ -5,7 +5,8 @@ import re
 from functools import lru_cache
 from urllib.parse import unquote
 
-_URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)([^\s/]*)@")
+_PLACEHOLDER = "://USER:PASSWORD@HOST:"  # as advice spells a URL
+_URL_PASSWORD = re.compile(rf"(?!{_PLACEHOLDER})(://[^\s:/@]*:)([^\s/]*)@")
 _OWN_TOKENS = r"agency_[0-9a-f]{48}|attempt/[0-9a-f/]{40,}"
 _SECRET_NAME = re.compile(r"(?i)(?:^|_)(?:TOKEN|SECRET|PASSWORD|PASSWD|PGPASSWORD|APIKEY|KEY)$")
 _LEAST = 8  # a shorter one is too likely to stand in other text
