@@ -18,7 +18,7 @@ _DAY = r"(\d\d?)(?:st|nd|rd|th|er|\.)?"
 _YEAR = r"(\d{4}|\d\d)"
 _CENTURY = r"((?:19|20)\d\d)"
 
-# Each form's pattern, and what its groups are: year, month, day, or the month's Name.
+# Each form's pattern, and what its groups are: year, quarter, month, day, or the month's Name.
 _WRITTEN = {
     "year first": (rf"(\d{{4}}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?) ?[日号일.]?{_TIME}", "ymd"),
     "numeric": (rf"{_WEEKDAY}(\d\d?)[-/.] ?(\d\d?)[-/.] ?{_YEAR}{_TIME}", ""),
@@ -33,6 +33,8 @@ _WRITTEN = {
     "year, name": (rf"{_CENTURY}[-/ 年]*{_WORD}", "yN"),
     "year, month": (rf"{_CENTURY} ?[-/年M] ?(\d\d?) ?(?:月份?)?", "ym"),
     "month, year": (rf"(\d\d?)[-/]{_CENTURY}", "my"),
+    "year, quarter": (rf"{_CENTURY}(?:[-/ 年]*[Qq]|年第?)([1-4一二三四])(?:季度?)?", "yq"),
+    "quarter, year": (rf"[Qq]([1-4])[-/ ]*{_CENTURY}", "qy"),
 }
 # These could as well be amounts, so they count only in a column that is named as a date.
 _NUMERIC = {
@@ -52,6 +54,7 @@ _PATTERNS = {name: form[0] for name, form in (_WRITTEN | _NUMERIC | _COUNTED).it
 _ORDERS: dict[DateOrder, str] = {"day-first": "dmy", "month-first": "mdy", "year-first": "ymd"}
 
 ORDERS = tuple(_ORDERS)
+QUARTERS = {name for name, (_, parts) in _WRITTEN.items() if "q" in parts}
 QUICK_FORMS = {"iso": "try_cast({} AS TIMESTAMP)"} | {
     day + clock: f"try_strptime({{}}, '{day}{clock}')"
     for day in ("%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%Y年%m月%d日")
@@ -110,6 +113,9 @@ def _day(text: str, pattern: str, parts: str, months: Mapping[str, str]) -> str:
     century = f"CASE WHEN length({year}) > 2 THEN '' WHEN {year} < '69' THEN '20' ELSE '19' END"
     if "N" in parts:
         month = looked_up(_part(text, pattern, parts, "N"), months) if months else "NULL"
+    elif "q" in parts:
+        quarter = f"translate({_part(text, pattern, parts, 'q')}, '一二三四', '1234')"
+        month = f"(try_cast({quarter} AS INTEGER) * 3 - 2)"
     else:
         month = _part(text, pattern, parts, "m")
     day = _part(text, pattern, parts, "d") if "d" in parts else "'1'"

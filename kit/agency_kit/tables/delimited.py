@@ -7,6 +7,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -173,7 +174,7 @@ def _read_head(path: Path, name: str) -> tuple[str, Layout, int]:
         raise no_header(name)
     header, lines = head[layout.header_row]
     rows = [(row + [""] * len(header))[: len(header)] for row in (layout.header, *layout.rows)]
-    return delimiter, Layout(layout.header_row, rows[0], layout.titles, rows[1:]), lines
+    return delimiter, replace(layout, header=rows[0], rows=rows[1:]), lines
 
 
 def _body(text: Iterable[str], delimiter: str, layout: Layout, name: str) -> Iterator[list[str]]:

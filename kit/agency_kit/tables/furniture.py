@@ -20,6 +20,7 @@ _TOTAL = rf"(?i)[\s*]*({TOTAL_WORDS})[\s*:：]*"
 _SOME_TOTAL = (
     rf"(?i)[\s*]*({TOTAL_WORDS})[\s:：(（].*|.*(\s({TOTAL_WORDS})|[合总小]计|汇总)[\s:：]*"
 )
+_STARS = r"\s*\*+\s*"  # SAP marks each level of totals with one more
 _ANY_TOTAL = rf"(?i).*({TOTAL_WORDS}).*"
 _PLAIN_VALUE = r"[^A-Za-z]*\d"
 _LAST_ROWS = 20
@@ -122,6 +123,7 @@ def _labelled(db: Session, layout: Layout, rows: str, count: int, cells: list[st
             WHEN {total_date} THEN 'total'
             WHEN {any_label(_TOTAL)} THEN if({undated}, 'total', 'total?')
             WHEN {any_label(_SOME_TOTAL)} THEN if({undated}, 'undated?', 'subtotal?')
+            WHEN {undated} AND {any_label(_STARS)} THEN 'undated?'
             WHEN {undated} AND NOT regexp_matches({joined}, '[0-9]') THEN 'heading?'
             END AS reason FROM suspects)
         FROM judged WHERE reason IS NOT NULL"""
@@ -163,7 +165,7 @@ def _mark_last_rows(db: Session, layout: Layout, rows: str, count: int, cells: l
         WHERE {ROW_NUMBER} >= {count - _LAST_ROWS} ORDER BY 1 DESC""").fetchall()
     marked = f"SELECT row, reason FROM furniture WHERE row >= {count - _LAST_ROWS}"
     reasons = dict(db.execute(marked).fetchall())
-    values, dated = set(layout.value_columns), layout.date_column
+    dated = layout.date_column
     for number, *texts in last:
         filled = {i: text for i, text in enumerate(texts) if text and text.strip()}
         if reasons.get(number) in ("empty", "total", "repeated_header"):
@@ -173,9 +175,16 @@ def _mark_last_rows(db: Session, layout: Layout, rows: str, count: int, cells: l
             continue
         if reasons.get(number) == "total?" and dated is None and _only_total(db):
             db.execute(f"UPDATE furniture SET reason = 'total' WHERE row = {number}")
-        elif number not in reasons and filled.keys() <= values and len(filled) < len(cells):
+        elif number not in reasons and _may_be_sum(filled, layout):
             db.execute(f"INSERT INTO furniture VALUES ({number}, 'sum?')")
         return
+
+
+def _may_be_sum(filled: dict[int, str], layout: Layout) -> bool:
+    """Numbers alone, or a row without a date, whatever the language of its label."""
+    if layout.date_column is not None and not re.search(r"\d", filled.get(layout.date_column, "")):
+        return True
+    return filled.keys() <= set(layout.value_columns) and len(filled) < len(layout.header)
 
 
 def _only_total(db: Session) -> bool:

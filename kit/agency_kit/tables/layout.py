@@ -13,6 +13,7 @@ from agency_kit.tables.numbers import CURRENCY, UNIT
 HEAD_ROWS = 200
 MOST_COLUMNS = 2000
 ROW_NUMBER = "file_row_number"
+COMPACT_MONTH = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])")
 
 _VALUE = re.compile(rf"\W*({CURRENCY})?\W*\d[\d\W年月日]*([eE][-+]?\d+|{UNIT})?\W*")
 _SERIAL = re.compile(r"\d{5,}([.,]\d+)?")
@@ -34,6 +35,8 @@ class Layout:
     header: list[str]
     titles: list[str]
     rows: list[list[str]]
+    above: Sequence[str] = ()
+    """The row just over the header, which may group its columns."""
 
     def cells(self, column: int) -> list[str]:
         return [row[column] for row in self.rows if row[column]]
@@ -98,7 +101,7 @@ def find_layout(head: Sequence[Sequence[str | None]]) -> Layout | None:
     following = dict(zip(filled, list(filled.values())[1:], strict=False))
     valued = [n for n, row in filled.items() if not _all_labels(row, following.get(n))]
     # A sparse row of values, such as "Printed, 2024-03-05", may still belong to the title.
-    usual = Counter(_count(rows[n]) for n in valued).most_common(1)
+    usual = Counter(sorted((_count(rows[n]) for n in valued), reverse=True)).most_common(1)
     if width > 1 and 2 * len(valued) >= len(filled) - 3 and usual:
         full = [n for n in valued if _count(rows[n]) >= usual[0][0]]
         first = next((n for n in full if not _names_a_date(following.get(n, []))), full[0])
@@ -118,7 +121,8 @@ def find_layout(head: Sequence[Sequence[str | None]]) -> Layout | None:
         if found is None or found in valued:
             return None
     titles = [" ".join(filter(None, row)) for n, row in filled.items() if n < found]
-    return Layout(found, rows[found], titles, [row for n, row in filled.items() if n > found])
+    below = [row for n, row in filled.items() if n > found]
+    return Layout(found, rows[found], titles, below, filled.get(found - 1, ()))
 
 
 def _all_labels(row: list[str], below: list[str] | None) -> bool:
@@ -128,6 +132,9 @@ def _all_labels(row: list[str], below: list[str] | None) -> bool:
         return not values
     if 4 * len(values) < len(_values(below)):
         return True
+    # One row of 202401, 202402, 202403 is no row of amounts, though each could be one.
+    if len(values) > 2 and all(COMPACT_MONTH.fullmatch(row[i]) for i in values):
+        return not any(COMPACT_MONTH.fullmatch(below[i]) for i in values)
     periods = all(_is_period(row[i]) for i in values)
     return len(values) > 1 and periods and not any(_is_period(below[i]) for i in values)
 

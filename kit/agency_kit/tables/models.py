@@ -61,7 +61,7 @@ class Source(_Model):
     titles: list[str] = []
     """The lines above the header."""
     months_as_columns: bool = False
-    """Its month columns became rows, under the new columns `Month` and `Value`."""
+    """Its month columns became rows, under `Month` and `Value` or the measures they name."""
 
 
 class Accounting(_Model):

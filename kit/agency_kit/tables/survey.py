@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -108,8 +108,15 @@ def survey(db: Session, table: Table, positions: list[int], dated: set[int]) -> 
     found = f"""
         SELECT position, form, {dates.month_word("text", "form")} AS word, sum(n) FROM shapes
         WHERE form IS NOT NULL GROUP BY ALL ORDER BY ALL"""
-    for position, form, word, _ in db.execute(found).fetchall():
+    shapes = db.execute(found).fetchall()
+    lead = Counter[int]()
+    for position, form, _, rows in shapes:
+        lead[position] += rows if form in dates.QUARTERS else -rows
+    for position, form, word, _ in shapes:
         own = surveys[position]
+        # Quarters among finer dates are their subtotals.
+        if form in dates.QUARTERS and lead[position] <= 0:
+            continue
         if word and (month := month_number(word)):
             own.months[word] = str(month)
         if form not in own.forms and (not word or word in own.months):

@@ -260,3 +260,13 @@ def test_date_columns_of_one_form_keep_their_own_order_and_doubts(tables):
     )
     assert tables.query(rows_sql(clean))[-1] == (date(2024, 4, 2), *[date(2024, 4, 3)] * 2)
     assert [(d.column, d.rows, d.examples) for d in clean.doubts] == [("Paid", 1, ["later"])]
+
+
+def test_a_quarter_is_read_as_its_first_day(tables):
+    days, _ = tables.column("Quarter", ["2023 Q4", "2024-Q1", "Q2 2024", "2024年第三季度"])
+    assert [f"{day:%Y-%m-%d}" for day in days] == [
+        "2023-10-01",
+        "2024-01-01",
+        "2024-04-01",
+        "2024-07-01",
+    ]

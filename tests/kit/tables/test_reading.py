@@ -197,6 +197,11 @@ def test_dated_total_rows_are_set_aside_when_they_add_up(tables):
     assert [amount for *_, amount in tables.rows("Month,Shop,Sales\n" + rows)] == [1, 2, 4, 5]
 
 
+@pytest.mark.parametrize("end", [",Razem,1177.25\n", ",*,1170.25\n,*,7\n,**,1177.25\n"])
+def test_undated_rows_that_add_up_are_totals_whatever_their_label(tables, end):
+    assert tables.rows(CLEAN + "2024-03-06,North,0\n" + end)[:-1] == ROWS
+
+
 def test_a_last_row_without_a_date_is_data(tables):
     assert tables.rows(CLEAN + ",,12\n")[-1] == (None, None, 12)
 
