@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from agency_kit.facts import Ledger, Span, period_of
-from agency_kit.tables import CleanTable, identifier, one_row, rows_sql
+from agency_kit.tables import CleanTable, Profile, identifier, one_row, rows_sql
 from agency_teams.sales import vocabulary as words
 
 if TYPE_CHECKING:
@@ -14,26 +15,36 @@ if TYPE_CHECKING:
 
 _SAMPLE_ROWS = 20_000
 _FEWEST_ORDERS = 3
+_FEWEST_UNNAMED = 20
 _FEWEST_MONTHS = 6
 
 
 def repeated_per_order(db: DuckDBPyConnection, table: CleanTable, column: str) -> str | None:
     """The column of order numbers, if `column` repeats an order's total on each of its lines."""
-    if column in words.LINE or not (column in words.ORDER or words.TOTAL.is_all_of(column)):
+    named = column in words.ORDER or words.TOTAL.is_all_of(column)
+    summed = (column in words.AMOUNT or column in words.SALES) and column not in words.PRICE
+    if column in words.LINE or not (named or summed):
         return None
-    keys = [c for c in table.columns if c.identifier and c.name in words.ORDER and c.name != column]
-    for key in keys:
-        several, alike = one_row(
+    for key in (c for c in table.columns if c.name != column and _numbers_orders(c)):
+        several, alike, sizes = one_row(
             db,
-            f"""SELECT count(*), count(*) FILTER (amounts = 1) FROM (
-                SELECT count(DISTINCT {identifier(column)}) AS amounts
+            f"""SELECT count(*), count(*) FILTER (amounts = 1), count(DISTINCT amount) FROM (
+                SELECT count(DISTINCT {identifier(column)}) AS amounts,
+                    max({identifier(column)}) AS amount
                 FROM (SELECT DISTINCT * FROM (FROM ({rows_sql(table)}) LIMIT {_SAMPLE_ROWS}))
                 WHERE {identifier(key.name)} IS NOT NULL GROUP BY {identifier(key.name)}
                 HAVING count(nullif({identifier(column)}, 0)) > 1)""",
         )
-        if several >= _FEWEST_ORDERS and alike >= several * 0.95:
+        # A shop with a few flat prices has equal lines too.
+        enough = several >= _FEWEST_ORDERS if named else sizes >= _FEWEST_UNNAMED
+        if enough and alike >= several * 0.95:
             return key.name
     return None
+
+
+def _numbers_orders(column: Profile) -> bool:
+    hashed = column.examples and all(re.fullmatch(r"#\w*\d", cell) for cell in column.examples)
+    return bool(hashed) or (column.identifier and column.name in words.ORDER)
 
 
 def runs_up(ledger: Ledger) -> bool:

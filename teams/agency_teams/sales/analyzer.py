@@ -22,7 +22,7 @@ from agency_kit.facts import (
 from agency_kit.facts.wording import period_code
 from agency_kit.series import Coverage
 from agency_kit.tables import CleanTable, refuse, session
-from agency_teams.sales import scope
+from agency_teams.sales import omissions, scope
 from agency_teams.sales import vocabulary as words
 from agency_teams.sales.additivity import repeated_per_order, runs_up
 from agency_teams.sales.brief import AskedGrain, Audience, Brief, read_brief
@@ -41,6 +41,7 @@ SalesBrief = Annotated[Brief, Kind("sales.brief")]
 SalesAnalysis = Annotated[Analysis, Kind("sales.analysis")]
 
 _DOUBTFUL_FALL = 10  # per cent
+_NOTABLE_UNDATED = 0.01
 
 
 @agent(role="analyzer")
@@ -94,9 +95,12 @@ def analyze_sales(
         columns = Columns(clean, brief, ctx.goal.text, ask, values_of, order_of)
         dates = columns.dates(date)
         factors = columns.measure(measure, dates)
+        if not measure:
+            omissions.check_amounts(clean, factors)
         stated, only = single_unit(factors, clean, values_of, currency, ctx.ask_sync)
         conditions += (only,) if only else ()
         settled = [condition.column for condition in conditions]
+        scope.check_sides(columns, factors, settled)
         conditions += (kinds := scope.one_kind(columns, factors, settled, metric))
         main = describe(factors, clean, brief.language, unit or stated)
         for kind in kinds:
@@ -120,9 +124,10 @@ def analyze_sales(
             ledger.sheet.dataset = dataset.model_copy(update={"cadence": coverage.cadence})
             asked, (first, last) = period or ctx.goal.period, coverage.extent
             focus = resolve_period(asked, as_of=today, first=first, last=last) if asked else None
-            fixed = [c.column for c in kept if c.operator == "in" and len(c.values) == 1]
+            fixed = [c.column for c in kept if _leaves_one(c, columns)]
             most = 4 if brief.audience == "operations" else 3
-            dimensions = columns.dimensions([*dates.columns, *factors, *fixed], most)
+            taken = [*dates.columns, *factors, *fixed, *columns.finer_than(factors)]
+            dimensions = columns.dimensions(taken, most)
             done = Study(ledger, coverage, brief, dimensions, focus)
             return done, done.findings()
 
@@ -135,7 +140,10 @@ def analyze_sales(
         failures = scope.without_failures(columns, done.ledger, settled)
         if narrower := named + scope.without_totals(done, findings) + failures:
             done, findings = study(conditions + narrower)
+        undated = omissions.undated_share(done.ledger, findings)
+        findings.much_undated = undated > _NOTABLE_UNDATED
         if not date:
+            omissions.check_dates(dates, undated, clean)
             _check_last_year(done, dates)
         _add_voided(findings, done, columns)
 
@@ -168,6 +176,14 @@ def analyze_sales(
     )
 
 
+def _leaves_one(test: Condition, columns: Columns) -> bool:
+    """Whether its column has a single member left, and so explains nothing."""
+    if test.operator == "not in":
+        column = columns.all[test.column]
+        return test.compare == "exact" and column.distinct == len(test.values) + 1
+    return test.operator == "in" and len(test.values) == 1
+
+
 def _cadence(dates: Dates) -> Cadence | None:
     if dates.column or dates.day:
         return None
@@ -198,7 +214,8 @@ def _check_last_year(study: Study, dates: Dates) -> None:
 
 def _add_voided(findings: Findings, study: Study, columns: Columns) -> None:
     ledger, span = study.ledger, study.facts[findings.headline.total].span
-    for test in columns.marked(lambda v: v in words.VOID and not words.NO_SALE.is_all_of(v)):
+    marked = columns.marked(lambda v: v in words.VOID and not words.NO_SALE.is_all_of(v))
+    for test in [*marked, *columns.flagged(words.VOID)]:
         count, total = ledger.tally(test)
         if study.facts[total].sign > 0:
             findings.voided.append((count, total))

@@ -25,6 +25,7 @@ _PARTS = {
 _MOST_MEMBERS = 20_000
 _FEW_MEMBERS = 60
 _MOST_STATUSES = 20
+_FURTHER_LINES = 0.05  # of all rows
 
 
 class Columns:
@@ -58,7 +59,8 @@ class Columns:
             return self._given_dates(given)
         dated = [c for c in self.filled if c.type in ("date", "timestamp")]
         parts = self._date_parts(self.filled)
-        if parts and len(parts.columns) > 1 and all(c.name in words.OTHER_DATE for c in dated):
+        worse = (words.OTHER_DATE, words.QUARTER) if parts and parts.month else (words.OTHER_DATE,)
+        if parts and len(parts.columns) > 1 and all(_is_any(c.name, worse) for c in dated):
             return parts
         if not dated:
             finer = [c.name for c in self.filled if any(c.name in n for n, _ in _PARTS.values())]
@@ -75,6 +77,11 @@ class Columns:
                     f'{self.file} has months in "{months[0]}", but no year. Add a column called '
                     'Year, or write each month with its year, such as "Jan 2025".'
                 )
+            if len(self.all) == 1 and " " in (only := next(iter(self.all))):
+                raise InputError(
+                    f'{self.file} was read as one column, "{only}". Separate its columns with '
+                    "commas, semicolons or tabs, not spaces."
+                )
             raise InputError(
                 f"{self.file} has no column of dates, so nothing can be compared over time. Its "
                 f"columns are {', '.join(list(self.all)[:20])}. Add a date column, or name one "
@@ -90,12 +97,16 @@ class Columns:
                 column.missing * 2 < self.table.accounting.used,
                 name not in words.OTHER_DATE,
                 name in words.SALE_DATE or fold(name) in ("date", "日期"),
-                not any(name in coarse for coarse in (words.MONTH, words.WEEK, words.QUARTER)),
+                not _is_any(name, (words.MONTH, words.WEEK, words.QUARTER)),
+                name not in words.QUARTER,
             )
 
         best = max(map(merit, dated))
         tied = [column.name for column in dated if merit(column) == best]
         tied = [name for name in tied if mentions(self.goal, name)] or tied
+        # Such as "posted-date" and "posted-date-time".
+        if len({(self.recorded(Dates(column=n)), self.all[n].missing) for n in tied}) == 1:
+            tied = _plainest(tied)
         return Dates(column=self._settle("date", "date columns", tied))
 
     def recorded(self, dates: Dates) -> Span | None:
@@ -219,7 +230,19 @@ class Columns:
             and column.name not in dates.columns
             and not any(names.is_all_of(column.name) for names in (*calendar, *_groups()))
         ]
-        return [column.name for column in [c for c in numbers if not _is_code(c)] or numbers]
+        telling = [c for c in numbers if not (_is_code(c) or self._counts_rows(c))]
+        return [column.name for column in telling or numbers]
+
+    def _counts_rows(self, column: Profile) -> bool:
+        """Such as the row numbers that R and pandas write first."""
+        if (
+            column.type != "integer"
+            or column.min not in ("0", "1")
+            or _role(column.name) != "unknown"
+        ):
+            return False
+        rows = int(column.max or 0) - int(column.min) + 1
+        return column is self.table.columns[0] and rows == self.table.accounting.used
 
     def _measures(self, numbers: list[str]) -> list[str]:
         """The likeliest measures; several if they are as likely."""
@@ -229,14 +252,23 @@ class Columns:
         if asked := self._asked_for(numbers):
             return _plainest(asked)
         quantities, prices = _plainest(roles.get("quantity", [])), roles.get("price", [])
-        if totals := roles.get("sales") or roles.get("amount"):
+        sums = [roles.get("sales", []), roles.get("amount", []), _gross_or_net(numbers)]
+        # An export has columns for what the business does not use, with a zero in every row.
+        used = [[name for name in names if not _is_zero(self.all[name])] for names in sums]
+        if totals := next(filter(None, [*used, *sums]), None):
             counted = [n for n in totals if fold(n) == "amount" and self.all[n].type == "integer"]
             if counted and prices and not quantities:
                 return [f"{counted[0]} * {prices[0]}", *totals]
             return _plainest(totals)
         doubted = {d.column for d in self.table.doubts if d.kind in ("mixed_types", "ambiguous")}
         for column in self.table.columns:
-            spoilt = column.name in doubted or column not in self.filled
+            if "%" in column.units and _role(column.name) == "amount":
+                raise InputError(
+                    f'"{column.name}" holds percentages, which cannot be summed. Remove their '
+                    "rows, or name another column with -p measure=COLUMN."
+                )
+            marked = column.type == "text" and _has_figures(column)
+            spoilt = column.name in doubted or column not in self.filled or marked
             if spoilt and _role(column.name) in ("sales", "amount", "price"):
                 raise self._not_numbers(column)
         if quantities and prices:
@@ -281,9 +313,17 @@ class Columns:
         if named := [n for n in self._other_asked_for(self._numbers(dates)) if (n,) != measure]:
             return named[0]
         quantities = [name for name in self._numbers(dates) if _role(name) == "quantity"]
+        quantities = [name for name in quantities if name not in self.finer_than(measure)]
         if measure and quantities and not (len(measure) == 1 and measure[0] in quantities):
             return next((name for name in quantities if name in measure), quantities[0])
         return None
+
+    def finer_than(self, measure: Factors) -> list[str]:
+        """Columns of an order's lines, when only its first line holds the order's amount."""
+        if len(measure) != 1 or measure[0] in words.LINE:
+            return []
+        most = self.all[measure[0]].missing - self.table.accounting.used * _FURTHER_LINES
+        return [c.name for c in self.filled if c.name in words.LINE and c.missing < most]
 
     def metric(self, column: str, given: str | None) -> list[str]:
         """The member to report on, if a column names what each row's value measures."""
@@ -292,10 +332,16 @@ class Columns:
             if chosen := [value for value in roles if value.casefold() == given.casefold()]:
                 return chosen
             raise InputError(f'"{column}" has no "{given}". {suggest(given, roles)}')
-        sales = [value for value, role in roles.items() if role == "sales"]
-        if not sales or not {"other", "quantity", "price"} & set(roles.values()):
+        spent = list(filter(words.OUTGOINGS.is_all_of, roles))
+        sales = list(filter(words.TOP_LINE.is_all_of, roles)) or [
+            value
+            for value, role in roles.items()
+            if role == "sales" or words.INCOME.is_all_of(value)
+        ]
+        if not sales or not (spent or {"other", "quantity", "price"} & set(roles.values())):
             return []
-        asked = [value for value in roles if value not in sales and mentions(self.goal, value)]
+        others = [value for value in roles if value not in sales and roles[value] != "sales"]
+        asked = [value for value in others if mentions(self.goal, value)]
         options = _plainest(sales) if self.goal in words.MONEY or not asked else asked
         return [self._settle("metric", f'likely measures in "{column}"', options)]
 
@@ -304,15 +350,23 @@ class Columns:
         numbers = [c.name for c in self.filled if c.type in ("integer", "decimal")]
         return [n for n in numbers if n in words.DISCOUNT and len(measure) > 1 and n not in measure]
 
-    def marked(self, is_mark: Callable[[str], bool]) -> list[Condition]:
+    def marked(
+        self, is_mark: Callable[[str], bool], under: Words = words.STATUS
+    ) -> list[Condition]:
         """Tests for the rows that have such a status."""
-        marks = [c for c in self.filled if c.type == "text" and c.name in words.STATUS]
+        marks = [c for c in self.filled if c.type == "text" and c.name in under]
         found = {
             column.name: [v for v in self.values_of(column.name) if v and is_mark(v)]
             for column in marks
             if (column.distinct or 0) <= _MOST_STATUSES
         }
         return [Condition(column=c, values=tuple(v)) for c, v in found.items() if v]
+
+    def flagged(self, kind: Words) -> list[Condition]:
+        """Tests for the rows that say yes in a column such as "Cancelled"."""
+        flags = [c for c in self.filled if c.type == "text" and c.name in kind]
+        found = {c.name: tuple(filter(words.YES.is_all_of, c.examples)) for c in flags}
+        return [Condition(column=name, values=values) for name, values in found.items() if values]
 
     def dimensions(self, taken: Sequence[str], most: int) -> list[str]:
         if self.brief.by:
@@ -327,6 +381,8 @@ class Columns:
         chosen = labelled if len(labelled) > 1 else chosen
         unnamed = [c for c in usable if not _family(c.name) and c.name not in chosen]
         few = [c.name for c in unnamed if (c.distinct or 0) <= _FEW_MEMBERS and not c.identifier]
+        # "FALSE has the largest rise" tells a reader nothing.
+        few = [n for n in few if {e.lower() for e in self.all[n].examples} != {"true", "false"}]
         return [*chosen, *few][:most]
 
     def labels(self, taken: Sequence[str]) -> list[str]:
@@ -347,6 +403,25 @@ class Columns:
 
 def _groups() -> list[Words]:
     return [group for family in words.FAMILIES for group in family]
+
+
+def _is_any(name: str, kinds: Sequence[Words]) -> bool:
+    return any(name in kind for kind in kinds)
+
+
+def _is_zero(column: Profile) -> bool:
+    return not (float(column.min or 0) or float(column.max or 0))
+
+
+def _has_figures(column: Profile) -> bool:
+    """Such as "120.50 Cr"."""
+    return all(re.search(r"\d[.,]\d", cell) for cell in column.examples)
+
+
+def _gross_or_net(names: list[str]) -> list[str]:
+    """Columns called just that. A payment service's net is less its own fee, which is a cost."""
+    gross, net = (list(filter(kind.is_all_of, names)) for kind in (words.GROSS, words.NET))
+    return (gross or net) if any(name in words.FEE for name in names) else (net or gross)
 
 
 def _is_code(column: Profile) -> bool:

@@ -117,6 +117,7 @@ class Findings(_Model):
     unlabelled: list[Id] = []
     voided: list[tuple[Id, Id]] = []
     """The count and the sum of rows whose status suggests that they are no sales."""
+    much_undated: bool = False
     without_voided: Id = ""
     """The headline's total without the first of those groups."""
     strays: list[Id] = []

@@ -74,6 +74,8 @@ def _summary(found: Findings, say: Phrases, brief: Brief) -> Iterator[Block]:
     points += [say("incomplete", found.asked)] * headline.partial
     missing = [g for g in found.gaps if span and (gap := say.fact(g).span) and gap.overlap(span)]
     points += [say("gaps", text=part(gap, "period")) for gap in missing if headline.partial]
+    if found.much_undated:
+        points.append(say("undated", found.inventory["undated"], found.inventory["undated_sum"]))
     if found.without_voided:
         points.append(say("without_voided", found.without_voided, found.voided[0][0]))
     for comparison in headline.comparisons:
@@ -101,6 +103,8 @@ def _summary(found: Findings, say: Phrases, brief: Brief) -> Iterator[Block]:
             for top, *_ in found.swings.values()
         )
         points.append(say("largest", text=say.join("semicolon", items)))
+        if say.sheet.dataset.cadence == "week" and found.grain == "month":
+            points.append(say("uneven_months"))
     points += _judgement(found, say)
     if not headline.comparisons:
         points.append(say("no_comparison"))

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
+from decimal import Decimal
 from typing import TYPE_CHECKING
 
-from agency_kit.facts import Condition, Ledger
-from agency_kit.tables import CleanTable, identifier, literal, one_row, rows_sql
+from agency import InputError
+from agency_kit.facts import Condition, Ledger, period_of
+from agency_kit.tables import CleanTable, Profile, identifier, literal, one_row, rows_sql
 from agency_teams.sales import vocabulary as words
 from agency_teams.sales.columns import Columns, Factors
 from agency_teams.sales.findings import Findings
 from agency_teams.sales.study import Study
+from agency_teams.sales.vocabulary import Words
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _MOST_KINDS = 30
+_MOST_LINES = 500
+_FEWEST_MATCHES = 6
 _QUICK_ROWS = 200_000
+_UNHEADED = re.compile(r"Column \d+")
 _NAME = re.compile(r"\s[A-Z][a-z]|[^\x00-\x7f]")
 _WITHIN = re.compile(r"\b(in|for|at|of|from|did|and|vs|versus|compare|only) (the |our )?$")
 _SUBJECT = re.compile(r"( s)?( \w+)? (sales|revenue|profit)\b")
@@ -32,34 +38,75 @@ def one_kind(
 ) -> tuple[Condition, ...]:
     """Where rows hold actuals and budgets, or revenue and costs, only one kind may be summed."""
     found = []
-    for column in columns.filled:
+    unnamed = len(factors) == 1 and factors[0] not in words.SALES
+    texts = [c for c in columns.filled if c.type == "text" and 1 < (c.distinct or 0) <= _MOST_LINES]
+    # Of "Type" and "Account", the coarser tells income from outgoings without losing any.
+    mixed = (c for c in texts if unnamed and _mixes_income_and_outgoings(columns, c))
+    lines = min(mixed, key=lambda column: column.distinct or 0, default=None)
+    for column in (c for c in texts if c.name not in settled):
         name, count = column.name, column.distinct or 0
-        if column.type != "text" or name in settled or not 1 < count <= _MOST_KINDS:
-            continue
         # The examples spare a scan of every other column.
-        seen, kept = column.examples, []
-        if any(v in words.ACTUAL or v in words.PLANNED for v in seen):
+        seen, kept, few = column.examples, [], count <= _MOST_KINDS
+        if column is lines:
+            kept = columns.metric(name, metric)
+        elif few and any(v in words.ACTUAL or v in words.PLANNED for v in seen):
             values = list(filter(None, columns.values_of(name)))
             if any(map(words.PLANNED.is_all_of, values)) or name in words.SCENARIO:
                 kept = [value for value in values if value in words.ACTUAL]
-        elif name in words.METRIC and len(factors) == 1 and factors[0] not in words.SALES:
+        elif few and name in words.STATE:
+            kept = [v for v in columns.values_of(name) if v and words.WON.is_all_of(v)]
+        measures = name in words.METRIC or _UNHEADED.fullmatch(name)
+        if few and unnamed and measures and not (kept or lines):
             kept = columns.metric(name, metric)
         if kept:
             found.append(Condition(column=name, values=tuple(kept)))
     return tuple(found)
 
 
+def _mixes_income_and_outgoings(columns: Columns, column: Profile) -> bool:
+    small = columns.table.accounting.used <= _QUICK_ROWS
+    values = columns.values_of(column.name) if small else column.examples
+    return any(words.OUTGOINGS.is_all_of(value) for value in values if value)
+
+
+def check_sides(columns: Columns, factors: Factors, settled: Collection[str]) -> None:
+    """A ledger may give debits and credits without a sign, and the side in a column of its own."""
+    if not factors or any(float(columns.all[name].min or 0) < 0 for name in factors):
+        return
+    for column in columns.filled:
+        sides = sorted(column.examples)
+        if column.name in settled or len(sides) != 2 or not all(map(words.SIDES.is_all_of, sides)):
+            continue
+        if column.name in words.SIDE:
+            raise InputError(
+                f'"{column.name}" marks amounts as {" or ".join(sides)}, and debits cannot be '
+                "added to credits. Write one side as negative amounts, or report on one with "
+                f'-p where="{column.name} = SIDE".'
+            )
+
+
 def without_failures(
     columns: Columns, ledger: Ledger, settled: Collection[str]
 ) -> tuple[Condition, ...]:
-    """A void or failed row is no sale, unless it is negative and so takes one back."""
-    return tuple(
-        test.model_copy(update={"operator": "not in"})
-        for test in columns.marked(words.NO_SALE.is_all_of)
-        if test.column not in settled
-        if ledger.sheet.facts[ledger.tally(test)[1]].sign > 0
-        if len(test.values) < len(columns.values_of(test.column))
-    )
+    """Rows that are no sale. A negative void row stays, as it takes a sale back."""
+
+    def unsettled(kind: Words, under: Words = words.STATUS) -> list[Condition]:
+        tests = columns.marked(kind.is_all_of, under)
+        others = (t for t in tests if len(t.values) < len(columns.values_of(t.column)))
+        return [test for test in others if test.column not in settled]
+
+    def sign(test: Condition) -> int:
+        return ledger.sheet.facts[ledger.tally(test)[1]].sign
+
+    failed = [*unsettled(words.NO_SALE), *unsettled(words.UNBOOKED, words.STATE)]
+    invoiced = [test.column for test in columns.marked(words.INVOICE.is_all_of)]
+    tests = [
+        *(test for test in failed if sign(test) > 0),
+        # A transfer that comes in is a way to pay; one that goes out moves takings to the bank.
+        *(test for test in unsettled(words.TRANSFER) if sign(test) < 0),
+        *(test for test in unsettled(words.PAYMENT) if test.column in invoiced),
+    ]
+    return tuple(test.model_copy(update={"operator": "not in"}) for test in tests)
 
 
 def named_members(
@@ -117,13 +164,38 @@ def _is_telling(name: str) -> bool:
 
 
 def without_totals(study: Study, findings: Findings) -> tuple[Condition, ...]:
-    """Leaves out a member such as "All regions" that only adds up the others."""
+    """Leaves out a member such as "All regions" that only adds up or averages the others."""
     span, found = study.facts[findings.headline.total].span, []
     assert span
     for column in study.dimensions:
         members = study.ledger.members(column, span)
-        whole = sum(members.values())
-        for member, total in members.items():
-            if member and abs(2 * total - whole) * 100 < abs(total) and member in words.TOTAL:
-                found.append(Condition(column=column, operator="not in", values=(member,)))
+        parts = {m: total for m, total in members.items() if not words.AVERAGE.is_all_of(m or "")}
+        whole = sum(parts.values(), Decimal(0))
+        derived = [
+            member
+            for member, total in parts.items()
+            if member and abs(2 * total - whole) * 100 < abs(total)
+            if member in words.TOTAL or (len(parts) > 2 and _adds_up(study.ledger, column, member))
+        ]
+        rest = [total for member, total in parts.items() if member not in derived]
+        added = sum(rest, Decimal(0))
+        # Elsewhere "Average" is more likely a grade, as between "Good" and "Poor".
+        summary = derived or any(s.months_as_columns for s in study.ledger.sheet.collected.sources)
+        derived += [
+            member
+            for member, total in members.items()
+            if summary and member and member not in parts and len(rest) > 1
+            if abs(total * len(rest) - added) * 100 < abs(added)
+        ]
+        if derived:
+            found.append(Condition(column=column, operator="not in", values=tuple(derived)))
     return tuple(found)
+
+
+def _adds_up(ledger: Ledger, column: str, member: str) -> bool:
+    """Whether it is the sum of the others in every month, too often for that to be chance."""
+    months = {period_of(day, "month") for day in ledger.days}
+    ledger.split({column: months})
+    pairs = {(ledger.members(column, m).get(member, Decimal(0)), ledger.total(m)) for m in months}
+    halves = all(abs(2 * own - whole) * 10_000 <= abs(whole) for own, whole in pairs)
+    return halves and len(pairs) >= _FEWEST_MATCHES

@@ -53,7 +53,8 @@ SALES = Words(
 )
 AMOUNT = Words(
     "amount *amount amt total totale value paid spend spent income money *betrag summe gesamt*",
-    "wert importe monto valor montant importo bedrag totaal kwota tutar",
+    "wert nettowert bruttowert warenwert",
+    "importe monto valor montant importo bedrag totaal kwota tutar",
     "金额 金額 总额 总价 合计 实收 实付 금액 сумм",
 )
 LINE_TOTAL = Words("total totale extended line gesamt* 总 合计")
@@ -70,12 +71,15 @@ QUANTITY = Words(
 DISCOUNT = Words("discount* rabatt* descuento desconto remise sconto korting 折扣 优惠 скидк")
 PROFIT = Words("profit* gewinn lucro beneficio ganancia 利润 毛利 利益 прибыл")
 COST = Words("cost cogs expense kosten custo costo coste cout 成本 费用 进价")
+FEE = Words("fee gebuhr* 手续费")
 NOT_SALES = Words(
+    "*steuer* ust imposto impuesto btw ндс",
     "tax vat gst mwst iva tva fee freight shipping postage tip margin commission refund* return*",
     "target budget forecast plan quota goal average avg mean percent* pct % ratio share growth",
     "cumulative running ytd previous prior last ly stock inventory balance age rating score rank",
     "index latitude longitude lat lon weight msrp rep person",
     "budgeted forecasted planned projected expected estimated fcst variance var diff difference",
+    "insurance_amount handling gift_card due outstanding",
     "delta change cum cumul* qtd_sales mtd to_date py yoy mom",
     "税 运费 率 占比 目标 预算 平均 累计 同比 环比 去年 同期 库存 退 年龄",
     "计划 预测 预计 差异 差额 指标 任务 累積 累积 上年 上月 上期 余额",
@@ -94,23 +98,55 @@ PLANNED = Words(
     "预算 预测 计划 目标 予算",
 )
 SCENARIO = Words("scenario version szenario 版本 口径")
-GROSS, NET = Words("gross brutto* bruto bruta brut"), Words("net netto* neto neta liquida")
+GROSS, NET = Words("gross brutto* bruto bruta brut ttc"), Words("net netto* neto neta liquida ht")
 ORDER = Words("order invoice receipt transaction basket bill ticket 订单 单据 发票 整单")
 LINE = Words("line *item* product detail 行 明细 商品")
-METRIC = Words("metric measure indicator kpi variable account line_item attribute 指标 科目 项目")
+METRIC = Words(
+    "metric measure indicator kpi variable account line_item attribute amount_description",
+    "指标 科目 项目",
+)
+# The lines of an income statement or a cash book, each matched whole.
+TOP_LINE = Words(
+    "total_income total_revenue total_sale total_operating_revenue total_trading_income",
+    "total_for_income 营业总收入 收入合计",
+)
+INCOME = Words("income principal einnahmen 收入")
+OUTGOINGS = Words(
+    "cogs cost_of_goods_sold cost_of_sale cost_of_revenue cost total_cost expense total_expense",
+    "operating_expense profit gross_profit operating_profit net_profit net_income ebit ebitda",
+    "ausgaben kosten gasto despesa 支出 成本 费用 毛利 利润 营业成本 主营业务成本 营业利润 净利润",
+)
+SIDE = Words("debit_credit credit_debit dr_cr d_c soll_haben s_h shkzg 借贷 方向")
+SIDES = Words("debit credit dr cr d c soll haben s h 借 贷 借方 贷方")
 TAX_BASIS = Words("incl* excl* inc ex before after with without pre 含税 价税")
 CURRENCY = Words("currency ccy curr wahrung moneda moeda devise valuta 币种 货币 幣別 通貨 валют")
 UNIT = Words("unit uom unit_of_measure einheit unidad unidade unite 单位 计量单位")
 
-STATUS = Words("*status type kind estado situacao statut 状态 类型")
-VOID = Words("cancel* void* refund* return* reject* failed storn* annul* 取消 退 作废")
-NO_SALE = Words("void voided failed declined rejected 作废 已作废 失败 支付失败 交易失败")
+STATE = Words("*status stage estado situacao statut 状态")
+STATUS = Words("*status stage type kind reporting_category estado situacao statut 状态 类型")
+VOID = Words(
+    "cancel* void* refund* return* reject* failed credit_note credit_memo chargeback storn* annul*",
+    "gutschrift* 取消 退 作废",
+)
+NO_SALE = Words(
+    "void voided failed declined rejected denied quote quotation estimate",
+    "作废 已作废 失败 支付失败 交易失败 交易关闭 等待买家付款",
+)
+UNBOOKED = Words("draft deleted lost closed_lost abandoned entwurf 草稿")
+AVERAGE = Words("average avg mean durchschnitt promedio moyenne 平均 平均值")
+YES = Words("yes y true x ja si oui 是")
+WON = Words("won closed_won 赢单")
+TRANSFER = Words(
+    "payout transfer withdrawal general_withdrawal user_initiated_withdrawal auszahlung 提现"
+)
+INVOICE, PAYMENT = Words("invoice sales_invoice"), Words("payment deposit")
 TOTAL = Words("total totals all subtotal grand_total overall gesamt summe 合计 总计 小计 全部 全国")
 
 # Dates
 DATE = Words("date 日期")
 SALE_DATE = Words(
     "order invoice sale transaction purchase* posting booking bestell* rechnung* verkauf* pedido",
+    "billing_date faktura* beleg* close_date",
     "venda venta factura commande vente 订单 下单 销售 交易 开票 成交 注文 売上 单据 业务 记账",
 )
 OTHER_DATE = Words(
@@ -118,8 +154,10 @@ OTHER_DATE = Words(
     "return* refund* signup sign_up regist* join* since launch* open* export* load* estimated",
     "liefer* entrega envio livraison 发货 到货 交货 出生 更新 注册 到期 退",
     "end renew* next trial* approv* printed entered 审核 审批 制单 打印 录入",
+    "fulfil* available echeance fallig* vencim* scadenza 收货",
 )
-YEAR = Words("year yr yyyy jahr ano anio annee anno jaar rok yil 年 년 год")
+FISCAL = Words("fiscal financial fy 财年 财政年")
+YEAR = Words("year yr fy yyyy jahr ano anio annee anno jaar rok yil 年 년 год")
 QUARTER = Words("quarter qtr quartal trimestre kwartaal 季")
 MONTH = Words("month mon mo mm monat mes mois mese maand miesiac ay 月 월 месяц")
 WEEK = Words("week wk woche kw semana semaine settimana 周 週 недел")

@@ -59,3 +59,18 @@ def test_an_orders_total_on_each_of_its_lines_gives_way_to_the_lines_own(others)
 def test_an_orders_total_alone_is_refused():
     with pytest.raises(InputError, match="each order's total on every row"):
         run(orders("Order Total", "Quantity"))
+
+
+@pytest.mark.parametrize(("key", "mark"), [("Order ID", ""), ("Name", "#")])
+def test_a_plain_amount_that_repeats_on_each_line_of_an_order_stops_the_run(key, mark):
+    def orders(amount):
+        rows = [
+            (f"{mark}{1000 + number}", day, product, amount(number))
+            for number, day in enumerate(days("2024-01-01", "2024-02-29"))
+            for product in ("Tea", "Mug")
+        ]
+        return write([key, "Date", "Product", "Amount"], rows)
+
+    with pytest.raises(InputError, match="each order's total"):
+        run(orders(lambda number: 10 + number))
+    assert run(orders(lambda _: 5)).table()["2024-01"]["total"] == "310.00"

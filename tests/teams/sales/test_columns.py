@@ -31,6 +31,11 @@ def numbers(*names):
         (["销售计划", "实际完成", "销售预测"], ["实际完成"]),
         (["Projected Revenue", "Revenue Change", "Amount"], ["Amount"]),
         (["Sales to date", "Takings in month"], ["Takings in month"]),
+        (["Gross", "Fee", "Net", "Insurance Amount"], ["Gross"]),
+        (["Net", "VAT", "Gross"], ["Net"]),
+        (["Nettowert", "Steuerbetrag"], ["Nettowert"]),
+        (["Total HT", "TVA", "Total TTC"], ["Total HT"]),
+        (["Amount Due", "Line Amount"], ["Line Amount"]),
     ],
 )
 def test_the_measure_is_the_money_that_was_taken(columns, measure):
@@ -153,3 +158,42 @@ def test_dimensions_are_one_of_each_family_and_never_free_text_or_row_ids():
     assert run(path).analysis.dimensions == ["City", "Category"]
     assert run(path, "Break down sales by store").analysis.dimensions[0] == "Store Name"
     assert run(path, by="notes,city").analysis.dimensions == ["Notes", "City"]
+
+
+def test_a_column_of_zeros_and_one_of_row_numbers_are_not_the_measure():
+    rows = [(day, 0, 5) for day in DAYS]
+    assert run(write(["Date", "Other Sales", "Amount"], rows)).analysis.measure == ["Amount"]
+    rows = [(number, day, 5) for number, day in enumerate(DAYS)]
+    assert run(write(["", "Date", "Price"], rows)).analysis.measure == ["Price"]
+
+
+def test_a_date_beside_the_same_date_with_its_time_raises_no_question():
+    rows = [(day, f"{day} 10:30", 5) for day in DAYS]
+    path = write(["posted-date", "posted-date-time", "Amount"], rows)
+    assert run(path).analysis.dates == ["posted-date"]
+
+
+def test_written_quarters_are_dates_unless_there_are_months():
+    rows = [(f"2024 Q{(month + 2) // 3}", 2024, month, month % 5 + 5) for month in range(1, 13)]
+    monthly = run(write(["Quarter", "Year", "Month", "Sales"], rows))
+    assert monthly.table()["2024-05"]["total"] == "5.00"
+    quarterly = run(write(["Quarter", "Sales"], [(row[0], row[3]) for row in rows]))
+    assert quarterly.table("quarterly.csv")["2024-Q2"]["total"] == "20.00"
+
+
+def test_an_orders_total_is_not_put_down_to_the_product_on_its_first_line():
+    header = ["Date", "City", "Total", "Lineitem name", "Lineitem quantity"]
+    first = [(day, f"Town {day.day % 2}", 30, "Tea", 1) for day in DAYS]
+    result = run(write(header, [*first, *((day, "", "", "Mug", 2) for day in DAYS)]))
+    assert result.analysis.dimensions == ["City"]
+    assert "Lineitem" not in result.text
+
+
+def test_columns_set_apart_by_spaces_are_named_as_the_cause():
+    with pytest.raises(InputError, match="Separate its columns with commas"):
+        run(write(["date amount"], [(f"{day} 5 kg",) for day in DAYS]))
+
+
+def test_percentages_among_the_values_are_named_as_the_cause():
+    with pytest.raises(InputError, match='"Value" holds percentages'):
+        run(write(["Line", "Jan 2024", "Feb 2024"], [("Sales", 5, 6), ("Growth", "1%", "20%")]))

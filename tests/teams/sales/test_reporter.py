@@ -68,3 +68,9 @@ async def test_a_chinese_goal_on_the_mesh_gives_an_audited_chinese_report_on_its
     assert text.startswith("# 2022年第三季度销售收入分析报告")
     assert "较2022年第二季度" in text
     assert "审核通过" in text
+
+
+def test_monthly_swings_of_weekly_rows_are_said_to_depend_on_the_number_of_weeks():
+    rows = [(day, 100) for day in days("2023-01-06", "2024-06-28")[::7]]
+    result = run(write(["Date", "Sales"], rows), "Find month-on-month swings in sales")
+    assert "some months hold an extra week" in result.report.summary

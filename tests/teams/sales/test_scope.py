@@ -1,5 +1,6 @@
 import pytest
 
+from agency import InputError
 from tests.teams.sales.team import days, run, write
 
 DAYS = days("2024-01-01", "2024-02-29")
@@ -95,3 +96,65 @@ def test_a_goal_about_the_top_members_gets_them_by_size():
 
 def test_a_goal_about_a_ratio_is_told_that_the_report_has_totals():
     assert "does not work out averages" in run(chain(), "Show the average sale").report.summary
+
+
+@pytest.mark.parametrize(
+    ("column", "amounts"),
+    [
+        ("Line", {"Revenue": 10, "COGS": 4, "Gross profit": 6, "Rent": 1}),
+        ("Name", {"Product Sales": 7, "Services": 3, "Total Income": 10, "Net Income": 2}),
+        ("", {"Sales": 10, "Orders": 4, "Target": 12}),
+        ("Shop", {"Oslo": 7, "Rome": 3, "Total Sales": 10, "Average": 5}),
+        ("Rating", {"Good": 5, "Poor": 1.67, "Average": 3.33}),
+        ("Type", {"Income": 10, "Expense": 4}),
+        ("收/支", {"收入": 10, "支出": 4}),
+        ("amount-description", {"Principal": 10, "Tax": 1, "Commission": -2}),
+        ("Type", {"charge": 10, "payout": -9}),
+        ("Payment Type", {"Card": 6, "Transfer": 4}),
+        ("Transaction Type", {"Invoice": 10, "Payment": 8, "Estimate": 30}),
+        ("Status", {"Paid": 10, "Draft": 4}),
+        ("Type", {"Bottle": 6, "Draft": 4}),
+        ("Stage", {"Closed Won": 10, "Closed Lost": 4, "Proposal": 2}),
+        ("Channel", {"Direct sales": 6, "Non-profit": 4}),
+    ],
+)
+def test_only_the_rows_that_are_sales_are_added_up(column, amounts):
+    assert january(run(kinds(column, "Amount", **amounts))) == "310.00"
+
+
+def test_the_summary_gives_the_total_without_credit_notes_that_have_no_sign():
+    path = kinds("Type", "Amount", Invoice=10, **{"Credit Note": 5})
+    assert "Type = Credit Note. Without them it is 290." in run(path).report.summary
+
+
+def test_debits_are_not_added_to_credits():
+    path = kinds("Soll/Haben", "Umsatz", H=10, S=4)
+    with pytest.raises(InputError, match="marks amounts as H or S"):
+        run(path)
+    assert january(run(path, where="Soll/Haben = H")) == "310.00"
+    assert january(run(kinds("Soll/Haben", "Umsatz", H=10, S=-4))) == "186.00"
+
+
+def test_all_income_counts_when_a_second_column_names_its_accounts():
+    lines = [("Sales", "Income", 6), ("Consulting", "Income", 4), ("COGS", "Expense", 3)]
+    rows = [(day, *line) for day in DAYS for line in lines]
+    assert january(run(write(["Date", "Account", "Type", "Amount"], rows))) == "310.00"
+
+
+@pytest.mark.parametrize(("off", "total"), [(0, "9.00"), (1, "19.00")])
+def test_a_member_that_is_the_sum_of_the_others_in_every_month_is_a_total(off, total):
+    rows = [
+        (f"2024-{month:02}", shop, sales)
+        for month, oslo in enumerate([5, 9, 3, 8, 2, 7], 1)
+        for shop, sales in [("Acme", oslo + 4 + off * (month == 1)), ("Oslo", oslo), ("Rome", 4)]
+    ]
+    assert january(run(write(["Month", "Shop", "Sales"], rows))) == total
+
+
+def test_the_summary_gives_the_total_without_rows_flagged_as_cancelled():
+    summary = run(kinds("Cancelled", "Amount", No=10, Yes=5)).report.summary
+    assert "Cancelled = Yes. Without them it is 290." in summary
+
+
+def test_a_status_with_one_member_left_is_no_dimension():
+    assert run(kinds("Status", "Amount", Paid=10, Void=5)).analysis.dimensions == []
