@@ -1,5 +1,6 @@
 import logging
 import os
+import signal
 from contextlib import AsyncExitStack
 from pathlib import Path
 
@@ -16,6 +17,9 @@ DATA = Path(os.environ.get("AGENCY_TEST_DATA", ROOT.parent / "shared" / "data"))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+# A background job inherits Ctrl-C as ignored, and would pass that on to the commands under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -111,7 +111,7 @@ async def test_a_rolling_restart_of_every_service_under_load_fails_no_run(cluste
 
     async with cluster.connect() as mesh:
         await asyncio.gather(rolling, *(load(mesh) for _ in range(4)))
-    assert {run.state for run in runs} == {"done"}
+    assert [(run.error, run.waiting) for run in runs if run.state != "done"] == []
     assert [len(await marks(path)) for path in tmp_path.glob("effect-*")] == [1] * 2 * len(runs)
 
 

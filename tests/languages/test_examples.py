@@ -3,7 +3,10 @@
 import asyncio
 import base64
 import json
+import os
 import secrets
+import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -14,7 +17,7 @@ import trustme
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc
 
 import agency
-from cluster.processes import Process, free_port, wait_until
+from cluster.processes import Process, free_port, listening, wait_until
 from cluster.programs import require
 from tests.languages.programs import (
     AGENCY,
@@ -202,3 +205,14 @@ def test_the_executors_of_all_three_languages_conform(built, tmp_path):
         skipped = dict(zip(AGENTS, pool.map(states, AGENTS), strict=True))
     unclaimed = {"kept_attempts", "stream"}
     assert skipped == {"python": set(), "go": unclaimed, "typescript": unclaimed}
+
+
+@pytest.mark.parametrize("language", CLIENTS)
+def test_an_idle_agent_still_takes_the_calls_that_were_on_their_way_at_sigterm(mesh, language):
+    agent, signalled = mesh.agents[language], time.monotonic()
+    os.kill(agent.pid, signal.SIGTERM)
+    wait_until(lambda: not listening(agent.port), "it to stop listening")
+    lingered = time.monotonic() - signalled
+    wait_until(lambda: not agent.running, "it to exit")
+    agent.start()
+    assert lingered > 1

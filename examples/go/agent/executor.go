@@ -202,6 +202,7 @@ func serve(role string, agents []agent, listen, advertise string) {
 	go e.register(stopping)
 	go server.Serve(listener)
 	<-stopping.Done()
+	time.Sleep(2 * time.Second) // calls that are on their way would count as lost in a crash
 	time.AfterFunc(25*time.Second, server.Stop)
 	server.GracefulStop()
 }

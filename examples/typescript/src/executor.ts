@@ -129,5 +129,6 @@ export async function serve(role: string, agents: Agent[], listen: string, adver
   const stopping = once(process, "SIGTERM");
   void register({ ...identity, address, role, agents: agents.map(({ spec }) => ({ role, ...spec })) }, stopping);
   await stopping;
+  await sleep(2000); // calls that are on their way would count as lost in a crash
   await Promise.race([promisify(server.tryShutdown.bind(server))(), sleep(25_000)]);
 }

@@ -440,6 +440,9 @@ class ExecuteStreamRequest(_message.Message):
     ATTEMPTS_FIELD_NUMBER: _builtins.int
     CANCEL_FIELD_NUMBER: _builtins.int
     ACKNOWLEDGED_FIELD_NUMBER: _builtins.int
+    DRAINED_FIELD_NUMBER: _builtins.int
+    drained: _builtins.bool
+    """The answer to `draining`: every attempt sent here has its result, and no new one will follow."""
     @_builtins.property
     def attempts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attempt]:
         """Attempts to run or join."""
@@ -458,10 +461,11 @@ class ExecuteStreamRequest(_message.Message):
         attempts: _abc.Iterable[Global___Attempt] | None = ...,
         cancel: _abc.Iterable[_builtins.str] | None = ...,
         acknowledged: _abc.Iterable[_builtins.str] | None = ...,
+        drained: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "attempts", b"attempts", "cancel", b"cancel"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "attempts", b"attempts", "cancel", b"cancel", "drained", b"drained"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -475,6 +479,11 @@ class ExecuteStreamResponse(_message.Message):
 
     RESULTS_FIELD_NUMBER: _builtins.int
     PAUSES_FIELD_NUMBER: _builtins.int
+    DRAINING_FIELD_NUMBER: _builtins.int
+    draining: _builtins.bool
+    """The executor is about to exit. It should stay until each stream has said `drained`: an attempt
+    that finds it gone may, for all that the orchestrator knows, have had its effect.
+    """
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___Result]:
         """Ended attempts."""
@@ -488,10 +497,11 @@ class ExecuteStreamResponse(_message.Message):
         *,
         results: _abc.Iterable[Global___Result] | None = ...,
         pauses: _abc.Iterable[Global___Pause] | None = ...,
+        draining: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["pauses", b"pauses", "results", b"results"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["draining", b"draining", "pauses", b"pauses", "results", b"results"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from agency import context, specs, tracing
 from agency.agents import Agent
+from agency.batching import Outbox
 from agency.errors import AgencyError
 from agency.rpc import Connection, Connections
 from agency.settings import Settings
@@ -63,9 +64,17 @@ class Host:
         # Ids that must never run again, though their results are no longer needed.
         self._remembered: OrderedDict[str, float] = OrderedDict()
         self._reports: set[asyncio.Task[None]] = set()
+        self._senders: set[Outbox[Result]] = set()  # streams that may still bring attempts
         self._changed = asyncio.Event()
         self._tidying = asyncio.create_task(self._tidy())
         context.hosting[self] = threading.current_thread()
+
+    def expect(self, stream: Outbox[Result]) -> None:
+        self._senders.add(stream)
+
+    def expect_no_more(self, stream: Outbox[Result]) -> None:
+        self._senders.discard(stream)
+        self._changed.set()
 
     def submit(self, attempt: Attempt, listener: Listener) -> None:
         """Run an attempt, or join it. The listener gets its result once."""
@@ -173,13 +182,15 @@ class Host:
     async def drain(self, seconds: float) -> None:
         """Hand back what has not started, give the rest time to finish, then hand that back too."""
         self.draining = True
+        for stream in self._senders:
+            stream.ready.set()
         for execution in list(self._running):
             if not execution.started:
                 execution.stop(_stopping())
         await self._until(lambda: not self._running, seconds)
         for execution in list(self._running):
             execution.stop(_stopping())
-        await self._until(lambda: not self._kept, 1 + seconds / 5)
+        await self._until(lambda: not (self._kept or self._senders), 1 + seconds / 5)
 
     async def _until(self, condition: Callable[[], bool], seconds: float) -> None:
         with suppress(TimeoutError):

@@ -33,9 +33,9 @@ class _Stream(Outbox[api.Result]):
         self._pauses.append(pause)
         self.ready.set()
 
-    def batch(self) -> api.ExecuteStreamResponse:
+    def batch(self, draining: bool) -> api.ExecuteStreamResponse:
         pauses, self._pauses = self._pauses, []
-        return api.ExecuteStreamResponse(pauses=pauses, results=self.take())
+        return api.ExecuteStreamResponse(pauses=pauses, results=self.take(), draining=draining)
 
 
 class Executor:
@@ -53,16 +53,17 @@ class Executor:
     async def ExecuteStream(
         self, requests: AsyncIterator[api.ExecuteStreamRequest], caller: Caller
     ) -> AsyncIterator[api.ExecuteStreamResponse]:
-        stream = _Stream()
+        self._host.expect(stream := _Stream())
         reading = asyncio.create_task(self._read(requests, stream))
         reading.add_done_callback(lambda _: stream.ready.set())
         try:
             while not reading.done():
-                yield stream.batch()
+                yield stream.batch(self._host.draining)
                 await stream.ready.wait()
             reading.result()
         finally:
             reading.cancel()
+            self._host.expect_no_more(stream)
 
     async def _read(
         self, requests: AsyncIterator[api.ExecuteStreamRequest], stream: _Stream
@@ -75,3 +76,5 @@ class Executor:
                 host.cancel(attempt_id)
             for attempt_id in request.acknowledged:
                 host.acknowledge(attempt_id)
+            if request.drained:
+                host.expect_no_more(stream)

@@ -47,10 +47,14 @@ class Link(ABC):
         self.up: bool | None = None  # None until it is known
         self.flights: dict[str, Flight] = {}
         self.placed = 0
-        self._closed = False
+        self._closed = self._draining = False
         self.exclusive = False  # it runs, or is being cleared for, a task that must run alone
         self._connection = Connection(self.address, self._token)
         self._holding = asyncio.create_task(self._hold())
+
+    @property
+    def takes_work(self) -> bool:
+        return bool(self.up) and not (self.exclusive or self._draining)
 
     @abstractmethod
     def send(self, attempt: api.Attempt) -> None: ...
@@ -144,10 +148,13 @@ class StreamLink(Link):
                 self.up = True
                 self._listener.link_changed()
                 while isinstance(batch, api.ExecuteStreamResponse):
+                    self._draining = batch.draining
                     for pause in batch.pauses:
                         self._listener.paused(self, pause)
                     for result in batch.results:
                         self._listener.result(self, result)
+                    if self._draining:
+                        self._attempts.ready.set()
                     batch = await stream.read()
         finally:
             if writing:
@@ -173,6 +180,7 @@ class StreamLink(Link):
                     attempts=self._attempts.take(),
                     cancel=self._cancels,
                     acknowledged=self._acknowledged,
+                    drained=self._draining and not self.flights,
                 )
                 self._cancels, self._acknowledged = [], []
                 await stream.write(batch)

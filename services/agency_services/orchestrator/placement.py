@@ -122,14 +122,14 @@ class Placement:
 def _freest(seats: list[Seat]) -> Seat | None:
     best, most = None, 0
     for seat in seats:
-        if (free := seat.capacity - seat.used) > most and seat.link.up and not seat.link.exclusive:
+        if (free := seat.capacity - seat.used) > most and seat.link.takes_work:
             best, most = seat, free
     return best
 
 
 def _empty_seat(lane: Lane, seats: list[Seat]) -> Seat | None:
     """A seat in an idle process. Until there is one, the least busy gets no new work."""
-    usable = [seat for seat in seats if seat.link.up and not seat.link.exclusive]
+    usable = [seat for seat in seats if seat.link.takes_work]
     seat = min(usable, key=lambda seat: seat.link.placed, default=None)
     if seat and seat.link.placed:
         lane.clearing, seat.link.exclusive = seat.link, True
