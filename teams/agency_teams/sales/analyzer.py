@@ -30,9 +30,11 @@ from agency_teams.sales.cleaner import CleanSales
 from agency_teams.sales.collector import RawSales
 from agency_teams.sales.columns import Columns
 from agency_teams.sales.consultant import Consultant
+from agency_teams.sales.dating import Dating
 from agency_teams.sales.findings import Analysis, Findings
 from agency_teams.sales.history import VOLUME
 from agency_teams.sales.inquiry import Inquiry
+from agency_teams.sales.measures import Measures
 from agency_teams.sales.sandbox import query_sales
 from agency_teams.sales.study import Study
 from agency_teams.sales.units import describe, of_metric, single_unit
@@ -90,23 +92,23 @@ def analyze_sales(
     consultant = Consultant(ctx)
     with session() as db:
         values_of = cache(partial(distinct_values, db, clean, conditions))
-        order_of = partial(repeated_per_order, db, clean)
         ask = partial(consultant.settle, clean)
-        columns = Columns(clean, brief, ctx.goal.text, ask, values_of, order_of)
-        dates = columns.dates(date)
-        factors = columns.measure(measure, dates)
+        columns = Columns(clean, brief, ctx.goal.text, ask, values_of)
+        dating, amounts = Dating(columns), Measures(columns, partial(repeated_per_order, db, clean))
+        dates = dating.dates(date)
+        factors = amounts.measure(measure, dates)
         if not measure:
             omissions.check_amounts(clean, factors)
         stated, only = single_unit(factors, clean, values_of, currency, ctx.ask_sync)
         conditions += (only,) if only else ()
         settled = [condition.column for condition in conditions]
         scope.check_sides(columns, factors, settled)
-        conditions += (kinds := scope.one_kind(columns, factors, settled, metric))
+        conditions += (kinds := scope.one_kind(amounts, factors, settled, metric))
         main = describe(factors, clean, brief.language, unit or stated)
         for kind in kinds:
             main = of_metric(main, kind)
         measures = {MAIN: main}
-        if volume := columns.volume(factors, dates):
+        if volume := amounts.volume(factors, dates):
             measures[VOLUME] = Measure(columns=(volume,), label=volume)
 
         def study(kept: tuple[Condition, ...]) -> tuple[Study, Findings]:
@@ -117,7 +119,7 @@ def analyze_sales(
             if not ledger.days:
                 raise _no_rows(columns, dataset, where)
             today = as_of or ctx.now.date()
-            recorded = columns.recorded(dates) if kept else None
+            recorded = dating.recorded(dates) if kept else None
             coverage = Coverage(ledger.activity(), today, _cadence(dates), recorded)
             if factors and not measure and coverage.cadence == "month" and runs_up(ledger):
                 raise _running_total(" * ".join(factors))
@@ -126,7 +128,7 @@ def analyze_sales(
             focus = resolve_period(asked, as_of=today, first=first, last=last) if asked else None
             fixed = [c.column for c in kept if _leaves_one(c, columns)]
             most = 4 if brief.audience == "operations" else 3
-            taken = [*dates.columns, *factors, *fixed, *columns.finer_than(factors)]
+            taken = [*dates.columns, *factors, *fixed, *amounts.finer_than(factors)]
             dimensions = columns.dimensions(taken, most)
             done = Study(ledger, coverage, brief, dimensions, focus)
             return done, done.findings()
@@ -148,7 +150,7 @@ def analyze_sales(
         _add_voided(findings, done, columns)
 
         def measure_of(given: str) -> Measure:
-            other = columns.other_measure(given, dates)
+            other = amounts.other_measure(given, dates)
             kept = partial(distinct_values, db, clean, done.ledger.sheet.dataset.where)
             named_unit, _ = single_unit(other, clean, kept, None, refuse)
             own = describe(other, clean, brief.language, named_unit)
@@ -158,7 +160,7 @@ def analyze_sales(
             inquiry = Inquiry(db, clean, done, findings, measure_of)
             findings.answers = inquiry.answers(consultant, ctx.scratch)
     findings.chosen_by_model, findings.model_failed = consultant.chosen, consultant.failed
-    findings.passed_over = columns.passed_over(factors)
+    findings.passed_over = amounts.passed_over(factors)
     _add_data_notes(findings, done, clean)
     sheet = done.ledger.sheet
     totals = [findings.headline.total, *(entry.total for entry in findings.unusual)]

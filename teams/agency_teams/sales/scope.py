@@ -11,8 +11,9 @@ from agency import InputError
 from agency_kit.facts import Condition, Ledger, period_of
 from agency_kit.tables import CleanTable, Profile, identifier, literal, one_row, rows_sql
 from agency_teams.sales import vocabulary as words
-from agency_teams.sales.columns import Columns, Factors
+from agency_teams.sales.columns import Columns
 from agency_teams.sales.findings import Findings
+from agency_teams.sales.measures import Factors, Measures
 from agency_teams.sales.study import Study
 from agency_teams.sales.vocabulary import Words
 
@@ -34,10 +35,10 @@ _WITHOUT = re.compile(
 
 
 def one_kind(
-    columns: Columns, factors: Factors, settled: Collection[str], metric: str | None
+    amounts: Measures, factors: Factors, settled: Collection[str], metric: str | None
 ) -> tuple[Condition, ...]:
     """Where rows hold actuals and budgets, or revenue and costs, only one kind may be summed."""
-    found = []
+    found, columns = [], amounts.columns
     unnamed = len(factors) == 1 and factors[0] not in words.SALES
     texts = [c for c in columns.filled if c.type == "text" and 1 < (c.distinct or 0) <= _MOST_LINES]
     # Of "Type" and "Account", the coarser tells income from outgoings without losing any.
@@ -48,7 +49,7 @@ def one_kind(
         # The examples spare a scan of every other column.
         seen, kept, few = column.examples, [], count <= _MOST_KINDS
         if column is lines:
-            kept = columns.metric(name, metric)
+            kept = amounts.metric(name, metric)
         elif few and any(v in words.ACTUAL or v in words.PLANNED for v in seen):
             values = list(filter(None, columns.values_of(name)))
             if any(map(words.PLANNED.is_all_of, values)) or name in words.SCENARIO:
@@ -57,7 +58,7 @@ def one_kind(
             kept = [v for v in columns.values_of(name) if v and words.WON.is_all_of(v)]
         measures = name in words.METRIC or _UNHEADED.fullmatch(name)
         if few and unnamed and measures and not (kept or lines):
-            kept = columns.metric(name, metric)
+            kept = amounts.metric(name, metric)
         if kept:
             found.append(Condition(column=name, values=tuple(kept)))
     return tuple(found)
