@@ -15,12 +15,16 @@ _LETTER = r"[A-Za-z\x{c0}-\x{1fff}]"
 _WEEKDAY = rf"(?:{_LETTER}+\.?,? )?"
 _WORD = rf"({_LETTER}{{3,}}|[一二三四五六七八九十]+月)\.?"
 _DAY = r"(\d\d?)(?:st|nd|rd|th|er|\.)?"
+_WEEKDAY_AFTER = r"(?: ?\(?(?:(?:星期|周)[一二三四五六日天]|[月火水木金土日](?:曜日)?)\)?)?"
 _YEAR = r"(\d{4}|\d\d)"
 _CENTURY = r"((?:19|20)\d\d)"
 
 # Each form's pattern, and what its groups are: year, quarter, month, day, or the month's Name.
 _WRITTEN = {
-    "year first": (rf"(\d{{4}}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?) ?[日号일.]?{_TIME}", "ymd"),
+    "year first": (
+        rf"(\d{{4}}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?) ?[日号일.]?{_WEEKDAY_AFTER}{_TIME}",
+        "ymd",
+    ),
     "numeric": (rf"{_WEEKDAY}(\d\d?)[-/.] ?(\d\d?)[-/.] ?{_YEAR}{_TIME}", ""),
     "day, name": (
         rf"{_WEEKDAY}{_DAY}[-/ ]*(?:de |of )?{_WORD}[-/ ,]*(?:de )?{_YEAR}{_TIME}",

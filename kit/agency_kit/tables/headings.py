@@ -21,6 +21,9 @@ _DATE = re.compile(
     r"|^(day|month|year month|period|week|time|when|dt|ds|created|ordered|shipped)$"
 )
 _YEAR = re.compile(r"\b(year|yr|fy|ano|año|année|jahr|anno|jaar)\b|^年[份度]?$")
+_MONTH = re.compile(r"month( (number|no|num|id|name))?|月份?")
+_WHOLE_CURRENCY = re.compile(r"\b(jpy|yen|krw|vnd)\b|[円원₩₫]|\(won\)")
+_EAST_ASIAN = re.compile(r"[ぁ-ヿ一-鿿가-힣]")
 
 TOTAL_WORDS = (
     r"(grand |sub-? ?|overall )?totals?( general| geral| général)?|sum|summe|gesamt(summe)?"
@@ -58,3 +61,16 @@ def names_date(name: str) -> bool:
 
 def names_year(name: str) -> bool:
     return bool(_YEAR.search(words(name)))
+
+
+def names_month(name: str) -> bool:
+    return bool(_MONTH.fullmatch(words(name)))
+
+
+def names_whole_currency(text: str) -> bool:
+    """Whether it names one, such as the yen, that has no cents."""
+    return bool(_WHOLE_CURRENCY.search(f"{words(text)} {text.lower()}"))
+
+
+def is_east_asian(name: str) -> bool:
+    return bool(_EAST_ASIAN.search(name))

@@ -9,8 +9,16 @@ from typing import TYPE_CHECKING, Any, cast
 
 from agency import Column, InputError, Table
 from agency_kit.tables import dates, numbers
-from agency_kit.tables.cells import trimmed
-from agency_kit.tables.headings import name_key, names_code, names_date, names_year
+from agency_kit.tables.cells import plain, trimmed
+from agency_kit.tables.headings import (
+    is_east_asian,
+    name_key,
+    names_code,
+    names_date,
+    names_month,
+    names_whole_currency,
+    names_year,
+)
 from agency_kit.tables.models import (
     Ask,
     CleanOptions,
@@ -20,8 +28,10 @@ from agency_kit.tables.models import (
     Doubt,
     DoubtKind,
 )
+from agency_kit.tables.months import month_number
 from agency_kit.tables.rules import is_numeric, is_temporal, sql_type
 from agency_kit.tables.sql import identifier, one_row, parquet_sql
+from agency_kit.tables.stacking import as_text
 from agency_kit.tables.survey import Count, Survey, survey
 
 if TYPE_CHECKING:
@@ -29,6 +39,7 @@ if TYPE_CHECKING:
 
 # A column takes a type when this share of its filled cells has it.
 _ENOUGH = 0.6
+_CURRENCY_COLUMNS = ("currency", "currencycode", "ccy")
 _MARKS: tuple[DecimalMark, ...] = ("point", "comma")
 
 
@@ -194,6 +205,8 @@ class Inference:
         if doubtful and names_year(column.name) and doubtful.rows == own["number"].rows:
             mark = "point" if "," in doubtful.examples[0] else "comma"
         if doubtful and mark is None:
+            mark = self._customary_mark(column, own)
+        if doubtful and mark is None:
             if self._not_needed(column, self.options.measure):
                 return self._undecided(column, own, doubtful)
             example = doubtful.examples[0].strip()
@@ -220,6 +233,16 @@ class Inference:
         if len({_SAME_UNIT.get(unit, unit.lower()) for unit in own.units}) > 1:
             finding.doubt("mixed_units", Count(own["unit"].rows, own.units))
         return finding
+
+    def _customary_mark(self, column: Column, own: Survey) -> DecimalMark | None:
+        """Yen and won have no cents, and Chinese, Japanese and Korean have no decimal comma."""
+        if is_east_asian(column.name):
+            return "point"
+        coded = [c for c in self.table.columns if name_key(c.name) in _CURRENCY_COLUMNS]
+        stated = [code for c in coded if c.distinct == 1 for code in c.examples]
+        if any(map(names_whole_currency, [column.name, *(own.units or stated)])):
+            return "point" if "," in own["either mark"].examples[0] else "comma"
+        return None
 
     def _scale(self, own: Survey) -> int:
         """The decimal places of a column with a decimal comma."""
@@ -273,7 +296,32 @@ class Inference:
             return orders[:1]
         others = (_fitting(s) for s in self._of_kind("date") if "numeric" in s.forms)
         settled = {fitting[0] for fitting in others if len(fitting) == 1}
-        return list(settled) if len(settled) == 1 and settled <= set(orders) else orders
+        if len(settled) == 1 and settled <= set(orders):
+            return list(settled)
+        return self._by_month_column(own, orders) or orders
+
+    def _by_month_column(self, own: Survey, orders: list[DateOrder]) -> list[DateOrder]:
+        """The one order, if any, that puts each sampled date in the month written beside it."""
+        column = self.table.columns[own.position]
+        beside = [c for c in self.table.columns if c is not column and names_month(c.name)]
+        if len(orders) < 2 or not beside:
+            return []
+        months = (f"month({dates.timestamp('text', ['numeric'], o, {})})" for o in orders)
+        pairs = self.db.execute(f"""
+            SELECT named, {", ".join(months)} FROM (
+                SELECT DISTINCT {plain(as_text(column.name, column.type))} AS text,
+                    trim({identifier(beside[0].name)}::VARCHAR) AS named FROM sample)
+            WHERE named IS NOT NULL""").fetchall()
+        fitting = [
+            order
+            for i, order in enumerate(orders)
+            if all(
+                read[i] == (int(named) if named.isdecimal() else month_number(named))
+                for named, *read in pairs
+                if any(read)
+            )
+        ]
+        return fitting if len(fitting) == 1 else []
 
     def _forms(
         self, own: Survey, quick: dict[str, str], general: str, forms: list[str]

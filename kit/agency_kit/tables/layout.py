@@ -132,6 +132,10 @@ def _all_labels(row: list[str], below: list[str] | None) -> bool:
         return not values
     if 4 * len(values) < len(_values(below)):
         return True
+    # Product codes, say, may head some columns beside one that is named as a date.
+    headed = [row[i] for i in _values(below) if row[i] and i not in values]
+    if len(headed) > len(values) and any(map(names_date, headed)):
+        return True
     # One row of 202401, 202402, 202403 is no row of amounts, though each could be one.
     if len(values) > 2 and all(COMPACT_MONTH.fullmatch(row[i]) for i in values):
         return not any(COMPACT_MONTH.fullmatch(below[i]) for i in values)

@@ -13,12 +13,12 @@ CURRENCY = (
     r"[A-Z]{0,3}[$¢-¥₠-₿฿＄￡￥]|USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|NZD|BRL|INR|MXN|SEK|NOK|DKK|PLN|CZK|HUF"
     r"|RUB|TRY|ZAR|KRW|HKD|SGD|TWD|AED|SAR|THB|IDR|MYR|PHP|VND|[Kk]r\.?|Fr\.|Rs\.?|Rp|zł|Kč"
 )
-_MEASURES = r"美?元|円|%|(?i:kg|g|t|lbs?|oz|l|ml|m[²³23]|km|kwh|pcs|units?)|[件个台吨箱瓶]|公斤"
+_MEASURES = r"美?元|円|원|%|(?i:kg|g|t|lbs?|oz|l|ml|m[²³23]|km|kwh|pcs|units?)|[件个台吨箱瓶]|公斤"
 UNIT = f"{CURRENCY}|{_MEASURES}|[万亿]元?"
 _EXPONENT = r"[eE][-+]?\d{1,2}"
-# The groups are: unit before, digits, exponent, unit after.
+# The groups are: unit before, digits, exponent, unit after. △ is the minus of Japanese accounts.
 _FRAME = (
-    rf"""(?:'|=")?[-+(]? *({CURRENCY})? *[-+(]? *(BODY)({_EXPONENT}|万|亿)?(?:[.,]-)?"""
+    rf"""(?:'|=")?[-+(△]? *({CURRENCY})? *[-+(△]? *(BODY)({_EXPONENT}|万|亿)?(?:[.,]-)?"""
     rf""" *\)? *({CURRENCY}|{_MEASURES})? *[-)"]?"""
 )
 _ANY = "^" + _FRAME.replace("BODY", r"[\d.,' ]*\d\.?") + "$"
@@ -53,7 +53,7 @@ def fits(text: str, mark: DecimalMark) -> str:
 
 def number_text(text: str, mark: DecimalMark) -> str:
     """`-1234.5` for `($1,234.50)`, else NULL. `mark` only decides what fits both marks."""
-    sign = f"if(regexp_matches({text}, '^[^0-9]*[-(]|[^.,]-$'), '-', '')"
+    sign = f"if(regexp_matches({text}, '^[^0-9]*[-(△]|[^.,]-$'), '-', '')"
     exponent = f"replace(replace({_group(text, 3)}, '万', 'e4'), '亿', 'e8')"
     cases = (
         f"WHEN {fits(text, m)} THEN "

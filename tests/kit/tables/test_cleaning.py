@@ -107,6 +107,46 @@ def test_a_number_that_fits_both_marks_is_asked_about(tables):
     assert tables.rows("Units;Price\n1.234;2,5\n") == [(1234, Decimal("2.5"))]
 
 
+@pytest.mark.parametrize(
+    ("name", "cell", "value"),
+    [
+        ("売上金額", "1,250", 1250),
+        ("売上金額", "△1,250", -1250),
+        ("数量", "1.250", Decimal("1.25")),
+        ("Sales (JPY)", "1,250", 1250),
+        ("amount_krw", "1.250", 1250),
+        ("Sales", "₩1,250", 1250),
+        ("Sales", "1,250円", 1250),
+    ],
+)
+def test_a_currency_or_language_settles_the_decimal_mark(tables, name, cell, value):
+    assert tables.column(name, [cell, "56"])[0] == [value, 56]
+
+
+def test_a_column_of_currencies_settles_the_decimal_mark(tables):
+    assert tables.rows("Sales;Currency\n1,250;JPY\n56;JPY\n") == [(1250, "JPY"), (56, "JPY")]
+    with pytest.raises(InputError, match="decimal_mark"):
+        tables.rows("Sales;Currency\n1,250;EUR\n56;EUR\n")
+
+
+@pytest.mark.parametrize(("months", "last"), [((2, 3), (3, 1)), (("Jan", "Jan"), (1, 3))])
+def test_a_column_of_months_settles_the_date_order(tables, months, last):
+    text = "Date,Month,Sales\n01/02/2024,{},5\n01/03/2024,{},6\n"
+    assert tables.rows(text.format(*months))[1][0] == date(2024, *last)
+    with pytest.raises(InputError, match="date_order"):
+        tables.rows(text.format(7, 8))
+
+
+@pytest.mark.parametrize("cell", ["2024-03-25 星期一", "2024年3月25日 周一", "2024/3/25（月）"])
+def test_a_weekday_may_follow_a_date(tables, cell):
+    assert tables.column("Sold", [cell, cell])[0] == [date(2024, 3, 25)] * 2
+
+
+def test_a_header_may_have_numbers_among_its_names(tables):
+    rows = tables.rows("Date,Volume,4046\n2024-03-25,7,5\n2024-03-26,8,6\n")
+    assert rows == [(date(2024, 3, 25), 7, 5), (date(2024, 3, 26), 8, 6)]
+
+
 def test_a_doubtful_number_among_both_marks_is_refused(tables):
     with pytest.raises(InputError, match="mixes decimal points"):
         tables.column("Sales", ["1,234.50", "1,234", "1.234,50", "1.234"], decimal_mark="point")
