@@ -59,6 +59,8 @@ class Measure(_Model):
     label: str
     currency: str = ""
     unit: str = ""
+    deducted: Condition | None = None
+    """Rows whose sign is reversed, such as credit notes that are written without one."""
 
 
 class Dates(_Model):

@@ -51,6 +51,9 @@ class Ledger:
         self._members: dict[tuple[str, Span], Members] = defaultdict(dict)
         self._all = self._read_days()
         self._dated = [day for day in self._all if day.day and day.measured]
+        # Another measure may have values on days when the main one has none.
+        self._with_rows = [day for day in self._all if day.day]
+        self._calendar: list[date] = [day.day for day in self._with_rows if day.day]
         self.days: list[date] = [day.day for day in self._dated if day.day]
         """The days that have a value, in order."""
 
@@ -80,7 +83,7 @@ class Ledger:
     def split(self, wanted: Mapping[str, Collection[Span]]) -> None:
         """Read the main measure by each column in its spans, for `members` and `where`."""
         columns, spans = list(wanted), sorted({span for each in wanted.values() for span in each})
-        days = [(day, i) for i, span in enumerate(spans) for day in self.days[self._slice(span)]]
+        days = [(d, i) for i, span in enumerate(spans) for d in self._calendar[self._slice(span)]]
         if not days:
             return
         keys = [f"by{i}" for i in range(len(columns))]
@@ -125,14 +128,17 @@ class Ledger:
         return dict(sorted(moves.items(), key=lambda move: (-abs(move[1]), move[0] or "")))
 
     def _slice(self, span: Span) -> slice:
-        return slice(bisect_left(self.days, span.start), bisect_right(self.days, span.end))
+        return slice(
+            bisect_left(self._calendar, span.start), bisect_right(self._calendar, span.end)
+        )
 
     def rows_in(self, span: Span) -> int:
-        return sum(day.rows for day in self._all if day.day and span.start <= day.day <= span.end)
+        return sum(day.rows for day in self._with_rows[self._slice(span)])
 
     def total(self, span: Span, where: Condition | None = None, measure: str = MAIN) -> Decimal:
         if where is None:
-            return sum((day.totals[measure] for day in self._dated[self._slice(span)]), Decimal(0))
+            days = self._with_rows[self._slice(span)]
+            return sum((day.totals[measure] for day in days), Decimal(0))
         members = self.members(where.column, span)
         named = sum((members.get(value, Decimal(0)) for value in where.values), Decimal(0))
         return named if where.operator == "in" else sum(members.values(), Decimal(0)) - named

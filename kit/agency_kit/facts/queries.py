@@ -130,7 +130,10 @@ def condition_sql(condition: Condition) -> str:
 def value_sql(measure: Measure) -> str:
     # The wide factor makes DuckDB multiply in 128 bits.
     factors = [identifier(column) for column in measure.columns]
-    return factors[0] if len(factors) == 1 else " * ".join(["1::DECIMAL(19, 0)", *factors])
+    value = factors[0] if len(factors) == 1 else " * ".join(["1::DECIMAL(19, 0)", *factors])
+    if measure.deducted:
+        return f"if({condition_sql(measure.deducted)}, -({value}), {value})"
+    return value
 
 
 def day_sql(dates: Dates | None) -> str:

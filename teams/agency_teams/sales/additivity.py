@@ -25,11 +25,15 @@ def repeated_per_order(db: DuckDBPyConnection, table: CleanTable, column: str) -
     summed = (column in words.AMOUNT or column in words.SALES) and column not in words.PRICE
     if column in words.LINE or not (named or summed):
         return None
+    dated = [identifier(c.name) for c in table.columns if c.type in ("date", "timestamp")]
+    # Instalments of one invoice, or sales of one article, are equal too, but on different days.
+    days = ", ".join(f"count(DISTINCT {name}::DATE)" for name in dated) or "1"
     for key in (c for c in table.columns if c.name != column and _numbers_orders(c)):
         several, alike, sizes = one_row(
             db,
-            f"""SELECT count(*), count(*) FILTER (amounts = 1), count(DISTINCT amount) FROM (
-                SELECT count(DISTINCT {identifier(column)}) AS amounts,
+            f"""SELECT count(*), count(*) FILTER (amounts = 1 AND days <= 1), count(DISTINCT amount)
+            FROM (
+                SELECT count(DISTINCT {identifier(column)}) AS amounts, least({days}) AS days,
                     max({identifier(column)}) AS amount
                 FROM (SELECT DISTINCT * FROM (FROM ({rows_sql(table)}) LIMIT {_SAMPLE_ROWS}))
                 WHERE {identifier(key.name)} IS NOT NULL GROUP BY {identifier(key.name)}

@@ -140,8 +140,16 @@ def analyze_sales(
             others = scope.members_in_goal(db, clean, ctx.goal.text, labels)
             named = scope.named_members(ctx.goal.text, done, others)
         failures = scope.without_failures(columns, done.ledger, settled)
-        if narrower := named + scope.without_totals(done, findings) + failures:
+        narrower = named + scope.without_totals(done, findings) + failures
+        if credits := scope.credit_notes(columns, done.ledger) if factors else None:
+            measures[MAIN] = main.model_copy(update={"deducted": credits})
+            if volume:
+                measures[VOLUME] = _net(measures[VOLUME], credits, columns)
+        if narrower or credits:
             done, findings = study(conditions + narrower)
+        scope.check_levels(done, findings, [*settled, *(test.column for test in named)])
+        if credits:
+            findings.deducted = done.ledger.tally(credits)
         undated = omissions.undated_share(done.ledger, findings)
         findings.much_undated = undated > _NOTABLE_UNDATED
         if not date:
@@ -153,7 +161,7 @@ def analyze_sales(
             other = amounts.other_measure(given, dates)
             kept = partial(distinct_values, db, clean, done.ledger.sheet.dataset.where)
             named_unit, _ = single_unit(other, clean, kept, None, refuse)
-            own = describe(other, clean, brief.language, named_unit)
+            own = _net(describe(other, clean, brief.language, named_unit), credits, columns)
             return own.model_copy(update={"label": " × ".join(other) or own.label})
 
         if consultant.available:
@@ -175,6 +183,14 @@ def analyze_sales(
         brief=brief,
         findings=File.from_bytes("findings.json", findings.model_dump_json(exclude_defaults=True)),
         sheet=File.from_bytes("sheet.json", sheet.model_dump_json(exclude_defaults=True)),
+    )
+
+
+def _net(measure: Measure, credits: Condition | None, columns: Columns) -> Measure:
+    """A quantity may have a sign of its own where the amount has none."""
+    unsigned = all(float(columns.all[name].min or 0) >= 0 for name in measure.columns)
+    return measure.model_copy(
+        update={"deducted": credits if measure.columns and unsigned else None}
     )
 
 
@@ -217,7 +233,7 @@ def _check_last_year(study: Study, dates: Dates) -> None:
 def _add_voided(findings: Findings, study: Study, columns: Columns) -> None:
     ledger, span = study.ledger, study.facts[findings.headline.total].span
     marked = columns.marked(lambda v: v in words.VOID and not words.NO_SALE.is_all_of(v))
-    for test in [*marked, *columns.flagged(words.VOID)]:
+    for test in [*marked, *columns.flagged(words.TAKEN_BACK)]:
         count, total = ledger.tally(test)
         if study.facts[total].sign > 0:
             findings.voided.append((count, total))

@@ -57,7 +57,8 @@ class Columns:
 
     def flagged(self, kind: Words) -> list[Condition]:
         """Tests for the rows that say yes in a column such as "Cancelled"."""
-        flags = [c for c in self.filled if c.type == "text" and c.name in kind]
+        flags = [c for c in self.filled if (c.distinct or 0) <= 2 and kind.is_all_of(_bare(c.name))]
+        flags = [c for c in flags if c.type != "integer" or c.min == "0"]
         found = {c.name: tuple(filter(words.YES.is_all_of, c.examples)) for c in flags}
         return [Condition(column=name, values=values) for name, values in found.items() if values]
 
@@ -67,12 +68,12 @@ class Columns:
         usable = [c for c in self.filled if c.name not in taken and self._divides(c)]
         chosen = [column.name for column in usable if column.name in self.brief.named]
         for family in words.FAMILIES:
-            members = [c for c in usable if _family(c.name) is family]
+            members = [c for c in usable if family_of(c.name) is family]
             if members and not any(column.name in chosen for column in members):
                 chosen.append(min(members, key=lambda c: _standing(c, family)).name)
         labelled = [n for n in chosen if n in self.brief.named or not self.all[n].identifier]
         chosen = labelled if len(labelled) > 1 else chosen
-        unnamed = [c for c in usable if not _family(c.name) and c.name not in chosen]
+        unnamed = [c for c in usable if not family_of(c.name) and c.name not in chosen]
         few = [c.name for c in unnamed if (c.distinct or 0) <= _FEW_MEMBERS and not c.identifier]
         # "FALSE has the largest rise" tells a reader nothing.
         few = [n for n in few if {e.lower() for e in self.all[n].examples} != {"true", "false"}]
@@ -81,15 +82,19 @@ class Columns:
     def labels(self, taken: Sequence[str]) -> list[str]:
         """The other columns of places, products and the like, whose members a goal may name."""
         texts = [c for c in self.filled if c.type == "text" and c.name not in taken]
-        return [column.name for column in texts if _family(column.name) and self._divides(column)]
+        return [column.name for column in texts if family_of(column.name) and self._divides(column)]
 
     def _divides(self, column: Profile) -> bool:
         name, distinct = column.name, column.distinct or 0
         calendar = (words.YEAR, words.QUARTER, words.MONTH, words.WEEK, words.DAY_OF_MONTH)
         if any(name in names for names in (*calendar, words.NOT_A_DIMENSION, words.CURRENCY)):
             return False
-        coded = column.identifier or any(names.is_all_of(name) for names in dimension_words())
-        labels = column.type == "text" or (column.type == "integer" and coded and _family(name))
+        if column.identifier and name in words.ORDER:
+            return False
+        # Numbers under "Customer" say which, and under "Customers" how many.
+        named = any(names.is_all_of(name) for names in dimension_words())
+        coded = column.identifier or (named and not fold(name).endswith("s"))
+        labels = column.type == "text" or (column.type == "integer" and coded and family_of(name))
         repeats = distinct <= min(_MOST_MEMBERS, self.table.accounting.used * 0.75)
         return bool(labels) and distinct > 1 and repeats
 
@@ -98,7 +103,11 @@ def dimension_words() -> list[Words]:
     return [group for family in words.FAMILIES for group in family]
 
 
-def _family(name: str) -> tuple[Words, ...] | None:
+def _bare(flag: str) -> str:
+    return re.sub(r"^(is |was |order |是否)+| (flag|yn|y n)$", "", fold(flag))
+
+
+def family_of(name: str) -> tuple[Words, ...] | None:
     return next((f for f in words.FAMILIES if any(name in group for group in f)), None)
 
 

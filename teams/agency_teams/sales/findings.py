@@ -115,6 +115,8 @@ class Findings(_Model):
     inventory: dict[str, Id] = {}
     gaps: list[Id] = []
     unlabelled: list[Id] = []
+    deducted: tuple[Id, Id] | None = None
+    """The count and the sum of unsigned credit notes, which the measure subtracts."""
     voided: list[tuple[Id, Id]] = []
     """The count and the sum of rows whose status suggests that they are no sales."""
     much_undated: bool = False

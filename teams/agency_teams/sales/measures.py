@@ -9,7 +9,7 @@ from agency_kit.facts import Dates
 from agency_kit.tables import Profile
 from agency_teams.sales import vocabulary as words
 from agency_teams.sales.brief import mentions
-from agency_teams.sales.columns import Columns, dimension_words, plainest
+from agency_teams.sales.columns import Columns, dimension_words, family_of, plainest
 from agency_teams.sales.dating import is_date_part
 from agency_teams.sales.vocabulary import fold
 
@@ -63,6 +63,11 @@ class Measures:
                     f'say so with -p measure="{name}".'
                 )
         roles = set(map(_role, numbers))
+        running = any(name in words.RUNNING for name in self.columns.all)
+        only_prices = "price" in roles and not roles & {"sales", "amount", "quantity"}
+        if problem and only_prices and not running:
+            # Each of an order's lines is one item.
+            return [name for name in numbers if _role(name) == "price"]
         if problem and not (roles & {"sales", "amount"} or roles >= {"quantity", "price"}):
             raise InputError(problem)
         return self._measures(numbers)
@@ -118,7 +123,8 @@ class Measures:
             ]
             if counted and prices and not quantities:
                 return [f"{counted[0]} * {prices[0]}", *totals]
-            return plainest(totals)
+            # Beside a total, "gross income" is what is left of it after costs.
+            return plainest([name for name in totals if "income" not in fold(name)] or totals)
         doubted = {
             d.column for d in self.columns.table.doubts if d.kind in ("mixed_types", "ambiguous")
         }
@@ -208,6 +214,10 @@ class Measures:
         ]
         if not sales or not (spent or {"other", "quantity", "price"} & set(roles.values())):
             return []
+        # Products and customers have names such as "Sales Kit" and "Profit" too.
+        plain = any(map(_is_plain_sales, sales)) and any(map(_is_plain_other, roles))
+        if family_of(column) and not plain and all(map(words.EVERYDAY.is_all_of, spent)):
+            return []
         others = [value for value in roles if value not in sales and roles[value] != "sales"]
         asked = [value for value in others if mentions(self.columns.goal, value)]
         options = plainest(sales) if self.columns.goal in words.MONEY or not asked else asked
@@ -219,13 +229,24 @@ class Measures:
         return [n for n in numbers if n in words.DISCOUNT and len(measure) > 1 and n not in measure]
 
 
+def _is_plain_sales(name: str) -> bool:
+    bare = re.sub(r"^(net|gross) |(?<=销售)(额|收入)$", "", fold(name))
+    kinds = (words.SALES, words.MONEY, words.INCOME, words.TOP_LINE)
+    return any(kind.is_all_of(bare) for kind in kinds) or name.endswith("业务收入")
+
+
+def _is_plain_other(name: str) -> bool:
+    kinds = (words.OUTGOINGS, words.QUANTITY, words.NOT_SALES, words.DISCOUNT)
+    return any(kind.is_all_of(name) for kind in kinds)
+
+
 def _is_zero(column: Profile) -> bool:
     return not (float(column.min or 0) or float(column.max or 0))
 
 
 def _has_figures(column: Profile) -> bool:
     """Such as "120.50 Cr"."""
-    return all(re.search(r"\d[.,]\d", cell) for cell in column.examples)
+    return all(re.search(r"^[^:]*\d[.,]\d", cell) for cell in column.examples)
 
 
 def _gross_or_net(names: list[str]) -> list[str]:
@@ -256,4 +277,6 @@ def _role(name: str) -> str:
         return "quantity"
     if fold(name).startswith("unit "):
         return "price"
+    if words.COUNTED.is_all_of(fold(name).removeprefix("total ")):
+        return "unknown"
     return "sales" if name in words.SALES else "amount" if name in words.AMOUNT else "unknown"

@@ -32,6 +32,8 @@ def data_notes(found: Findings, say: Phrases) -> Iterator[str]:
     yield say.sentences(_accounting(found, say), *_duplicates(found, say))
     if left_out := [name for source in sources for name in source.sheets_left_out]:
         yield say("sheets_left_out", text=names(left_out))
+    if found.deducted:
+        yield say("deducted", *found.deducted)
     if "negative" in stock:
         largest, smallest = (say.number(stock[end]) for end in ("largest", "smallest"))
         notable = largest == -smallest and largest * 20 > abs(say.number(total))

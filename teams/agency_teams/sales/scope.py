@@ -11,7 +11,7 @@ from agency import InputError
 from agency_kit.facts import Condition, Ledger, period_of
 from agency_kit.tables import CleanTable, Profile, identifier, literal, one_row, rows_sql
 from agency_teams.sales import vocabulary as words
-from agency_teams.sales.columns import Columns
+from agency_teams.sales.columns import Columns, family_of
 from agency_teams.sales.findings import Findings
 from agency_teams.sales.measures import Factors, Measures
 from agency_teams.sales.study import Study
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _MOST_KINDS = 30
 _MOST_LINES = 500
 _FEWEST_MATCHES = 6
+_FEWEST_PARTS = 3
 _QUICK_ROWS = 200_000
 _UNHEADED = re.compile(r"Column \d+")
 _NAME = re.compile(r"\s[A-Z][a-z]|[^\x00-\x7f]")
@@ -51,10 +52,8 @@ def one_kind(
         if column is lines:
             kept = amounts.metric(name, metric)
         elif few and any(v in words.ACTUAL or v in words.PLANNED for v in seen):
-            values = list(filter(None, columns.values_of(name)))
-            if any(map(words.PLANNED.is_all_of, values)) or name in words.SCENARIO:
-                kept = [value for value in values if value in words.ACTUAL]
-        elif few and name in words.STATE:
+            kept = _actuals(name, list(filter(None, columns.values_of(name))))
+        elif few and name in words.STATE and name not in words.OTHER_SUBJECT:
             kept = [v for v in columns.values_of(name) if v and words.WON.is_all_of(v)]
         measures = name in words.METRIC or _UNHEADED.fullmatch(name)
         if few and unnamed and measures and not (kept or lines):
@@ -62,6 +61,16 @@ def one_kind(
         if kept:
             found.append(Condition(column=name, values=tuple(kept)))
     return tuple(found)
+
+
+def _actuals(column: str, values: list[str]) -> list[str]:
+    """Empty unless the others are plans: "Target" and "Real" are also retailers."""
+    actual = [value for value in values if value in words.ACTUAL]
+    planned = [value for value in values if value in words.PLANNED]
+    if column in words.SCENARIO:
+        return actual if planned or any(map(words.ACTUAL.is_all_of, actual)) else []
+    others = family_of(column) and not set(values) <= {*actual, *planned}
+    return actual if any(map(words.PLANNED.is_all_of, planned)) and not others else []
 
 
 def _mixes_income_and_outgoings(columns: Columns, column: Profile) -> bool:
@@ -78,7 +87,7 @@ def check_sides(columns: Columns, factors: Factors, settled: Collection[str]) ->
         sides = sorted(column.examples)
         if column.name in settled or len(sides) != 2 or not all(map(words.SIDES.is_all_of, sides)):
             continue
-        if column.name in words.SIDE:
+        if column.name in words.SIDE and column.name not in words.CARD:
             raise InputError(
                 f'"{column.name}" marks amounts as {" or ".join(sides)}, and debits cannot be '
                 "added to credits. Write one side as negative amounts, or report on one with "
@@ -92,22 +101,49 @@ def without_failures(
     """Rows that are no sale. A negative void row stays, as it takes a sale back."""
 
     def unsettled(kind: Words, under: Words = words.STATUS) -> list[Condition]:
-        tests = columns.marked(kind.is_all_of, under)
+        tests = [t for t in columns.marked(kind.is_all_of, under) if _is_own(t)]
         others = (t for t in tests if len(t.values) < len(columns.values_of(t.column)))
         return [test for test in others if test.column not in settled]
 
     def sign(test: Condition) -> int:
         return ledger.sheet.facts[ledger.tally(test)[1]].sign
 
-    failed = [*unsettled(words.NO_SALE), *unsettled(words.UNBOOKED, words.STATE)]
+    flags = [
+        t
+        for t in columns.flagged(words.STRUCK_OUT)
+        if columns.all[t.column].missing or columns.all[t.column].distinct == 2
+    ]
+    failed = [
+        *unsettled(words.NO_SALE),
+        *unsettled(words.CANCELLED),
+        *unsettled(words.UNBOOKED, words.STATE),
+        *(test for test in flags if test.column not in settled),
+    ]
     invoiced = [test.column for test in columns.marked(words.INVOICE.is_all_of)]
+    bought = [test.column for test in columns.marked(words.PURCHASE.is_all_of)]
     tests = [
         *(test for test in failed if sign(test) > 0),
         # A transfer that comes in is a way to pay; one that goes out moves takings to the bank.
         *(test for test in unsettled(words.TRANSFER) if sign(test) < 0),
         *(test for test in unsettled(words.PAYMENT) if test.column in invoiced),
+        *(test for test in unsettled(words.BROWSING) if test.column in bought),
     ]
     return tuple(test.model_copy(update={"operator": "not in"}) for test in tests)
+
+
+def credit_notes(columns: Columns, ledger: Ledger) -> Condition | None:
+    """Rows that take sales back, but are written without a sign."""
+    for test in filter(_is_own, columns.marked(words.CREDIT_NOTE.is_all_of, words.KIND)):
+        # Beside "Single", a "Return" is a ticket.
+        others = [v for v in columns.values_of(test.column) if v and v not in test.values]
+        sold = any(value in words.SALE for value in others)
+        if sold and ledger.sheet.facts[ledger.tally(test)[1]].sign > 0:
+            return test
+    return None
+
+
+def _is_own(test: Condition) -> bool:
+    return test.column not in words.OTHER_SUBJECT
 
 
 def named_members(
@@ -199,4 +235,31 @@ def _adds_up(ledger: Ledger, column: str, member: str) -> bool:
     ledger.split({column: months})
     pairs = {(ledger.members(column, m).get(member, Decimal(0)), ledger.total(m)) for m in months}
     halves = all(abs(2 * own - whole) * 10_000 <= abs(whole) for own, whole in pairs)
-    return halves and len(pairs) >= _FEWEST_MATCHES
+    # Where every member has a fixed share, as partners do, one may have half.
+    shares = [
+        {other: total / whole for other, total in ledger.members(column, month).items()}
+        for month in months
+        if (whole := ledger.total(month))
+    ]
+    varied = any(abs(s[m] - shares[0].get(m, 0)) * 1000 > 1 for s in shares for m in s)
+    return halves and varied and len(pairs) >= _FEWEST_MATCHES
+
+
+def check_levels(study: Study, findings: Findings, settled: Collection[str]) -> None:
+    """A total beside members that overlap, as regions and their cities do, is not their sum."""
+    span = study.facts[findings.headline.total].span
+    assert span
+    for column in study.dimensions:
+        if column in settled or column in words.TRADE_NAMED:
+            continue
+        members = study.ledger.members(column, span)
+        totals = {m: total for m, total in members.items() if m and m in words.GRAND_TOTAL}
+        rest = [total for member, total in members.items() if member not in totals]
+        if totals and len(rest) >= _FEWEST_PARTS and max(totals.values()) > 2 * max(rest) > 0:
+            top = max(totals, key=totals.__getitem__)
+            raise InputError(
+                f'"{top}" in "{column}" looks like a total, but the others do not add up to it, so '
+                "the sum of all would count sales more than once. Report on it alone with "
+                f'-p where="{column} = {literal(top)}" or, if it is no total, on all with '
+                f'-p where="{column} is not null".'
+            )

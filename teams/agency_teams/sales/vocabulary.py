@@ -64,10 +64,15 @@ PRICE = Words(
 )
 QUANTITY = Words(
     "qty* *quantity* quantities units unit_sales unit_sold items pieces pcs bottles cases volume",
-    "count number_of num orders transactions tickets *menge anzahl stuck* absatz cantidad unidades",
-    "quantidade qtd qtde quantite quantita aantal ilosc adet",
+    "count cnt number_of num orders transactions tickets *menge anzahl stuck* absatz cantidad",
+    "unidades quantidade qtd qtde quantite quantita aantal ilosc adet",
     "数量 數量 销量 销售量 件数 台数 单数 수량 количеств",
 )
+COUNTED = Words(
+    "bags boxes cartons packs pallets cups customers clients guests visitors visits users sessions",
+    "clicks hour minute days nights points lines products",
+)
+"""A total of these is no money."""
 DISCOUNT = Words("discount* rabatt* descuento desconto remise sconto korting 折扣 优惠 скидк")
 PROFIT = Words("profit* gewinn lucro beneficio ganancia 利润 毛利 利益 прибыл")
 COST = Words("cost cogs expense kosten custo costo coste cout 成本 费用 进价")
@@ -80,6 +85,7 @@ NOT_SALES = Words(
     "index latitude longitude lat lon weight msrp rep person",
     "budgeted forecasted planned projected expected estimated fcst variance var diff difference",
     "insurance_amount handling gift_card due outstanding",
+    "annual_income yearly_income household_income customer_income lifetime 年收入",
     "delta change cum cumul* qtd_sales mtd to_date py yoy mom",
     "税 运费 率 占比 目标 预算 平均 累计 同比 环比 去年 同期 库存 退 年龄",
     "计划 预测 预计 差异 差额 指标 任务 累積 累积 上年 上月 上期 余额",
@@ -116,7 +122,10 @@ OUTGOINGS = Words(
     "operating_expense profit gross_profit operating_profit net_profit net_income ebit ebitda",
     "ausgaben kosten gasto despesa 支出 成本 费用 毛利 利润 营业成本 主营业务成本 营业利润 净利润",
 )
+EVERYDAY = Words("cost profit expense 成本 费用 利润")
+"""Outgoings that could as well be the name of a product or a customer."""
 SIDE = Words("debit_credit credit_debit dr_cr d_c soll_haben s_h shkzg 借贷 方向")
+CARD = Words("card 卡")
 SIDES = Words("debit credit dr cr d c soll haben s h 借 贷 借方 贷方")
 TAX_BASIS = Words("incl* excl* inc ex before after with without pre 含税 价税")
 CURRENCY = Words("currency ccy curr wahrung moneda moeda devise valuta 币种 货币 幣別 通貨 валют")
@@ -124,6 +133,25 @@ UNIT = Words("unit uom unit_of_measure einheit unidad unidade unite 单位 计�
 
 STATE = Words("*status stage estado situacao statut 状态")
 STATUS = Words("*status stage type kind reporting_category estado situacao statut 状态 类型")
+KIND = Words("type kind reporting_category belegart 类型")
+OTHER_SUBJECT = Words(
+    "customer client account member membership subscription plan product store employee service",
+    "job delivery shipping shipment courier payment_type tender 客户 会员 商品状态 物流",
+)
+"""A status or type of one of these does not say whether its row is a sale."""
+CANCELLED = Words(
+    "cancelled canceled order_cancelled order_canceled storniert cancelado cancelada annule",
+    "annulee annullato 取消 已取消 订单取消",
+)
+STRUCK_OUT = Words(
+    "cancel cancelled canceled void voided storniert cancelado annule 取消 已取消 作废 已作废"
+)
+TAKEN_BACK = Words("refund refunded return returned 退货 已退货 退款 已退款")
+CREDIT_NOTE = Words(
+    "credit_note credit_memo sales_credit_note sales_credit_memo refund refund_receipt return",
+    "sales_return gutschrift avoir 退货 退货单 销售退货 销售退货单 销售退回 退款 红字发票",
+)
+SALE = Words("sale invoice order charge payment purchase rechnung facture 销售 发票 出库")
 VOID = Words(
     "cancel* void* refund* return* reject* failed credit_note credit_memo chargeback storn* annul*",
     "gutschrift* 取消 退 作废",
@@ -134,13 +162,18 @@ NO_SALE = Words(
 )
 UNBOOKED = Words("draft deleted lost closed_lost abandoned entwurf 草稿")
 AVERAGE = Words("average avg mean durchschnitt promedio moyenne 平均 平均值")
-YES = Words("yes y true x ja si oui 是")
+YES = Words("yes y true 1 x ja si oui 是")
 WON = Words("won closed_won 赢单")
 TRANSFER = Words(
     "payout transfer withdrawal general_withdrawal user_initiated_withdrawal auszahlung 提现"
 )
+PURCHASE, BROWSING = (
+    Words("purchase"),
+    Words("view page_view click cart add_to_cart remove_from_cart"),
+)
 INVOICE, PAYMENT = Words("invoice sales_invoice"), Words("payment deposit")
 TOTAL = Words("total totals all subtotal grand_total overall gesamt summe 合计 总计 小计 全部 全国")
+GRAND_TOTAL = Words("total overall gesamt 合计 总计 全国")
 
 # Dates
 DATE = Words("date 日期")
@@ -180,10 +213,12 @@ FAMILIES = (
     (Words("channel segment* kanal canal platform 渠道 平台"),),
     (
         Words("salesperson sales_rep rep seller agent employee vendedor verkaufer 销售员 业务员"),
-        Words("customer client* account kunde* 客户 клиент"),
+        Words("customer client* account retailer kunde* 客户 клиент"),
     ),
 )
 FAMILY_NAMES = ("place", "category", "product", "channel", "person")
+TRADE_NAMED = Words("customer client account retailer store shop brand product item description")
+"""Columns in which "Total" may be part of a name."""
 NOT_A_DIMENSION = Words(
     "note comment remark* address email phone url time weekday 备注 地址 电话 时间"
 )

@@ -16,7 +16,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agency_kit.facts import REAL_DAYS, Condition, Dataset, Dates, Fact, FactSheet, Span
+from agency_kit.facts import REAL_DAYS, Condition, Dataset, Dates, Fact, FactSheet, Measure, Span
 from agency_kit.tables import (
     RawTable,
     Rules,
@@ -128,10 +128,7 @@ class _Recount:
         groups = sorted({_columns(fact.where) for fact in facts})
         columns = sorted({column for group in groups for column in group})
         keys = {column: identifier(f"by {column}") for column in columns}
-        values = [
-            " * ".join(["1::HUGEINT"] * (len(m.columns) != 1) + [*map(identifier, m.columns)])
-            for m in self.dataset.measures.values()
-        ]
+        values = map(_value, self.dataset.measures.values())
         picked = [
             f"{_day(self.dataset.dates)} AS given",
             *(f"{v} AS v{i}" for i, v in enumerate(values)),
@@ -335,6 +332,13 @@ class _Recount:
         return int(
             {"read": kept + sum(aside.values()), "used": used, "duplicate": kept - used}[reason]
         )
+
+
+def _value(measure: Measure) -> str:
+    factors = ["1::HUGEINT"] * (len(measure.columns) != 1) + [*map(identifier, measure.columns)]
+    if measure.deducted:
+        factors.append(f"CASE WHEN {_tests((measure.deducted,))} THEN -1 ELSE 1 END")
+    return " * ".join(factors)
 
 
 def _bases(fact: Fact) -> list[Span]:

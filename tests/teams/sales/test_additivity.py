@@ -74,3 +74,20 @@ def test_a_plain_amount_that_repeats_on_each_line_of_an_order_stops_the_run(key,
     with pytest.raises(InputError, match="each order's total"):
         run(orders(lambda number: 10 + number))
     assert run(orders(lambda _: 5)).table()["2024-01"]["total"] == "310.00"
+
+
+def test_equal_instalments_of_an_invoice_are_added_up():
+    dated = enumerate(days("2024-01-01", "2024-02-29"))
+    rows = [(f"INV{n % 30}", day, 10 + n % 30) for n, day in dated]
+    result = run(write(["Invoice No", "Date", "Amount"], rows))
+    assert result.table()["2024-01"]["total"] == "745.00"
+
+
+def test_lines_without_a_quantity_count_at_their_price():
+    assert run(orders("Order Total", "Unit Price")).table()["2024-01"]["total"] == "1085.00"
+
+
+def test_a_price_does_not_stand_in_for_a_running_total():
+    rows = [(day, 5, 50 * day.day) for day in days("2024-01-01", "2024-01-31")]
+    with pytest.raises(InputError, match="a running total"):
+        run(write(["Date", "Price", "Cumulative Sales"], rows))

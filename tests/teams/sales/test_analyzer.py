@@ -115,12 +115,10 @@ def test_a_member_that_adds_up_the_others_is_not_counted_twice():
     assert run(write(HEADER, rows + totals)).table()["2024-01"]["total"] == "4650.00"
 
 
-def test_cancelled_rows_that_count_as_sales_are_pointed_out():
-    rows = [
-        (d, "Cancelled" if d.day == 5 else "Paid", 10) for d in days("2024-01-01", "2024-03-31")
-    ]
+def test_refunded_rows_that_count_as_sales_are_pointed_out():
+    rows = [(d, "Refunded" if d.day == 5 else "Paid", 10) for d in days("2024-01-01", "2024-03-31")]
     text = run(write(["Date", "Status", "Sales"], rows)).text
-    assert "3 rows with Status = Cancelled, worth 30." in text
+    assert "3 rows with Status = Refunded, worth 30." in text
 
 
 def test_what_the_goal_asks_for_and_the_file_lacks_is_said(two_years):
@@ -245,3 +243,11 @@ def test_the_summary_names_the_month_that_a_quarter_lacks():
     rows = [(day, 10) for day in days("2024-01-01", "2024-09-30") if day.month != 8]
     summary = run(write(["Date", "Sales"], rows), period="2024-Q3").report.summary
     assert "The data has no rows for August 2024." in summary
+
+
+def test_a_quantity_counts_on_days_that_have_no_amount():
+    rows = [
+        (d, "" if d.day == 10 and d.month == 2 else 10, 2) for d in days("2024-01-01", "2024-02-29")
+    ]
+    text = run(write(["Date", "Amount", "Quantity"], rows), "Sales in February 2024").text
+    assert "down 6.5%" in text  # from 62 units to 58

@@ -197,3 +197,24 @@ def test_columns_set_apart_by_spaces_are_named_as_the_cause():
 def test_percentages_among_the_values_are_named_as_the_cause():
     with pytest.raises(InputError, match='"Value" holds percentages'):
         run(write(["Line", "Jan 2024", "Feb 2024"], [("Sales", 5, 6), ("Growth", "1%", "20%")]))
+
+
+@pytest.mark.parametrize(
+    ("cells", "measure"),
+    [
+        ({"Annual Income": 13500, "Price ($)": 260}, ["Price ($)"]),
+        ({"Total": 21, "gross income": 1}, ["Total"]),
+        ({"Total Volume": 64.5, "Total Bags": 8.5}, ["Total Volume"]),
+        ({"item_price": 9.5, "item_cnt_day": 2}, ["item_cnt_day", "item_price"]),
+        ({"销售时间": "09:15:07.924", "销量": 2, "销售单价": 7.6}, ["销量", "销售单价"]),
+    ],
+)
+def test_a_column_that_only_sounds_like_sales_is_passed_over(cells, measure):
+    rows = [(day, *cells.values()) for day in days("2024-01-01", "2024-02-29")]
+    assert run(write(["Date", *cells], rows)).analysis.measure == measure
+
+
+def test_counts_of_customers_and_numbers_of_lines_are_no_dimensions():
+    rows = [(d, d.day % 2, d.day % 3, d.day % 4, 10) for d in days("2024-01-01", "2024-02-29")]
+    header = ["Date", "Store", "Customers", "order_item_id", "Sales"]
+    assert run(write(header, rows)).analysis.dimensions == ["Store"]

@@ -34,10 +34,10 @@ def test_revenue_is_not_added_to_costs_and_units_in_the_same_column():
     assert january(run(path, metric="units")) == "31.00"
 
 
-@pytest.mark.parametrize(("status", "total"), [("Voided", "310.00"), ("已作废", "310.00")])
-def test_void_rows_are_no_sales(status, total):
+@pytest.mark.parametrize("status", ["Voided", "已作废", "Cancelled"])
+def test_void_rows_are_no_sales(status):
     path = kinds("Status", "Amount", Paid=10, **{status: 5})
-    assert january(result := run(path)) == total
+    assert january(result := run(path)) == "310.00"
     assert f"Only rows with Status ≠ {status}" in result.text
     assert january(run(path, where="Status is not null")) == "465.00"
 
@@ -116,15 +116,39 @@ def test_a_goal_about_a_ratio_is_told_that_the_report_has_totals():
         ("Type", {"Bottle": 6, "Draft": 4}),
         ("Stage", {"Closed Won": 10, "Closed Lost": 4, "Proposal": 2}),
         ("Channel", {"Direct sales": 6, "Non-profit": 4}),
+        ("Category", {"Direct Sales": 6, "Cost": 3, "Hardware": 1}),
+        ("Category", {"Sales": 10, "Cost": 3}),
+        ("Account", {"Product Sales": 10, "COGS": 3}),
+        ("Account", {"Acme Sales Ltd": 6, "Target": 4}),
+        ("Account", {"Sales": 6, "Shipping Income": 4}),
+        ("Customer Status", {"Won": 6, "Lost": 4}),
+        ("Subscription Status", {"active": 6, "canceled": 4}),
+        ("Payment Type", {"Invoice": 6, "Deposit": 4}),
+        ("Debit/Credit Card", {"Debit": 6, "Credit": 4}),
+        ("Retailer", {"Target": 6, "Real": 3, "Walmart": 1}),
+        ("Version", {"Real Leather": 6, "Vegan": 4}),
+        ("Ticket Type", {"Single": 6, "Return": 4}),
+        ("Type", {"Invoice": 14, "Credit Note": -4}),
+        ("单据类型", {"销售出库": 14, "销售退货": 4}),
+        ("event_type", {"purchase": 10, "view": 30, "cart": 12}),
+        ("Room Type", {"Standard": 6, "View": 4}),
+        ("is_canceled", {"0": 10, "1": 4}),
+        ("是否作废", {"否": 10, "是": 4}),
+        ("Free cancellation", {"No": 6, "Yes": 4}),
     ],
 )
 def test_only_the_rows_that_are_sales_are_added_up(column, amounts):
     assert january(run(kinds(column, "Amount", **amounts))) == "310.00"
 
 
-def test_the_summary_gives_the_total_without_credit_notes_that_have_no_sign():
-    path = kinds("Type", "Amount", Invoice=10, **{"Credit Note": 5})
-    assert "Type = Credit Note. Without them it is 290." in run(path).report.summary
+@pytest.mark.parametrize("returned", [1, -1])
+def test_credit_notes_that_have_no_sign_are_subtracted(returned):
+    rows = [(day, "Invoice", 3, 10) for day in DAYS]
+    rows += [(day, "Credit Note", returned, 4) for day in DAYS[:31]]
+    result = run(write(["Date", "Type", "Quantity", "Amount"], rows), "Sales in February 2024")
+    assert january(result) == "186.00"
+    assert "subtracted: 31 rows with Type = Credit Note" in result.text
+    assert "up 40.3%" in result.text  # from 62 units to 87
 
 
 def test_debits_are_not_added_to_credits():
@@ -151,9 +175,35 @@ def test_a_member_that_is_the_sum_of_the_others_in_every_month_is_a_total(off, t
     assert january(run(write(["Month", "Shop", "Sales"], rows))) == total
 
 
-def test_the_summary_gives_the_total_without_rows_flagged_as_cancelled():
-    summary = run(kinds("Cancelled", "Amount", No=10, Yes=5)).report.summary
-    assert "Cancelled = Yes. Without them it is 290." in summary
+def test_a_partner_with_a_fixed_half_is_no_total():
+    rows = [
+        (f"2024-{month:02}", partner, share * size)
+        for month, size in enumerate([5, 9, 3, 8, 2, 7], 1)
+        for partner, share in [("Ann", 5), ("Bob", 3), ("Cy", 2)]
+    ]
+    assert january(run(write(["Month", "Partner", "Sales"], rows))) == "50.00"
+
+
+def test_a_total_beside_members_that_overlap_stops_the_run():
+    members = {"TotalUS": 10, "West": 4, "East": 3, "South": 3, "Seattle": 2}
+    path = kinds("Region", "Sales", **members)
+    with pytest.raises(InputError, match="""-p where="Region = 'TotalUS'"""):
+        run(path)
+    assert january(run(path, where="Region = 'TotalUS'")) == "310.00"
+    assert january(run(kinds("Customer", "Sales", **members))) == "682.00"
+
+
+def test_rows_flagged_as_cancelled_are_no_sales():
+    path = kinds("Cancelled", "Amount", No=10, Yes=5)
+    assert january(result := run(path)) == "310.00"
+    assert "Only rows with Cancelled ≠ Yes" in result.text
+    assert january(run(path, where="Cancelled is not null")) == "465.00"
+
+
+@pytest.mark.parametrize(("flag", "doubted"), [("Refunded", True), ("Returning Customer", False)])
+def test_the_summary_gives_the_total_without_rows_flagged_as_refunded(flag, doubted):
+    summary = run(kinds(flag, "Amount", No=10, Yes=5)).report.summary
+    assert (f"{flag} = Yes. Without them it is 290." in summary) == doubted
 
 
 def test_a_status_with_one_member_left_is_no_dimension():
