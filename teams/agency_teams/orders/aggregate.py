@@ -39,12 +39,13 @@ class Aggregate:
         return Rules(columns=self._rules)
 
     def dataset(self, definition: Definition, queries: list[str]) -> Dataset:
-        told = definition.model_dump(exclude={"database", "left_out"}).values()
+        told = definition.model_dump(exclude={"database"}).values()
+        names = [name for each in told for name in (each if isinstance(each, list) else [each])]
         return Dataset(
             measures=self.measures,
             dates=Dates(column="day"),
             queries=tuple(queries),
-            names=tuple(name for name in (*told, *definition.left_out) if name),
+            names=tuple(filter(None, names)),
         )
 
     def store(self, folder: Path, database: str) -> RawTable:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from agency_kit.facts import Span
 from agency_kit.facts.wording import rounded
 from agency_kit.tools import sql
-from agency_teams.orders.clocks import AnyClock
+from agency_teams.orders.clocks import SPELLINGS, AnyClock
 from agency_teams.orders.schema import SECONDS, Dimension
 
 Cells = dict[tuple[date, str | None], Decimal]
@@ -49,6 +49,21 @@ class Census:
             if keyed >= 0.9 * rows:
                 return key if distinct < keyed else ""
         return ""
+
+    def keep_first_lines(self, key: str, totals: Sequence[str], span: Span) -> bool:
+        """Some exports give an order's total, status and channel on its first line alone.
+
+        Its other lines would keep a cancelled order in, and count under no channel.
+        """
+        for total in totals:
+            filled = f"{SPELLINGS[self.db.dialect]['text'].format(self.cell(total))} <> ''"
+            first, whole = f"CASE WHEN {filled} THEN {self.cell(key)} END", self.cell(key)
+            select = f"count({first}), count(DISTINCT {first}), count(DISTINCT {whole})"
+            every_row = replace(self, tests=[])
+            if len(set(every_row._ask(select, self.clock.within(span)).rows[0])) == 1:
+                self.tests.append(filled)
+                return True
+        return False
 
     def daily(self, span: Span, figures: dict[str, str]) -> dict[str, Cells]:
         """Each figure, an aggregate in SQL, by day."""

@@ -1,6 +1,7 @@
 """The collector: it finds the orders in a database and has the database count them."""
 
 import datetime
+from functools import partial
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from agency import Context, Database, File, InputError, agent
@@ -16,7 +17,8 @@ from agency_teams.orders.baseline import HISTORY, same_weekdays
 from agency_teams.orders.census import Census
 from agency_teams.orders.counts import HOUR, ORDERS, VALUE, Counts, Definition, OrderCounts
 from agency_teams.orders.dating import Dating, choose_date
-from agency_teams.orders.filters import common_values, condition_sql, without_voids
+from agency_teams.orders.filters import common_values, condition_sql
+from agency_teams.orders.voids import Voids
 
 _COUNT = ("count", "count(*)", "orders", "订单数", "订单量")
 _LABELS = {"en": ("Orders", "hour"), "zh": ("订单量", "时段")}
@@ -47,9 +49,8 @@ def collect_orders(
 
     db, ask = sql.open_source(database, ctx), ctx.ask_sync
     relations = db.tables()
-    orders = choose_table(
-        relations, table, schema.rank_table, ask, database=db.label, holding="orders"
-    )
+    rank = partial(schema.rank_table, relations)
+    orders = choose_table(relations, table, rank, ask, database=db.label, holding="orders")
     if not db.query(f"SELECT 1 FROM {orders.sql} LIMIT 1", seconds=schema.SECONDS).rows:
         raise InputError(f'"{orders.name}" in {db.label} is empty. Name another with -p table=.')
     orders = schema.with_types(db, orders)
@@ -58,8 +59,10 @@ def collect_orders(
     dated = choose_date(db, orders, date, ask)
     stored = _zone(stored_in, "stored_in") if stored_in else None
     clock = Dating(db, orders, dated, zone, stored, date_order, ask, ctx.scratch).clock()
-    voids = without_voids(db, orders, given)
-    census = Census(db, orders, clock, [condition_sql(db, orders, c) for c in (*given, *voids)])
+    voids = Voids(db, orders)
+    voids.find(relations, [dated.name, *(condition.column for condition in given)])
+    tests = [*(condition_sql(db, orders, c) for c in given), *voids.tests.values()]
+    census = Census(db, orders, clock, tests)
     if not (extent := census.extent(as_of)):
         raise _no_orders(census, dated.name, given[0].column if given else "", where)
     day = _day(period or ctx.goal.period, as_of, extent)
@@ -72,6 +75,9 @@ def collect_orders(
     # A line may repeat its order's total, so lines are summed only when the user says what.
     values = [] if key else schema.amounts(orders)
     factors = _factors(measure, values, types, ctx)
+    whole_orders, unread = key and not (factors or given), []
+    if whole_orders and census.keep_first_lines(key, schema.amounts(orders), span):
+        unread = [name for name in types if words.says(words.LINE_ITEM, name)]
     count = f"count(DISTINCT {census.cell(key)})" if key else "count(*)"
     figures = {ORDERS: count}
     if summed := factors or (values if len(values) == 1 else []):
@@ -87,7 +93,7 @@ def collect_orders(
         days = [*same_weekdays(day), day]
         if hours := census.hourly(days, count):
             aggregate.add(HOUR, counted, hours, hour)
-        taken = [dated.name, key, *summed, *(void.column for void in voids)]
+        taken = [dated.name, key, *summed, *voids.tests, *unread]
         candidates = schema.dimensions(db, orders, relations, taken)
         for place, dimension in enumerate(census.telling(days, candidates)):
             cells = census.by(days, dimension, figures[judged])
@@ -101,7 +107,9 @@ def collect_orders(
         order_id=key,
         measure=formula if factors else "",
         where=(where or "").strip(),
-        left_out=[f"{void.column} = {', '.join(map(str, void.values))}" for void in voids],
+        left_out=voids.left_out,
+        marked=voids.marked,
+        coded=voids.coded,
     )
     return Counts(
         day=day,

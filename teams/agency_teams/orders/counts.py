@@ -32,6 +32,10 @@ class Definition(BaseModel):
     """Empty if orders are counted."""
     where: str = ""
     left_out: list[str] = []
+    marked: list[str] = []
+    """Columns, such as `deleted_at`, that leave a row out if they are set."""
+    coded: list[str] = []
+    """Statuses that are bare numbers, and so leave nothing out."""
 
 
 class Counts(BaseModel):

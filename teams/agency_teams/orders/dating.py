@@ -36,6 +36,8 @@ _DATE = re.compile(
     r"\d{4} ?[-/.年] ?\d\d? ?[-/.月] ?\d|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?\W+[^\W\d]{3,}\W+\d\d"
     r"|[^\W\d]{3,}\W+\d\d?\w{0,2}\W+\d{4}"
 )
+_WEEKDAY = re.compile(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+")
+_COMPACT = re.compile(r"(19|20)\d\d[01]\d[0-3]\d[0-2]\d[0-5]\d[0-5]\d")
 _OFFSET = re.compile(r"([-+])(\d\d):?(\d\d)?$")
 _SAMPLE = 20
 
@@ -83,7 +85,8 @@ def _has_dates(db: sql.Source, table: sql.Relation, column: sql.Field) -> bool:
         return False
     values = _sample(db, table, column)
     counted = [v for v in values if named and _NUMBER.fullmatch(v) and float(v) > 20_000]
-    return len([v for v in values if _DATE.match(v)] or counted) * 2 > len(values)
+    written = [v for v in values if _DATE.match(_WEEKDAY.sub("", v))]
+    return len(written or counted) * 2 > len(values)
 
 
 @dataclass(frozen=True)
@@ -123,9 +126,14 @@ class Dating:
                 return replace(plain, moment=self._sql("instant", cell), stored_in=_UTC)
             return plain
         values = _sample(self.db, self.table, self.column)
+        text = self._sql("text", cell)
+        if values and all(map(_COMPACT.fullmatch, values)):
+            return self._written(f"substr({text}, 1, 8)")
+        if any("时" in value for value in values):
+            return self._written(f"replace({text}, '时', ':')")
         if values and all(map(_NUMBER.fullmatch, values)):
-            return self._counted(plain, kind) or self._written()
-        return self._iso(plain) or self._written()
+            return self._counted(plain, kind) or self._written(text)
+        return self._iso(plain) or self._written(text)
 
     def _counted(self, plain: Clock, kind: str) -> Clock | None:
         """Seconds or their fractions since 1970, or Julian days."""
@@ -180,16 +188,17 @@ class Dating:
         stored_in = _UTC if zoned else plain.stored_in if timed else None
         return replace(plain, moment=moment, bound=date.isoformat, stored_in=stored_in, timed=timed)
 
-    def _written(self) -> WrittenClock:
+    def _written(self, text: str) -> WrittenClock:
         """The kit's table reader reads each distinct spelling of a day, as it would in a file."""
-        name, clock = self.column.name, WrittenClock(self.db, self._sql("text", self._cell))
+        name, clock = self.column.name, WrittenClock(self.db, text)
         if self.stored_in:
             raise InputError(
                 f'The times in "{name}" are not written as ISO, so they cannot be moved to '
                 "another zone. Leave out -p stored_in."
             )
         texts = [str(t) for (t,) in self._rows(f"DISTINCT {clock.day()}", f"{clock.cell} <> ''")]
-        rows = [(place, re.sub(r"(T|,| at|[上下]午?)$", "", t)) for place, t in enumerate(texts)]
+        bare = (re.sub(r"(T|,| at|[上下]午?)$", "", _WEEKDAY.sub("", t)) for t in texts)
+        rows = list(enumerate(bare))
         heading = name if names_date(name) else f"{name} date"
         path = self.folder / "spellings.parquet"
         write_table(["#", heading], [rows], path, name=name)

@@ -1,41 +1,23 @@
-"""Which rows are orders."""
+"""A condition on a column, as SQL."""
 
 import re
-from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 
 from agency_kit.facts import Condition
 from agency_kit.tools import sql
-from agency_teams.orders import vocabulary as words
 from agency_teams.orders.clocks import SPELLINGS
 from agency_teams.orders.schema import SECONDS, type_of
-from agency_teams.orders.vocabulary import says
 
-_MOST_STATUSES = 50
+MOST_STATUSES = 50
 _TRUTHS = {"true": ("true", "1"), "1": ("true", "1"), "false": ("false", "0"), "0": ("false", "0")}
 
 
 def common_values(db: sql.Source, table: sql.Relation, column: str) -> list[str]:
     cell = db.identifier(column)
     query = f"""SELECT {cell} FROM {table.sql} WHERE {cell} IS NOT NULL
-        GROUP BY {cell} ORDER BY count(*) DESC, 1 LIMIT {_MOST_STATUSES + 1}"""
+        GROUP BY {cell} ORDER BY count(*) DESC, 1 LIMIT {MOST_STATUSES + 1}"""
     return [str(value) for (value,) in db.query(query, seconds=SECONDS).rows]
-
-
-def without_voids(
-    db: sql.Source, table: sql.Relation, given: Sequence[Condition]
-) -> list[Condition]:
-    """Tests that leave out cancelled, refunded and test rows, unless the user's own decide."""
-    tested = {condition.column for condition in given}
-    found = []
-    for column in table.columns:
-        if type_of(column) == "text" and says(words.STATUS, column.name):
-            values = [] if column.name in tested else common_values(db, table, column.name)
-            void = sorted(value for value in values if says(words.VOID, value))
-            if 0 < len(void) < len(values) <= _MOST_STATUSES:
-                found.append(Condition(column=column.name, operator="not in", values=tuple(void)))
-    return found
 
 
 def condition_sql(db: sql.Source, table: sql.Relation, condition: Condition) -> str:

@@ -1,12 +1,14 @@
 """What a database's names and types say about its orders."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from agency_kit.tables.headings import name_key, names_code, names_date
 from agency_kit.tools import sql
 from agency_teams.orders import vocabulary as words
+from agency_teams.orders.lookups import Lookup, lookups
 from agency_teams.orders.vocabulary import says
 
 SECONDS = 300
@@ -43,7 +45,7 @@ def _subject(name: str) -> int:
     return 2 if says(words.ORDER, name) else int(says(words.SALE, name))
 
 
-def rank_table(table: sql.Relation) -> float:
+def rank_table(relations: Sequence[sql.Relation], table: sql.Relation) -> float:
     """Orders come before invoices, headers before their lines, and tables before views."""
     name = table.name.rpartition(".")[2]
     dated = any(
@@ -52,9 +54,17 @@ def rank_table(table: sql.Relation) -> float:
     )
     subject = _subject(name) * (not says(words.ASIDE, name))
     if not subject:
-        return dated * (1 + 0.5 * bool(order_keys(table) and not says(words.ASIDE, name)))
+        posts = any(says(words.POST_TYPE, column.name) for column in table.columns)
+        return dated * (1 + 0.5 * bool(posts or order_keys(table)) * (not says(words.ASIDE, name)))
     rank = 3 + subject - 1.5 * says(words.LINE, name) - 0.2 * (table.kind == "view")
     rank += 0.4 * (name_key(name) in ("order", "orders", "订单"))
+    # `sale_order_option` belongs to `sale_order`.
+    parents = (words.core(other.name).removesuffix("s") for other in relations if other.rows != 0)
+    rank -= 0.25 * any(
+        words.is_order(parent) and re.match(rf"{re.escape(parent)}s? ", words.core(name))
+        for parent in parents
+        if _subject(parent) == subject
+    )
     return rank - 0.3 * (table.rows == 0) if dated else 1.2 - 0.1 * says(words.LINE, name)
 
 
@@ -65,9 +75,13 @@ def order_keys(table: sql.Relation) -> list[str]:
         column.name
         for column in table.columns
         if _subject(column.name) >= max(header, 1)
+        and words.is_order(column.name)
         and (says(words.KEY, column.name) or names_code(column.name))
         and not any(says(p, column.name) for p in (words.NOT_OWN_KEY, words.LINE, words.TIME))
     ]
+    if any(says(words.LINE_ITEM, column.name) for column in table.columns):
+        # Shopify's export calls an order's number its name.
+        keys += [column.name for column in table.columns if name_key(column.name) == "name"]
     return sorted(keys, key=lambda key: (-_subject(key), len(key)))
 
 
@@ -97,13 +111,15 @@ def dimensions(
 ) -> list[Dimension]:
     """Candidates in the orders table and one join away, the most telling kinds first."""
     found, named = [], set(taken)
-    for place, (key, other) in enumerate(list(_lookups(table, relations))[:_MOST_JOINS]):
+    joinable = (each for each in lookups(table, relations) if _joins_once(db, table, each))
+    for place, lookup in enumerate(islice(joinable, _MOST_JOINS)):
+        key, other = lookup.column, lookup.table
         alias, subject = f"t{place + 1}", other.name.rpartition(".")[2]
-        own, theirs = db.identifier(key), db.identifier(other.primary_key[0])
+        own, theirs = db.identifier(key), db.identifier(lookup.key)
         join = f"LEFT JOIN {other.sql} {alias} ON {alias}.{theirs} = o.{own}"
         for column in filter(_may_divide, other.columns):
             is_label = says(words.LABEL, column.name)
-            if type_of(column) != "text" or column.name in other.primary_key:
+            if type_of(column) != "text" or column.name == lookup.key:
                 continue
             if is_label and words.family(subject) not in ("other", "customer"):
                 named.add(key)
@@ -130,19 +146,16 @@ def _may_divide(column: sql.Field) -> bool:
     return kind in ("text", "boolean") or coded
 
 
-def _lookups(
-    table: sql.Relation, relations: Sequence[sql.Relation]
-) -> Iterator[tuple[str, sql.Relation]]:
-    """Only joins to a whole primary key, which cannot repeat an order."""
-    keyed = {r.name: r for r in relations if len(r.primary_key) == 1 and r.name != table.name}
-    declared = {key.columns[0]: key for key in table.foreign_keys if len(key.columns) == 1}
-    by_name = {name_key(name): relation for name, relation in keyed.items()}
-    for column in table.columns:
-        if key := declared.get(column.name):
-            if key.table in keyed and key.references == keyed[key.table].primary_key:
-                yield column.name, keyed[key.table]
-        elif (stem := name_key(column.name).removesuffix("id")) != name_key(column.name):
-            other = by_name.get(stem) or by_name.get(f"{stem}s")
-            keys = [c for c in other.columns if c.name in other.primary_key] if other else []
-            if other and keys and type_of(keys[0]) == type_of(column):
-                yield column.name, other
+def _joins_once(db: sql.Source, table: sql.Relation, lookup: Lookup) -> bool:
+    """Whether the join cannot repeat an order. A table loaded from a file declares no key."""
+    other = lookup.table
+    ends = ((table, lookup.column), (other, lookup.key))
+    kinds = {type_of(c) for each, name in ends for c in each.columns if c.name == name}
+    if len(kinds) > 1 and not any(key.columns == [lookup.column] for key in table.foreign_keys):
+        return False
+    # MariaDB would take hours over a join that has no index.
+    if other.primary_key or other.kind == "view" or db.dialect == "mysql":
+        return other.primary_key == [lookup.key]
+    key = db.identifier(lookup.key)
+    query = f"SELECT count({key}) - count(DISTINCT {key}) FROM {other.sql}"
+    return not db.query(query, seconds=SECONDS).rows[0][0]

@@ -33,4 +33,6 @@ def counted(figures: Figures, say: Phrases) -> str:
         told.measure and say("summed", name=name(told.measure)),
         told.where and say("only", name=name(told.where)),
         *(say("left_out", name=name(test)) for test in told.left_out),
+        *(say("marked", name=name(column)) for column in told.marked),
+        *(say("coded", name=name(column)) for column in told.coded),
     )

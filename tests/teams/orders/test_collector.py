@@ -167,3 +167,64 @@ def test_a_failing_way_to_pay_gets_advice_about_payments():
     rows = [(order.id, str(order.at), order.channel) for order in ORDERS]
     summary = run(sqlite({"orders (id, created_at, payment_method)": rows})).report.summary
     assert "Hypothesis for app (payment_method): payments of this kind were failing" in summary
+
+
+@pytest.mark.parametrize(
+    ("table", "other"),
+    [
+        ("sale_order", "sale_order_option"),
+        ("wp_wc_orders", "wp_wc_order_operational_data"),
+        ("ecs_order_info", "ecs_order_action"),
+    ],
+)
+def test_a_table_that_extends_the_orders_name_is_not_asked_about(table, other):
+    path = sqlite({f"{name} (id, created_at)": DATED for name in (table, other)})
+    assert run(path).counted.table == table
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "counted"),
+    [
+        ("sales", "sales_rep_id", False),
+        ("orders", "order_channel_id", False),
+        ("orders", "order_uuid", True),
+        ("orders", "id_order", True),
+        ("订单", "订单编号", True),
+    ],
+)
+def test_only_the_orders_own_number_makes_rows_its_lines(table, column, counted):
+    path = sqlite({f"{table} (id, created_at, {column})": [(*r, r[0] % 7) for r in DATED]})
+    assert run(path).orders == (7 if counted else PLACED)
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "other", "key"),
+    [
+        ("orders", "customerNumber", "customers", "customerNumber INT PRIMARY KEY"),
+        ("shop_order", "store_id", "shop_store", "id INT PRIMARY KEY"),
+        ("olist_orders_dataset", "customer_id", "olist_customers_dataset", "customer_id INT"),
+    ],
+)
+def test_an_undeclared_key_is_followed_by_its_name(table, column, other, key):
+    rows = [(o.id, str(o.at), from_the_app(o)) for o in ORDERS]
+    tables = {
+        f"{table} (id, created_at, {column} INT)": rows,
+        f"{other} ({key}, country TEXT)": [(0, "Peru"), (1, "Chile")],
+    }
+    assert f"concentrated in Chile ({other}.country)" in run(sqlite(tables)).report.summary
+
+
+def test_a_join_that_would_repeat_orders_is_not_made():
+    tables = {
+        "orders (id, created_at, customer_id INT)": [(*row, 1) for row in DATED],
+        "customers (customer_id INT, country TEXT)": [(1, "Peru"), (1, "Chile")],
+    }
+    assert list(run(sqlite(tables)).counts.dimensions) == ["hour"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%a, %d %b %Y %H:%M:%S GMT", "%a %b %d %Y %H:%M:%S", "%Y%m%d%H%M%S", "%Y年%m月%d日 %H时%M分"],
+)
+def test_dates_with_a_weekday_or_without_a_colon_are_read(form):
+    assert run(plain(ORDERS, lambda at: at.strftime(form))).orders == PLACED
