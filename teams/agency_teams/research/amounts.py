@@ -20,7 +20,8 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}(?:(?:,\d\d)*(?:[, ]\d{3})+(?:\.\d+)?)")
 _CONTINENTAL = re.compile(r"\d{1,3}(?:(?:\.\d{3}){2,}|(?:\.\d{3})+,\d+)|\d+,\d+")
 _RANGE = re.compile(r"\s?[-–—~至到]\s?| (?:or|to|and) ")
 _LABEL = re.compile(
-    r"(?:\w\W{1,2}[A-Z][\w.]*|(?i:\b(?:page|pp?\.|table|figure|fig\.|section|chapter|version|no\.|note"
+    r"(?:(?:\w\W{1,2}|\b[a-z])[A-Z][\w.]*"
+    r"|(?i:\b(?:page|pp?\.|table|figure|fig\.|section|chapter|version|no\.|note"
     r"|step|phase|line|route|type|level|grade)))\s$|[第#\[]$|[A-Za-z]-$"
 )
 _NUMERAL = re.compile(rf"[\d一二两三四五六七八九十]|\b(?i:{'|'.join(_SPELLED)})\b")
@@ -44,6 +45,10 @@ class Amount:
     digits: int
     dimension: str
     hedge: str = ""
+
+    @property
+    def is_money(self) -> bool:
+        return self.dimension.isupper() or self.dimension == "yen or yuan"
 
     def scaled(self, by: Decimal) -> "Amount":
         return replace(
@@ -185,6 +190,10 @@ def _heading_unit() -> re.Pattern[str]:
     )
 
 
+def names_unit(heading: str) -> bool:
+    return any(match[0] for match in _heading_unit().finditer(heading))
+
+
 def with_heading(amount: Amount, heading: str) -> tuple[Amount, str]:
     """A cell's amount in the unit that a heading such as "Revenue ($m)" gives, and the rest."""
     found = next((match for match in _heading_unit().finditer(heading) if match[0]), None)
@@ -199,6 +208,8 @@ def with_heading(amount: Amount, heading: str) -> tuple[Amount, str]:
     elif unit := found["unit"] or found["percent"]:
         dimension, factor = (phrases("units")[unit] or "unclear 1").split()
         size *= Decimal(factor)
+    elif amount.is_money:
+        dimension = amount.dimension
     if amount.dimension not in ("count", dimension) or amount.step > 1:
         return amount, rest
     return replace(amount.scaled(size), dimension=dimension), rest

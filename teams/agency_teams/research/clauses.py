@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from agency_teams.research.amounts import Amount
 from agency_teams.research.lexicon import Word, content, group_keys, phrases
@@ -15,6 +15,9 @@ _BREAK = re.compile(
     r"|due to|driven by|according to|compared|versus|against"
     r"|(?:up |down )?from(?= \x01)) )"
 )
+_SPANS = ("time", "days", "months")
+_GOES_ON = re.compile(r"(?:\b(?:in|at|across|from|to|of) |[至到])$")
+_SETS_THE_SCENE = re.compile(r"(?:After|Among|At|For|Over|Within) [^,]*,$")
 _SAYS = re.compile(r"\b(?:said|says|reported|showed|shows)\b|显示|表示|称")
 
 
@@ -26,6 +29,12 @@ class Clause:
     amounts: list[Amount]
     moments: list[Moment]
     keys: set[str] = field(default_factory=set)
+
+    @property
+    def sets_the_scene(self) -> bool:
+        """As "After 12 weeks," does for the rest of its sentence. "Over 500 came," is a figure."""
+        plain = not any(amount.hedge for amount in self.amounts if not amount.start)
+        return not self.start and plain and bool(_SETS_THE_SCENE.match(self.text))
 
 
 @cache
@@ -70,7 +79,33 @@ def split_clauses(
     return clauses
 
 
+def qualifiers(clause: Clause) -> list[Amount]:
+    """Numbers that say which thing is meant: "the top 10", "Pixel 8", "at 5 years", "2号线"."""
+    found, opening = [], clause.words[0] if clause.words and not clause.start else None
+    for amount, later in zip_longest(clause.amounts, clause.amounts[1:]):
+        threshold = later and amount.hedge in ("above", "below")
+        if not threshold and (amount.is_money or amount.dimension in ("percent", "points")):
+            continue
+        before = clause.text[: amount.start - clause.start]
+        numbered = clause.text.startswith("号", amount.end - clause.start)
+        model = opening and not opening.group and before == f"{opening.text} " and not amount.hedge
+        span = amount.dimension in _SPANS and any(a.dimension not in _SPANS for a in clause.amounts)
+        # In "900 staff in 40 stores" and "by 20 to 180", the first number is a figure too.
+        leads = later and not (
+            later.dimension == amount.dimension
+            and _GOES_ON.search(clause.text[: later.start - clause.start])
+        )
+        if model or span or leads or numbered or clause.sets_the_scene:
+            found.append(amount)
+    return found
+
+
+def qualifier_keys(clause: Clause, but: Amount | None = None) -> set[str]:
+    return {f"{a.value.normalize()} {a.dimension}" for a in qualifiers(clause) if a is not but}
+
+
 def words_for(clause: Clause, amount: Amount) -> set[str]:
-    """The clause's words, without the things that its other amounts count."""
+    """The clause's words and qualifiers, without the things that its other amounts count."""
     ends = {a.end + 1 for a in clause.amounts if a is not amount and a.dimension == "count"}
-    return clause.keys - {word.key for word in clause.words if word.start in ends}
+    counted = {word.key for word in clause.words if word.start in ends}
+    return clause.keys - counted | qualifier_keys(clause, amount)

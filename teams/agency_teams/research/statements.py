@@ -6,8 +6,14 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from agency_kit.documents import Passage, split_sentences
-from agency_teams.research.amounts import Amount, find_amounts, with_heading
-from agency_teams.research.clauses import Clause, split_clauses, words_for
+from agency_teams.research.amounts import Amount, find_amounts, names_unit, with_heading
+from agency_teams.research.clauses import (
+    Clause,
+    qualifier_keys,
+    qualifiers,
+    split_clauses,
+    words_for,
+)
 from agency_teams.research.corpus import Quote, Source
 from agency_teams.research.lexicon import Word, content, group_keys, keys, words
 from agency_teams.research.moments import Moment, combined, find_moments
@@ -22,6 +28,12 @@ _ONE_OF_MANY = re.compile(
 _NOISE = re.compile(
     r"https?://\S+|(?<!\S)[\w.]+@\S+|\[\d{1,3}\]|^[A-Z]{3,}[^–—]{0,40}\s[–—]\s"
     r"|^According to [^,\d]{1,60},|^[^，\d]{0,30}(?:获悉|报道|显示|表示|称)，"
+)
+# A line above a table that gives its unit.
+_CAPTION = re.compile(
+    r"(?i)[(（]?(?:(?:all )?(?:amounts|figures|values) (?:are )?(?=in )|(?=in )"
+    r"|(?:金额)?单位[:：]|units?: )"
+    r"([^.。,，;；()（）]{1,40})(?:[,，;；][^.。]{0,60})?[)）]?"
 )
 _NOW = re.compile(r"(?i)\b(?:now|currently|today)\b|目前|如今|现[有在]")
 _PROSE = re.compile(r"。| [a-z]+ .* \S+\.$")
@@ -89,6 +101,14 @@ def _blank(text: str, spans: Sequence[Amount | Moment], mark: str) -> str:
     return text
 
 
+def _unit_in(caption: str) -> str:
+    """Of a line such as "(in millions of dollars)", the unit as a heading would give it."""
+    if not (found := _CAPTION.fullmatch(caption)) or re.search(r"[1-9]", caption):
+        return ""
+    unit = f"({found[1].strip().lower()})"
+    return unit if names_unit(unit) else ""
+
+
 @lru_cache(maxsize=4096)
 def _label(text: str) -> tuple[list[Word], Moment | None]:
     moments = find_moments(text := text.replace("_", " "))
@@ -102,6 +122,7 @@ class _Reader:
         self._title: Keys = frozenset()
         self._scope: Keys = frozenset()
         self._named_scope: Keys = frozenset()
+        self._caption = ""
         self._title_period: Moment | None = None
         self._section_period: Moment | None = None
         self._period: Moment | None = None
@@ -111,6 +132,10 @@ class _Reader:
         title = passages[0].text if passages and self._heads(0) else ""
         self._open(title)
         for number, passage in enumerate(passages):
+            if not passage.cells:
+                self._caption = _unit_in(passage.text)
+                if self._caption:
+                    continue
             if self._heads(number) and not passage.is_heading:
                 self._enter([passage.text] * bool(number))
             elif passage.headings != headings:
@@ -205,6 +230,8 @@ class _Reader:
                 statement = self._amount(quote, clause, amount, so_far, about)
                 yield replace(statement, asserted=asserted and statement.asserted)
             so_far.opening |= clause.keys & (naming.others | {"#forecast"})
+            if clause.sets_the_scene:
+                so_far.opening |= qualifier_keys(clause)
         self._period = combined(so_far.periods) or self._period
         if not (amounts or moments or naming.subject) and _NOUN_FIRST.match(text):
             self._thread.part = frozenset(content(found[:3]))
@@ -246,6 +273,7 @@ class _Reader:
             quote, figure, so_far.last | ({"#change"} if change else set()), *about
         )
         many = bool(_INDEFINITE.search(before) or _FURTHER.search(quote.text))
+        many |= amount in qualifiers(clause)
         return replace(statement, period=period, asserted=not unclear, repeatable=many)
 
     def _row(self, passage: Passage, quote: Quote) -> Iterator[Statement]:
@@ -266,12 +294,14 @@ class _Reader:
             else:
                 labels.append(cell)
                 units += f" ({name})"
+        caption = "" if "#each" in keys(" ".join(labels)) else self._caption
+        around = [units, caption, *passage.headings[-1:]]
         for name, figure in figures:
             heading = " ".join([*labels, name]).replace("_", " ")
             if isinstance(figure, Amount):
                 figure, rest = with_heading(figure, heading)
                 if rest == heading and not keys(heading) & {"#staff", "#store", "#customer"}:
-                    figure, _ = with_heading(figure, " ".join([units, *passage.headings[-1:]]))
+                    figure, _ = with_heading(figure, " ".join(around))
                 heading = rest
             found, period = _label(heading)
             said = content(found)

@@ -83,3 +83,45 @@ def test_a_claim_is_not_called_supported_while_its_supporter_is_disputed():
 )
 def test_figures_of_slightly_different_things_are_not_compared(pair):
     assert {finding.verdict for finding in cross_check(*pair)} == {"single-source"}
+
+
+@pytest.mark.parametrize(
+    ("sentence", "one", "another"),
+    [
+        ("The iPhone {} weighs {} grams.", 15, 14),
+        ("Windows {} costs ${}.", 11, 10),
+        ("The {}-year bond yield was {}% in 2023.", 10, 2),
+        ("The top {} customers accounted for {}% of revenue in 2023.", 10, 5),
+        ("After {} weeks, {}% of patients had recovered.", 12, 24),
+        ("Households earning over ${},000 made up {}% of buyers.", 100, 200),
+        ("地铁{}号线全长{}公里。", 2, 5),
+        ("{}岁以上人口占比为{}%。", 60, 65),
+    ],
+)
+def test_a_number_that_names_the_subject_is_not_a_figure_in_dispute(sentence, one, another):
+    def verdicts(which, figure):
+        return {
+            f.verdict for f in cross_check(sentence.format(one, 23), sentence.format(which, figure))
+        }
+
+    assert verdicts(another, 31) == verdicts(another, 23) == {"single-source"}
+    assert "contradicted" in verdicts(one, 31)
+
+
+def test_a_figure_ahead_of_another_can_still_be_contradicted():
+    texts = (f"Acme employs {staff} people in 42 stores." for staff in ("1,200", "1,900"))
+    assert verdict(*texts) == "contradicted"
+
+
+@pytest.mark.parametrize(
+    ("caption", "row", "said", "expected"),
+    [
+        ("(in millions of dollars)", "Revenue | 48.2", "revenue was $48.2 million", "supported"),
+        ("(In thousands)", "Revenue | $41,200", "revenue was $48.2 million", "contradicted"),
+        ("单位：万美元", "Revenue | 4,820", "revenue was $48.2 million", "supported"),
+        ("(In thousands)", "Profit per share | $1.25", "profit per share was $1.25", "supported"),
+    ],
+)
+def test_a_line_above_a_table_gives_its_unit(caption, row, said, expected):
+    table = f"# Acme\n\n{caption}\n\n| Item | 2023 |\n|---|---|\n| {row} |"
+    assert verdict(table, f"Acme's {said} in 2023.") == expected
