@@ -2,7 +2,7 @@
 
 from agency import Context, File, InputError, agent
 from agency_kit.tables import Ask, KeepOrDrop, ReadOptions
-from agency_teams.feedback.columns import cells, read_comments
+from agency_teams.feedback.columns import cells, is_blank, read_comments
 from agency_teams.feedback.labels import distinct_modules, read_examples, read_modules, respelled
 from agency_teams.feedback.records import CollectedComments, Comments, pack
 
@@ -31,7 +31,7 @@ def collect_feedback(
             f"There are {collected.table.rows:,} comments, and the limit is {MOST_COMMENTS:,}. "
             "Split the file, or give a sample."
         )
-    if not any(map(str.strip, cells(collected, column, 100))):
+    if all(map(is_blank, cells(collected, column))):
         raise InputError(f'The column "{column}" is empty. Name the comments\' one with -p text=.')
 
     def ask_about(name: str) -> Ask:

@@ -19,20 +19,37 @@ from agency_kit.tables import (
 SEPARATOR = re.compile(r"[,;|\t，；、]")
 
 _TEXT_HEADING = re.compile(
-    r"((customer|user|client|full|free|open|review|comment|feedback) )?"
+    r"((customer|user|client|full|free|open|review|comment|feedback|satisfaction|survey|nps) )?"
     r"(text|comment|feedback|review|content|body|message|remark|complaint|verbatim|response|sentence)s?"
     r"|(客户|用户|顾客)?(评论|评价|反馈|意见|留言|投诉|吐槽)(内容|正文|详情)?|内容|文本|正文"
+)
+# What the business wrote back.
+_REPLY_HEADING = re.compile(
+    r"\brepl(y|ies)\b|回复|^(developer|owner|company|business|seller|merchant|agent|management) "
+    r"(response|answer|comment)|response from"
+)
+# What people and survey tools write for no answer, and what is left of a second header row.
+_NO_ANSWER = re.compile(
+    r"[-–—./\s]*|n/?a|none|nil|null|nan|no comments?|\(?(blank|empty|skipped)\)?"
+    r"|[(（](空|跳过)[)）]|无|暂无|没有|(此|该)用户(没有|未)(及时)?填写.*|评价方未及时做出评价.*"
+    r'|系统默认好评|open-ended response|\{"importid":.*',
+    re.IGNORECASE,
 )
 # A word, or two Chinese characters.
 _WORD = re.compile(r"[\u3400-\u9fff]{1,2}|\S*[^\W\d_]\S*")
 _LINE = "a line of the file"
 _SAMPLE = 500
 _PROSE_WORDS = 3
+_MOST_CHOICES, _ROWS_PER_CHOICE = 10, 4
 
 
 def heading_key(heading: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)
     return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def is_blank(comment: str) -> bool:
+    return bool(_NO_ANSWER.fullmatch(comment.strip().rstrip(".。!！")))
 
 
 def read_comments(
@@ -83,11 +100,21 @@ def text_column(raw: RawTable, named: str | None, ask: Ask, key: str) -> str:
     names = [column.name for column in raw.table.columns]
     if named:
         return find_column(named, names, key)
-    lengths = {name: _mean_words(cells(raw, name, _SAMPLE)) for name in names}
+    own = [name for name in names if not _REPLY_HEADING.search(heading_key(name))]
+    written = {n: [c for c in cells(raw, n, _SAMPLE) if not is_blank(c)] for n in names}
+    lengths = {name: _mean_words(written[name]) for name in names}
     worded = [name for name in names if lengths[name] >= 0.5]
-    prose = [name for name in worded if lengths[name] >= _PROSE_WORDS]
-    headed = [name for name in names if lengths[name] and _is_heading(name, None)]
-    likely = [name for name in headed if name in prose] or prose or headed or worded
+    prose = [name for name in own if lengths[name] >= _PROSE_WORDS]
+    headed = [name for name in own if lengths[name] and _is_heading(name, None)]
+    free = [name for name in prose if not _is_choice(written[name])]
+    # Comments may be short, and a "Response" may be the customer's or the business's.
+    sure = [
+        name
+        for name in headed
+        if (name in prose or (name in worded and len(set(written[name])) > _MOST_CHOICES))
+        and not heading_key(name).startswith("response")
+    ]
+    likely = sure or free or prose or headed or worded
     if not likely:
         raise InputError(
             f"{raw.sources[0].name} has no column of text. Give a file with the comments in it."
@@ -105,6 +132,11 @@ def cells(raw: RawTable, column: str, most: int | None = None) -> list[str]:
     with session() as db:
         rows = db.execute(f"SELECT {cell} FROM {parquet_sql(raw.table.path)} {some}").fetchall()
     return [value or "" for (value,) in rows]
+
+
+def _is_choice(answers: Sequence[str]) -> bool:
+    """Whether they were picked from a list, as "Neither satisfied nor dissatisfied" is."""
+    return len(set(answers)) <= min(_MOST_CHOICES, len(answers) / _ROWS_PER_CHOICE)
 
 
 def _is_heading(cell: str, named: str | None) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 from agency import Context, File, Key, agent
 from agency.extras import needs
 from agency.settings import Section
-from agency_teams.feedback.columns import cells
+from agency_teams.feedback.columns import cells, is_blank
 from agency_teams.feedback.records import (
     OTHER,
     CollectedComments,
@@ -53,7 +53,7 @@ def extract_feedback(comments: CollectedComments, ctx: Context) -> FeedbackItems
     texts = cells(comments.collected, comments.column)
     examples = [Example(*row) for row in unpack(comments.examples)]
     # Sorted, so that the order of the rows changes no result.
-    different = sorted({text for text in texts if text.strip()})
+    different = sorted({text for text in texts if not is_blank(text)})
     given = ctx.settings.section("feedback", FeedbackSettings).model_folders
     folders = [path.expanduser() for path in (given if isinstance(given, tuple) else [given])]
     embedder = load_embedder(different, comments.modules, folders=folders, progress=ctx.progress)

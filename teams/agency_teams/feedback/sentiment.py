@@ -4,7 +4,7 @@ from collections import Counter
 from typing import get_args
 
 from agency import agent
-from agency_teams.feedback.columns import cells
+from agency_teams.feedback.columns import cells, is_blank
 from agency_teams.feedback.records import (
     Example,
     FeedbackItems,
@@ -40,5 +40,8 @@ def judge_feedback_sentiment(feedback_items: FeedbackItems) -> FeedbackSentiment
     examples = (Example(*row) for row in unpack(comments.examples))
     if known := {example.text: example.sentiment for example in examples if example.sentiment}:
         texts = cells(comments.collected, comments.column)
-        labels = [known.get(same_text(t), label) for t, label in zip(texts, labels, strict=True)]
+        labels = [
+            label if is_blank(text) else known.get(same_text(text), label)
+            for text, label in zip(texts, labels, strict=True)
+        ]
     return Sentiments(counts=Counter(labels), labels=pack("sentiments", labels))

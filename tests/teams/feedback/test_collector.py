@@ -120,3 +120,24 @@ def test_examples_of_sentiment_make_no_modules():
 def test_examples_without_labels_are_refused():
     with pytest.raises(InputError, match="no column of labels"):
         collect(comments_file(TEXTS), examples=write("e.csv", [["text"], [TEXTS[1]]]))
+
+
+@pytest.mark.parametrize(
+    ("heading", "other", "cell"),
+    [
+        ("Anything else?", "How was it?", "Neither good nor bad"),
+        ("What went wrong?", "Response", "Thanks, please write to our support team."),
+        ("Why that score?", "Developer Reply", "Thanks for the review, user {}."),
+        ("Satisfaction Comment", "Subject", "Question about my order {}"),
+    ],
+)
+def test_fixed_answers_and_the_business_replies_are_not_the_comments(heading, other, cell):
+    texts = [f"It crashes on page {n}" for n in range(12)]
+    rows = [(cell.format(n), text) for n, text in enumerate(texts)]
+    assert texts_of(write("c.csv", [(other, heading), *rows])) == texts
+
+
+def test_short_comments_under_their_heading_beat_longer_names():
+    texts = [f"slow {word}" for word in "abcdefghijkl"]
+    rows = [(f"Acme Wireless Headphones Mark {n}", text) for n, text in enumerate(texts)]
+    assert texts_of(write("c.csv", [("Product", "Review"), *rows])) == texts

@@ -43,6 +43,14 @@ def test_blank_and_repeated_comments_keep_their_lines():
     assert "Blank comments (2)" in result.files["report.md"]
 
 
+def test_placeholders_for_no_answer_count_nowhere():
+    texts = ["Open-Ended Response", TEXTS[0], "N/A", "(空)", "-", "None of it works"]
+    result = run(comments_file(texts), modules=MODULES)
+    assert result.column("text")[:4] == texts[:4]
+    assert result.column("quote") == ["", TEXTS[0], "", "", "", "None of it works"]
+    assert "Blank comments (4)" in result.files["report.md"]
+
+
 @pytest.mark.parametrize("texts", [["Great, I love it!"], ["Terrible."], ["👍", "ok", "???"]])
 def test_a_handful_of_comments_with_no_subject_still_gets_a_report(texts):
     result = run(comments_file(texts))
