@@ -102,6 +102,10 @@ def script(zoned, naive):
         "CREATE TABLE orders (id INTEGER PRIMARY KEY, channel VARCHAR(9), total DECIMAL(9, 2), "
         f"status VARCHAR(9), {columns})",
         f"INSERT INTO orders VALUES {', '.join(map(str, rows))}",
+        "CREATE TABLE marked AS SELECT naive, channel, id % 5 = 0 AS is_test, id % 3 AS status_id, "
+        "CASE WHEN id % 7 = 0 THEN naive END AS deleted_at FROM orders",
+        "CREATE TABLE statuses (id INTEGER, name VARCHAR(9))",
+        "INSERT INTO statuses VALUES (0, 'Cancelled'), (1, 'Paid'), (2, 'Sent')",
     ]
 
 
@@ -149,3 +153,9 @@ def mysql(tmp_path_factory):
 def test_other_databases_give_the_same_count_whatever_their_own_zone(database, column, request):
     source, where = request.getfixturevalue(database), "status = 'Paid' and total > 0"
     check(run(source, date=column, timezone=ZONE, where=where), timed=column != "plain_day")
+
+
+@pytest.mark.parametrize("database", ["duckdb", "postgresql", "mysql"])
+def test_other_databases_leave_out_the_same_void_rows(database, request):
+    result = run(request.getfixturevalue(database), table="marked")
+    assert result.orders == sum(all(o.id % n for n in (3, 5, 7)) for o in on_the_day(ORDERS))
