@@ -93,7 +93,7 @@ def collect_orders(
         days = [*same_weekdays(day), day]
         if hours := census.hourly(days, count):
             aggregate.add(HOUR, counted, hours, hour)
-        taken = [dated.name, key, *summed, *voids.tests, *unread]
+        taken = [dated.name, key, *summed, *voids.tests, *voids.coded, *unread]
         candidates = schema.dimensions(db, orders, relations, taken)
         for place, dimension in enumerate(census.telling(days, candidates)):
             cells = census.by(days, dimension, figures[judged])

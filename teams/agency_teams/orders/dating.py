@@ -50,7 +50,8 @@ def choose_date(db: sql.Source, table: sql.Relation, named: str | None, ask: Ask
     columns = {column.name: column for column in table.columns}
     if named:
         return columns[find_column(named, columns, "date")]
-    ranks = {name: _rank(name) for name, column in columns.items() if _has_dates(db, table, column)}
+    dated = [name for name, column in columns.items() if _has_dates(db, table, column)]
+    ranks = {name: _rank(name, table.name) for name in dated}
     if not ranks:
         raise InputError(
             f'"{table.name}" has no column of dates. Name one with -p date=, or the table that '
@@ -61,9 +62,11 @@ def choose_date(db: sql.Source, table: sql.Relation, named: str | None, ask: Ask
     return columns[best[0] if len(best) == 1 else ask("date", question, best)]
 
 
-def _rank(name: str) -> float:
+def _rank(name: str, table: str) -> float:
     if says(words.LATER, name):
         return 0
+    if says(words.INVOICED, name) and says(words.ORDER, table):
+        return 0.5
     patterns = (words.PAID, words.PLACED, words.SALE, words.CREATED)
     rank = next((r for r, p in zip((1, 5, 4, 3), patterns, strict=True) if says(p, name)), 2)
     # Where a table has both, the column in UTC suits every zone.

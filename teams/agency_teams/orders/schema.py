@@ -57,7 +57,7 @@ def rank_table(relations: Sequence[sql.Relation], table: sql.Relation) -> float:
         posts = any(says(words.POST_TYPE, column.name) for column in table.columns)
         return dated * (1 + 0.5 * bool(posts or order_keys(table)) * (not says(words.ASIDE, name)))
     rank = 3 + subject - 1.5 * says(words.LINE, name) - 0.2 * (table.kind == "view")
-    rank += 0.4 * (name_key(name) in ("order", "orders", "订单"))
+    rank += 0.4 * bool(re.fullmatch(r"(orders?)+|订单", name_key(name)))  # Django has order_order
     # `sale_order_option` belongs to `sale_order`.
     parents = (words.core(other.name).removesuffix("s") for other in relations if other.rows != 0)
     rank -= 0.25 * any(

@@ -38,6 +38,7 @@ TIME = r"time|date|datum|zeit|fecha|\b(ts|at|on|am|em|le|dt|gmt|utc)\b|时间|�
 PLACED = rf"{ORDER}|ordered|placed|下单"
 CREATED = r"creat|\badd(ed)?\b|erstellt|angelegt|crea[cd]|cria[cçd]|创建|作成"
 PAID = r"\bpa(y|id)|approv|confirm|bezahl|支付|付款"
+INVOICED = r"invoic|rechnung|factur|发票|开票"
 LATER = (
     r"ship|deliver|\bdue\b|required|updat|modif|cancel|delet|refund|return|expir|complet|clos"
     r"|fulfil|estimat|birth|sync|load|liefer|versand|ge[aä]ndert|entrega|env[ií]o|livraison"

@@ -174,6 +174,7 @@ def test_a_failing_way_to_pay_gets_advice_about_payments():
     [
         ("sale_order", "sale_order_option"),
         ("wp_wc_orders", "wp_wc_order_operational_data"),
+        ("order_order", "order_fulfillment"),
         ("ecs_order_info", "ecs_order_action"),
     ],
 )
@@ -228,3 +229,8 @@ def test_a_join_that_would_repeat_orders_is_not_made():
 )
 def test_dates_with_a_weekday_or_without_a_colon_are_read(form):
     assert run(plain(ORDERS, lambda at: at.strftime(form))).orders == PLACED
+
+
+def test_an_order_is_not_dated_by_its_invoice():
+    rows = [(o.id, str(o.at + timedelta(2)), str(o.at)) for o in ORDERS]
+    assert run(sqlite({"ps_orders (id_order, invoice_date, date_add)": rows})).orders == PLACED
