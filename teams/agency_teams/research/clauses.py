@@ -17,6 +17,7 @@ _BREAK = re.compile(
 )
 _SPANS = ("time", "days", "months")
 _GOES_ON = re.compile(r"(?:\b(?:in|at|across|from|to|of) |[至到])$")
+_STATED = re.compile(r"(?:\b(?:is|are|was|were|reached|totall?ed) |[为是达]|达到)$")
 _SETS_THE_SCENE = re.compile(r"(?:After|Among|At|For|Over|Within) [^,]*,$")
 _SAYS = re.compile(r"\b(?:said|says|reported|showed|shows)\b|显示|表示|称")
 
@@ -91,10 +92,12 @@ def qualifiers(clause: Clause) -> list[Amount]:
         model = opening and not opening.group and before == f"{opening.text} " and not amount.hedge
         span = amount.dimension in _SPANS and any(a.dimension not in _SPANS for a in clause.amounts)
         # In "900 staff in 40 stores" and "by 20 to 180", the first number is a figure too.
-        leads = later and not (
-            later.dimension == amount.dimension
+        goes_on = (
+            later
+            and later.dimension == amount.dimension
             and _GOES_ON.search(clause.text[: later.start - clause.start])
         )
+        leads = later and not (goes_on or _STATED.search(before))
         if model or span or leads or numbered or clause.sets_the_scene:
             found.append(amount)
     return found

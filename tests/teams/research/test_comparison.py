@@ -108,9 +108,17 @@ def test_a_number_that_names_the_subject_is_not_a_figure_in_dispute(sentence, on
     assert "contradicted" in verdicts(one, 31)
 
 
-def test_a_figure_ahead_of_another_can_still_be_contradicted():
-    texts = (f"Acme employs {staff} people in 42 stores." for staff in ("1,200", "1,900"))
-    assert verdict(*texts) == "contradicted"
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Acme employs {}00 people in 42 stores.",
+        "Acme's sales were {}0,000 cars up 12% in 2023.",
+        "2023年星河汽车销量为{}万辆同比增长12%。",
+    ],
+)
+def test_a_figure_ahead_of_another_can_still_be_contradicted(sentence):
+    found = cross_check(sentence.format(30), sentence.format(38))
+    assert "contradicted" in {finding.verdict for finding in found}
 
 
 @pytest.mark.parametrize(
