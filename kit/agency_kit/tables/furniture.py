@@ -23,6 +23,8 @@ _SOME_TOTAL = (
 _STARS = r"\s*\*+\s*"  # SAP marks each level of totals with one more
 _ANY_TOTAL = rf"(?i).*({TOTAL_WORDS}).*"
 _PLAIN_VALUE = r"[^A-Za-z]*\d"
+# How SurveyMonkey and Qualtrics end a header of several rows.
+_SURVEY_MARK = re.compile(r'Open-Ended Response$|\{"ImportId":')
 _LAST_ROWS = 20
 _MANY_ROWS = 20_000
 _LABEL_COLUMNS = 30
@@ -38,11 +40,11 @@ def without_furniture(db: Session, part: Part) -> tuple[Part, dict[str, int]]:
     db.execute(f"CREATE OR REPLACE TEMP TABLE furniture AS {labelled}")
     _refuse_second_table(db, layout, rows, part.label)
     _mark_last_rows(db, layout, rows, count, cells)
-    if _has_units_row(layout):
+    if further := _further_header_rows(layout):
         first = f"SELECT {ROW_NUMBER} FROM {rows} LIMIT {HEAD_ROWS}"
         db.execute(f"""
-            INSERT INTO furniture SELECT min({ROW_NUMBER}), 'note' FROM ({first})
-            WHERE {ROW_NUMBER} NOT IN (SELECT row FROM furniture) HAVING count(*) > 0""")
+            INSERT INTO furniture SELECT {ROW_NUMBER}, 'note' FROM ({first})
+            WHERE {ROW_NUMBER} NOT IN (SELECT row FROM furniture) ORDER BY 1 LIMIT {further}""")
     if counts := _counts(db):
         for reason in ("undated?", "total?", "subtotal?", "sum?"):
             if reason in counts and _add_up(db, layout, rows, reason, counts[reason]):
@@ -146,6 +148,11 @@ def _refuse_second_table(db: Session, layout: Layout, rows: str, label: str) -> 
                 "Remove it, or move it to a sheet or file of its own."
             )
     db.execute("DELETE FROM furniture WHERE reason = 'heading?'")
+
+
+def _further_header_rows(layout: Layout) -> int:
+    ends = (n for n, row in enumerate(layout.rows[:2], 1) if any(map(_SURVEY_MARK.match, row)))
+    return max(ends, default=int(_has_units_row(layout)))
 
 
 def _has_units_row(layout: Layout) -> bool:

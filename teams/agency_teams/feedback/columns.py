@@ -28,11 +28,11 @@ _REPLY_HEADING = re.compile(
     r"\brepl(y|ies)\b|回复|^(developer|owner|company|business|seller|merchant|agent|management) "
     r"(response|answer|comment)|response from"
 )
-# What people and survey tools write for no answer, and what is left of a second header row.
+# What people and survey tools write for no answer.
 _NO_ANSWER = re.compile(
     r"[-–—./\s]*|n/?a|none|nil|null|nan|no comments?|\(?(blank|empty|skipped)\)?"
     r"|[(（](空|跳过)[)）]|无|暂无|没有|(此|该)用户(没有|未)(及时)?填写.*|评价方未及时做出评价.*"
-    r'|系统默认好评|open-ended response|\{"importid":.*',
+    r"|系统默认好评",
     re.IGNORECASE,
 )
 # A word, or two Chinese characters.

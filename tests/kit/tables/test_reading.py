@@ -162,6 +162,19 @@ def test_a_large_files_amounts_still_settle_another_columns_mark(tables, monkeyp
     assert rows[0][2] == Decimal("1.234")
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Start Date,What could be better?\n,Open-Ended Response\n",
+        'StartDate,Q1\nStart Date,What could be better?\n'
+        '"{""ImportId"":""a""}","{""ImportId"":""Q1""}"\n',
+    ],
+)
+def test_a_survey_tools_further_header_rows_are_no_answers(tables, header):
+    rows = tables.rows(header + "2024-05-01,Speed\n2024-05-02,Price\n,Undated\n2024-05-03,Size\n")
+    assert [row[1] for row in rows] == ["Speed", "Price", "Undated", "Size"]
+
+
 def test_rows_that_are_set_aside_are_counted_by_reason(tables):
     raw = tables.read(
         "Q1 sales\n" + CLEAN + ",,\nDate,Region,Amount\nTotal,,1177.25\nSource: till\n"

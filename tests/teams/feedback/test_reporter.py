@@ -44,7 +44,7 @@ def test_blank_and_repeated_comments_keep_their_lines():
 
 
 def test_placeholders_for_no_answer_count_nowhere():
-    texts = ["Open-Ended Response", TEXTS[0], "N/A", "(空)", "-", "None of it works"]
+    texts = ["no comment", TEXTS[0], "N/A", "(空)", "-", "None of it works"]
     result = run(comments_file(texts), modules=MODULES)
     assert result.column("text")[:4] == texts[:4]
     assert result.column("quote") == ["", TEXTS[0], "", "", "", "None of it works"]
