@@ -166,7 +166,7 @@ def test_a_large_files_amounts_still_settle_another_columns_mark(tables, monkeyp
     "header",
     [
         "Start Date,What could be better?\n,Open-Ended Response\n",
-        'StartDate,Q1\nStart Date,What could be better?\n'
+        "StartDate,Q1\nStart Date,What could be better?\n"
         '"{""ImportId"":""a""}","{""ImportId"":""Q1""}"\n',
     ],
 )
