@@ -82,9 +82,12 @@ class Matcher:
 
     def _question_to_sources(self) -> list[Target]:
         """A team's own example, a colon, and a question for it to put to several inputs."""
-        first, *rest = [c for c in self.clauses if c.mood != "effect"] or self.clauses
+        said = [c for c in self.clauses if c.mood != "effect"]
+        if len(said) < 2:
+            return []
+        first, *rest = said
         colon = self.goal.text[first.words[-1].end :].lstrip().startswith((":", "："))
-        asked = rest and all(clause.mood == "ask" and not clause.demands for clause in rest)
+        asked = all(clause.mood == "ask" and not clause.demands for clause in rest)
         if not (colon and asked and len(self.subject.inputs) > 1):
             return []
         ends = exemplars([team.last for team in self.index.teams], [first])

@@ -1,7 +1,7 @@
 from typing import Any
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from agency import Verdict, agent, limits
@@ -224,6 +224,8 @@ PIECES = sorted({piece for _, goal in GOALS for piece in goal.replace("，", " �
 
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=10).map(" ".join))
+@example("不")
+@example("Do not send it")
 def test_any_text_is_planned_or_refused(plan, goal):
     try:
         assert plan(goal).tasks
