@@ -4,6 +4,7 @@ import os
 from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 
 from agency import extras
 from agency.errors import Refused, suggest
@@ -70,8 +71,9 @@ async def _no_model() -> str:
 
 async def _model(endpoint: Endpoint) -> str:
     """No prompt is sent, so it costs nothing."""
-    with extras.needs("models"):
-        import_module("pydantic_ai")
+    if not find_spec("pydantic_ai"):  # importing it would use up the other probes' patience
+        with extras.needs("models"):
+            import_module("pydantic_ai")
     if endpoint.url:
         return await _served(endpoint)
     if not endpoint.key:

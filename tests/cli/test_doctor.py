@@ -60,7 +60,7 @@ def test_the_model_s_server_is_asked_what_it_has(agency, listing, model, key, sa
     models = {"default": f"office:{model}", "servers": {"office": {"url": listing, "api_key": key}}}
     Path("agency.yaml").write_text(json.dumps({"models": models}))
     found = problems(agency)
-    assert said in found["model"] if said else found == {}
+    assert said in found["model"] if said else found == {}, found
 
 
 def test_a_missing_key_is_named(agency, monkeypatch):
