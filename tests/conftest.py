@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 import agency
 from agency_cli import output
@@ -17,6 +18,8 @@ DATA = Path(os.environ.get("AGENCY_TEST_DATA", ROOT.parent / "shared" / "data"))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+# It also draws on the constants of whatever modules earlier tests imported, and has no switch.
+providers._get_local_constants = lambda: providers._local_constants
 
 # A background job inherits Ctrl-C as ignored, and would pass that on to the commands under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
