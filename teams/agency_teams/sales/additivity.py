@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _SAMPLE_ROWS = 20_000
+_MOST_DATES = 8
 _FEWEST_ORDERS = 3
 _FEWEST_UNNAMED = 20
 _FEWEST_MONTHS = 6
@@ -25,17 +26,20 @@ def repeated_per_order(db: DuckDBPyConnection, table: CleanTable, column: str) -
     summed = (column in words.AMOUNT or column in words.SALES) and column not in words.PRICE
     if column in words.LINE or not (named or summed):
         return None
-    dated = [identifier(c.name) for c in table.columns if c.type in ("date", "timestamp")]
+    dated = [c.name for c in table.columns if c.type in ("date", "timestamp")][:_MOST_DATES]
     # Instalments of one invoice, or sales of one article, are equal too, but on different days.
-    days = ", ".join(f"count(DISTINCT {name}::DATE)" for name in dated) or "1"
+    days = ", ".join(f"count(DISTINCT {identifier(name)}::DATE)" for name in dated) or "1"
+    sample = f"FROM ({rows_sql(table)}) LIMIT {_SAMPLE_ROWS}"
     for key in (c for c in table.columns if c.name != column and _numbers_orders(c)):
+        # A hash stands for the other columns, of which there may be thousands.
+        used = ", ".join(map(identifier, dict.fromkeys([key.name, column, *dated])))
         several, alike, sizes = one_row(
             db,
             f"""SELECT count(*), count(*) FILTER (amounts = 1 AND days <= 1), count(DISTINCT amount)
             FROM (
                 SELECT count(DISTINCT {identifier(column)}) AS amounts, least({days}) AS days,
                     max({identifier(column)}) AS amount
-                FROM (SELECT DISTINCT * FROM (FROM ({rows_sql(table)}) LIMIT {_SAMPLE_ROWS}))
+                FROM (SELECT DISTINCT {used}, hash(*COLUMNS(*)) FROM ({sample}))
                 WHERE {identifier(key.name)} IS NOT NULL GROUP BY {identifier(key.name)}
                 HAVING count(nullif({identifier(column)}, 0)) > 1)""",
         )

@@ -91,3 +91,14 @@ def test_a_price_does_not_stand_in_for_a_running_total():
     rows = [(day, 5, 50 * day.day) for day in days("2024-01-01", "2024-01-31")]
     with pytest.raises(InputError, match="a running total"):
         run(write(["Date", "Price", "Cumulative Sales"], rows))
+
+
+def test_a_table_with_many_columns_of_dates_fits_in_memory():
+    checks = [f"Checked {number}" for number in range(250)]
+    dates = [f"2023-{month:02}-{day:02}" for month in range(1, 13) for day in range(1, 29)]
+    rows = [
+        (f"INV-{n}", dates[n % 336], 2, *(dates[(n + k) % 336] for k in range(250)))
+        for n in range(2016)
+    ]
+    result = run(write(["Invoice Number", "Order Date", "Amount", *checks], rows))
+    assert result.table()["2023-02"]["total"] == "336.00"
