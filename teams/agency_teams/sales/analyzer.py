@@ -188,10 +188,8 @@ def analyze_sales(
 
 def _net(measure: Measure, credits: Condition | None, columns: Columns) -> Measure:
     """A quantity may have a sign of its own where the amount has none."""
-    unsigned = all(float(columns.all[name].min or 0) >= 0 for name in measure.columns)
-    return measure.model_copy(
-        update={"deducted": credits if measure.columns and unsigned else None}
-    )
+    deducted = credits if columns.unsigned(measure.columns) else None
+    return measure.model_copy(update={"deducted": deducted})
 
 
 def _leaves_one(test: Condition, columns: Columns) -> bool:

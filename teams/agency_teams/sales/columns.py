@@ -55,6 +55,10 @@ class Columns:
         }
         return [Condition(column=c, values=tuple(v)) for c, v in found.items() if v]
 
+    def unsigned(self, names: Sequence[str]) -> bool:
+        """Whether there are such columns, and none of them has a negative value."""
+        return bool(names) and all(float(self.all[name].min or 0) >= 0 for name in names)
+
     def flagged(self, kind: Words) -> list[Condition]:
         """Tests for the rows that say yes in a column such as "Cancelled"."""
         flags = [c for c in self.filled if (c.distinct or 0) <= 2 and kind.is_all_of(_bare(c.name))]

@@ -81,7 +81,7 @@ def _mixes_income_and_outgoings(columns: Columns, column: Profile) -> bool:
 
 def check_sides(columns: Columns, factors: Factors, settled: Collection[str]) -> None:
     """A ledger may give debits and credits without a sign, and the side in a column of its own."""
-    if not factors or any(float(columns.all[name].min or 0) < 0 for name in factors):
+    if not columns.unsigned(factors):
         return
     for column in columns.filled:
         sides = sorted(column.examples)
