@@ -14,9 +14,9 @@ from pathlib import Path
 import psutil
 
 import agency
-from agency_services.orchestrator.folds import replay
-from agency_services.orchestrator.graph import compiled
-from agency_services.orchestrator.sqlite import SqliteJournal
+from agency_services.orchestrator.core.apply import replay
+from agency_services.orchestrator.core.graph import compiled
+from agency_services.orchestrator.journal.sqlite import SqliteJournal
 from agency_services.orchestrator.v1.events_pb2 import EventBatch
 
 AGENCY = str(Path(sys.executable).with_name("agency"))

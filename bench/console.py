@@ -22,7 +22,7 @@ from typing import Any
 from playwright.sync_api import Browser, sync_playwright
 
 import agency
-from agency.home import Home
+from agency._client.home import Home
 
 _TRIES = 5
 _COPIES = """

@@ -12,7 +12,7 @@ import agency
 import harness
 import servers
 import shapes
-from agency.plans import load_plan
+from agency._client.plan_files import load_plan
 from harness import Args
 from shapes import Output
 

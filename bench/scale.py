@@ -12,7 +12,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent))
 
 from agency import Mesh  # noqa: E402
-from agency.plans import load_plan  # noqa: E402
+from agency._client.plan_files import load_plan  # noqa: E402
 from cluster.local import Cluster  # noqa: E402
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import asyncpg
 
 from agency import AgencyError, Mesh, Run
-from agency_services.orchestrator.folds import replay
+from agency_services.orchestrator.core.apply import replay
 from agency_services.orchestrator.v1.events_pb2 import Event, EventBatch
 from cluster.local import REPLICAS, Cluster
 from cluster.processes import Process

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Self
 
 import agency
+from agency._agents.loading import installed_agents, load_agents
 from agency.errors import Refused, suggest
-from agency.loading import installed_agents, load_agents
 from cluster.processes import HOST, Process, free_port, wait_until
 from cluster.stores import S3, Etcd, Postgres, scratch
 

@@ -9,7 +9,7 @@ from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
 import agency
-from agency_cli import output
+from agency_cli.display import output
 
 pytest_plugins = ["cluster.fixtures"]
 

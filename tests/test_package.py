@@ -12,5 +12,5 @@ def test_the_sdk_loads_no_data_or_model_library():
     code = "import sys; from agency import *; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     heavy = {"duckdb", "numpy", "pandas", "matplotlib", "pydantic_ai", "opentelemetry", "httpx"}
-    assert "agency.client" in loaded
+    assert "agency._client.mesh" in loaded
     assert loaded & heavy == set()

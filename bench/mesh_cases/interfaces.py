@@ -18,7 +18,7 @@ from a2a.types import a2a_pb2 as a2a
 from google.protobuf.json_format import ParseDict
 from mcp import Client as McpClient
 
-from agency.client import Mesh
+from agency._client.mesh import Mesh
 from agency.v1 import orchestrator_pb2 as api
 from agency.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 from agency.v1.plan_pb2 import Input, Parameter, Plan, PlanTask

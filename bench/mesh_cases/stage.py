@@ -17,8 +17,8 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 import agency
-from agency.client import Mesh
-from agency.home import Home
+from agency._client.home import Home
+from agency._client.mesh import Mesh
 from mesh_cases.interfaces import AGENCY, A2a, Cli, Console, Grpc, Interface, Mcp, Python
 
 ROOT = Path(__file__).resolve().parents[2]

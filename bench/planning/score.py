@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 import agency
+from agency._rpc.connection import Connection
 from agency.errors import Refused
-from agency.rpc import Connection
 from agency.settings import load_settings
 from agency.v1.executor_pb2 import Attempt, RunFacts
 from agency.v1.plan_pb2 import Input

@@ -7,8 +7,8 @@ import random
 import statistics
 import time
 
-from agency.home import Home
-from agency.loading import installed_agents
+from agency._agents.loading import installed_agents
+from agency._client.home import Home
 from agency.v1.plan_pb2 import Input
 from agency.v1.planner_pb2 import CreatePlanRequest
 from agency.v1.spec_pb2 import AgentSpec, Replica

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import typer
 
 from agency.errors import AgencyError, Refused
-from agency_cli import output
-from agency_cli.commands import app
-from agency_cli.output import Status
+from agency_cli.app import app
+from agency_cli.display import output
+from agency_cli.display.output import ExitStatus
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -25,10 +25,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return _dispatch(options + arguments[end:])
     except BrokenPipeError:
-        return Status.FAILED
+        return ExitStatus.FAILED
     except SystemExit as leaving:  # how typer ends a completion, and reports a closed pipe
         completing = not options or options[0].endswith("-completion")
-        return Status.DONE if completing and leaving.code == 0 else Status.FAILED
+        return ExitStatus.DONE if completing and leaving.code == 0 else ExitStatus.FAILED
     except typer.TyperException as error:
         command = getattr(getattr(error, "ctx", None), "command_path", "agency")
         cause = error.format_message().replace("Value error, ", "").rstrip(".")
@@ -64,17 +64,17 @@ def _dispatch(arguments: list[str]) -> int:
         if argument.encode(errors="replace").decode() != argument:
             raise Refused(f"{argument} is not valid UTF-8. Retype it, or rename the file.")
     status = app(arguments, prog_name="agency", standalone_mode=False)
-    if status == Status.INTERRUPTED and not output.has_result():
+    if status == ExitStatus.INTERRUPTED and not output.has_result():
         _fail("interrupted", "Interrupted. `agency runs` shows whether a run was started.")
     return int(status or 0)
 
 
 def _fail(state: str, message: str) -> int:
-    from agency.failures import without_secrets
+    from agency.redaction import without_secrets
 
     message = without_secrets(message)
     output.note(message)
     if output.as_json() and not output.has_result():
         run = {"run_id": None, "trace_id": None, "state": state, "error": message}
         output.write_json(run | {"tasks": [], "waiting": [], "files": []})
-    return Status.REFUSED if state == "refused" else Status.FAILED
+    return ExitStatus.REFUSED if state == "refused" else ExitStatus.FAILED

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from agency_cli import output
 from agency_cli.completion import run_ids
+from agency_cli.display import output
 
 EPILOG = "Every command takes --json, and then prints exactly one JSON value."
 
@@ -74,8 +74,8 @@ def group(help: str | None = None) -> typer.Typer:
 def carry_out(work: Coroutine[Any, Any, int], log_level: str = "error") -> int:
     import asyncio
 
-    from agency import logs
+    from agency_cli.commands.admin import json_logs
 
-    logs.configure(log_level)
+    json_logs.configure(log_level)
     output.reserve()
     return asyncio.run(work)

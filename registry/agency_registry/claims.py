@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
-from agency import rpc
-from agency.access import Caller
+from agency._rpc import connection
 from agency.errors import NotAllowed
 from agency.v1.spec_pb2 import Replica
+from agency_services.shared.authentication import Caller
 
 
 def stamp(replica: Replica, caller: Caller) -> None:
     """Check a replica against its credential, and record whose it is."""
-    rpc.target(replica.address)
+    connection.target(replica.address)
     replica.ClearField("principal")
     replica.ClearField("unclaimed")
     if caller.is_admin:

@@ -14,7 +14,7 @@ from etcd3aio.kv import KVService, prefix_range_end
 from etcd3aio.lease import LeaseService
 from etcd3aio.watch import WatchService
 
-from agency import rpc
+from agency._rpc import connection
 from agency.errors import Refused, Unavailable
 from agency_registry.mirror import Mirror, split
 from agency_registry.store import Changes
@@ -29,7 +29,7 @@ _LIST_SECONDS = 10
 _RETRY_SECONDS = 0.2
 _PAGE = 500
 _OPTIONS = [
-    *rpc.RECONNECT_OPTIONS,
+    *connection.RECONNECT_OPTIONS,
     ("grpc.max_receive_message_length", -1),
     ("grpc.keepalive_time_ms", 10_000),  # etcd hangs up on pings under 5 s apart
 ]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from weakref import WeakValueDictionary
 
-from agency import limits
+from agency._contracts import limits
 from agency.errors import Refused, Unavailable
 from agency.v1.registry_pb2 import AcquireRequest
 from agency_registry.store import RegistryStore

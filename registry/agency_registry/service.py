@@ -5,15 +5,15 @@ import uuid
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 
-from agency.access import Caller
+from agency._contracts.specs import check_spec
 from agency.errors import Refused
-from agency.specs import check_spec
 from agency.v1 import registry_pb2 as api
 from agency.v1.spec_pb2 import Replica
 from agency_registry import claims
 from agency_registry.directory import Directory
 from agency_registry.quotas import Quotas
 from agency_registry.store import RegistryStore
+from agency_services.shared.authentication import Caller
 
 
 class Registry:

@@ -5,16 +5,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from agency.agents import Agent, Key, Verdict, agent
-    from agency.client import Mesh, connect
-    from agency.context import Context
+    from agency._agents.context import Context, current_context
+    from agency._agents.definition import Agent, Key, Verdict, agent
+    from agency._agents.rules import Rule
+    from agency._agents.tools import Quota, Tool, tool
+    from agency._client.mesh import Mesh, connect
+    from agency._client.runs import Run
+    from agency._contracts.references import Column, Database, File, Kind, Table, file_name_problem
+    from agency._models.agent import ModelAgent
+    from agency._models.mcp import McpServer
+    from agency._models.model import Model
     from agency.errors import AgencyError, InputError, ModelError, OutOfScope, Refused, TaskError
-    from agency.models.agent import ModelAgent
-    from agency.models.mcp import McpServer
-    from agency.references import Column, Database, File, Kind, Table
-    from agency.rules import Rule
-    from agency.runs import Run
-    from agency.tools import Quota, Tool, tool
 
 # gRPC reads these when it is imported. It would log each closed connection to standard error, and
 # would run its fork handlers whenever an agent starts a subprocess.
@@ -33,6 +34,7 @@ __all__ = [
     "Kind",
     "McpServer",
     "Mesh",
+    "Model",
     "ModelAgent",
     "ModelError",
     "OutOfScope",
@@ -46,20 +48,23 @@ __all__ = [
     "Verdict",
     "agent",
     "connect",
+    "current_context",
+    "file_name_problem",
     "tool",
 ]
 
 _MODULES = {
-    "agents": ("Agent", "Key", "Verdict", "agent"),
-    "client": ("Mesh", "connect"),
-    "context": ("Context",),
+    "_agents.context": ("Context", "current_context"),
+    "_agents.definition": ("Agent", "Key", "Verdict", "agent"),
+    "_agents.rules": ("Rule",),
+    "_agents.tools": ("Quota", "Tool", "tool"),
+    "_client.mesh": ("Mesh", "connect"),
+    "_client.runs": ("Run",),
+    "_contracts.references": ("Column", "Database", "File", "Kind", "Table", "file_name_problem"),
+    "_models.agent": ("ModelAgent",),
+    "_models.mcp": ("McpServer",),
+    "_models.model": ("Model",),
     "errors": ("AgencyError", "InputError", "ModelError", "OutOfScope", "Refused", "TaskError"),
-    "models.agent": ("ModelAgent",),
-    "models.mcp": ("McpServer",),
-    "references": ("Column", "Database", "File", "Kind", "Table"),
-    "rules": ("Rule",),
-    "runs": ("Run",),
-    "tools": ("Quota", "Tool", "tool"),
 }
 
 if not TYPE_CHECKING:

@@ -8,11 +8,11 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from agency import payloads
-from agency.client import Mesh
+from agency._client.mesh import Mesh
+from agency._client.plan_files import plan_to_mapping
+from agency._client.runs import Run
 from agency.errors import NotFound, Outdated
-from agency.plans import plan_to_mapping
-from agency.runs import Run
-from agency.sources import without_credentials
+from agency.redaction import without_credentials
 from agency.v1.plan_pb2 import Input
 
 _FACTS = "facts.json"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from agency import payloads
-from agency.runs import Request, Run, Task, word
+from agency._client.runs import Request, Run, Task, word
 from agency.v1.values_pb2 import Error, ErrorCode
 from agency.v1.verifier_pb2 import CHECK_OUTCOME_FAILED
 

@@ -12,7 +12,11 @@ def needs(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise Refused(
-            f'This needs the "{extra}" extra, as {error.name or "a library"} is not installed. '
-            f'In a clone of Agency, run: pip install ".[{extra}]"'
-        ) from None
+        raise missing(extra, error.name or "a library") from None
+
+
+def missing(extra: str, library: str) -> Refused:
+    return Refused(
+        f'This needs the "{extra}" extra, as {library} is not installed. '
+        f'In a clone of Agency, run: pip install ".[{extra}]"'
+    )

@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from agency.context import Context
+from agency._agents.context import Context
+from agency._agents.tools import tool
+from agency._client.runs import timestamp
+from agency._rpc.connection import Connection
 from agency.errors import InputError, Refused
-from agency.rpc import Connection
-from agency.runs import timestamp
-from agency.tools import tool
 from agency.v1 import knowledge_pb2 as api
 from agency.v1.knowledge_pb2_grpc import KnowledgeServiceStub
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic_core import from_json, to_json
 
-from agency import limits
+from agency._contracts import limits
 from agency.errors import Refused
 
 if TYPE_CHECKING:

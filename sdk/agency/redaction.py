@@ -5,8 +5,10 @@ import re
 from functools import lru_cache
 from urllib.parse import unquote
 
-_PLACEHOLDER = "://USER:PASSWORD@HOST:"  # as advice spells a URL
-_URL_PASSWORD = re.compile(rf"(?!{_PLACEHOLDER})(://[^\s:/@]*:)([^\s/]*)@")
+URL_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
+# A URL's user, password, query and fragment may each be a credential.
+_CREDENTIALS = re.compile(r"(?<=://).*@|[?#].*", re.DOTALL)
+_URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)([^\s/]*)@")
 _OWN_TOKENS = r"agency_[0-9a-f]{48}|attempt/[0-9a-f/]{40,}"
 _SECRET_NAME = re.compile(r"(?i)(?:^|_)(?:TOKEN|SECRET|PASSWORD|PASSWD|PGPASSWORD|APIKEY|KEY)$")
 _LEAST = 8  # a shorter one is too likely to stand in other text
@@ -21,6 +23,15 @@ def conceal(secret: str) -> None:
 
 def without_secrets(text: str) -> str:
     return _URL_PASSWORD.sub(r"\1***@", without_known(text))
+
+
+def without_credentials(source: str) -> str:
+    """A source that is safe to show or keep. `…` marks each part that was left out."""
+    if not URL_SCHEME.match(source):
+        return source
+    # Both sides of an @ are in doubt once a ? or # comes before it.
+    doubtful = re.search(r"[?#].*@", source, re.DOTALL)
+    return f"{source.partition('://')[0]}://…" if doubtful else _CREDENTIALS.sub("…", source)
 
 
 def without_known(text: str) -> str:

@@ -21,6 +21,9 @@ from agency.errors import Refused
 
 S = TypeVar("S")
 
+ADMIN = "admin"
+"""The submitter of runs that are started with the mesh's own token."""
+
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
 
-from agency import limits
-from agency.client import Mesh
+from agency._client.mesh import Mesh
+from agency._client.runs import Run, Task, timestamp
+from agency._contracts import limits
 from agency.errors import NotFound, Refused
-from agency.runs import Run, Task, timestamp
 from agency.v1.spec_pb2 import AgentSpec
 
 MOST_RUNS = 1000

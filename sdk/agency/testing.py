@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from agency import payloads
-from agency.agents import Agent
-from agency.bindings import ANSWER_PREFIX
-from agency.client import Submission, connect
+from agency._agents.definition import Agent
+from agency._agents.loading import AgentSource
+from agency._client.inputs import dump_with_files
+from agency._client.mesh import Submission, connect
+from agency._client.runs import Run
+from agency._client.workspace import Workspace
+from agency._contracts.bindings import ANSWER_PREFIX
+from agency._contracts.references import Carried
+from agency._models.calling.fake_model import FakeModel
+from agency._models.calling.messages import ToolCall
 from agency.errors import TaskError
-from agency.loading import AgentSource
-from agency.models.messages import ToolCall
-from agency.models.scripts import FakeModel
-from agency.references import Carried
-from agency.runs import Run
-from agency.sources import dump_with_files
-from agency.workspace import Workspace
 
 __all__ = ["FakeModel", "ToolCall", "run_agent", "run_team"]
 

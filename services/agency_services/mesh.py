@@ -10,18 +10,18 @@ from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextma
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agency import keyring, tracing
-from agency.agents import Agent
+from agency._agents.definition import Agent
+from agency._agents.loading import AgentSource, installed_agents, load_agents
+from agency._client.home import Home
+from agency._rpc import keyring, tracing
+from agency._rpc.connection import Connection
 from agency.errors import Refused, suggest
-from agency.home import Home
-from agency.loading import AgentSource, installed_agents, load_agents
-from agency.rpc import Connection
 from agency.settings import load_settings
 from agency_registry.store import MemoryStore
 from agency_services import stores
-from agency_services.orchestrator.secrets import Secrets
-from agency_services.orchestrator.sqlite import SqliteJournal
-from agency_services.orchestrator.wiring import Wiring
+from agency_services.orchestrator.driver.dependencies import Dependencies
+from agency_services.orchestrator.journal.database_passwords import DatabasePasswords
+from agency_services.orchestrator.journal.sqlite import SqliteJournal
 from agency_services.process import Process
 from agency_services.workspace.folder import FolderStore
 
@@ -151,12 +151,15 @@ def _add_everything(
     )
     process.add_planner(socket)
     process.add_verifier(socket, socket)
-    settings, kept = load_settings(), Secrets(home.path / "secrets", process.credentials.secret)
+    settings, kept = (
+        load_settings(),
+        DatabasePasswords(home.path / "secrets", process.credentials.secret),
+    )
     process.add_executor(agents, settings, socket, lambda: here, mesh=socket)
-    wiring = Wiring(
+    dependencies = Dependencies(
         public or socket, process.credentials, here, here, here, here, settings, kept, standing
     )
-    process.add_orchestrator(SqliteJournal(home.path, socket), wiring)
+    process.add_orchestrator(SqliteJournal(home.path, socket), dependencies)
 
 
 async def _add_service(process: Process, service: str, home: Home, address: str) -> None:
@@ -181,7 +184,7 @@ async def _add_service(process: Process, service: str, home: Home, address: str)
             for connection in registry, workspace, verifier, planner:
                 connection.check_private()
             front = os.environ.get("AGENCY_SERVER") or address
-            wiring = Wiring(
+            dependencies = Dependencies(
                 front,
                 process.credentials,
                 registry,
@@ -192,7 +195,7 @@ async def _add_service(process: Process, service: str, home: Home, address: str)
                 stores.secrets(home, process.credentials.secret),
                 True,
             )
-            process.add_orchestrator(await stores.journal(home, address), wiring, relays=True)
+            process.add_orchestrator(await stores.journal(home, address), dependencies, relays=True)
 
 
 def _add_executor(

@@ -6,13 +6,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from typing import Any
 
-from agency import tracing
-from agency.access import Credentials
-from agency.agents import Agent
-from agency.answers import Answers
-from agency.keyring import Keys
-from agency.rpc import Connection, Connections
-from agency.serving import Server
+from agency._agents.definition import Agent
+from agency._rpc import tracing
+from agency._rpc.connection import Connection, Connections
+from agency._rpc.keyring import Keys
 from agency.settings import Settings, load_settings
 from agency.v1 import (
     executor_pb2,
@@ -30,17 +27,20 @@ from agency_registry.store import RegistryStore
 from agency_services.executor.host import Host
 from agency_services.executor.registration import Registration, replicas_of
 from agency_services.executor.service import Executor
-from agency_services.orchestrator.dispatcher import Dispatcher
-from agency_services.orchestrator.journal import Journal
-from agency_services.orchestrator.knowledge import Knowledge
-from agency_services.orchestrator.service import Orchestrator
-from agency_services.orchestrator.task_service import Tasks
-from agency_services.orchestrator.tokens import Tokens
-from agency_services.orchestrator.wiring import Wiring
+from agency_services.orchestrator.api.orchestrator_service import Orchestrator
+from agency_services.orchestrator.api.task_service import TaskServicer
+from agency_services.orchestrator.api.token_service import TokenServicer
+from agency_services.orchestrator.driver.dependencies import Dependencies
+from agency_services.orchestrator.driver.dispatcher import Dispatcher
+from agency_services.orchestrator.journal.protocol import Journal
+from agency_services.orchestrator.knowledge.service import KnowledgeServicer
 from agency_services.planner.service import Planner
 from agency_services.relay import Relay
+from agency_services.shared.authentication import Credentials
+from agency_services.shared.grpc_server import GrpcServer
+from agency_services.shared.lookup_cache import LookupCache
 from agency_services.verifier.service import Verifier
-from agency_services.workspace.reach import Reach
+from agency_services.workspace.object_access import Reach
 from agency_services.workspace.service import WorkspaceService
 from agency_services.workspace.store import ObjectStore
 
@@ -61,7 +61,7 @@ class Process:
 
     def __init__(self, keys: Keys | str, *, embedded: bool = False, public: bool = False) -> None:
         self.credentials = Credentials(keys)
-        self.server = Server(self.credentials, embedded=embedded, public=public)
+        self.server = GrpcServer(self.credentials, embedded=embedded, public=public)
         self.connections = Connections(lambda: self.credentials.secret)
         self._on_start: list[Callable[[], Awaitable[None]]] = []
         self._dispatcher: Dispatcher | None = None
@@ -77,7 +77,7 @@ class Process:
             answer = await mesh.call(mesh.tokens.CheckToken, request, timeout=_CHECK_SECONDS)
             return answer.principal if answer.HasField("principal") else None
 
-        self.credentials.issued = Answers(ask)
+        self.credentials.issued = LookupCache(ask)
 
     def add_registry(self, store: RegistryStore) -> None:
         self.server.add("registry", _REGISTRY, registry := Registry(store))
@@ -99,17 +99,19 @@ class Process:
         verifier = Verifier(self.connections[workspace], load_settings(), quotas)
         self.server.add("verifier", _VERIFIER, verifier)
 
-    def add_orchestrator(self, journal: Journal, wiring: Wiring, *, relays: bool = False) -> None:
+    def add_orchestrator(
+        self, journal: Journal, dependencies: Dependencies, *, relays: bool = False
+    ) -> None:
         """With `relays`, it also passes on calls for the registry and the workspace."""
-        self._dispatcher = dispatcher = Dispatcher(journal, wiring)
+        self._dispatcher = dispatcher = Dispatcher(journal, dependencies)
         self.server.add("orchestrator", _ORCHESTRATOR, Orchestrator(dispatcher, self.connections))
-        self.server.add("orchestrator", _TASKS, tasks := Tasks(dispatcher, self.connections))
-        self.server.add("orchestrator", _KNOWLEDGE, Knowledge(journal, tasks.Heartbeat))
-        self.server.add("orchestrator", _TOKENS, tokens := Tokens(journal, self.credentials))
+        self.server.add("orchestrator", _TASKS, tasks := TaskServicer(dispatcher, self.connections))
+        self.server.add("orchestrator", _KNOWLEDGE, KnowledgeServicer(journal, tasks.Heartbeat))
+        self.server.add("orchestrator", _TOKENS, tokens := TokenServicer(journal, self.credentials))
         self.credentials.issued = tokens.issued
         self._on_start.append(dispatcher.start)
         if relays:
-            registry, workspace = wiring.registry, wiring.workspace
+            registry, workspace = dependencies.registry, dependencies.workspace
             self.server.add(
                 "orchestrator", _REGISTRY, Relay(_REGISTRY, registry, registry.registry)
             )

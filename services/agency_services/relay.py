@@ -6,8 +6,8 @@ from typing import Any
 
 from google.protobuf.descriptor import ServiceDescriptor
 
-from agency.access import Caller
-from agency.rpc import Connection
+from agency._rpc.connection import Connection
+from agency_services.shared.authentication import Caller
 
 
 class Relay:

@@ -11,12 +11,12 @@ from urllib.parse import unquote, urlsplit
 import grpc
 
 from agency import extras
+from agency._client.home import Home
 from agency.errors import Refused, Unavailable
-from agency.home import Home
 from agency_registry.store import MemoryStore, RegistryStore
-from agency_services.orchestrator.journal import Journal
-from agency_services.orchestrator.secrets import Secrets
-from agency_services.orchestrator.sqlite import SqliteJournal
+from agency_services.orchestrator.journal.database_passwords import DatabasePasswords
+from agency_services.orchestrator.journal.protocol import Journal
+from agency_services.orchestrator.journal.sqlite import SqliteJournal
 from agency_services.workspace.folder import FolderStore
 from agency_services.workspace.store import ObjectStore
 
@@ -46,13 +46,15 @@ async def journal(home: Home, address: str) -> Journal:
     if not (url := _variable("AGENCY_DATABASE_URL")):
         return SqliteJournal(home.path, address)
     with extras.needs("cluster"):
-        from agency_services.orchestrator.postgres.journal import PostgresJournal
+        from agency_services.orchestrator.journal.postgres.journal import PostgresJournal
     return await _once_up(lambda: PostgresJournal.open(url, address))
 
 
-def secrets(home: Home, key: str) -> Secrets:
+def secrets(home: Home, key: str) -> DatabasePasswords:
     """Replicas share no folder, so a cluster has nowhere to keep a password."""
-    return Secrets(None if _variable("AGENCY_DATABASE_URL") else home.path / "secrets", key)
+    return DatabasePasswords(
+        None if _variable("AGENCY_DATABASE_URL") else home.path / "secrets", key
+    )
 
 
 async def object_store(home: Home) -> ObjectStore:

@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 import pytest
 
-from agency_cli import listings
+from agency_cli.commands.runs import listings
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
+from agency._client.home import Home
+from agency._rpc.connection import Connection
 from agency.errors import Refused
-from agency.home import Home
-from agency.rpc import Connection
 from agency_services import stores
 
 

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 import pytest
 import yaml
 
-from agency.loading import installed_agents
+from agency._agents.loading import installed_agents
 from cluster.processes import HOST, Process, free_port, succeeds, wait_until
 from cluster.programs import ROOT, require
 from cluster.stores import Etcd, scratch

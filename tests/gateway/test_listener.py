@@ -6,7 +6,7 @@ import pytest
 import trustme
 from starlette.applications import Starlette
 
-from agency import reloading
+from agency._rpc import reloading
 from agency.errors import Refused
 from agency_services.gateway import listener
 from agency_services.gateway.listener import listening

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel
 
-from agency import Context, Kind, agent, tracing
+from agency import Context, Kind, agent
+from agency._rpc import tracing
 from agency.errors import InputError
 
 counts = Counter()

@@ -1,8 +1,8 @@
 import pytest
 
+from agency._client.home import Home
 from agency.errors import Refused
-from agency.home import Home
-from agency_cli.conformance import checks, findings, subject
+from agency_cli.commands.conformance import checks, findings, subject
 from cluster.processes import free_port
 from tests.languages.faulty import serving
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from agency import Context, InputError, Quota, TaskError, Verdict, agent, tool
+from agency._client.runs import Run
 from agency.diagnosis import diagnose
-from agency.runs import Run
 from agency.v1 import run_pb2, values_pb2
 
 LIMITS = (Path(__file__).parents[2] / "docs/limits.md").read_text().partition("## Limits")[0]

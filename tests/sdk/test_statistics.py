@@ -1,7 +1,7 @@
 import pytest
 
 from agency import Context, TaskError, agent, statistics
-from agency.runs import Task
+from agency._client.runs import Task
 from agency.statistics import Sample, recommend
 from agency.v1 import run_pb2
 from agency.v1.spec_pb2 import AgentSpec

@@ -3,8 +3,8 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from agency.client import Mesh
-from agency.rpc import Connection
+from agency._client.mesh import Mesh
+from agency._rpc.connection import Connection
 from tests.security.meshes import Secured, issue
 
 

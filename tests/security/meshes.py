@@ -9,7 +9,7 @@ from pathlib import Path
 import trustme
 
 import agency
-from agency import keyring
+from agency._rpc import keyring
 from agency.v1.token_pb2 import CreateTokenRequest, Principal
 from cluster.local import Service
 from cluster.processes import HOST, free_port

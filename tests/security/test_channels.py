@@ -1,6 +1,6 @@
 import asyncio
 
-from agency import channels
+from agency._rpc import channels
 from agency.v1.registry_pb2 import WatchReplicasRequest
 from tests.plans import plan, task
 from tests.security import team

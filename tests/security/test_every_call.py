@@ -9,10 +9,10 @@ import pytest
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 import agency.v1
-from agency import keyring
-from agency.access import Credentials
+from agency._rpc import keyring
 from agency.v1 import access_pb2
 from agency.v1.registry_pb2 import WatchReplicasRequest
+from agency_services.shared.authentication import Credentials
 from tests.security.meshes import SERVICES, issue
 
 DECLARED = {

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from agency import keyring, reloading
-from agency.access import Credentials
+from agency._client.home import Home
+from agency._rpc import keyring, reloading
 from agency.errors import Refused, Unauthenticated
-from agency.home import Home
+from agency_services.shared.authentication import Credentials
 
 FILE = "# rotated in May\r\n\r\nnew\r\n old \r\nfixed\tAgent workers sales.*, clean\r\n"
 

@@ -2,7 +2,9 @@ import hashlib
 
 import pytest
 
-from agency import File, tracing
+from agency import File
+from agency._client.workspace import Workspace
+from agency._rpc import tracing
 from agency.errors import NotAllowed, NotFound, Outdated, Refused
 from agency.v1.knowledge_pb2 import (
     AddDocumentRequest,
@@ -10,7 +12,6 @@ from agency.v1.knowledge_pb2 import (
     SearchPassagesRequest,
 )
 from agency.v1.knowledge_pb2_grpc import KnowledgeServiceStub
-from agency.workspace import Workspace
 from tests.plans import plan, task
 from tests.security import team
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 import trustme
 
 import agency
-from agency import reloading
+from agency._rpc import reloading
 from agency.errors import Unauthenticated
 from agency.v1.registry_pb2 import ListReplicasRequest
 from tests.plans import plan, task

@@ -14,9 +14,9 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc
 
 import agency
 from agency import File
-from agency.client import Mesh
+from agency._client.home import Home
+from agency._client.mesh import Mesh
 from agency.errors import NotAllowed, Refused
-from agency.home import Home
 from agency.v1.workspace_pb2 import LocateObjectRequest, PutLocalFileRequest
 from cluster.fixtures import running
 from cluster.processes import free_port

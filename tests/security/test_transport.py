@@ -9,12 +9,12 @@ import trustme
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 import agency
-from agency import tls
-from agency.access import Credentials
+from agency._rpc import tls
 from agency.errors import Refused, Unavailable
-from agency.serving import Server, check_exposure
 from agency.v1 import token_pb2_grpc
 from agency.v1.token_pb2 import WhoAmIRequest
+from agency_services.shared.authentication import Credentials
+from agency_services.shared.grpc_server import GrpcServer, check_exposure
 from cluster.programs import require
 from tests.security.meshes import IDENTITY, SERVICES, issue
 
@@ -43,7 +43,7 @@ async def listen(monkeypatch, tmp_path):
                 {n: str(tmp_path / f) for n, f in files.items()} | variables
             ).items():
                 own.setenv(f"AGENCY_TLS_{name}", value)
-            server = Server(Credentials("secret"), public=public)
+            server = GrpcServer(Credentials("secret"), public=public)
             address = server.listen("127.0.0.1:0")
         servers.append(server)
         await server.start()

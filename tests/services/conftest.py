@@ -2,7 +2,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from agency.home import Home
+from agency._client.home import Home
 from agency_services.process import Process
 
 

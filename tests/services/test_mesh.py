@@ -10,9 +10,9 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 import agency
 from agency import Context, agent
+from agency._client.home import Home
+from agency._rpc.connection import Connection
 from agency.errors import Refused
-from agency.home import Home
-from agency.rpc import Connection
 from agency.v1 import executor_pb2, executor_pb2_grpc
 from agency.v1.spec_pb2 import AgentSpec, Replica
 from agency_services import mesh as wiring

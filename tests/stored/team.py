@@ -10,7 +10,7 @@ from pathlib import Path
 
 import agency
 from agency import Context, Verdict, agent, tool
-from agency_services.orchestrator.journal import FORMAT
+from agency_services.orchestrator.journal.protocol import FORMAT
 
 PLAN = {
     "tasks": [

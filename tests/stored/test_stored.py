@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from agency_services.orchestrator.journal import FORMAT
+from agency_services.orchestrator.journal.protocol import FORMAT
 from tests.stored import team
 
 

@@ -4,7 +4,7 @@ from datetime import date
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Literal
 
-from agency.moments import MONTHS
+from agency.periods import MONTHS
 from agency_kit.facts.definitions import Measure
 from agency_kit.facts.spans import Span
 

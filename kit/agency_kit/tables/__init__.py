@@ -8,8 +8,9 @@
 Importing this package loads no data library.
 """
 
-from agency_kit.tables.cleaning import clean_table
-from agency_kit.tables.duplicates import all_differ
+from agency_kit.tables.clean.cleaning import clean_table
+from agency_kit.tables.clean.duplicates import all_differ
+from agency_kit.tables.clean.rules import clean_sql, duplicates_sql, rows_sql, typed_once
 from agency_kit.tables.models import (
     Accounting,
     Ask,
@@ -30,8 +31,7 @@ from agency_kit.tables.models import (
     refuse,
 )
 from agency_kit.tables.months import month_number
-from agency_kit.tables.reading import read_files, read_paths
-from agency_kit.tables.rules import clean_sql, duplicates_sql, rows_sql, typed_once
+from agency_kit.tables.read.files import read_files, read_paths
 from agency_kit.tables.sql import identifier, literal, one_row, parquet_sql, session
 from agency_kit.tables.writing import csv_text, unguarded
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agency import Column
-from agency_kit.tables.layout import ROW_NUMBER
+from agency_kit.tables.read.layout import ROW_NUMBER
 from agency_kit.tables.sql import identifier, one_row, parquet_sql, unpivoted
 
 if TYPE_CHECKING:

@@ -11,11 +11,10 @@ from urllib.parse import unquote
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from agency import Context, File, Quota, tool
+from agency import Context, File, Quota, file_name_problem, tool
 from agency.errors import InputError, TaskError, suggest
-from agency.references import file_name_problem
+from agency.redaction import without_credentials
 from agency.settings import Section
-from agency.sources import without_credentials
 from agency_kit.tools.trust import may_use, on_own_machine
 
 if TYPE_CHECKING:

@@ -1,8 +1,7 @@
 """Whose machine an agent runs on, which decides what a run may name."""
 
 from agency import Context
-from agency.keyring import ADMIN
-from agency.settings import Settings, load_settings
+from agency.settings import ADMIN, Settings, load_settings
 
 
 def on_own_machine(ctx: Context | None) -> bool:

@@ -306,22 +306,26 @@ class Check(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
     DETAIL_FIELD_NUMBER: _builtins.int
+    INCONCLUSIVE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`schema`, `completeness`, `format`, `review`, `confidence` or `meaning`."""
     outcome: Global___CheckOutcome.ValueType
     """How it went."""
     detail: _builtins.str
     """What is wrong, or why it did not run."""
+    inconclusive: _builtins.bool
+    """It failed for want of a verdict, through no fault of the work, so redoing the work cannot help."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         outcome: Global___CheckOutcome.ValueType = ...,
         detail: _builtins.str = ...,
+        inconclusive: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "name", b"name", "outcome", b"outcome"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "inconclusive", b"inconclusive", "name", b"name", "outcome", b"outcome"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

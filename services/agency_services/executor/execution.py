@@ -6,11 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from agency import context, limits, tracing
-from agency.agents import Agent
-from agency.context import Context
+from agency._agents.attempt import current
+from agency._agents.context import Context
+from agency._agents.definition import Agent
+from agency._contracts import limits
+from agency._rpc import tracing
+from agency._rpc.connection import Connection, Connections
 from agency.errors import AgencyError
-from agency.rpc import Connection, Connections
 from agency.settings import Settings
 from agency.v1 import values_pb2
 from agency.v1.executor_pb2 import Attempt, Pause, Result
@@ -101,9 +103,7 @@ class Execution:
                 self._tell(f"a free slot of {self.hosted.spec.name}")
             async with slots:
                 age = time.time() - self.attempt.started_at_ms / 1000
-                if age > _FRESH_SECONDS and self.result is None:
-                    await self._confirm()
-                if self.result is not None:
+                if not await self._still_wanted(age):
                     return
                 if queued or self.waits_for:
                     self._queued = self.loop.time() - arrived
@@ -123,25 +123,26 @@ class Execution:
             if self.result is not None:
                 del self._ctx, self.task  # both refer back to this, and cycles keep the GC busy
 
-    async def _confirm(self) -> None:
+    async def _still_wanted(self, age: float) -> bool:
         """This process, or the attempt's sender, may have been frozen and given up for dead."""
-        if not self.attempt.mesh_address or (mesh := self.mesh()).hosted:
-            return
-        self._tell("the orchestrator")
-        try:
-            request = HeartbeatRequest(attempt_id=self.attempt.id)
-            await mesh.call(mesh.tasks.Heartbeat, request, patience=None)
-        except AgencyError as error:
-            self.stop(Error(code=values_pb2.ERROR_CODE_LOST, message=str(error), retryable=True))
+        stale = age > _FRESH_SECONDS and self.result is None and self.attempt.mesh_address
+        if stale and not (mesh := self.mesh()).hosted:
+            self._tell("the orchestrator")
+            try:
+                request = HeartbeatRequest(attempt_id=self.attempt.id)
+                await mesh.call(mesh.tasks.Heartbeat, request, patience=None)
+            except AgencyError as error:
+                lost = Error(code=values_pb2.ERROR_CODE_LOST, message=str(error), retryable=True)
+                self.stop(lost)
+        return self.result is None
 
     async def _reconfirm(self) -> None:
         """A freeze may also fall in the time that the inputs took to fetch."""
-        if self.loop.time() - self._since <= _FRESH_SECONDS:
+        if (age := self.loop.time() - self._since) <= _FRESH_SECONDS:
             return
         self._stop_clock()
         self.started = False
-        await self._confirm()
-        if self.result is not None:
+        if not await self._still_wanted(age):
             raise asyncio.CancelledError
         self.started = True
         self._start_clock()
@@ -151,7 +152,7 @@ class Execution:
     async def _call(self) -> Result:
         attempt, hosted = self.attempt, self.hosted
         attributes = {"agency.run_id": attempt.run_id, "agency.task_id": attempt.task_id}
-        context.current.set(self._ctx)
+        current.set(self._ctx)
         self.started = True
         self._start_clock()
         name = f"execute {attempt.agent_name}"

@@ -10,11 +10,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from agency import context, specs, tracing
-from agency.agents import Agent
-from agency.batching import Outbox
+from agency._agents.attempt import hosting
+from agency._agents.definition import Agent
+from agency._contracts import specs
+from agency._rpc import tracing
+from agency._rpc.batching import Outbox
+from agency._rpc.connection import Connection, Connections
 from agency.errors import AgencyError
-from agency.rpc import Connection, Connections
 from agency.settings import Settings
 from agency.v1 import values_pb2
 from agency.v1.executor_pb2 import Attempt, Pause, Result
@@ -67,7 +69,7 @@ class Host:
         self._senders: set[Outbox[Result]] = set()  # streams that may still bring attempts
         self._changed = asyncio.Event()
         self._tidying = asyncio.create_task(self._tidy())
-        context.hosting[self] = threading.current_thread()
+        hosting[self] = threading.current_thread()
 
     def expect(self, stream: Outbox[Result]) -> None:
         self._senders.add(stream)
@@ -200,7 +202,7 @@ class Host:
                     await self._changed.wait()
 
     async def close(self) -> None:
-        context.hosting.pop(self, None)
+        hosting.pop(self, None)
         tasks = [self._tidying, *self._reports, *(execution.task for execution in self._running)]
         for _ in range(2):  # the second cancellation abandons agents' threads
             for task in tasks:

@@ -8,13 +8,16 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from agency import limits, payloads
-from agency.agents import Agent
-from agency.context import Blocked, Context
+from agency import payloads
+from agency._agents.attempt import Blocked
+from agency._agents.context import Context
+from agency._agents.definition import Agent
+from agency._agents.failures import describe_failure
+from agency._agents.threads import in_thread
+from agency._contracts import limits
+from agency._contracts.references import Carried
 from agency.errors import AgencyError, TaskError
-from agency.failures import describe_failure, without_secrets
-from agency.references import Carried
-from agency.threads import in_thread
+from agency.redaction import without_secrets
 from agency.v1 import values_pb2
 from agency.v1.executor_pb2 import Result
 

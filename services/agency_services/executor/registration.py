@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import grpc
 
+from agency._rpc.connection import Connection
 from agency.errors import AgencyError, Refused
-from agency.rpc import Connection
 from agency.v1.registry_pb2 import RegisterRequest
 from agency.v1.spec_pb2 import Replica
 from agency_services.executor.execution import Hosted

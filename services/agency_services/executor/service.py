@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator
 
-from agency.access import Caller
-from agency.batching import Outbox
+from agency._rpc.batching import Outbox
 from agency.v1 import executor_pb2 as api
 from agency_services.executor.host import Host
+from agency_services.shared.authentication import Caller
 
 
 class _Call:

@@ -10,8 +10,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route
 
+from agency._rpc.connection import Connection
 from agency.errors import AgencyError
-from agency.rpc import Connection
 from agency_services.gateway.console.routes import console_routes
 from agency_services.gateway.console.sessions import Tickets
 from agency_services.gateway.guard import PROBE, Guard

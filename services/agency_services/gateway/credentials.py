@@ -10,17 +10,17 @@ from contextlib import suppress
 
 from starlette.requests import HTTPConnection
 
-from agency.client import Mesh
+from agency._client.mesh import Mesh
+from agency._client.run_starter import RunStarter
+from agency._rpc.connection import Connection
 from agency.errors import Unauthenticated
-from agency.rpc import Connection
-from agency.starting import Starter
 from agency.v1 import run_pb2
 from agency.v1.orchestrator_pb2 import StartRunRequest
 
 KEY_HEADER = "x-agency-session"
 
 
-class _SingleStarter(Starter):
+class _SingleStarter(RunStarter):
     async def start(self, request: StartRunRequest) -> run_pb2.Run:
         mesh = self._connection
         return (await mesh.call(mesh.orchestrator.StartRun, request)).run

@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from agency import payloads
-from agency.checker import catalog_of
-from agency.client import Mesh
+from agency._client.mesh import Mesh
+from agency._client.runs import Event, Run
 from agency.errors import Refused
-from agency.runs import Event, Run
 from agency.v1.plan_pb2 import Input, Plan, PlanTask
 from agency.v1.spec_pb2 import AgentSpec
 from agency.v1.token_pb2 import Principal, WhoAmIRequest
 from agency.v1.values_pb2 import Value
+from agency_services.shared.plan_checker import catalog_of
 
 UNFINISHED = ("running", "interrupted")
 _CONNECTION = re.compile(r"@[\w.-]+")
@@ -40,7 +40,7 @@ def checked(shape: type[Given], given: object) -> Given:
         raise Refused(f"{payloads.excerpt(problem, 1000)}. The keys are: {keys}.") from None
 
 
-class Order(Shape):
+class DelegatedGoal(Shape):
     params: dict[str, Any] = Field({}, description="Parameters by name, such as period or to.")
     timezone: str = Field("", description="The IANA time zone of relative dates.")
     dry_run: bool = Field(False, description="Walk the plan with no models and no effects.")

@@ -7,7 +7,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from agency.tls import is_loopback
+from agency._rpc.tls import is_loopback
 
 PROBE = "/healthz"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import uvicorn
 from starlette.types import ASGIApp
 
-from agency import tls
+from agency._rpc import tls
 from agency.errors import Refused
 
 USUAL_PORT = 7480

@@ -10,8 +10,10 @@ from starlette.responses import JSONResponse
 from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from agency import extras, limits, tracing
-from agency.client import Mesh
+from agency import extras
+from agency._client.mesh import Mesh
+from agency._contracts import limits
+from agency._rpc import tracing
 from agency.errors import Refused
 from agency_services.gateway.credentials import mesh_for
 from agency_services.gateway.delegation import identity

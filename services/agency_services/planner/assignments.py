@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from agency.checker import check_plan, sources_of
 from agency.v1.plan_pb2 import Input, Parameter, Plan, PlanTask
 from agency.v1.planner_pb2 import CreatePlanRequest
-from agency_services.planner.goals import read_goal, read_request
-from agency_services.planner.index import Index
-from agency_services.planner.planning import within_limits
-from agency_services.planner.steps import repoint
+from agency_services.planner.language.goals import read_goal, read_request
+from agency_services.planner.matching.agent_index import AgentIndex
+from agency_services.planner.matching.word_planner import within_limits
+from agency_services.planner.planned_tasks import repoint
+from agency_services.shared.plan_checker import check_plan, sources_of
 
 
 class Assignment:
-    def __init__(self, request: CreatePlanRequest, index: Index) -> None:
+    def __init__(self, request: CreatePlanRequest, index: AgentIndex) -> None:
         self.request, self.index = request, index
         self.setback = request.setback if request.HasField("setback") else None
         # A plan file's run may have no goal.

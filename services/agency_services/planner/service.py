@@ -2,8 +2,7 @@
 
 import asyncio
 
-from agency.access import Caller
-from agency.rpc import Connection
+from agency._rpc.connection import Connection
 from agency.settings import Settings
 from agency.v1.planner_pb2 import (
     CreatePlanRequest,
@@ -11,24 +10,25 @@ from agency.v1.planner_pb2 import (
     ParseGoalRequest,
     ParseGoalResponse,
 )
-from agency_services.planner.roster import Roster
+from agency_services.planner.matching.index_cache import IndexCache
+from agency_services.shared.authentication import Caller
 
 
 class Planner:
     """Its modules load with the first goal, since a mesh that only runs plan files never plans."""
 
     def __init__(self, registry: Connection, settings: Settings) -> None:
-        self._registry, self._settings, self._roster = registry, settings, Roster(registry)
+        self._registry, self._settings, self._roster = registry, settings, IndexCache(registry)
 
     async def CreatePlan(self, request: CreatePlanRequest, caller: Caller) -> CreatePlanResponse:
-        from agency.models import model_for
-        from agency_services.planner.planners import create_plan
+        from agency_services.planner.planner_choice import create_plan
+        from agency_services.shared.service_model import model_for
 
         budget = request.budget
         model = model_for("planner", request.attempt, self._settings, self._registry, budget=budget)
         return await create_plan(request, await self._roster.index(), model)
 
     async def ParseGoal(self, request: ParseGoalRequest, caller: Caller) -> ParseGoalResponse:
-        from agency_services.planner.goals import read_goal
+        from agency_services.planner.language.goals import read_goal
 
         return ParseGoalResponse(goal=(await asyncio.to_thread(read_goal, request.goal)).goal)

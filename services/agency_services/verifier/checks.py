@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from agency import payloads
+from agency._client.workspace import Workspace
+from agency._contracts.schemas import Schema, parse_schema
 from agency.errors import Refused
-from agency.schemas import Schema, parse_schema
 from agency.v1 import verifier_pb2
 from agency.v1.spec_pb2 import Rule
 from agency.v1.values_pb2 import Reference
 from agency.v1.verifier_pb2 import Check, VerifyOutputRequest, VerifyRunRequest
-from agency.workspace import Workspace
 from agency_services.verifier.judge import Judge, not_run
 
 _NO_JUDGE = not_run("No judge model is set.")

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field, ValidationError
 
 from agency import payloads
+from agency._client.workspace import Workspace
 from agency.errors import Refused, TaskError
-from agency.failures import without_secrets
+from agency.redaction import without_secrets
 from agency.settings import Section, Settings
 from agency.v1 import verifier_pb2
 from agency.v1.spec_pb2 import Rule
 from agency.v1.verifier_pb2 import Check, VerifyOutputRequest, VerifyRunRequest
-from agency.workspace import Workspace
-from agency_services.verifier.exhibits import file_start, file_starts, start_of
+from agency_services.verifier.judge_input import file_start, file_starts, start_of
 
 if TYPE_CHECKING:
-    from agency.models import Model
+    from agency._models.model import Model
 
 _INSTRUCTIONS = """\
 You judge work that others did. For each entry of `demands`, give a short reason and then a score \
@@ -134,9 +134,8 @@ class Judge:
         try:
             scores = await self.model.ask(_INSTRUCTIONS, data, output=schema)
         except TaskError as error:
-            # Under a name of its own, since the work is not at fault and redoing it cannot help.
             detail = f"The judge gave no verdict, so the work is unchecked. {error}"
-            return Check(name="judge", outcome=failed, detail=detail)
+            return Check(name="judge", outcome=failed, detail=detail, inconclusive=True)
         low = [
             f"The judge gave {scores[name]['score']:g}, below {self._pass_mark:g}, for "
             + (f'"{demand}"' if name.startswith("rule") else f"the {name}")

@@ -2,12 +2,12 @@
 
 from typing import TypeVar
 
-from agency.access import Caller
-from agency.rpc import Connection
+from agency._client.workspace import Workspace
+from agency._rpc.connection import Connection
 from agency.settings import Settings
 from agency.v1 import verifier_pb2 as api
 from agency.v1.executor_pb2 import Attempt
-from agency.workspace import Workspace
+from agency_services.shared.authentication import Caller
 from agency_services.verifier import checks
 from agency_services.verifier.judge import Judge, read_standard
 
@@ -40,7 +40,7 @@ class Verifier:
         return _with_usage(api.VerifyRunResponse(checks=found), judge)
 
     def _judge(self, attempt: Attempt, workspace: Workspace) -> Judge | None:
-        from agency.models import model_for
+        from agency_services.shared.service_model import model_for
 
         model = model_for("judge", attempt, self._settings, self._registry)
         return Judge(model, self._standard, workspace) if model else None

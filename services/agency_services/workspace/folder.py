@@ -10,9 +10,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from pathlib import Path
 
+from agency._client.workspace import CHUNK_BYTES
+from agency._contracts.references import File
 from agency.errors import NotFound, Outdated
-from agency.references import File
-from agency.workspace import CHUNK_BYTES
 from agency_services.workspace.store import Stored
 
 _LINK = ".link"

@@ -11,10 +11,11 @@ from typing import Any
 from obstore import exceptions
 from obstore.store import from_url
 
-from agency import limits, payloads
+from agency import payloads
+from agency._client.workspace import CHUNK_BYTES
+from agency._contracts import limits
 from agency.errors import NotFound, Refused, Unavailable
-from agency.failures import without_secrets
-from agency.workspace import CHUNK_BYTES
+from agency.redaction import without_secrets
 from agency_services.workspace.store import Stored
 
 _KEY = re.compile(r"[0-9a-f]{16}/[0-9a-f]{64}(\.[0-9a-f]{32})?")

@@ -8,13 +8,13 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from agency import limits
-from agency.access import Caller
+from agency._contracts import limits
 from agency.errors import NotAllowed, NotFound, Refused
 from agency.v1 import workspace_pb2 as api
 from agency.v1.values_pb2 import Reference
+from agency_services.shared.authentication import Caller
 from agency_services.workspace.folder import FolderStore
-from agency_services.workspace.reach import Reach, is_mark
+from agency_services.workspace.object_access import Reach, is_mark
 from agency_services.workspace.store import ObjectStore
 
 _OBJECT = re.compile(r"sha256:([0-9a-f]{64})")

@@ -17,7 +17,7 @@ from agency_teams.feedback.findings import Findings, Row
 from agency_teams.feedback.records import OTHER
 
 if TYPE_CHECKING:
-    from agency.models import Model
+    from agency import Model
 
 _SHOWN = 6
 _BATCH = 20

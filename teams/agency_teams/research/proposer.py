@@ -14,7 +14,7 @@ from agency_teams.research.lexicon import keys
 from agency_teams.research.statements import read_statements
 
 if TYPE_CHECKING:
-    from agency.models import Model
+    from agency import Model
 
 _INSTRUCTIONS = """\
 List the factual claims in `text` that another source could confirm or dispute. Put first those

@@ -17,7 +17,7 @@ from agency_teams.research.matching import Matcher
 from agency_teams.research.statements import Statement
 
 if TYPE_CHECKING:
-    from agency.models import Model
+    from agency import Model
 
 _CLAIMS_PER_CALL = 40
 _SUBJECT = re.compile(r"^(?:[A-Z]\S* )+")

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from agency import Context, TaskError
-from agency.tools import Tool
+from agency import Context, TaskError, Tool
 from agency_kit.tables import CleanTable, Profile
 
 T = TypeVar("T")

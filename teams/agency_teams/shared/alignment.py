@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import Literal
 
 from agency import payloads
-from agency.moments import MONTHS
+from agency.periods import MONTHS
 from agency_kit.facts import Claims
 from agency_kit.reports import Document, markdown
 

@@ -21,7 +21,7 @@ def summarize_text(
     text: str, characters: Annotated[int, Field(ge=100)] = 1000, focus: str = ""
 ) -> Summary:
     """Shorten a long text to its most telling sentences, word for word."""
-    from agency.models.summaries import summarize
+    from agency.summaries import summarize
 
     if not text.strip():
         raise InputError("The text is empty. Give one to summarize.")

@@ -11,7 +11,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 import agency
-from agency import keyring
+from agency._rpc import keyring
 from agency.v1.token_pb2 import CreateTokenRequest, Principal
 from cluster import programs
 from tests.kit.tools import servers

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import httpx
 
-from agency.home import Home
+from agency._client.home import Home
 from agency_services.gateway.console import sessions
 from agency_services.gateway.hosting import hosted
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agency.plans import load_plan
+from agency._client.plan_files import load_plan
 from agency.v1 import run_pb2
 from agency.v1.values_pb2 import Meta
 from agency_services.gateway.console import graphs, timeline

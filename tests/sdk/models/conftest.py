@@ -1,6 +1,6 @@
 import pytest
 
-from agency.models.choice import KEY_VARIABLES
+from agency._models.calling.choice import KEY_VARIABLES
 from tests.models.server import ScriptedServer
 
 

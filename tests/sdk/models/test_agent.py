@@ -20,8 +20,8 @@ from agency import (
     agent,
     tool,
 )
-from agency.loading import load_agents
-from agency.plans import load_plan
+from agency._agents.loading import load_agents
+from agency._client.plan_files import load_plan
 from agency.settings import Settings
 from agency.testing import FakeModel, ToolCall, run_agent, run_team
 from agency.v1 import values_pb2
@@ -356,5 +356,5 @@ def test_defining_one_loads_no_model_library():
         "print(*sys.modules)"
     )
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "agency.models.agent" in loaded
+    assert "agency._models.agent" in loaded
     assert loaded & {"pydantic_ai", "openai", "mcp", "json_repair", "httpx2"} == set()

@@ -1,10 +1,10 @@
 import pytest
 
-from agency.loading import load_agents
+from agency._agents.loading import load_agents
 from agency.v1.plan_pb2 import Input, Parameter
 from agency.v1.values_pb2 import Reference
-from agency_services.planner.index import Index
-from agency_services.planner.planning import plan_goal
+from agency_services.planner.matching.agent_index import AgentIndex
+from agency_services.planner.matching.word_planner import plan_goal
 from tests.models.server import ScriptedServer
 from tests.services.planner import teams
 
@@ -18,7 +18,7 @@ def database(name=""):
 
 
 def planner_of(*agents):
-    index = Index(each.spec for each in load_agents(agents))
+    index = AgentIndex(each.spec for each in load_agents(agents))
 
     def plan(goal, *inputs, **params):
         parameters = [Parameter(name=name, text=text) for name, text in params.items()]

@@ -6,11 +6,11 @@ import pytest
 
 import agency_services.planner
 from agency import agent
-from agency.loading import installed_agents
+from agency._agents.loading import installed_agents
 from agency.testing import run_team
-from agency_services.planner import index, roster
+from agency_services.planner.matching import agent_index, index_cache
 from tests.services.planner.conftest import capabilities, file, planner_of
-from tests.services.planner.test_chaining import link
+from tests.services.planner.matching.test_chaining import link
 from tests.services.planner.test_goals import GOALS
 
 
@@ -47,7 +47,7 @@ def test_the_installed_team_answers_its_goals_with_a_reviewed_report(installed, 
 
 
 async def test_many_agents_are_indexed_before_the_first_goal(host, monkeypatch):
-    built, loop, real = asyncio.Event(), asyncio.get_running_loop(), index.Index
+    built, loop, real = asyncio.Event(), asyncio.get_running_loop(), agent_index.AgentIndex
 
     def counted(specs):
         made.append(real(specs))
@@ -55,8 +55,8 @@ async def test_many_agents_are_indexed_before_the_first_goal(host, monkeypatch):
         return made[-1]
 
     made = []
-    monkeypatch.setattr(roster, "_PAUSE", 0.2)
-    monkeypatch.setattr(index, "Index", counted)
+    monkeypatch.setattr(index_cache, "_PAUSE", 0.2)
+    monkeypatch.setattr(agent_index, "Index", counted)
     mesh = await host(count_words, *(link(f"step{n}", int, int) for n in range(100)))
     await built.wait()
     await mesh.plan("count the words", params={"text": "a b"})
@@ -97,6 +97,8 @@ def test_the_planner_holds_no_word_of_any_team():
     domain = re.compile(r"\b(sales|revenue|feedback|orders|customer)|销售|订单|反馈|客户", re.I)
     folder = Path(agency_services.planner.__file__).parent
     sources = [
-        p for p in (*folder.iterdir(), *folder.with_name("verifier").iterdir()) if p.is_file()
+        path
+        for path in (*folder.rglob("*"), *folder.with_name("verifier").rglob("*"))
+        if path.suffix in (".py", ".toml")
     ]
     assert [path.name for path in sources if domain.search(path.read_text("utf-8"))] == []

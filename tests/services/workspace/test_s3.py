@@ -7,8 +7,8 @@ import psutil
 import pytest
 from obstore.store import from_url
 
+from agency._client.home import Home
 from agency.errors import Refused, Unavailable
-from agency.home import Home
 from agency_services import stores
 from agency_services.workspace.s3 import BucketStore
 

@@ -6,10 +6,10 @@ import os
 import pytest
 
 from agency import File, agent
-from agency.access import Credentials
+from agency._client.workspace import Workspace
 from agency.errors import NotAllowed, NotFound, Outdated, Refused
 from agency.v1 import workspace_pb2 as api
-from agency.workspace import Workspace
+from agency_services.shared.authentication import Credentials
 from agency_services.workspace.folder import FolderStore
 from agency_services.workspace.s3 import BucketStore
 from tests.plans import plan, task

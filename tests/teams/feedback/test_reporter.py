@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 import agency
 from agency.errors import ModelError
 from agency.testing import FakeModel, run_team
-from agency_cli.audit import audit
+from agency_cli.commands.runs.audit import audit
 from agency_teams import feedback
 from agency_teams.shared import audit_report
 from tests.teams.feedback.team import GOAL, MODULES, comments_file, labelled, rows_of, run

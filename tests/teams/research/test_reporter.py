@@ -14,8 +14,8 @@ import pytest
 
 import agency
 from agency import File, TaskError
+from agency._client.workspace import Workspace
 from agency.testing import FakeModel, run_agent, run_team
-from agency.workspace import Workspace
 from agency_kit.reports import Dossier, publish
 from agency_teams import research, shared
 from agency_teams.research.corpus import Claims, Quote

@@ -2,8 +2,7 @@
 
 from typing import Any, Literal
 
-from agency import Context, Quota, payloads, tool
-from agency.context import current
+from agency import Context, Quota, current_context, payloads, tool
 from agency_kit.tools.http.exchange import MAX_BYTES, SECONDS, Exchange, Query, Reply
 from agency_kit.tools.http.policy import Policy
 
@@ -30,7 +29,7 @@ def get(
     max_bytes: int = MAX_BYTES,
 ) -> Reply:
     """GET a URL or `@SERVICE/path`. Set `listed_only` if a model had any part in the URL."""
-    policy = Policy(current.get(None), listed_only)
+    policy = Policy(current_context(), listed_only)
     exchange = Exchange(policy, seconds=seconds, max_bytes=max_bytes, metered=_under_quota)
     return exchange.run(url, query)
 
@@ -44,7 +43,7 @@ def lookup(
     max_bytes: int = MAX_BYTES,
 ) -> Reply:
     """POST JSON to an API that only answers, such as a search. It may be sent more than once."""
-    policy = Policy(current.get(None), listed_only)
+    policy = Policy(current_context(), listed_only)
     return Exchange(
         policy, "POST", body, seconds=seconds, max_bytes=max_bytes, metered=_under_quota
     ).run(url)

@@ -10,10 +10,9 @@ from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from agency import payloads
-from agency.context import current
+from agency import current_context, payloads
 from agency.errors import InputError, TaskError
-from agency.sources import without_credentials
+from agency.redaction import without_credentials
 from agency_kit.tools.http.policy import Policy, Service, parse
 
 if TYPE_CHECKING:
@@ -178,7 +177,7 @@ def _retry_after(header: str) -> float | None:
 
 def _wait(seconds: float, shown: str) -> None:
     """Like a wait for a quota, it does not count against the task's timeout."""
-    if (ctx := current.get(None)) is not None:
+    if (ctx := current_context()) is not None:
         ctx.host.loop.call_soon_threadsafe(ctx.host.pause, f"the rate limit of {shown}")
     time.sleep(seconds)
     if ctx is not None:

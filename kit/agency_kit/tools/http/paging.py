@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agency import payloads
 from agency.errors import InputError
-from agency.sources import without_credentials
+from agency.redaction import without_credentials
 from agency_kit.tools.http.calls import get
 from agency_kit.tools.http.exchange import Query, Reply
 

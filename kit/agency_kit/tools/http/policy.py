@@ -10,8 +10,8 @@ from pydantic import Field
 
 from agency import Context
 from agency.errors import InputError, suggest
+from agency.redaction import without_credentials
 from agency.settings import Section
-from agency.sources import without_credentials
 from agency_kit.tools.trust import may_use, on_own_machine, settings_of
 
 if TYPE_CHECKING:

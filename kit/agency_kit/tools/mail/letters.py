@@ -7,8 +7,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from agency import File, Kind
-from agency.context import current
+from agency import File, Kind, current_context
 from agency.errors import InputError
 from agency_kit.tools.mail.addresses import ADDRESS, directory
 from agency_kit.tools.trust import settings_of
@@ -76,7 +75,7 @@ def letter(
     attachments: Sequence[File] = (),
 ) -> Letter:
     """A letter from the configured sender. `to` holds addresses, groups' names and "me"."""
-    known = directory(settings_of(current.get(None)))
+    known = directory(settings_of(current_context()))
     addresses = known.expand([to] if isinstance(to, str) else to)
     if not 0 < len(addresses) <= RECIPIENTS:
         raise InputError(

@@ -13,7 +13,7 @@ from agency.errors import InputError, TaskError
 from agency_kit.tools.pool import Pool
 
 _SECONDS = 60
-_FORM = "smtp://USER:PASSWORD@HOST:587 or smtps://USER:PASSWORD@HOST:465"
+_FORM = "smtp://LOGIN@HOST:587 or smtps://LOGIN@HOST:465, where LOGIN is USER:PASSWORD"
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from agency import Context, Database, File
 from agency.errors import InputError, suggest
+from agency.redaction import without_credentials
 from agency.settings import Section
-from agency.sources import without_credentials
 from agency_kit.tools.sql.dialects import Dialect
 from agency_kit.tools.trust import may_use, on_own_machine, settings_of
 

@@ -8,8 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from agency import Context, Database, File, Quota, Table, tool
-from agency.context import current
+from agency import Context, Database, File, Quota, Table, current_context, tool
 from agency.errors import InputError
 from agency_kit.tools.spool import write_table
 from agency_kit.tools.sql import catalog, dialects
@@ -153,5 +152,5 @@ def open_source(
 
     A tool with a quota of its own turns `metered` off.
     """
-    ctx = ctx or current.get(None)
+    ctx = ctx or current_context()
     return Source(locate(source, ctx), ctx, metered)

@@ -7,7 +7,7 @@ from a2a.types import a2a_pb2 as a2a
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from agency.client import Mesh
+from agency._client.mesh import Mesh
 from agency_services.gateway.delegation import capabilities
 
 _MODES = ["text/plain", "application/json", "application/octet-stream"]

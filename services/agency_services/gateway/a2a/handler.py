@@ -15,9 +15,9 @@ from a2a.utils.proto_utils import validate_proto_required_fields
 from starlette.requests import Request
 from starlette.responses import Response
 
-from agency.client import Mesh
+from agency._client.mesh import Mesh
+from agency._client.runs import Run
 from agency.errors import AgencyError, NotFound, Outdated, Refused
-from agency.runs import Run
 from agency_services.gateway.a2a import messages
 from agency_services.gateway.a2a.card import agent_card, base_url
 from agency_services.gateway.a2a.tasks import TaskView

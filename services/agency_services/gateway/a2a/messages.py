@@ -5,18 +5,18 @@ from typing import Any
 from a2a.types.a2a_pb2 import Message, Part
 
 from agency import payloads
-from agency.client import Mesh
+from agency._client.mesh import Mesh
+from agency._client.runs import Run
+from agency._contracts.references import File
 from agency.errors import Refused
-from agency.references import File
-from agency.runs import Run
 from agency_services.gateway.a2a.parts import data_of
-from agency_services.gateway.delegation import Order, Shape, checked, connection_input
+from agency_services.gateway.delegation import DelegatedGoal, Shape, checked, connection_input
 
 _CONTEXT = "a2a_context"
 _YES_NO = {"yes": "approve", "no": "reject"}
 
 
-class _Order(Order):
+class _Order(DelegatedGoal):
     capability: str = ""
     connection: str = ""
 

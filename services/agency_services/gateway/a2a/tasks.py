@@ -7,10 +7,11 @@ from a2a.types import a2a_pb2 as a2a
 from starlette import requests
 from starlette.responses import Response
 
-from agency import limits, payloads
-from agency.client import Mesh
+from agency import payloads
+from agency._client.mesh import Mesh
+from agency._client.runs import Request, Run
+from agency._contracts import limits
 from agency.errors import NotFound
-from agency.runs import Request, Run
 from agency.v1.values_pb2 import Reference, Value
 from agency_services.gateway.a2a.messages import context_of
 from agency_services.gateway.a2a.parts import json_part

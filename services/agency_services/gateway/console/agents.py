@@ -7,9 +7,10 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
-from agency import payloads, specs
-from agency.client import Mesh
-from agency.runs import word
+from agency import payloads
+from agency._client.mesh import Mesh
+from agency._client.runs import word
+from agency._contracts import specs
 from agency.statistics import statistics
 from agency.v1 import run_pb2
 from agency.v1.spec_pb2 import AgentSpec

@@ -9,13 +9,14 @@ from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from agency import limits, payloads
-from agency.client import Mesh
+from agency import payloads
+from agency._client.mesh import Mesh
+from agency._client.runs import Run
+from agency._client.workspace import Workspace
+from agency._contracts import limits
+from agency._contracts.references import File, reference_json
 from agency.errors import Refused
-from agency.references import File, reference_json
-from agency.runs import Run
 from agency.v1.workspace_pb2 import GetObjectRequest
-from agency.workspace import Workspace
 from agency_services.gateway.console import sessions
 from agency_services.gateway.console.forms import Form, read, reply
 from agency_services.gateway.credentials import mesh_for

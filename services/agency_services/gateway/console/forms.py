@@ -6,7 +6,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from starlette.requests import Request
 from starlette.responses import Response
 
-from agency import limits, payloads
+from agency import payloads
+from agency._contracts import limits
 from agency.errors import Refused
 
 _MOST_BYTES = 2 * limits.PLAN_BYTES

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from agency.checker import sources_of
-from agency.runs import word
+from agency._client.runs import word
 from agency.v1 import run_pb2
 from agency.v1.plan_pb2 import Plan
+from agency_services.shared.plan_checker import sources_of
 
 MOST_NODES = 60
 _MOST_EDGES = 400

@@ -9,12 +9,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from agency import payloads
-from agency.client import Mesh
+from agency._client.mesh import Mesh
+from agency._client.runs import word
+from agency._client.workspace import Workspace
 from agency.errors import NotFound
-from agency.runs import word
 from agency.v1 import orchestrator_pb2 as api
 from agency.v1 import run_pb2
-from agency.workspace import Workspace
 from agency_services.gateway.console.forms import Form, read, reply
 from agency_services.gateway.console.values import Trees
 from agency_services.gateway.credentials import mesh_for

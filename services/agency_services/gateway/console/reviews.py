@@ -13,11 +13,12 @@ from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import Response
 
-from agency import limits, payloads
-from agency.client import Mesh
+from agency import payloads
+from agency._client.mesh import Mesh
+from agency._client.runs import Run
+from agency._contracts import limits
+from agency._contracts.references import File
 from agency.errors import NotFound, Refused
-from agency.references import File
-from agency.runs import Run
 from agency_services.gateway.console import sessions
 from agency_services.gateway.console.forms import Form, read, reply
 from agency_services.gateway.console.runs import heading

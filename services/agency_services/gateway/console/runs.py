@@ -9,10 +9,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from agency import payloads
+from agency._client.runs import Run, word
+from agency._contracts.references import reference_json
 from agency.diagnosis import diagnose
-from agency.references import reference_json
-from agency.runs import Run, word
-from agency.sources import without_credentials
+from agency.redaction import without_credentials
 from agency.v1 import orchestrator_pb2 as api
 from agency.v1 import run_pb2
 from agency.v1.plan_pb2 import Input

@@ -8,7 +8,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
-from agency.client import Mesh
+from agency._client.mesh import Mesh
 from agency.errors import NotAllowed, Unauthenticated
 from agency.v1.access_pb2 import Role
 from agency_services.gateway import credentials, delegation

@@ -8,11 +8,11 @@ from pydantic import Base64Bytes, Field
 from starlette.requests import Request
 from starlette.responses import Response
 
-from agency import limits
-from agency.client import Submission
+from agency._client.mesh import Submission
+from agency._client.plan_files import plan_to_yaml
+from agency._contracts import limits
+from agency._contracts.references import File
 from agency.errors import Refused
-from agency.plans import plan_to_yaml
-from agency.references import File
 from agency.v1.plan_pb2 import Input, Plan, PlanTask
 from agency_services.gateway.console import graphs
 from agency_services.gateway.console.forms import Form, read, reply

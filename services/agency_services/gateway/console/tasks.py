@@ -4,9 +4,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from agency import payloads
-from agency.runs import Task
+from agency._client.runs import Task
+from agency._client.workspace import Workspace
 from agency.v1.orchestrator_pb2 import GetTaskRequest
-from agency.workspace import Workspace
 from agency_services.gateway.console.forms import Form, read, reply
 from agency_services.gateway.console.runs import checks
 from agency_services.gateway.console.values import Trees, tree

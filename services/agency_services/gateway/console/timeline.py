@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agency.runs import word
+from agency._client.runs import word
 from agency.v1 import run_pb2
 
 

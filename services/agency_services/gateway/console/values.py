@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from agency import limits, payloads
-from agency.references import File, reference_json
+from agency import payloads
+from agency._client.workspace import Workspace
+from agency._contracts import limits
+from agency._contracts.references import File, reference_json
 from agency.v1.values_pb2 import StoredValue, Value
-from agency.workspace import Workspace
 
 Tree = dict[str, Any]
 

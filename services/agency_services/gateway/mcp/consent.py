@@ -7,11 +7,12 @@ from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from agency import limits, payloads
-from agency.client import Mesh
+from agency import payloads
+from agency._client.mesh import Mesh
+from agency._client.runs import Request, Run
+from agency._contracts import limits
 from agency.diagnosis import settling_commands
 from agency.errors import Refused
-from agency.runs import Request, Run
 from agency.v1.access_pb2 import ROLE_ADMIN, ROLE_APPROVE
 from agency_services.gateway.delegation import for_a_person, identity, json_within
 

@@ -6,10 +6,11 @@ from typing import Any
 
 from mcp import types
 
-from agency import limits, payloads
-from agency.client import Mesh
+from agency import payloads
+from agency._client.mesh import Mesh
+from agency._client.runs import Request, Run
+from agency._contracts import limits
 from agency.diagnosis import diagnose
-from agency.runs import Request, Run
 from agency_services.gateway.delegation import UNFINISHED, json_within, output_of
 
 OUTPUT_BYTES = 16 * limits.KB

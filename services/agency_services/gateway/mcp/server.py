@@ -15,10 +15,10 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agency import payloads
-from agency.client import Mesh
+from agency._client.mesh import Mesh
 from agency.errors import AgencyError, suggest
 from agency_services.gateway.delegation import checked
-from agency_services.gateway.mcp.tools import LOCAL, REMOTE, Call, Result, Tool
+from agency_services.gateway.mcp.tools import LOCAL, REMOTE, Call, McpTool, Result
 from agency_services.gateway.protocols import REQUEST_BYTES
 
 _VERSION = version("agency-mesh")
@@ -30,7 +30,7 @@ _INSTRUCTIONS = (
 
 
 @cache
-def _described(name: str, tool: type[Tool]) -> types.Tool:
+def _described(name: str, tool: type[McpTool]) -> types.Tool:
     schema = tool.model_json_schema()
     return types.Tool(
         name=name,

@@ -11,13 +11,14 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 from pydantic import Field
 
-from agency import limits, payloads
-from agency.client import Mesh
+from agency import payloads
+from agency._client.mesh import Mesh
+from agency._client.runs import Run
+from agency._contracts import limits
+from agency._contracts.references import File
 from agency.errors import NotAllowed, NotFound, Refused, suggest
-from agency.references import File
-from agency.runs import Run
 from agency_services.gateway import delegation
-from agency_services.gateway.delegation import Order, Shape
+from agency_services.gateway.delegation import DelegatedGoal, Shape
 from agency_services.gateway.mcp import consent
 from agency_services.gateway.mcp.pages import page
 from agency_services.gateway.mcp.results import FOR_PEOPLE, listed, result, summary
@@ -57,7 +58,7 @@ class Call:
         return result(await summary(self.mesh, run), failed=run.state == "failed")
 
 
-class Tool(Shape):
+class McpTool(Shape):
     reads_only: ClassVar[bool] = False
 
     async def use(self, call: Call) -> Result:
@@ -95,7 +96,7 @@ class Source(Shape):
             raise Refused(f"The content of {name} is not valid. Encode it again.") from None
 
 
-class _Start(Tool, Order):
+class _Start(McpTool, DelegatedGoal):
     inputs: list[Source] = Field([], description="The files and databases that it is about.")
     request_id: str = Field("", description="Repeated, it returns the existing run.")
     wait_seconds: Wait
@@ -125,7 +126,7 @@ class CallCapability(_Start):
         return await self._start(call, "", self.capability)
 
 
-class ListAgents(Tool):
+class ListAgents(McpTool):
     """List the live capabilities with example goals, or give one's input and output schemas."""
 
     reads_only = True
@@ -152,7 +153,7 @@ class ListAgents(Tool):
         return result(agents[0])
 
 
-class ListRuns(Tool):
+class ListRuns(McpTool):
     """List the 20 newest runs."""
 
     reads_only = True
@@ -166,7 +167,7 @@ class ListRuns(Tool):
         return result({"runs": runs})
 
 
-class _OnRun(Tool):
+class _OnRun(McpTool):
     run_id: str
 
 
@@ -287,7 +288,7 @@ class CancelRun(_OnRun):
         return result(await summary(call.mesh, await call.mesh.cancel(self.run_id)))
 
 
-REMOTE: dict[str, type[Tool]] = {
+REMOTE: dict[str, type[McpTool]] = {
     "run_goal": RunGoal,
     "call_capability": CallCapability,
     "list_agents": ListAgents,

@@ -13,6 +13,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -23,6 +24,42 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _RejectionCause:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _RejectionCauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_RejectionCause.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    REJECTION_CAUSE_UNSPECIFIED: _RejectionCause.ValueType  # 0
+    """Only in format 1, where reading fills it in."""
+    REJECTION_CAUSE_MISFIT: _RejectionCause.ValueType  # 1
+    """It does not fit its schema, so it is not kept."""
+    REJECTION_CAUSE_FAULT: _RejectionCause.ValueType  # 2
+    """The verifier found a fault."""
+    REJECTION_CAUSE_NO_VERDICT: _RejectionCause.ValueType  # 3
+    """The verifier reached no verdict. The author is not at fault, so another try cannot help."""
+    REJECTION_CAUSE_REVIEWER: _RejectionCause.ValueType  # 4
+    """Its reviewer did not approve."""
+    REJECTION_CAUSE_PERSON: _RejectionCause.ValueType  # 5
+    """A person found a doubtful output not good enough."""
+
+class RejectionCause(_RejectionCause, metaclass=_RejectionCauseEnumTypeWrapper):
+    """Why an output went back to its author."""
+
+REJECTION_CAUSE_UNSPECIFIED: RejectionCause.ValueType  # 0
+"""Only in format 1, where reading fills it in."""
+REJECTION_CAUSE_MISFIT: RejectionCause.ValueType  # 1
+"""It does not fit its schema, so it is not kept."""
+REJECTION_CAUSE_FAULT: RejectionCause.ValueType  # 2
+"""The verifier found a fault."""
+REJECTION_CAUSE_NO_VERDICT: RejectionCause.ValueType  # 3
+"""The verifier reached no verdict. The author is not at fault, so another try cannot help."""
+REJECTION_CAUSE_REVIEWER: RejectionCause.ValueType  # 4
+"""Its reviewer did not approve."""
+REJECTION_CAUSE_PERSON: RejectionCause.ValueType  # 5
+"""A person found a doubtful output not good enough."""
+Global___RejectionCause: _TypeAlias = RejectionCause  # noqa: Y015
 
 @_typing.final
 class EventBatch(_message.Message):
@@ -618,10 +655,13 @@ class OutputRejected(_message.Message):
     CHECKS_FIELD_NUMBER: _builtins.int
     LIKENESS_FIELD_NUMBER: _builtins.int
     RETRY_AT_MS_FIELD_NUMBER: _builtins.int
+    CAUSE_FIELD_NUMBER: _builtins.int
     likeness: _builtins.str
     """The same for outputs that are alike."""
     retry_at_ms: _builtins.int
     """The earliest start of the next attempt."""
+    cause: Global___RejectionCause.ValueType
+    """What the scheduler made of the findings, which decides what follows."""
     @_builtins.property
     def checks(self) -> _containers.RepeatedCompositeFieldContainer[_verifier_pb2.Check]:
         """The findings, at least one of them failed."""
@@ -632,10 +672,11 @@ class OutputRejected(_message.Message):
         checks: _abc.Iterable[_verifier_pb2.Check] | None = ...,
         likeness: _builtins.str = ...,
         retry_at_ms: _builtins.int = ...,
+        cause: Global___RejectionCause.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "likeness", b"likeness", "retry_at_ms", b"retry_at_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "checks", b"checks", "likeness", b"likeness", "retry_at_ms", b"retry_at_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

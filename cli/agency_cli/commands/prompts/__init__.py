@@ -1,0 +1,1 @@
+"""The commands that list, pin and score agents' prompts."""

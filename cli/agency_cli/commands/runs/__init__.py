@@ -1,0 +1,1 @@
+"""The commands that start, steer, show and explain runs."""

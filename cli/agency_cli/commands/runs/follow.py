@@ -1,0 +1,98 @@
+"""Waits for a run, with progress and questions, then saves its files and prints the result."""
+
+import asyncio
+import signal
+from contextlib import aclosing, suppress
+from pathlib import Path
+
+from agency._client import downloads
+from agency._client.mesh import Mesh, Submission
+from agency._client.runs import Run
+from agency.errors import AgencyError
+from agency_cli.display import model_notice, output, requests, results
+from agency_cli.display.output import ExitStatus
+from agency_cli.display.progress import Progress, progress_for
+
+_STATUS = {"done": ExitStatus.DONE, "blocked": ExitStatus.BLOCKED}
+_LAST_LOOK = 2  # seconds that Ctrl-C waits for the run's state
+
+
+async def follow(mesh: Mesh, run: Run, folder: Path, submitted: Submission | None = None) -> int:
+    """`submitted` is what a new run was started with."""
+    task = asyncio.current_task()
+    assert task
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    follower = _Follower(mesh, run)
+    output.note(f"Run {run.run_id}")
+    try:
+        if submitted is not None:
+            await model_notice.for_run(mesh, run, submitted)
+        await follower.wait()
+        await _save(mesh, follower.run, folder)
+    except asyncio.CancelledError:
+        task.uncancel()
+        return await _leave(mesh, follower.run)
+    except AgencyError as error:
+        await results.write(mesh, follower.run, problem=str(error))
+        return ExitStatus.FAILED
+    await results.write(mesh, follower.run)
+    return _STATUS.get(follower.run.state, ExitStatus.FAILED)
+
+
+class _Follower:
+    def __init__(self, mesh: Mesh, run: Run) -> None:
+        self.mesh, self.run, self._asking = mesh, run, output.can_ask()
+
+    async def wait(self) -> None:
+        """Until the run ends, or waits for a person who is not here."""
+        with progress_for(self.run) as progress:
+            while True:
+                if self.run.state == "running":
+                    await self._watch(progress)
+                self.run = await self.mesh.get(self.run.run_id)
+                if self.run.state == "blocked" and self._asking:
+                    await self._ask(progress)
+                elif self.run.state != "running":
+                    return progress.settle(self.run)
+
+    async def _watch(self, progress: Progress) -> None:
+        async with aclosing(self.mesh.events(self.run.run_id, cursor=progress.cursor)) as events:
+            if self.run.waiting and self._asking:
+                await self._ask(progress)
+            async for event in events:
+                progress.add(event)
+                new = event.cursor > self.run.message.cursor
+                if event.task_state == "blocked" and new and self._asking:
+                    self.run = await self.mesh.get(self.run.run_id)
+                    await self._ask(progress)
+
+    async def _ask(self, progress: Progress) -> None:
+        """Other tasks go on meanwhile. A missing agent is no question while it may still come."""
+        while self._asking:
+            stuck = self.run.state == "blocked"
+            request = next((r for r in self.run.waiting if stuck or r.kind != "agent"), None)
+            if request is None:
+                self._asking = not stuck
+                return
+            with progress.paused():
+                self._asking = await requests.ask(self.mesh, self.run, request)
+            self.run = await self.mesh.get(self.run.run_id)
+
+
+async def _save(mesh: Mesh, run: Run, folder: Path) -> None:
+    await mesh.save(run, folder, notify=output.note)
+    earlier, names = downloads.read_manifest(folder)
+    if names and earlier != run.run_id:
+        output.note(f"{folder} still holds the files of the earlier run {earlier}.")
+
+
+async def _leave(mesh: Mesh, run: Run) -> int:
+    with suppress(AgencyError, TimeoutError):
+        run = await asyncio.wait_for(mesh.get(run.run_id), _LAST_LOOK)
+    if run.state == "running" and mesh.connection.hosted:
+        run.state = "interrupted"  # as it will be once this process has gone
+    output.note("")
+    await results.write(mesh, run)
+    if output.as_json():
+        output.note(f"Go on with: {output.command('resume', run.run_id)}")
+    return ExitStatus.INTERRUPTED

@@ -1,0 +1,1 @@
+"""What an agent is made of: `@agent`, `@tool` and the context of an attempt."""

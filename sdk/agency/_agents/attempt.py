@@ -1,0 +1,296 @@
+"""What a running attempt knows and may ask for."""
+
+import asyncio
+import logging
+import shutil
+import tempfile
+import threading
+import time
+import uuid
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextvars import ContextVar, copy_context
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+from zoneinfo import ZoneInfo
+
+from pydantic_core import to_json
+
+from agency import payloads, redaction
+from agency._agents.call_keys import CallKeys
+from agency._client.workspace import Workspace
+from agency._contracts import limits
+from agency._contracts.references import Database, File, file_name_problem
+from agency._rpc.connection import Connection
+from agency.errors import AgencyError, TaskError
+from agency.settings import Settings
+from agency.v1.executor_pb2 import Attempt, Question
+from agency.v1.registry_pb2 import AcquireRequest, ReleaseRequest
+from agency.v1.spec_pb2 import AgentSpec
+from agency.v1.task_pb2 import ReportProgressRequest, RevealDatabaseRequest
+from agency.v1.values_pb2 import Goal, LogEntry, Meta
+
+R = TypeVar("R")
+
+_PROGRESS_INTERVAL = 0.1
+_HOLD_MARGIN_MS = 2000
+
+current: ContextVar["AttemptContext"] = ContextVar("agency_context")
+hosting: dict[object, threading.Thread] = {}
+"""The executors in this process, and the thread of each one's loop."""
+
+
+class Blocked(BaseException):
+    """Ends an attempt that waits for a person. An agent's `except Exception` does not catch it."""
+
+    def __init__(self, question: Question | None = None) -> None:
+        self.question = question
+
+
+class AttemptHost(Protocol):
+    """What the executor does for one attempt."""
+
+    loop: asyncio.AbstractEventLoop
+    settings: Settings
+
+    def mesh(self) -> Connection:
+        """The mesh, with the attempt's token."""
+
+    def registry(self) -> Connection:
+        """The registry, with the executor's token."""
+
+    def pause(self, waits_for: str) -> None:
+        """Stop the attempt's clock."""
+
+    def resume(self) -> None:
+        """Undo one `pause`."""
+
+
+class AttemptContext:
+    """All of `Context` but the model. Tools and the model layer stand on this."""
+
+    def __init__(self, attempt: Attempt, spec: AgentSpec, host: AttemptHost) -> None:
+        self.message, self.spec, self.host = attempt, spec, host
+        self.confidence: float | None = None
+        self.meta = Meta()
+        self.delivered: dict[str, File] = {}
+        self.logs: list[LogEntry] = []
+        self.had_effect = False
+        self.task: asyncio.Task[Any] | None = None
+        self._logged_bytes = 0
+        self._progress_at = 0.0
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+
+    @property
+    def run_id(self) -> str:
+        return self.message.run_id
+
+    @property
+    def task_id(self) -> str:
+        return self.message.task_id
+
+    @property
+    def attempt(self) -> int:
+        """Counts from 1."""
+        return self.message.number
+
+    @property
+    def idempotency_key(self) -> str:
+        """The same in every attempt of this task."""
+        return self.message.idempotency_key
+
+    @property
+    def feedback(self) -> list[str]:
+        """Why earlier attempts failed or were rejected, oldest first."""
+        return list(self.message.feedback)
+
+    @property
+    def goal(self) -> Goal:
+        """The user's `text`, its `language` and the `period` that it names; each may be empty."""
+        return self.message.run.goal
+
+    @property
+    def now(self) -> datetime:
+        """When the run started, in the run's time zone. It is the same in every attempt."""
+        run = self.message.run
+        return datetime.fromtimestamp(run.now_ms / 1000, ZoneInfo(run.timezone or "UTC"))
+
+    @property
+    def settings(self) -> Settings:
+        """The `agency.yaml` of the process that hosts the agent."""
+        return self.host.settings
+
+    @property
+    def submitter(self) -> str:
+        """Who started the run."""
+        return self.message.run.submitter
+
+    @property
+    def scratch(self) -> Path:
+        """A folder that goes when the attempt ends. Files returned from it need no copying."""
+        if self._scratch is None:
+            self._scratch = tempfile.TemporaryDirectory(prefix="agency-task-")
+        return Path(self._scratch.name)
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace(self.host.mesh(), scratch=lambda: self.scratch)
+
+    @property
+    def dry_run(self) -> bool:
+        """Models and tools with effects give made-up values."""
+        return self.message.run.dry_run
+
+    @property
+    def on_loop(self) -> bool:
+        """Whether the caller is async code, which must not block."""
+        try:
+            return asyncio.get_running_loop() is self.host.loop
+        except RuntimeError:
+            return False
+
+    def wait(self, work: Coroutine[Any, Any, R]) -> R:
+        """`await` for agents and tools that are not async: `ctx.wait(ctx.reveal(database))`."""
+        if self.on_loop:
+            work.close()
+            raise TaskError(
+                f"{self.spec.name} is async, so waiting would stall it. Use `await` instead.",
+                retryable=False,
+            )
+
+        async def carry() -> R | Blocked:
+            try:
+                return await work
+            except Blocked as blocked:
+                return blocked
+
+        result = asyncio.run_coroutine_threadsafe(carry(), self.host.loop).result()
+        if isinstance(result, Blocked):
+            raise result
+        return result
+
+    def bind(self, function: Callable[..., R]) -> Callable[..., R]:
+        """Lets a thread that the agent starts call tools: `pool.map(ctx.bind(send), rows)`."""
+        bound = copy_context()
+        return lambda *args, **kwargs: bound.copy().run(function, *args, **kwargs)
+
+    @cached_property
+    def tool_calls(self) -> CallKeys:
+        return CallKeys()
+
+    async def ask(self, key: str, question: str, options: Sequence[str] = ()) -> str:
+        """A person's answer. Without one the attempt ends; it starts from the top once answered."""
+        return self.ask_sync(key, question, options)
+
+    def ask_sync(self, key: str, question: str, options: Sequence[str] = ()) -> str:
+        """`ask` for agents that are not async."""
+        if isinstance(options, str) or not all(isinstance(option, str) for option in options):
+            raise TaskError(
+                f'The options of "{question}" must be a list of texts, such as ["1", "2"].',
+                retryable=False,
+            )
+        answer = self.message.answers.get(key)
+        if answer is not None and (not options or answer in options):
+            return answer
+        if self.had_effect:
+            raise TaskError(
+                f'{self.spec.name} asked "{question}" after it had an effect. '
+                "An agent starts again from the top once answered, so ask first.",
+                retryable=False,
+            )
+        raise Blocked(Question(key=key, text=question, options=options))
+
+    async def reveal(self, database: Database) -> str:
+        """A database URL that the user gave, with its password. Keep it out of outputs and logs."""
+        mesh = self.host.mesh()
+        request = RevealDatabaseRequest(attempt_id=self.message.id, database=database.database)
+        return (await mesh.call(mesh.tasks.RevealDatabase, request, patience=None)).url
+
+    def deliver(self, name: str, data: bytes | str | Path | File) -> File:
+        """Put a file in the run's output folder, once this task's output has passed its checks."""
+        if problem := file_name_problem(name):
+            raise TaskError(problem, retryable=False)
+        if isinstance(data, File):
+            file = data.model_copy(update={"name": name})
+        elif isinstance(data, Path):
+            # A copy, since the agent may reuse or remove its file before the attempt ends.
+            file = File.from_path(shutil.copyfile(data, self.scratch / uuid.uuid4().hex), name=name)
+        elif isinstance(data, str | bytes):
+            file = File.from_bytes(name, data)
+        else:
+            raise TaskError(
+                f"{name} cannot be made from a {type(data).__name__}. "
+                "Deliver text, bytes, a Path or a File.",
+                retryable=False,
+            )
+        self.delivered[name] = file
+        return file
+
+    def log(self, message: str, /, *, event: str = "log", **data: Any) -> None:
+        """Add a line to the task's log, which `agency logs` shows."""
+        message = redaction.without_secrets(str(message))
+        logging.getLogger("agency.task").debug("%s: %s", self.task_id, message)
+        if self._logged_bytes > limits.LOG_BYTES:
+            return
+        dumped = (
+            to_json(data, fallback=repr, inf_nan_mode="strings", bytes_mode="hex") if data else b""
+        )
+        details = redaction.without_known(dumped.decode()).encode()
+        self._logged_bytes += len(message) + len(details) + 50
+        if self._logged_bytes > limits.LOG_BYTES:
+            event, message, details = "log_full", "The log is at its limit of 1 MB.", b""
+        at_ms = time.time_ns() // 1_000_000
+        self.logs.append(LogEntry(at_ms=at_ms, event=event, message=message, data=details))
+
+    def progress(self, message: str, fraction: float | None = None) -> None:
+        """Tell whoever watches the run how far this task is. It does not wait."""
+        if (now := time.monotonic()) - self._progress_at >= _PROGRESS_INTERVAL:
+            self._progress_at = now
+            request = ReportProgressRequest(
+                attempt_id=self.message.id, message=payloads.excerpt(message), fraction=fraction
+            )
+            asyncio.run_coroutine_threadsafe(self._report(request), self.host.loop)
+
+    async def _report(self, request: ReportProgressRequest) -> None:
+        mesh = self.host.mesh()
+        with suppress(AgencyError):
+            await mesh.call(mesh.tasks.ReportProgress, request, timeout=5)
+
+    @asynccontextmanager
+    async def slot(
+        self, name: str, concurrency: int = 0, rate: int = 0, per: float = 1, *, hold: float = 0
+    ) -> AsyncIterator[int]:
+        """Hold one slot of a mesh-wide quota, and get its fencing number.
+
+        It returns by itself after `hold` seconds, by default the task's timeout.
+        """
+        registry, request_id = self.host.registry(), uuid.uuid4().hex
+        request = AcquireRequest(
+            request_id=request_id,
+            name=name,
+            concurrency=concurrency,
+            rate=rate,
+            window_ms=round(per * 1000),
+            hold_ms=(round(hold * 1000) or self.message.timeout_ms) + _HOLD_MARGIN_MS,
+        )
+        try:
+            self.host.pause(f"quota {name}")
+            try:
+                grant = await registry.call(registry.registry.Acquire, request, patience=None)
+            finally:
+                self.host.resume()
+            yield grant.fence
+        finally:
+            release = ReleaseRequest(request_id=request_id, name=name)
+            with suppress(AgencyError):  # the slot then returns at its deadline
+                await registry.call(registry.registry.Release, release, timeout=5, patience=2)
+
+    def lock(self, name: str) -> AbstractAsyncContextManager[int]:
+        """`async with ctx.lock("ledger") as fence:` excludes every other holder in the mesh."""
+        return self.slot(f"lock/{name}", concurrency=1)
+
+    def close(self) -> None:
+        if self._scratch is not None:
+            self._scratch.cleanup()

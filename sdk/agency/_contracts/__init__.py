@@ -1,0 +1,1 @@
+"""What agents, clients and services agree on: schemas, specs, references and limits."""

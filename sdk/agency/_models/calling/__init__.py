@@ -1,0 +1,1 @@
+"""One call to a provider: which model, within what budget, and in what form."""

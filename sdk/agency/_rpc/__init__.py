@@ -1,0 +1,1 @@
+"""The calling side of gRPC: channels, certificates, tokens and traces."""

@@ -1,0 +1,1 @@
+"""The orchestrator's gRPC servicers, and runs as clients see them."""

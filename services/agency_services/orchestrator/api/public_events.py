@@ -1,0 +1,148 @@
+"""Journaled events as the public events that clients watch, which are also the tasks' logs."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from google.protobuf.json_format import MessageToDict
+
+from agency import payloads
+from agency._client.runs import word
+from agency.v1 import run_pb2, verifier_pb2
+from agency.v1.run_pb2 import RunEvent
+from agency.v1.values_pb2 import Error, ErrorCode, LogEntry
+from agency_services.orchestrator.api.run_views import TASK_STATES
+from agency_services.orchestrator.core import values
+from agency_services.orchestrator.core.apply import apply, begin
+from agency_services.orchestrator.core.state import RunState
+from agency_services.orchestrator.v1.events_pb2 import Event, Output
+
+_SUMMARY_CHARS = 300
+
+
+class PublicEvents:
+    """Folds a run's events in order, as what an event means depends on the state around it."""
+
+    def __init__(self, first: Event) -> None:
+        self.state = begin(first)
+        self._first = first
+
+    def opening(self) -> Iterator[RunEvent]:
+        return self._shown(self._first)
+
+    def fold(self, event: Event, shown: bool) -> Iterator[RunEvent]:
+        apply(self.state, event)
+        return self._shown(event) if shown else iter(())
+
+    def _shown(self, event: Event) -> Iterator[RunEvent]:
+        for entry in event.logs:
+            yield RunEvent(cursor=self.state.cursor, task_id=event.task_id, entry=entry)
+        yield self._public(event)
+
+    def _public(self, event: Event) -> RunEvent:
+        message, data = _describe(self.state, event)
+        entry = LogEntry(at_ms=event.at_ms, event=event.WhichOneof("kind") or "", message=message)
+        entry.data = payloads.dumps(data) if data else b""
+        public = RunEvent(cursor=self.state.cursor, task_id=event.task_id, entry=entry)
+        if event.task_id:
+            public.task_state = TASK_STATES[self.state.tasks[event.task_id].phase]
+        return public
+
+
+def _summary(part: values.Part) -> str:
+    if isinstance(part, list) and len(part) > 3:
+        return f"{len(part):,} items"
+    data = values.shown(part)
+    start = data[:_SUMMARY_CHARS].decode(errors="ignore")
+    return start if len(data) <= _SUMMARY_CHARS else f"{start}… ({len(data):,} bytes)"
+
+
+def _output(output: Output | None) -> dict[str, Any]:
+    if output is None:
+        return {}
+    files = {"files": [file.name for file in output.deliverables]} if output.deliverables else {}
+    meta = MessageToDict(output.meta, preserving_proto_field_name=True)
+    return {"output": _summary(values.part_of(output)), "meta": meta} | files
+
+
+def _error(error: Error) -> dict[str, Any]:
+    guard = {"guard": error.guard} if error.guard else {}
+    return {"code": word(ErrorCode, error.code), "retryable": error.retryable} | guard
+
+
+def _verdicts(checks: Any) -> tuple[str, dict[str, Any]]:
+    found = [(c.name, word(verifier_pb2.CheckOutcome, c.outcome), c.detail) for c in checks]
+    message = "; ".join(f"{n} {o.replace('_', ' ')}{f': {d}' if d else ''}" for n, o, d in found)
+    return message, {"verdicts": {name: outcome for name, outcome, _ in found}}
+
+
+def _describe(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
+    if not event.task_id or event.HasField("budget_reserved"):
+        return _describe_run(state, event)
+    task = state.tasks[event.task_id]
+    match event.WhichOneof("kind"):
+        case "task_expanded":
+            return f"{event.task_expanded.items:,} items", {"items": event.task_expanded.items}
+        case "attempt_started":
+            started = event.attempt_started
+            return f"Attempt {task.attempts} on {started.agent_name}", {
+                "attempt": task.attempts,
+                "agent_version": started.agent_version,
+                "replica": started.replica_id,
+                "input": {n: _summary(p) for n, p in values.arguments(state, task).items()},
+            }
+        case "attempt_failed":
+            return event.attempt_failed.error.message, _error(event.attempt_failed.error)
+        case "output_proposed":
+            return "The output is being checked", _output(task.proposed)
+        case "output_verified":
+            return _verdicts(event.output_verified.checks)
+        case "review_started":
+            return f"Review by {task.node.plan.review}", {}
+        case "output_rejected":
+            return _verdicts(event.output_rejected.checks)
+        case "task_done":
+            return "Done", _output(task.output)
+        case "task_failed":
+            return event.task_failed.message, _error(event.task_failed)
+        case "task_skipped":
+            return event.task_skipped.reason, {}
+        case "request_opened":
+            request = event.request_opened.request
+            kind = word(run_pb2.RequestKind, request.kind)
+            return request.question, {"request_id": request.request_id, "kind": kind}
+        case "request_settled":
+            settled = event.request_settled
+            said = f"{settled.by}: {settled.answer or 'no answer'}" if settled.by else "Withdrawn"
+            return said, MessageToDict(settled, preserving_proto_field_name=True)
+        case "approval_applied":
+            covered = list(event.approval_applied.destinations)
+            return f"A standing approval covers {', '.join(covered)}", {"destinations": covered}
+        case "replan_wanted":
+            return event.replan_wanted.message, _error(event.replan_wanted)
+        case "plan_replaced":
+            return "The rest has a new plan", {"tasks": list(state.graph.nodes)[:1000]}
+        case "effect_started":
+            return f"Calling {event.effect_started.tool}", {"key": event.effect_started.key}
+    happened = event.effect_ended.happened
+    what = "The call" if event.effect_ended.key else "The effect"
+    return f"{what} {'happened' if happened else 'did not happen'}", {"happened": happened}
+
+
+def _describe_run(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
+    if event.HasField("run_started"):
+        facts = state.started.facts
+        said = f"Started by {facts.submitter}{f': {facts.goal.text}' if facts.goal.text else ''}"
+        return said, {"by": facts.submitter, "tasks": list(state.graph.nodes)[:1000]}
+    if event.HasField("run_retried"):
+        return f"Retried by {event.run_retried.by}", {"redo": list(event.run_retried.redo)}
+    if event.HasField("journal_restored"):
+        return "The journal is a restored copy, so unfinished effects are in doubt", {}
+    for verb, change in ("Reserved", event.budget_reserved), ("Used", event.budget_settled):
+        if change.call_id:
+            usage = change.usage
+            return f"{verb} {usage.tokens:,} tokens", {"tokens": usage.tokens, "cost": usage.cost}
+    ended = event.run_ended
+    status = word(run_pb2.RunState, ended.state)
+    return ended.error.message or status.capitalize(), {"state": status} | _verdicts(ended.checks)[
+        1
+    ]

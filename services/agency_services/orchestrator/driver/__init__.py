@@ -1,0 +1,1 @@
+"""Carries out the scheduler's commands, and feeds back what comes of them."""

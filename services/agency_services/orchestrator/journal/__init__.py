@@ -1,0 +1,1 @@
+"""The orchestrator's database: runs' events, and the records that outlive runs."""

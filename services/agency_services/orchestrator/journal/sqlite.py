@@ -1,0 +1,254 @@
+"""The journal in SQLite. Processes on one machine share it, and a file lock marks each as alive."""
+
+import asyncio
+import sqlite3
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock
+
+from agency._agents.threads import in_thread
+from agency._client.home import is_locked
+from agency.errors import Refused, Unavailable
+from agency_services.orchestrator.journal.protocol import (
+    FORMAT,
+    Append,
+    RunRow,
+    Statement,
+    page_clauses,
+)
+from agency_services.orchestrator.journal.schema import migrations
+
+R = TypeVar("R")
+
+_MIGRATIONS = migrations("sqlite")
+_ROW = """SELECT number, run_id, submitter, fingerprint, trace_id, goal, state, error, format,
+    cursor, created_at, updated_at, owner FROM runs"""
+_ROW_BYTES = 1000  # what a row costs to write, about
+_BUSY_SECONDS = 30
+# Syncing a log that still grows also syncs its size, so a short one that is soon reused is quicker.
+_LOG_PAGES = 256
+# A hop to a thread costs more than a quick commit, so only a slow disk gets one.
+_QUICK_COMMIT_SECONDS = 0.004
+_QUICK_COMMIT_BYTES = 4_000_000
+
+
+class SqliteJournal:
+    def __init__(self, folder: Path, address: str) -> None:
+        """`address` is where this process answers for the runs that it owns."""
+        self._path, self._owners = folder / "journal.sqlite", folder / "owners"
+        self._marker = folder / "journal.created"
+        self._owners.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            with FileLock(folder / "journal.lock"):
+                for path in (self._path, self._marker):
+                    if not path.exists():
+                        path.touch(mode=0o600)
+                self._writer, self._reader = self._connect(), self._connect()
+                self._migrate()
+        except sqlite3.Error as error:
+            raise Refused(
+                f"Cannot open the journal {self._path}: {error}. "
+                "Restore it from a backup, or set AGENCY_HOME to another folder."
+            ) from None
+        self._writer.execute("PRAGMA busy_timeout = 0")
+        self._writer.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
+        self._writing = asyncio.Lock()
+        self._commit_seconds = 0.0
+        self._me = uuid.uuid4().hex[:12]
+        self._alive = FileLock(self._owners / f"{self._me}.lock", thread_local=False)
+        self._alive.acquire()
+        (self._owners / f"{self._me}.address").write_text(address)
+        for other in self._owners.glob("*.address"):
+            if other.stem != self._me:
+                self._address_of(other.stem)
+
+    def _connect(self) -> sqlite3.Connection:
+        db = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = FULL")
+        return db
+
+    def _migrate(self) -> None:
+        (version,) = self._writer.execute("PRAGMA user_version").fetchone()
+        if version > len(_MIGRATIONS):
+            raise Refused(f"{self._path} was written by a newer Agency. Upgrade to open it.")
+        for number, statements in enumerate(_MIGRATIONS[version:], version + 1):
+            with self._writer:
+                for statement in [
+                    "BEGIN IMMEDIATE",
+                    *statements,
+                    f"PRAGMA user_version = {number}",
+                ]:
+                    self._writer.execute(statement)
+
+    def _address_of(self, owner: str) -> str | None:
+        """None if the owner has died, in which case its files are cleared away."""
+        lock, address = self._owners / f"{owner}.lock", self._owners / f"{owner}.address"
+        with suppress(FileNotFoundError):
+            where = address.read_text()
+            if owner == self._me or is_locked(lock):
+                return where
+            address.unlink()
+            lock.unlink()
+        return None
+
+    async def _transact(self, work: Callable[[], R], size: int = 0) -> R:
+        def commit() -> R:
+            began = time.perf_counter()
+            with self._writer:
+                self._writer.execute("BEGIN IMMEDIATE")
+                result = work()
+            self._commit_seconds += (time.perf_counter() - began - self._commit_seconds) / 8
+            return result
+
+        deadline = time.monotonic() + _BUSY_SECONDS
+        async with self._writing:
+            while True:
+                try:
+                    if self._commit_seconds < _QUICK_COMMIT_SECONDS and size < _QUICK_COMMIT_BYTES:
+                        return commit()
+                    return await in_thread(commit)
+                except sqlite3.OperationalError as error:
+                    busy = error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+                    if not busy or time.monotonic() > deadline:
+                        raise Unavailable(f"Cannot write to {self._path}: {error}.") from None
+                await asyncio.sleep(0.001)
+
+    async def append(self, batch: Sequence[Append]) -> set[str]:
+        return await self._transact(lambda: self._append(batch), sum(len(a.events) for a in batch))
+
+    def _append(self, batch: Sequence[Append]) -> set[str]:
+        db, refused, events = self._writer, set(), []
+        for append in batch:
+            if (number := self._update_run(append)) is None:
+                refused.add(append.run_id)
+                continue
+            if append.events:
+                events.append((number, append.cursor, append.events))
+            if append.objects:
+                named = [(number, object) for object in append.objects]
+                db.executemany("INSERT OR IGNORE INTO objects VALUES (?, ?, NULL)", named)
+            if append.expiries is not None:
+                db.execute("UPDATE objects SET expires_at = NULL WHERE run = ?", (number,))
+                db.executemany(
+                    "UPDATE objects SET expires_at = ? WHERE run = ? AND object = ?",
+                    [(at, number, object) for object, at in append.expiries.items()],
+                )
+        db.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?)", events)
+        return refused
+
+    def _update_run(self, append: Append) -> int | None:
+        a, db = append, self._writer
+        fence = "WHERE run_id = ? AND epoch = ? RETURNING number"
+        if a.status is None:
+            sql = f"UPDATE runs SET cursor = ?, updated_at = ? {fence}"
+            rows = db.execute(sql, (a.cursor, a.at_ms, a.run_id, a.epoch)).fetchall()
+            return rows[0][0] if rows else None
+        state, error, owned, wake_at = a.status
+        owner = self._me if owned else None
+        if a.header is None:
+            sql = f"""UPDATE runs SET cursor = ?, updated_at = ?, state = ?, error = ?, owner = ?,
+                wake_at = ?, format = {FORMAT} {fence}"""
+            rows = db.execute(
+                sql, (a.cursor, a.at_ms, state, error, owner, wake_at, a.run_id, a.epoch)
+            ).fetchall()
+        else:
+            row = (
+                a.run_id,
+                *a.header,
+                state,
+                error,
+                FORMAT,
+                a.cursor,
+                a.at_ms,
+                a.at_ms,
+                owner,
+                a.epoch,
+                wake_at,
+            )
+            rows = db.execute(
+                """INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                ON CONFLICT (run_id) DO UPDATE SET cursor = cursor
+                WHERE owner = excluded.owner AND epoch = excluded.epoch AND cursor = excluded.cursor
+                    AND created_at = excluded.created_at AND trace_id = excluded.trace_id
+                RETURNING number""",
+                row,
+            ).fetchall()
+        return rows[0][0] if rows else None
+
+    async def claim(self, run_id: str) -> int | None:
+        def take() -> int | None:
+            sql = "SELECT owner, epoch FROM runs WHERE run_id = ? AND format <= ?"
+            for owner, epoch in self._writer.execute(sql, (run_id, FORMAT)).fetchall():
+                if owner in (None, self._me) or not self._address_of(owner):
+                    sql = "UPDATE runs SET owner = ?, epoch = epoch + 1 WHERE run_id = ?"
+                    self._writer.execute(sql, (self._me, run_id))
+                    return int(epoch) + 1
+            return None
+
+        return await self._transact(take)
+
+    def _query(self, sql: str, values: Sequence[object]) -> list[Any]:
+        try:
+            return self._reader.execute(sql, values).fetchall()
+        except sqlite3.OperationalError as error:
+            raise Unavailable(f"Cannot read {self._path}: {error}.") from None
+
+    async def read(self, run_id: str, cursor: int = 0) -> list[tuple[int, bytes]]:
+        return self._query(
+            """SELECT cursor, batch FROM events
+            WHERE run = (SELECT number FROM runs WHERE run_id = ?) AND cursor > ?
+            ORDER BY cursor""",
+            (run_id, cursor),
+        )
+
+    def _rows(self, clauses: str, values: Sequence[object]) -> list[RunRow]:
+        rows = self._query(f"{_ROW} {clauses}", values)
+        alive = {owner: self._address_of(owner) for owner in {row[-1] for row in rows} if owner}
+        return [
+            RunRow._make([*row, alive.get(owner), bool(owner and not alive[owner])])
+            for *row, owner in rows
+        ]
+
+    async def find(self, prefix: str, submitter: str | None = None) -> list[RunRow]:
+        return self._rows(
+            "WHERE run_id >= ?1 AND run_id < ?1 || '~' AND (?2 IS NULL OR +submitter = ?2) LIMIT 2",
+            (prefix, submitter),
+        )
+
+    async def page(
+        self, submitter: str | None, state: int, search: str, before: int, limit: int
+    ) -> list[RunRow]:
+        return self._rows(*page_clauses("instr", submitter, state, search, before, limit))
+
+    async def orphans(self) -> list[str]:
+        owners = self._query("SELECT DISTINCT owner FROM runs WHERE owner IS NOT NULL", ())
+        sql = "SELECT run_id FROM runs WHERE owner = ? AND format <= ?"
+        dead = [owner for (owner,) in owners if not self._address_of(owner)]
+        rows = [row for owner in dead for row in self._query(sql, (owner, FORMAT))]
+        sql = "SELECT run_id FROM runs WHERE wake_at <= ? AND +owner IS NULL AND format <= ?"
+        return [run_id for (run_id,) in rows + self._query(sql, (time.time() * 1000, FORMAT))]
+
+    async def incarnation(self) -> str:
+        """No tool can keep a file's change time when it copies or restores the file."""
+        return str(self._marker.stat().st_ctime_ns)
+
+    async def query(self, sql: str, *values: object) -> Sequence[Sequence[Any]]:
+        return self._query(sql, values)
+
+    async def execute(self, *statements: Statement) -> None:
+        size = sum(len(rows) for _, rows in statements) * _ROW_BYTES
+        await self._transact(lambda: [self._writer.executemany(*each) for each in statements], size)
+
+    async def close(self) -> None:
+        async with self._writing:
+            self._reader.close()
+            self._writer.close()
+        (self._owners / f"{self._me}.address").unlink(missing_ok=True)
+        self._alive.release()
+        Path(self._alive.lock_file).unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""A goal's text as words and clauses."""

@@ -1,0 +1,1 @@
+"""Planning by words: which agents answer a goal, and how they chain."""

@@ -1,0 +1,1 @@
+"""Planning by a language model, and the checks on what it proposes."""
