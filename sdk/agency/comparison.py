@@ -1,9 +1,8 @@
 """What changed between two runs."""
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
+from importlib.metadata import entry_points
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -15,7 +14,8 @@ from agency.errors import NotFound, Outdated
 from agency.redaction import without_credentials
 from agency.v1.plan_pb2 import Input
 
-_FACTS = "facts.json"
+_READERS = "agency.figures"
+"""Entry points, each named for a delivered file, that turn its bytes into figures by name."""
 
 
 @dataclass(frozen=True)
@@ -79,13 +79,14 @@ def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Cha
 
 
 async def figures(mesh: Mesh, run: Run) -> dict[str, Any]:
-    """A report's facts by what they mean, or else each value in the final tasks' outputs."""
+    """Those of the delivered files that have a reader, or else the final tasks' outputs' values."""
     found: dict[str, Any] = {}
+    readers = entry_points(group=_READERS)
     for file in run.message.files:
-        if (path := PurePosixPath(file.name)).name == _FACTS:
-            facts = _facts(await mesh.workspace(run).read(file.object))
+        if (path := PurePosixPath(file.name)).name in readers.names:
+            read = readers[path.name].load()(await mesh.workspace(run).read(file.object))
             folder = "".join(f"{part}: " for part in path.parent.parts)
-            found |= {folder + name: value for name, value in facts.items()}
+            found |= {folder + name: value for name, value in read.items()}
     if not found:
         for task in run.final_tasks:
             found.update(_leaves(task.task_id, await mesh.output(run, task.task_id)))
@@ -143,46 +144,3 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
             yield from _leaves(f"{name}[{index}]", member)
     else:
         yield name, value
-
-
-def _facts(data: bytes) -> dict[str, Any]:
-    """Ids are only positions, so a fact is known by its definition. Another's file gives none."""
-    try:
-        sheet = payloads.loads(data)["sheet"]
-        measures = sheet["dataset"]["measures"]
-        return {
-            _meaning(fact, measures): _plain(fact.get("value"), fact["kind"])
-            for fact in sheet["facts"].values()
-        }
-    except (ValueError, KeyError, TypeError, AttributeError):
-        return {}
-
-
-def _plain(value: str | None, kind: str) -> str | None:
-    """Exact decimal text, in which 1200.50 and 1200.5 are one figure."""
-    if value is None or kind in ("quote", "name"):
-        return value
-    try:
-        text = f"{Decimal(value):f}"
-    except InvalidOperation:
-        return value
-    return text.rstrip("0").rstrip(".") if "." in text else text
-
-
-def _meaning(fact: dict[str, Any], measures: Mapping[str, Any]) -> str:
-    """Holds every field of the definition, so that two different facts never share it."""
-    rest = {key: value for key, value in fact.items() if key != "value"}
-    measure = rest.pop("measure", "main")
-    label = measures.get(measure, {}).get("label", measure)
-    shared = sum(other.get("label") == label for other in measures.values()) > 1
-    words = [f"{rest.pop('kind')} of {label}" + f" ({measure})" * shared]
-    for key, lead in ("span", "in"), ("base", "against"):
-        if span := rest.pop(key, None):
-            ends = span.values() if isinstance(span, dict) else span
-            words.append(f"{lead} {'..'.join(dict.fromkeys(ends))}")
-    for test in rest.pop("where", ()):
-        values = ", ".join(json.dumps(value, ensure_ascii=False) for value in test["values"])
-        how = f" as {test['compare']}" if "compare" in test else ""
-        words.append(f"where {test['column']} {test.get('operator', 'in')} {values}{how}")
-    words += [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in rest.items()]
-    return " ".join(words)
