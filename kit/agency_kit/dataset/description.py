@@ -63,7 +63,7 @@ class TableDescription(_Part):
     """Many to one: another table, and the columns here that hold its key, in that key's order.
     A row that finds no partner stays."""
     label: str | None = None
-    """The column that names a row to a reader."""
+    """The column or expression that names a row to a reader."""
     names: Names = []
     """Other words for one row, such as `invoice`."""
     read: Reading = Field(default_factory=Reading)
@@ -73,6 +73,10 @@ class _Expression(_Part):
     sql: str = ""
     names: Names = []
     """Other words for it, in any language."""
+    title: str | None = None
+    """What a reader calls it, if not by its name."""
+    role: str | None = None
+    """What kind of thing it is, for teams that look for one, such as `revenue` or `place`."""
 
     @model_validator(mode="before")
     @classmethod
