@@ -22,6 +22,7 @@ def collect_feedback(
     text: str | None = None,
     sheet: str | None = None,
     overlap: KeepOrDrop | None = None,
+    corrections: File | None = None,
 ) -> CollectedComments:
     """Load feedback comments, with any list of modules and labelled examples."""
     options, ask = ReadOptions(sheet=sheet, overlap=overlap), ctx.ask_sync
@@ -40,10 +41,12 @@ def collect_feedback(
 
     names = [] if modules is None else read_modules(modules, ctx.scratch, ask_about("modules"))
     labelled = read_examples(examples, ctx.scratch, ask_about("examples")) if examples else []
-    names = distinct_modules([*names, *(example.module for example in labelled)])
+    fixed = read_examples(corrections, ctx.scratch, ask_about("corrections")) if corrections else []
+    names = distinct_modules([*names, *(example.module for example in labelled + fixed)])
     return Comments(
         collected=collected,
         column=column,
         modules=names,
         examples=pack("examples", respelled(labelled, names)),
+        corrections=pack("corrections", respelled(fixed, names)),
     )

@@ -17,6 +17,7 @@ from agency_teams.feedback.records import (
     same_text,
     unpack,
 )
+from agency_teams.feedback.review_queue import REVIEW_QUEUE, review_queue
 
 
 class FeedbackSettings(Section):
@@ -51,7 +52,7 @@ def extract_feedback(comments: CollectedComments, ctx: Context) -> FeedbackItems
     from agency_teams.feedback.tones import embed_tones
 
     texts = cells(comments.collected, comments.column)
-    examples = [Example(*row) for row in unpack(comments.examples)]
+    examples = [Example(*row) for row in unpack(comments.examples) + unpack(comments.corrections)]
     # Sorted, so that the order of the rows changes no result.
     different = sorted({text for text in texts if not is_blank(text)})
     given = ctx.settings.section("feedback", FeedbackSettings).model_folders
@@ -76,10 +77,12 @@ def extract_feedback(comments: CollectedComments, ctx: Context) -> FeedbackItems
     np.save(ctx.scratch / "vectors.npy", vectors)
     np.savez(ctx.scratch / "tones.npz", allow_pickle=False, **tones)
     blank = Item(OTHER, 1.0, False, "", None)
+    by_row = [items.get(text, blank) for text in texts]
+    ctx.deliver(REVIEW_QUEUE, review_queue(comments, texts, by_row, ctx.goal.language == "zh"))
     return Extraction(
         comments=comments,
         themes_found=not comments.modules,
-        items=pack("items", [items.get(text, blank) for text in texts]),
+        items=pack("items", by_row),
         trials=pack("trials", result.trials),
         vectors=File.from_path(ctx.scratch / "vectors.npy"),
         tones=File.from_path(ctx.scratch / "tones.npz"),

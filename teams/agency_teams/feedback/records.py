@@ -46,12 +46,13 @@ class _Model(BaseModel):
 
 
 class Comments(_Model):
-    """`column` holds the text. `examples` is a list of `Example`."""
+    """`column` holds the text. `examples` and `corrections` are lists of `Example`."""
 
     collected: RawTable
     column: str
     modules: list[str]
     examples: File
+    corrections: File
 
 
 class Extraction(_Model):

@@ -11,6 +11,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 import agency
+from agency._client.home import Home
 from agency._rpc import keyring
 from agency.v1.token_pb2 import CreateTokenRequest, Principal
 from cluster import programs
@@ -69,7 +70,7 @@ def up(tmp_path_factory):
                 address=ready["address"],
                 link=ready["console"],
                 url=ready["console"].partition("/#")[0],
-                token=agency.home.Home(folder / "home").token(),
+                token=Home(folder / "home").token(),
                 mailbox=mailbox,
             )
     assert "Traceback" not in (folder / "log").read_text()

@@ -1,6 +1,7 @@
 """Agents that the console's tests steer through files in the mesh's working folder."""
 
 import asyncio
+import json
 from pathlib import Path
 from typing import Literal
 
@@ -39,6 +40,17 @@ def announce(message: str, amount: int = 0) -> str:
 async def choose(ctx: Context) -> str:
     """Ask for a colour."""
     return await ctx.ask("colour", "Which colour should the cover have?", ["red", "green"])
+
+
+@agent
+def book(ctx: Context, title: str | None = None, checked: File | None = None) -> list[dict]:
+    """Book invoices, and offer the doubtful ones for review."""
+    earlier = [json.loads(line) for line in checked.read_text().splitlines()] if checked else []
+    rows = [{"id": str(len(earlier)), "text": "Taxi", "choice": "office"}]
+    queue = {"title": title, "rows": rows, "choices": ["office", "travel"], "input": "checked"}
+    queue |= {"column": "account", "inputs": {"checked": earlier}}
+    ctx.deliver("review.json", File.from_bytes("review.json", json.dumps(queue)))
+    return earlier
 
 
 @agent

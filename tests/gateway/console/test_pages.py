@@ -250,7 +250,7 @@ async def test_a_feedback_runs_queue_is_corrected_in_the_inbox(visit, mesh, axe)
     assert first.state == "done"
     page = await visit("/inbox")
     await button(page, "Review them").click()
-    await page.get_by_label("Module of row 3").select_option("login")
+    await page.get_by_label("Choice for row 3").select_option("login")
     await axe(page)
     await button(page, "Run again with the checked rows (1)").click()
     await expect(run_state(page)).to_have_text("Done")

@@ -121,7 +121,28 @@ async def test_a_bad_request_is_refused_with_its_cause(api, method, path, body):
     assert refused.json()["error"].endswith((".", "?"))
 
 
-async def test_a_run_of_another_team_has_no_queue_to_review(api, mesh):
+async def test_any_agent_offers_a_queue_whose_corrections_add_up(api, mesh):
+    run = await mesh.run(plan=plan(team.book), params={"title": "Doubtful invoices"})
+    wrong = await api.post(f"runs/{run.run_id}/review", json={"choices": {"0": "food"}})
+    assert wrong.status_code == 400
+    for row, account in enumerate(["travel", "office"]):
+        (card,) = (await api.get("reviews")).json()
+        assert (card["run_id"], card["title"]) == (run.run_id, "Doubtful invoices")
+        sent = await api.post(f"runs/{run.run_id}/review", json={"choices": {row: account}})
+        run = await mesh.wait(sent.json()["run_id"])
+    assert run.task("book").output == [
+        {"id": "0", "text": "Taxi", "account": "travel"},
+        {"id": "1", "text": "Taxi", "account": "office"},
+    ]
+
+
+async def test_a_faulty_queue_shows_its_fault(api, mesh):
+    await mesh.run(plan=plan(team.book))
+    (card,) = (await api.get("reviews")).json()
+    assert card["title"].startswith("review.json is no review queue: title")
+
+
+async def test_a_run_without_a_queue_has_none_to_review(api, mesh):
     run = await mesh.run(plan=plan(team.echo), params={"text": "x"})
     assert (await api.get(f"runs/{run.run_id}/review")).status_code == 404
     assert (await api.get("reviews")).json() == []

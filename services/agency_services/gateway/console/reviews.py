@@ -1,22 +1,18 @@
-"""A feedback run's doubtful rows. What a person corrects becomes the examples of a new run."""
+"""Review queues: any agent's doubtful rows. What a person corrects becomes an input of a new run.
 
-import asyncio
-import csv
-import tempfile
-from collections.abc import Callable, Iterator
+An agent offers one by delivering review.json, which docs/console.md describes.
+"""
+
 from contextlib import suppress
-from itertools import islice
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 from starlette.requests import Request
 from starlette.responses import Response
 
 from agency import payloads
 from agency._client.mesh import Mesh
 from agency._client.runs import Run
-from agency._contracts import limits
 from agency._contracts.references import File
 from agency.errors import NotFound, Refused
 from agency_services.gateway.console import sessions
@@ -24,18 +20,36 @@ from agency_services.gateway.console.forms import Form, read, reply
 from agency_services.gateway.console.runs import heading
 from agency_services.gateway.credentials import mesh_for
 
-Rows = Iterator[dict[str, str]]
-Found = TypeVar("Found")
-
-_COLLECTOR, _QUEUE, _ITEMS = "collect_feedback", "review.csv", "items.csv"
+_FILE = "review.json"
 _RECENT_RUNS, _MOST_QUEUES, _MOST_ROWS = 100, 5, 200
-_MOST_EVENTS = 1000  # a feedback run has a few dozen, and a far larger run is slow to read
+_MOST_BYTES = 16 * 2**20
+_MOST_EVENTS = 1000  # a far larger run is slow to read
+
+_InputName = Annotated[str, Field(pattern=r"^\w+$")]
+
+
+class _Row(Form):
+    id: str
+    text: str
+    choice: str
+    confidence: float | None = None
+    suggestion: str = ""
+
+
+class _Queue(Form):
+    title: str
+    rows: list[_Row]
+    total: int = 0
+    choices: list[str]
+    input: _InputName
+    column: str = "choice"
+    inputs: dict[_InputName, list[dict[str, str]]] = Field(default_factory=dict)
 
 
 class _Corrections(Form):
-    """Modules by row."""
+    """Choices by row id."""
 
-    modules: dict[str, str] = Field(min_length=1)
+    choices: dict[str, str] = Field(min_length=1)
     request_id: str = ""
 
 
@@ -52,77 +66,65 @@ async def listing(request: Request) -> Response:
             run = await mesh.get(listed.run_id)
             if run.state not in ("failed", "cancelled"):
                 repeated.add(run.message.origin.rerun_of)
-            if run.state == "done" and run.run_id not in repeated and _collector(run):
-                count = await _scan(mesh, run, _QUEUE, lambda rows: sum(1 for _ in rows))
-                queues += [heading(run.message) | {"count": count}] * bool(count)
+            if run.state == "done" and run.run_id not in repeated:
+                queues += await _entries(mesh, run)
     return reply(queues)
 
 
 async def show(request: Request) -> Response:
     mesh = mesh_for(request)
-    run = await mesh.get(request.path_params["run"])
-    collected = await _collected(mesh, run)
-    modules = dict.fromkeys([*(collected["modules"] or await _themes(mesh, run)), "other"])
-    return reply({"rows": await _queue(mesh, run), "modules": list(modules)})
+    queue = await _queue(mesh, await mesh.get(request.path_params["run"]))
+    rows = [row.model_dump() for row in queue.rows[:_MOST_ROWS]]
+    return reply({"rows": rows, "choices": queue.choices})
 
 
 async def correct(request: Request) -> Response:
     mesh = mesh_for(request)
     form, run = await read(request, _Corrections), await mesh.get(request.path_params["run"])
-    texts = {row["row"]: row["text"] for row in await _queue(mesh, run)}
-    for row in form.modules.keys() - texts.keys():
-        raise Refused(f"Row {payloads.excerpt(row)} is not in this run's queue. Open it again.")
-    collected, origin = await _collected(mesh, run), run.message.origin
-    earlier = payloads.loads(await mesh.workspace(run).read(collected["examples"]["object"]))
-    tones = {text: sentiment for text, _, sentiment in earlier}
-    labels = {text: module for text, module, _ in earlier}
-    labels |= {texts[row]: module for row, module in form.modules.items()}
-    examples = (
-        {"text": text, "module": module}
-        | ({"sentiment": tones.get(text, "")} if any(tones.values()) else {})
-        for text, module in labels.items()
-    )
-    new = {"examples": File.from_bytes("examples.jsonl", b"\n".join(map(payloads.dumps, examples)))}
-    # Otherwise the corrected rows' modules would be the only ones.
-    if not collected["modules"]:
-        named = (payloads.dumps({"module": name}) for name in await _themes(mesh, run))
-        new["modules"] = File.from_bytes("modules.jsonl", b"\n".join(named))
-    inputs = [(given.name, given) for given in origin.inputs if given.name not in new]
+    queue, origin = await _queue(mesh, run), run.message.origin
+    rows, checked = {row.id: row for row in queue.rows}, []
+    for name, choice in form.choices.items():
+        if name not in rows or choice not in (*queue.choices, rows[name].choice):
+            raise Refused(
+                f"This run's queue has no row {payloads.excerpt(name)} with the choice "
+                f"{payloads.excerpt(choice)}. Open it again."
+            )
+        checked.append({"id": name, "text": rows[name].text, queue.column: choice})
+    tables = queue.inputs | {queue.input: [*queue.inputs.get(queue.input, ()), *checked]}
+    new = [
+        (name, File.from_bytes(f"{name}.jsonl", b"\n".join(map(payloads.dumps, records))))
+        for name, records in tables.items()
+    ]
+    kept = [(given.name, given) for given in origin.inputs if given.name not in tables]
     started = await mesh.start(
         run.goal,
         plan=origin.plan,
-        inputs=[*inputs, *new.items()],
+        inputs=[*kept, *new],
         rerun_of=run.run_id,
         request_id=form.request_id,
     )
     return reply({"run_id": started.run_id})
 
 
-def _collector(run: Run) -> str:
-    done = (task for task in run.tasks if task.state == "done")
-    return next((task.task_id for task in done if task.capability == _COLLECTOR), "")
+async def _entries(mesh: Mesh, run: Run) -> list[dict[str, Any]]:
+    """The run's card in the inbox, if it has one. A faulty queue shows its fault there."""
+    try:
+        queue = await _queue(mesh, run)
+    except NotFound:
+        return []
+    except Refused as error:
+        return [heading(run.message) | {"title": str(error), "count": 0}]
+    card = {"title": queue.title, "count": max(queue.total, len(queue.rows))}
+    return [heading(run.message) | card] if queue.rows else []
 
 
-async def _collected(mesh: Mesh, run: Run) -> Any:
-    if not (task_id := _collector(run)):
-        raise NotFound(f"Run {run.run_id} has no comments. Choose a finished feedback run.")
-    return await mesh.output(run, task_id)
-
-
-async def _queue(mesh: Mesh, run: Run) -> list[dict[str, str]]:
-    return await _scan(mesh, run, _QUEUE, lambda rows: list(islice(rows, _MOST_ROWS)))
-
-
-async def _themes(mesh: Mesh, run: Run) -> list[str]:
-    return await _scan(mesh, run, _ITEMS, lambda rows: sorted({row["module"] for row in rows}))
-
-
-async def _scan(mesh: Mesh, run: Run, name: str, take: Callable[[Rows], Found]) -> Found:
-    file = next((file for file in run.message.files if file.name == name), None)
+async def _queue(mesh: Mesh, run: Run) -> _Queue:
+    file = next((file for file in run.message.files if file.name == _FILE), None)
     if file is None:
-        raise NotFound(f"Run {run.run_id} has no {name}. Choose a finished feedback run.")
-    csv.field_size_limit(max(csv.field_size_limit(), limits.OUTPUT_BYTES))
-    with tempfile.TemporaryDirectory(prefix="agency-review-") as folder:
-        await mesh.workspace(run).save(file.object, path := Path(folder) / name)
-        with path.open(encoding="utf-8-sig", newline="") as text:
-            return await asyncio.to_thread(take, csv.DictReader(text))
+        raise NotFound(f"Run {run.run_id} has no {_FILE}. Choose a finished run with a queue.")
+    if file.size > _MOST_BYTES:
+        raise Refused(f"{_FILE} is past the limit of {_MOST_BYTES:,} bytes. Offer fewer rows.")
+    try:
+        return _Queue.model_validate_json(await mesh.workspace(run).read(file.object))
+    except ValidationError as error:
+        raise Refused(f"{_FILE} is no review queue: {payloads.describe_invalid(error)}.") from None

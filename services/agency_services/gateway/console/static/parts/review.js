@@ -1,4 +1,4 @@
-// A feedback run's doubtful rows, for a person to confirm or correct.
+// A run's doubtful rows, for a person to confirm or correct.
 
 import { post, requestId, useAction, useLive } from "../api.js";
 import { number, t } from "../language.js";
@@ -19,42 +19,44 @@ export function Queue({ queue }) {
         <span>${t("Waiting for")} <${Since} ms=${queue.updated} /></span>
         <a class="clip" href=${runLink(queue.run_id)}>${queue.goal || queue.run_id}</a>
       </p>
-      <h2>${t("Comments whose module is in doubt: {0}", number(queue.count))}</h2>
+      <h2>${visible(queue.title)}${queue.count > 0 && ` (${number(queue.count)})`}</h2>
       ${open
         ? html`<${Rows} id=${queue.run_id} />`
-        : html`<button onClick=${() => setOpen(true)}>${t("Review them")}</button>`}
+        : queue.count > 0 && html`<button onClick=${() => setOpen(true)}>${t("Review them")}</button>`}
     </article>`;
 }
 
 function Rows({ id }) {
   const { data, error: failure } = useLive(`runs/${id}/review`);
   const { act, busy, error } = useAction();
-  const [modules, setModules] = useState({});
+  const [choices, setChoices] = useState({});
   const [most, setMost] = useState(STEP);
-  const request_id = useMemo(requestId, [modules]);
+  const request_id = useMemo(requestId, [choices]);
   if (!data) return html`<${Pending} error=${failure} />`;
-  const decide = (row, module) =>
-    setModules(({ [row]: _, ...others }) => (module ? { ...others, [row]: module } : others));
+  const decide = (row, choice) =>
+    setChoices(({ [row]: _, ...others }) => (choice ? { ...others, [row]: choice } : others));
   const send = () => act(async () =>
-    location.assign(runLink((await post(`runs/${id}/review`, { modules, request_id })).run_id)));
-  const decided = Object.keys(modules).length;
+    location.assign(runLink((await post(`runs/${id}/review`, { choices, request_id })).run_id)));
+  const decided = Object.keys(choices).length;
   return html`
     <p class="muted">${t("The least certain come first. Tick each row that you have checked.")}</p>
     <ul class="review">
-      ${data.rows.slice(0, most).map(({ row, text, module, confidence, suggestion }) => html`
+      ${data.rows.slice(0, most).map(({ id: row, text, choice, confidence, suggestion }) => html`
         <li key=${row}>
-          <input type="checkbox" aria-label=${t("Row {0} is checked", row)} checked=${row in modules}
-            onChange=${({ target }) => decide(row, target.checked && module)} />
+          <input type="checkbox" aria-label=${t("Row {0} is checked", row)} checked=${row in choices}
+            onChange=${({ target }) => decide(row, target.checked && choice)} />
           <div>
             <span class="text">${visible(text)}</span>
             <div class="muted">
-              ${t("Confidence")} ${number(Number(confidence), { style: "percent" })}
-              ${suggestion && ` · ${t("The model suggests {0}", suggestion)}`}
+              ${[
+                confidence !== null && `${t("Confidence")} ${number(confidence, { style: "percent" })}`,
+                suggestion && t("The model suggests {0}", suggestion),
+              ].filter(Boolean).join(" · ")}
             </div>
           </div>
-          <select aria-label=${t("Module of row {0}", row)} value=${modules[row] ?? module}
+          <select aria-label=${t("Choice for row {0}", row)} value=${choices[row] ?? choice}
             onChange=${({ target }) => decide(row, target.value)}>
-            ${[...new Set([...data.modules, module])].map((name) => html`<option value=${name}>${name}</option>`)}
+            ${[...new Set([...data.choices, choice])].map((name) => html`<option value=${name}>${name}</option>`)}
           </select>
         </li>`)}
     </ul>
