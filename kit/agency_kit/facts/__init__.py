@@ -9,8 +9,6 @@ from agency_kit.facts.definitions import (
     MAIN,
     REAL_DAYS,
     Attachment,
-    Cadence,
-    Condition,
     Dataset,
     Dates,
     Fact,
@@ -20,8 +18,9 @@ from agency_kit.facts.definitions import (
 )
 from agency_kit.facts.ledger import Ledger, distinct_values
 from agency_kit.facts.queries import queries_of
-from agency_kit.facts.spans import DAY, PER_YEAR, Grain, Span, period_of, periods_in
-from agency_kit.facts.wording import Language
+from agency_kit.metrics.query import Condition
+from agency_kit.phrases import Language
+from agency_kit.spans import DAY, PER_YEAR, Cadence, Grain, Span, period_of, periods_in
 
 __all__ = [
     "DAY",

@@ -10,9 +10,10 @@ from datetime import date
 from decimal import Decimal
 
 from agency_kit.facts import wording
-from agency_kit.facts.definitions import Condition, Fact, FactSheet
-from agency_kit.facts.spans import Span, period_of
-from agency_kit.facts.wording import Language
+from agency_kit.facts.definitions import Fact, FactSheet
+from agency_kit.metrics.query import Condition
+from agency_kit.phrases import Language
+from agency_kit.spans import Span, period_of
 
 PLACEHOLDER = re.compile(r"\{(\w+)(?::(\w+))?\}")
 

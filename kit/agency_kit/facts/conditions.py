@@ -8,7 +8,7 @@ from typing import Any
 
 from agency import InputError
 from agency.errors import suggest
-from agency_kit.facts.definitions import Condition
+from agency_kit.metrics.query import Condition
 
 _QUOTED = r"""'(?:[^']|'')*'|"(?:[^"]|"")*\""""
 _TEST = re.compile(

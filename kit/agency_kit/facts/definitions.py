@@ -6,11 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from agency_kit.facts.spans import Grain, Span
+from agency_kit.metrics.query import Condition
+from agency_kit.spans import Cadence, Grain, Span
 from agency_kit.tables import RawTable, Rules
 
-Cadence = Literal["day", "week", "month", "quarter", "year"]
-Operator = Literal["in", "not in", "<", "<=", ">", ">=", "like", "not like"]
 Rows = Literal["used", "negative", "unmeasured", "undated", "duplicate"]
 FactKind = Literal[
     "sum",
@@ -40,16 +39,6 @@ REAL_DAYS = Span(date(1901, 1, 1), date(2199, 12, 31))
 
 class _Model(BaseModel):
     model_config = ConfigDict(defer_build=True, frozen=True, extra="forbid")
-
-
-class Condition(_Model):
-    """A test of one column. None stands for an empty cell, which is "not in" any other values."""
-
-    column: str
-    operator: Operator = "in"
-    values: tuple[str | None, ...]
-    compare: Literal["exact", "text", "number", "date"] = "exact"
-    """`exact` compares cells as text; `text` also ignores letter case."""
 
 
 class Measure(_Model):

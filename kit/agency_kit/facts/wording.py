@@ -2,13 +2,11 @@
 
 from datetime import date
 from decimal import ROUND_HALF_UP, Context, Decimal
-from typing import Literal
 
 from agency.periods import MONTHS
 from agency_kit.facts.definitions import Measure
-from agency_kit.facts.spans import Span
-
-Language = Literal["en", "zh"]
+from agency_kit.phrases import Language
+from agency_kit.spans import Span
 
 # A currency's sign, and its name in Chinese.
 _CURRENCIES = {

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from typing import Literal, NamedTuple
 
 Grain = Literal["week", "month", "quarter", "year"]
+Cadence = Literal["day", "week", "month", "quarter", "year"]
 
 DAY = timedelta(days=1)
 PER_YEAR: dict[Grain, int] = {"week": 52, "month": 12, "quarter": 4, "year": 1}
@@ -65,21 +66,23 @@ class Span(NamedTuple):
         return Span(_add_months(self.start, -months), end)
 
 
-def period_of(day: date, grain: Grain) -> Span:
-    """The calendar period that holds a day. Weeks are ISO weeks."""
+def period_of(day: date, grain: Cadence, year_starts: int = 1) -> Span:
+    """The period that holds a day. Weeks are ISO weeks; years start in the month `year_starts`."""
+    if grain == "day":
+        return Span(day, day)
     if grain == "week":
         monday = day - DAY * day.weekday()
         return Span(monday, monday + DAY * 6)
     months = 12 // PER_YEAR[grain]
-    start = date(day.year, (day.month - 1) // months * months + 1, 1)
+    start = _add_months(day.replace(day=1), -((day.month - year_starts) % months))
     return Span(start, _add_months(start, months) - DAY)
 
 
-def periods_in(span: Span, grain: Grain) -> list[Span]:
+def periods_in(span: Span, grain: Cadence, year_starts: int = 1) -> list[Span]:
     """Every calendar period that the span touches, in order."""
-    periods = [period_of(span.start, grain)]
+    periods = [period_of(span.start, grain, year_starts)]
     while periods[-1].end < span.end:
-        periods.append(period_of(periods[-1].end + DAY, grain))
+        periods.append(period_of(periods[-1].end + DAY, grain, year_starts))
     return periods
 
 
