@@ -1,0 +1,3 @@
+from tests.cli.conftest import agency
+
+__all__ = ["agency"]
