@@ -1,7 +1,41 @@
 import subprocess
 import sys
+from graphlib import TopologicalSorter
+from pathlib import Path
+from pkgutil import iter_modules
+
+import grimp
 
 import agency
+
+NAMES = """
+    AgencyError Agent Column Context Database File InputError Key Kind McpServer Mesh Model
+    ModelAgent ModelError OutOfScope Quota Refused Rule Run Table TaskError Tool Verdict
+    agent connect current_context file_name_problem tool
+"""
+MODULES = """
+    comparison diagnosis errors extras knowledge payloads periods redaction settings statistics
+    summaries testing v1
+"""
+PACKAGES = "agency agency_kit agency_registry agency_services agency_teams agency_cli"
+REFERENCE = (Path(__file__).parents[1] / "docs/sdk.md").read_text(encoding="utf-8")
+
+
+def test_the_public_names_are_these_and_each_is_documented():
+    assert sorted(agency.__all__) == sorted(NAMES.split())
+    assert [name for name in agency.__all__ if f"`{name}`" not in REFERENCE] == []
+
+
+def test_the_public_modules_are_these_and_each_is_documented():
+    found = [module.name for module in iter_modules(agency.__path__)]
+    assert sorted(name for name in found if not name.startswith("_")) == sorted(MODULES.split())
+    assert [name for name in MODULES.split() if f"`agency.{name}`" not in REFERENCE] == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = grimp.build_graph(*PACKAGES.split(), cache_dir=None)
+    imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
+    assert len(list(TopologicalSorter(imports).static_order())) > 300
 
 
 def test_every_public_name_loads():
