@@ -5,15 +5,15 @@ BIN := .venv/bin
 SERVERS ?= etcd:etcd postgres:postgresql weed:seaweedfs
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test lint stubs languages cluster chaos bench servers
+.PHONY: demo test lint stubs languages cluster chaos bench servers compiled
 
 demo: .venv/installed
 	$(BIN)/python -m agency_teams.sales.demo agency-runs/demo-sales.csv
 	$(BIN)/agency run "Find unusual month-on-month and year-on-year swings in sales and write a report with charts" \
 		-i agency-runs/demo-sales.csv --out agency-runs/demo
 
-test: .venv/installed-dev servers .tools/lib/node_modules/axe-core
-	$(BIN)/pytest -n 2 --dist loadgroup
+test: .venv/installed-dev servers .tools/lib/node_modules/axe-core compiled
+	$(BIN)/pytest -n 4 --dist loadgroup
 
 cluster: .venv/installed-dev servers
 	@$(BIN)/python -m cluster $(OPTIONS)
@@ -21,15 +21,18 @@ cluster: .venv/installed-dev servers
 chaos: .venv/installed-dev servers
 	$(BIN)/python -m cluster.chaos $(OPTIONS)
 
-bench: .venv/installed-dev servers .peers/installed
+bench: .venv/installed-dev servers .peers/installed compiled
 	@scripts/servers.sh temporal:temporalio-cli
-	$(BIN)/python -m compileall -q sdk kit registry services teams cli
 	$(BIN)/python bench/publish.py --peers-python $(CURDIR)/.peers/bin/python $(OPTIONS)
 
 .peers/installed: bench/requirements.txt
 	$(PYTHON) -m venv .peers
 	.peers/bin/python -m pip install --quiet -r bench/requirements.txt
 	@touch $@
+
+# Where Python is told to write no bytecode, each of the many processes would compile it anew.
+compiled: .venv/installed-dev
+	@$(BIN)/python -m compileall -q sdk kit registry services teams cli cluster
 
 servers:
 	@scripts/servers.sh $(SERVERS)
