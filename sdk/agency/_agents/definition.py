@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from agency import payloads
 from agency._agents.option_checks import check_options
+from agency._agents.questions import Questions
 from agency._agents.rules import Rule
 from agency._agents.signatures import Signature
 from agency._agents.tools import Tool
@@ -49,6 +50,7 @@ class CommonOptions(TypedDict, total=False):
     role: str
     description: str
     examples: Sequence[str]
+    questions: Questions
     reads: Sequence[Key | str]
     writes: Key | str
     effects: bool
@@ -147,6 +149,7 @@ class Agent(Generic[P, R]):
             version=self.version,
             description=options.get("description", inspect.getdoc(self.function) or ""),
             examples=options.get("examples", ()),
+            questions=options["questions"].spec() if "questions" in options else None,
             input_schema=input_schema,
             output_schema=output_schema,
             reads=[

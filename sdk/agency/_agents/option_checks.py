@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from agency._agents.questions import Questions
 from agency.errors import Refused, suggest
 
 _WHOLE = int, "a whole number"
@@ -13,6 +14,7 @@ _TYPES: dict[str, tuple[Any, str]] = {
     "retries": _WHOLE,
     "max_concurrency": _WHOLE,
     "when": (Mapping, "a dict"),
+    "questions": (Questions, "a Questions(…)"),
     **dict.fromkeys(("name", "capability", "role", "description", "model"), (str, "text")),
     **dict.fromkeys(("effects", "idempotent", "cache", "approval"), (bool, "True or False")),
 }

@@ -2,12 +2,15 @@
 
 import re
 
+from agency import payloads
 from agency._contracts import limits
-from agency._contracts.schemas import misfit, parse_schema
+from agency._contracts.conditions import check_condition
+from agency._contracts.schemas import ANY, misfit, parse_schema
 from agency.errors import Refused, suggest
 from agency.v1.spec_pb2 import AgentSpec
 
 _NAME = re.compile(r"\w[\w.-]{0,127}")
+_SOURCES = ("table", "database", "document")
 
 
 def check_spec(spec: AgentSpec) -> None:
@@ -34,6 +37,14 @@ def _check(spec: AgentSpec) -> None:
     for name in [*spec.reads, *(path.split(".")[0] for path in spec.when)]:
         if name not in inputs.fields:
             raise Refused(f'It has no input "{name}" to read. {suggest(name, inputs.fields)}')
+    for path, condition in spec.when.items():
+        try:
+            check_condition(payloads.loads(condition), ANY)
+        except (Refused, ValueError) as problem:
+            raise Refused(f"Its condition on {path} is not valid: {problem}") from None
+    sources = set(spec.questions.sources)
+    if spec.HasField("questions") and not (sources and sources <= set(_SOURCES)):
+        raise Refused(f"The sources of its questions must be among {', '.join(_SOURCES)}.")
     for schema in [spec.output_schema, *(rule.schema for rule in spec.rules)]:
         parse_schema(schema)
 

@@ -211,7 +211,9 @@ class PlanTask(_message.Message):
 
     @_builtins.property
     def when(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
-        """The task is skipped unless each source equals this JSON value."""
+        """The task is skipped unless each source equals this JSON value, or meets its comparisons: an
+        object of `gt`, `ge`, `lt`, `le`, `in` and `not`. With `for_each`, a list is tested by item.
+        """
 
     @_builtins.property
     def after(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:

@@ -94,6 +94,7 @@ class AgentSpec(_message.Message):
     USES_MODEL_FIELD_NUMBER: _builtins.int
     PROMPT_FIELD_NUMBER: _builtins.int
     DESTINATION_NAMES_FIELD_NUMBER: _builtins.int
+    QUESTIONS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Unique in the mesh. Replicas of one agent share it."""
     role: _builtins.str
@@ -156,7 +157,9 @@ class AgentSpec(_message.Message):
 
     @_builtins.property
     def when(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
-        """The planner runs it only when each `INPUT` or `INPUT.FIELD` equals this JSON value."""
+        """The planner runs it only when each `INPUT` or `INPUT.FIELD` meets this condition, as in
+        `PlanTask.when`.
+        """
 
     @_builtins.property
     def rules(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rule]:
@@ -175,6 +178,10 @@ class AgentSpec(_message.Message):
     @_builtins.property
     def destination_names(self) -> _containers.MessageMap[_builtins.str, Global___Destinations]:
         """What the names in a standing approval stand for, by their lower-case spelling."""
+
+    @_builtins.property
+    def questions(self) -> Global___Questions:
+        """Set if it reads questions itself, so that the planner hands them over without judging them."""
 
     def __init__(
         self,
@@ -208,10 +215,11 @@ class AgentSpec(_message.Message):
         uses_model: _builtins.bool = ...,
         prompt: Global___Prompt | None = ...,
         destination_names: _abc.Mapping[_builtins.str, Global___Destinations] | None = ...,
+        questions: Global___Questions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "min_confidence", b"min_confidence", "prompt", b"prompt", "retries", b"retries", "writes", b"writes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "min_confidence", b"min_confidence", "prompt", b"prompt", "questions", b"questions", "retries", b"retries", "writes", b"writes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "approval", b"approval", "cache", b"cache", "capability", b"capability", "deliverables", b"deliverables", "description", b"description", "destination_names", b"destination_names", "destinations", b"destinations", "effects", b"effects", "examples", b"examples", "idempotent", b"idempotent", "input_schema", b"input_schema", "max_concurrency", b"max_concurrency", "min_confidence", b"min_confidence", "model", b"model", "name", b"name", "output_schema", b"output_schema", "prompt", b"prompt", "reads", b"reads", "retries", b"retries", "review", b"review", "role", b"role", "rules", b"rules", "timeout_ms", b"timeout_ms", "tools", b"tools", "unready", b"unready", "uses_model", b"uses_model", "version", b"version", "when", b"when", "writes", b"writes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "approval", b"approval", "cache", b"cache", "capability", b"capability", "deliverables", b"deliverables", "description", b"description", "destination_names", b"destination_names", "destinations", b"destinations", "effects", b"effects", "examples", b"examples", "idempotent", b"idempotent", "input_schema", b"input_schema", "max_concurrency", b"max_concurrency", "min_confidence", b"min_confidence", "model", b"model", "name", b"name", "output_schema", b"output_schema", "prompt", b"prompt", "questions", b"questions", "reads", b"reads", "retries", b"retries", "review", b"review", "role", b"role", "rules", b"rules", "timeout_ms", b"timeout_ms", "tools", b"tools", "unready", b"unready", "uses_model", b"uses_model", "version", b"version", "when", b"when", "writes", b"writes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_confidence: _TypeAlias = _typing.Literal["min_confidence"]  # noqa: Y015
     _WhichOneofArgType__min_confidence: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence"]  # noqa: Y015
@@ -223,6 +231,40 @@ class AgentSpec(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__retries) -> _WhichOneofReturnType__retries | None: ...
 
 Global___AgentSpec: _TypeAlias = AgentSpec  # noqa: Y015
+
+@_typing.final
+class Questions(_message.Message):
+    """The questions that an agent takes whole, to answer or decline."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCES_FIELD_NUMBER: _builtins.int
+    CUES_FIELD_NUMBER: _builtins.int
+    FALLBACK_FIELD_NUMBER: _builtins.int
+    fallback: _builtins.bool
+    """It also takes the questions that have no agent's cue."""
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sorts of input that it reads: `table`, `database` or `document`."""
+
+    @_builtins.property
+    def cues(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Short phrases. A question that has all the words of one goes to this agent."""
+
+    def __init__(
+        self,
+        *,
+        sources: _abc.Iterable[_builtins.str] | None = ...,
+        cues: _abc.Iterable[_builtins.str] | None = ...,
+        fallback: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cues", b"cues", "fallback", b"fallback", "sources", b"sources"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Questions: _TypeAlias = Questions  # noqa: Y015
 
 @_typing.final
 class Key(_message.Message):

@@ -10,6 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 from agency import payloads
 from agency._contracts import bindings, limits
 from agency._contracts.bindings import ANSWER_PREFIX, Binding, binding_key
+from agency._contracts.conditions import check_condition, compares_lists, item_values
 from agency._contracts.schemas import ANY, Schema, misfit, parse_schema
 from agency.errors import Refused, suggest
 from agency.v1 import plan_pb2
@@ -76,6 +77,15 @@ def sources_of(task: PlanTask) -> Iterator[str]:
 
 def _filled(task: PlanTask) -> set[str]:
     return {*task.params, *task.inputs, *task.for_each}
+
+
+def _member(schema: Schema, path: Sequence[str], owner: str) -> Schema:
+    for step in path:
+        if (member := schema.field(step)) is None:
+            hint = suggest(step, schema.fields) if schema.fields else f"It is {schema}."
+            raise Refused(f'{owner} gives no field "{step}". {hint}')
+        schema = member
+    return schema
 
 
 class _Checker:
@@ -315,23 +325,40 @@ class _Checker:
             raise Refused(f"{source} does not fit, as {reason}. Wire a source that does.")
 
     def _fit_condition(self, task: PlanTask, source: str, value: bytes) -> None:
-        expected = bindings.parse_json(value, "the value")
-        if source.startswith("input."):
-            self._fit_source(task, "", source, ANY)
-        elif not (offered := self._offered(source)).accepts(expected):
-            never = payloads.excerpt(value.decode(), 60)
-            raise Refused(f"it is {offered}, so it never equals {never}. Correct the value.")
+        condition = bindings.parse_json(value, "the value")
+        check_condition(condition, ANY)
+        if not source.startswith("input."):
+            check_condition(condition, self._tested(task, source, condition))
+            return
+        self._fit_source(task, "", source, ANY)
+        _, name, *path = source.split(".")
+        given = payloads.loads(self.inputs[name][0].json or b"null")
+        if task.for_each and path and (items := item_values(condition, given, path)) is not None:
+            if compares_lists(condition):
+                raise Refused("its items hold lists. Test them in a task, and use its output.")
+            bound = Binding([payloads.dumps(items)], as_list=False)
+            self.bindings[binding_key(task.id, "", source)] = bound
+
+    def _tested(self, task: PlanTask, source: str, condition: object) -> Schema:
+        """What a condition is applied to: the source or, in a `for_each` task, each item of it."""
+        steps = source.split(".")
+        for depth in range(1, len(steps)):
+            offered = self._offered(".".join(steps[:depth]))
+            if self.tasks[steps[0]].for_each or offered.field(steps[depth]) or not offered.items:
+                continue
+            if not task.for_each:
+                raise Refused("it leads through a list. Walk that list with for_each.")
+            return _member(offered.items, steps[depth:], f"an item of {'.'.join(steps[:depth])}")
+        offered = self._offered(source)
+        of_items = bool(self.tasks[steps[0]].for_each and steps[1:])
+        walked = task.for_each and (of_items or not compares_lists(condition))
+        return offered.items if walked and "array" in offered.types and offered.items else offered
 
     def _offered(self, source: str) -> Schema:
         """A path into a `for_each` task is taken in each item's output."""
         task_id, *path = source.split(".")
         task = self.tasks[task_id]
-        schema = parse_schema(self.specs[task.capability].output_schema)
-        for step in path:
-            if (member := schema.field(step)) is None:
-                hint = suggest(step, schema.fields) if schema.fields else f"It is {schema}."
-                raise Refused(f'{task_id} gives no field "{step}". {hint}')
-            schema = member
+        schema = _member(parse_schema(self.specs[task.capability].output_schema), path, task_id)
         if not task.for_each:
             return schema
         return (schema.or_null() if task.on_failure == plan_pb2.ON_FAILURE_SKIP else schema).array()

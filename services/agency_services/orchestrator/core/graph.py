@@ -35,6 +35,7 @@ class InputSlot:
     as_list: bool = False
     optional: bool = False
     nullable: bool = False
+    takes_null_items: bool = False  # if not, items that a condition left out do not reach it
 
 
 @dataclass(eq=False, slots=True)
@@ -60,6 +61,7 @@ class Node:
     # The parts of its output whose length, or value, the scheduler must see.
     counted: set[Path] = field(default_factory=set)
     compared: set[Path] = field(default_factory=set)
+    tested: set[tuple[Path, bytes]] = field(default_factory=set)  # item by item, by this condition
 
     @property
     def changes_things(self) -> bool:
@@ -115,9 +117,11 @@ def _compile(serialized: bytes) -> Graph:
         for slot in node.each:
             if (source := slot.sources[0]).task_id:
                 nodes[source.task_id].counted.add(source.path)
-        for source, _ in node.when:
+        for source, condition in node.when:
             if source.task_id:
                 nodes[source.task_id].compared.add(source.path)
+                if node.each:
+                    nodes[source.task_id].tested.add((source.path, payloads.dumps(condition)))
     return Graph(program, nodes, [key for key, node in nodes.items() if node.spec.writes.name])
 
 
@@ -151,11 +155,13 @@ def _wire(node: Node) -> None:
         wanted = takes.field(name) or ANY
         nullable = "null" in ((wanted.items or ANY) if wire.as_list else wanted).types
         sources = tuple(source(name, text) for text in wire.sources)
+        optional = name not in takes.required
+        null_items = ((wanted.items or ANY) if wire.as_list else wanted).items or ANY
         node.slots.append(
-            InputSlot(name, sources, wire.as_list, name not in takes.required, nullable)
+            InputSlot(name, sources, wire.as_list, optional, nullable, "null" in null_items.types)
         )
-    node.each = [
-        InputSlot(name, (source(name, text),)) for name, text in sorted(task.for_each.items())
-    ]
+    for name, text in sorted(task.for_each.items()):
+        takes_null = "null" in (takes.field(name) or ANY).types
+        node.each.append(InputSlot(name, (source(name, text),), takes_null_items=takes_null))
     node.when = [(source("", text), payloads.loads(v)) for text, v in sorted(task.when.items())]
     node.needs.update(task.after)

@@ -3,12 +3,11 @@
 import zlib
 from collections.abc import Sequence
 
-from agency import payloads
 from agency._contracts import limits
 from agency.v1 import plan_pb2, run_pb2, values_pb2, verifier_pb2
 from agency.v1.values_pb2 import Error
 from agency.v1.verifier_pb2 import Check
-from agency_services.orchestrator.core import approvals, values
+from agency_services.orchestrator.core import approvals, conditions, values
 from agency_services.orchestrator.core import state as st
 from agency_services.orchestrator.core.signals import (
     Enqueue,
@@ -33,11 +32,11 @@ def advance(turn: Turn, task: TaskState) -> None:
         return
     state, node = turn.state, task.node
     planned = task.parent is None
-    if planned and (reason := _reason_to_skip(state, task)):
+    if planned and (reason := conditions.reason_to_skip(state, task)):
         skip(turn, task, reason)
     elif task.effects and (doubt := doubtful_effect(task)):
         _ask_about_effect(turn, task, *doubt)
-    elif planned and approvals.needs_approval(state, task):
+    elif planned and _awaits_approval(state, task):
         _seek_approval(turn, task)
     elif planned and node.each and turn.crowded:
         turn.commands.append(WakeAt(task, turn.now + _CROWDED_MS))
@@ -57,6 +56,10 @@ def can_start(state: RunState, task: TaskState, now: int) -> bool:
     return not (task.effects and doubtful_effect(task))
 
 
+def _awaits_approval(state: RunState, task: TaskState) -> bool:
+    return approvals.needs_approval(state, task) and not conditions.skips_every_item(state, task)
+
+
 def _seek_approval(turn: Turn, task: TaskState) -> None:
     if standing := approvals.standing_approval(turn.state, task):
         turn.emit(task, approval_applied=standing)
@@ -64,27 +67,8 @@ def _seek_approval(turn: Turn, task: TaskState) -> None:
         return
     again = " again" if task.repeats_effect else ""
     question = f'May task "{task.id}" run {task.node.spec.capability}{again} with this input?'
-    kind, content = run_pb2.REQUEST_KIND_APPROVAL, values.arguments(turn.state, task)
+    kind, content = run_pb2.REQUEST_KIND_APPROVAL, conditions.arguments_to_approve(turn.state, task)
     turn.block(task, kind, question, [st.APPROVE, st.REJECT], content=content)
-
-
-def _reason_to_skip(state: RunState, task: TaskState) -> str:
-    node = task.node
-    for source, expected in node.when:
-        if (part := values.read(state, source)) is None:
-            return f"{source.task_id} gave no output."
-        found = values.peek(part)
-        if found != expected or isinstance(found, bool) != isinstance(expected, bool):
-            is_, not_ = (
-                payloads.excerpt(payloads.dumps(v).decode(), 60) for v in (found, expected)
-            )
-            return f"{source.text} is {is_}, not {not_}."
-    for slot in (*node.slots, *node.each):
-        if not slot.optional and not slot.nullable:
-            for source in slot.sources:
-                if values.absent(state, source):
-                    return f"It needs {source.task_id}, which gave no output."
-    return ""
 
 
 def doubtful_effect(task: TaskState) -> tuple[str, Effect] | None:
@@ -113,8 +97,11 @@ def _ask_about_effect(turn: Turn, task: TaskState, key: str, effect: Effect) -> 
 
 def _expand(turn: Turn, task: TaskState) -> None:
     columns = values.columns(turn.state, task)
+    tested = conditions.item_lengths(turn.state, task)
     lengths = {len(column) for column in columns.values() if column is not None}
-    sources = " and ".join(slot.sources[0].text for slot in task.node.each)
+    lengths.update(tested.values())
+    walked = dict.fromkeys([*(slot.sources[0].text for slot in task.node.each), *tested])
+    sources = " and ".join(walked)
     if None in columns.values():
         problem = f"for_each needs a list, and {sources} gave something else. Wire a list."
     elif len(lengths) > 1:
@@ -123,7 +110,12 @@ def _expand(turn: Turn, task: TaskState) -> None:
         problem = f"{sources} is past the limit of {limits.FAN_OUT:,} items. Batch them."
     else:
         turn.emit(task, task_expanded=ev.TaskExpanded(items=max(lengths)))
-        turn.unsettled.extend(task.items or ())
+        skipped = conditions.items_to_skip(turn.state, task)
+        for item in task.items or ():
+            if reason := skipped.get(item.index):
+                skip(turn, item, reason)
+            else:
+                turn.unsettled.append(item)
         close_if_complete(turn, task)
         return
     give_up(turn, task, Error(code=values_pb2.ERROR_CODE_INPUT, message=problem))

@@ -6,6 +6,7 @@ from typing import Any
 
 from agency import payloads
 from agency._contracts import limits
+from agency._contracts.conditions import holds, item_values
 from agency._contracts.references import reference_json
 from agency.v1.values_pb2 import Reference, StoredValue, Value, ValueList
 from agency_services.orchestrator.core.graph import InputSlot, InputSource, Node, Path
@@ -36,7 +37,17 @@ def outline(value: Any, node: Node) -> bytes:
         if len(data := payloads.dumps(found)) > _OUTLINED_BYTES:
             found = payloads.excerpt(data.decode(), _OUTLINED_BYTES)
         facts[f"value {'.'.join(path)}"] = found
+    for path, test in node.tested:
+        if (items := item_values(condition := payloads.loads(test), value, path)) is not None:
+            outcomes = "".join("01"[holds(condition, item)] for item in items[: limits.FAN_OUT + 1])
+            facts[f"{test.decode()} {'.'.join(path)}"] = outcomes
     return payloads.dumps(facts)
+
+
+def outlined_outcomes(whole: Stored, path: Path, test: bytes) -> list[bool] | None:
+    """Whether each item at this path of a stored output meets the condition."""
+    outcomes = _outlined(Stored(whole.document, path, whole.outline), test.decode())
+    return None if outcomes is None else [outcome == "1" for outcome in outcomes]
 
 
 def _outlined(part: Stored, what: str) -> Any:
@@ -135,8 +146,21 @@ def absent(state: RunState, source: InputSource) -> bool:
     return task.phase is not Phase.DONE or (task.output is None and task.items is None)
 
 
+def was_left_out(item: TaskState) -> bool:
+    """Whether a condition skipped it, rather than a failure."""
+    return item.phase is Phase.SKIPPED and item.error is None
+
+
+def _read_for(state: RunState, slot: InputSlot, source: InputSource) -> Part | None:
+    part = read(state, source)
+    if isinstance(part, list) and source.task_id and not slot.takes_null_items:
+        items = state.tasks[source.task_id].items or ()
+        return [each for each, item in zip(part, items, strict=True) if not was_left_out(item)]
+    return part
+
+
 def _fill(state: RunState, slot: InputSlot) -> Part | None:
-    parts = [read(state, source) for source in slot.sources]
+    parts = [_read_for(state, slot, source) for source in slot.sources]
     if None in parts and (not slot.nullable or (slot.optional and not slot.as_list)):
         return None
     filled: list[Part] = [b"null" if part is None else part for part in parts]

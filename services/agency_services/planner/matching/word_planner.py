@@ -3,6 +3,7 @@
 from collections.abc import Container, Sequence
 
 from agency import payloads
+from agency._contracts.conditions import describe, holds
 from agency.errors import Refused
 from agency.v1.plan_pb2 import Input, Parameter, Plan, PlanTask
 from agency_services.planner.language.goals import ParsedGoal, read_request
@@ -55,10 +56,10 @@ def _copy_conditions(agent: AgentProfile, task: PlanTask) -> None:
             continue
         default = agent.takes.fields[name].node.get("default")
         fixed = payloads.loads(task.params[name]) if name in task.params else default
-        if payloads.select(fixed, rest) != payloads.loads(value):
+        if not holds(condition := payloads.loads(value), payloads.select(fixed, rest)):
             raise Refused(
-                f"{agent.capability} runs only when {path} is {value.decode()}, which this plan "
-                f"cannot ensure. Give it with -p {name}=…, or write a plan file."
+                f"{agent.capability} runs only when {path} is {describe(condition)}, which this "
+                f"plan cannot ensure. Give it with -p {name}=…, or write a plan file."
             )
 
 

@@ -56,6 +56,8 @@ def random_plan(rng, kept=(), prefix="t", most=8):
             task.when[f"{rng.choice(plain)}.route"] = b'"left"'
         if plain and rng.random() < 0.25:
             task.for_each["item"] = f"{rng.choice(plain)}.items"
+            if rng.random() < 0.5:
+                task.when[task.for_each["item"]] = b'{"gt":0}'
         else:
             plain.append(task.id)
     return plan
@@ -329,7 +331,10 @@ class World:
         if planned.node.approval or planned.repeats_effect:
             assert "" in planned.approved
         for source, expected in planned.node.when:
-            assert values.peek(values.read(state, source)) == expected
+            if expected != {"gt": 0}:
+                assert values.peek(values.read(state, source)) == expected
+            elif (item := task.parent if task.is_review else task).parent:
+                assert item.index > 0
         arguments = values.arguments(state, task)
         assert "a" in arguments or "a" not in task.node.plan.inputs
 
