@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
 from html import escape
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from agency_kit.facts import Claims, Fact, wording
 from agency_kit.reports.documents import Chart, Point
@@ -16,13 +16,17 @@ _BLUE, _ORANGE, _RED = "#1f62b0", "#d9730d", "#c62828"
 # The last trace, which is the latest, gets the first colour.
 _COLOURS = (_BLUE, _ORANGE, "#3c9a7e", "#9a7bc0", "#a3adb8")
 _FONTS = "system-ui, 'Segoe UI', Arial, 'PingFang SC', 'Microsoft YaHei', sans-serif"
-_KEYS = {"en": ("Unusual", "Incomplete"), "zh": ("异常", "数据不完整")}
+_BAND = "#cfe0f3"
+_KEYS = {
+    "en": ("Unusual", "Incomplete", "Expected range"),
+    "zh": ("异常", "数据不完整", "预期区间"),
+}
 _MOST_NAMED_FLAGS = 8
 
 
 def draw(chart: Chart, claims: Claims) -> str:
     canvas = _Canvas(chart, claims)
-    height = canvas.bars() if chart.shape == "bars" else canvas.plot()
+    height = {"bars": canvas.bars, "waterfall": canvas.waterfall}.get(chart.shape, canvas.plot)()
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" role="img" '
         f'font-family="{_FONTS}" font-size="13">\n'
@@ -134,9 +138,39 @@ class _Canvas:
         self.add("line", x1=zero, x2=zero, y1=top - 4, y2=bottom - 4, stroke=_MUTED)
         return bottom + 4
 
+    def waterfall(self) -> int:
+        """From one total to another, one step a row. Returns the height."""
+        *moves, last = [self.value(point) for point in self.points]
+        ends = [*accumulate(moves), last]
+        low, high = min(Decimal(0), *ends), max(Decimal(0), *ends)
+        # Steps would be too small to see beside whole totals, so the totals' bars are cut.
+        if cut := min(ends) > 2 * (high - min(ends)) > 0:
+            low = min(ends) - (high - min(ends)) / 2
+        written = [self.claims.part(point.fact, "value") for point in self.points]
+        names = [_shorten(label, 340) for label in self.labels]
+        edge = max(map(_text_width, names)) + 4
+        scale = (_WIDTH - edge - max(map(_text_width, written)) - 24) / float(high - low or 1)
+        xs = [edge + 10 + float(end - low) * scale for end in (max(low, Decimal(0)), *ends)]
+        top, row = 36, 30
+        for index, point in enumerate(self.points):
+            total, y = index in (0, len(moves)), top + index * row
+            start, end = xs[0 if total else index], xs[index + 1]
+            colour = _MUTED if total else _ORANGE if end < start else _BLUE
+            self.label(names[index], edge, y + 15, "end", _INK)
+            width = max(abs(end - start), 1)
+            self.add("rect", x=min(start, end), y=y, width=width, height=20, fill=colour)
+            if total and cut:
+                slash = {"x1": start + 10, "x2": start + 18, "y1": y + 21, "y2": y - 1}
+                self.add("line", stroke="#fff", stroke_width=4, **slash)
+            if index < len(moves):
+                self.add("line", x1=end, x2=end, y1=y + 20, y2=y + row, stroke=_MUTED)
+            self.label(written[index], max(start, end) + 6, y + 15, "start", data_fact=point.fact)
+        return top + len(self.points) * row
+
     def plot(self) -> int:
         """Lines or columns over time. Returns the height."""
         axes = self._axes()
+        self._band(axes)
         traces = self.chart.traces
         colours = [_COLOURS[i % len(_COLOURS)] for i in reversed(range(len(traces)))]
         for trace, colour in zip(traces, colours, strict=True):
@@ -145,7 +179,8 @@ class _Canvas:
             else:
                 self._columns(axes, trace.points)
         keys = [(self.claims.fill(t.name), c, c) for t, c in zip(traces, colours, strict=True)]
-        unusual, partial = _KEYS[self.claims.language]
+        unusual, partial, expected = _KEYS[self.claims.language]
+        keys += [(expected, _BAND, _BAND)] * any(point.low for point in self.points)
         keys += [(unusual, _RED, _RED)] * any(map(self.flagged, self.points))
         keys += [(partial, "#fff", _MUTED)] * any(point.partial for point in self.points)
         x = axes.left
@@ -156,7 +191,10 @@ class _Canvas:
         return _HEIGHT
 
     def _axes(self) -> _Axes:
-        ticks = _ticks([self.value(point) for point in self.points], self.chart.shape == "lines")
+        values = [self.value(point) for point in self.points]
+        top = max(values) + abs(max(values)) / 2
+        ends = [min(end, top) for point in self.points if point.low for end in self._range(point)]
+        ticks = _ticks(values + ends, self.chart.shape == "lines")
         names = [self._tick(tick, self.claims.fact(self.points[0].fact)) for tick in ticks]
         left = max(map(_text_width, names)) + 12
         axes = _Axes(left, (_WIDTH - left - _RIGHT) / len(self.labels), ticks[0], ticks[-1])
@@ -176,6 +214,21 @@ class _Canvas:
             self.add("line", x1=x, x2=x, y1=floor, y2=floor + 4, stroke=_MUTED)
             self.label(text, min(x, _WIDTH - _text_width(text) / 2), floor + 19, "middle")
         return axes
+
+    def _range(self, point: Point) -> list[Decimal]:
+        return [self.claims.fact(end).number or Decimal(0) for end in (point.low, point.high)]
+
+    def _band(self, axes: _Axes) -> None:
+        """A range that runs past the top of the chart is cut there."""
+        points = enumerate(self.chart.traces[-1].points)
+        ranged = [(i, self._range(point)) if point and point.low else None for i, point in points]
+        for run in (list(filter(None, run)) for known, run in groupby(ranged, bool) if known):
+            (first, opening), (last, closing) = run[0], run[-1]
+            spots = [(first - 0.4, opening), *run, (last + 0.4, closing)]
+            outline = [(i, high) for i, (_, high) in spots]
+            outline += [(i, low) for i, (low, _) in reversed(spots)]
+            path = " ".join(f"{axes.x(i):.1f},{axes.y(min(v, axes.high)):.1f}" for i, v in outline)
+            self.add("polygon", points=path, fill=_BAND, fill_opacity="0.7")
 
     def _tick(self, tick: Decimal, sample: Fact) -> str:
         if sample.kind in ("change", "share"):

@@ -30,11 +30,14 @@ class Grid(_Model):
 
 
 class Point(_Model):
-    """`fact` and `outlier` are ids. A partial point is drawn hollow and apart from its line."""
+    """Each text is a fact's id. A partial point is drawn hollow and apart from its line."""
 
     fact: str
     outlier: str = ""
     partial: bool = False
+    low: str = ""
+    high: str = ""
+    """The ends of its expected range, which is drawn as a band."""
 
 
 class Trace(_Model):
@@ -43,10 +46,13 @@ class Trace(_Model):
 
 
 class Chart(_Model):
-    """Each trace has one point, or None, for each label. `name` becomes charts/NAME.svg."""
+    """Each trace has one point, or None, for each label. `name` becomes charts/NAME.svg.
+
+    A waterfall's first and last points are totals, and the others the steps between them.
+    """
 
     name: str = Field(pattern=r"^[a-z][a-z0-9-]*$")
-    shape: Literal["lines", "columns", "bars"]
+    shape: Literal["lines", "columns", "bars", "waterfall"]
     title: str
     labels: list[str]
     traces: list[Trace]
@@ -121,7 +127,8 @@ class Document(_Model):
         used = {found[1] for text in self.templates() for found in PLACEHOLDER.finditer(text)}
         for chart in self.charts():
             for trace in chart.traces:
-                used.update(name for p in trace.points if p for name in (p.fact, p.outlier) if name)
+                for point in filter(None, trace.points):
+                    used.update(filter(None, (point.fact, point.outlier, point.low, point.high)))
         return used
 
 
