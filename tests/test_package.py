@@ -10,7 +10,7 @@ import agency
 
 NAMES = """
     AgencyError Agent Column Context Database File InputError Key Kind McpServer Mesh Model
-    ModelAgent ModelError OutOfScope Quota Refused Rule Run Table TaskError Tool Verdict
+    ModelAgent ModelError OutOfScope Quota Refused Rule Run Table TaskError Tool Turn Verdict
     agent connect current_context file_name_problem tool
 """
 MODULES = """

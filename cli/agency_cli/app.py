@@ -14,6 +14,7 @@ from agency_cli.commands.runs import explain_options
 from agency_cli.display import output
 from agency_cli.options import (
     EPILOG,
+    After,
     AgentFiles,
     Comment,
     DryRun,
@@ -74,6 +75,7 @@ def run(
     inputs: Inputs = None,
     params: Params = None,
     plan: PlanFile = None,
+    after: After = None,
     agents: AgentFiles = None,
     out: Out = None,
     model: Model = None,
@@ -97,7 +99,7 @@ def run(
     from agency_cli.run_options import RunOptions
 
     terms = RunOptions(model, model_url, max_tokens, max_cost, dry_run, no_cache)
-    order = start.RunRequest(goal, plan, inputs or [], params or [], agents or [], terms)
+    order = start.RunRequest(goal, plan, inputs or [], params or [], agents or [], terms, after)
     return carry_out(start.run(order, out, request_id, detach))
 
 
@@ -107,6 +109,7 @@ def plan(
     inputs: Inputs = None,
     params: Params = None,
     plan: PlanFile = None,
+    after: After = None,
     agents: AgentFiles = None,
     model: Model = None,
     model_url: ModelUrl = None,
@@ -120,7 +123,7 @@ def plan(
     from agency_cli.run_options import RunOptions
 
     terms = RunOptions(model, model_url, max_tokens, max_cost, dry_run, no_cache)
-    order = start.RunRequest(goal, plan, inputs or [], params or [], agents or [], terms)
+    order = start.RunRequest(goal, plan, inputs or [], params or [], agents or [], terms, after)
     return carry_out(start.plan(order))
 
 
@@ -297,6 +300,7 @@ def call(
     capability: Annotated[str, Argument(metavar="CAPABILITY", help="As `agency agents` lists it.")],
     inputs: Inputs = None,
     params: Params = None,
+    after: After = None,
     agents: AgentFiles = None,
     out: Out = None,
     model: Model = None,
@@ -312,7 +316,9 @@ def call(
 
     files = [*(context.obj or []), *(agents or [])]
     terms = RunOptions(model, model_url, max_tokens, max_cost, dry_run, no_cache)
-    order = start.RunRequest("", start.alone(capability), inputs or [], params or [], files, terms)
+    order = start.RunRequest(
+        "", start.alone(capability), inputs or [], params or [], files, terms, after
+    )
     return carry_out(start.run(order, out))
 
 

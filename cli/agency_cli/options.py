@@ -35,6 +35,15 @@ AgentFiles = Annotated[
     list[str] | None,
     Option("--agents", metavar="FILE", help="Also host the agents in this file. Repeatable."),
 ]
+After = Annotated[
+    str | None,
+    Option(
+        "--after",
+        metavar="RUN",
+        help="Follow this run, or `last`: keep its data, and show agents the earlier turns.",
+        autocompletion=run_ids,
+    ),
+]
 Out = Annotated[
     str | None,
     Option("--out", metavar="DIR", help="Where the files go. Default: agency-runs/RUN."),

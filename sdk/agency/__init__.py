@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from agency._agents.context import Context, current_context
     from agency._agents.definition import Agent, Key, Verdict, agent
+    from agency._agents.history import Turn
     from agency._agents.rules import Rule
     from agency._agents.tools import Quota, Tool, tool
     from agency._client.mesh import Mesh, connect
@@ -45,6 +46,7 @@ __all__ = [
     "Table",
     "TaskError",
     "Tool",
+    "Turn",
     "Verdict",
     "agent",
     "connect",
@@ -56,6 +58,7 @@ __all__ = [
 _MODULES = {
     "_agents.context": ("Context", "current_context"),
     "_agents.definition": ("Agent", "Key", "Verdict", "agent"),
+    "_agents.history": ("Turn",),
     "_agents.rules": ("Rule",),
     "_agents.tools": ("Quota", "Tool", "tool"),
     "_client.mesh": ("Mesh", "connect"),

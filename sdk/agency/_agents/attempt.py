@@ -13,13 +13,14 @@ from contextvars import ContextVar, copy_context
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic_core import to_json
 
 from agency import payloads, redaction
 from agency._agents.call_keys import CallKeys
+from agency._agents.text_stream import TextStream
 from agency._client.workspace import Workspace
 from agency._contracts import limits
 from agency._contracts.references import Database, File, file_name_problem
@@ -32,10 +33,15 @@ from agency.v1.spec_pb2 import AgentSpec
 from agency.v1.task_pb2 import ReportProgressRequest, RevealDatabaseRequest
 from agency.v1.values_pb2 import Goal, LogEntry, Meta
 
+if TYPE_CHECKING:
+    from agency._agents.history import Turn
+    from agency._agents.outside_usage import OutsideUsage
+
 R = TypeVar("R")
 
 _PROGRESS_INTERVAL = 0.1
 _HOLD_MARGIN_MS = 2000
+_first_use = threading.Lock()
 
 current: ContextVar["AttemptContext"] = ContextVar("agency_context")
 hosting: dict[object, threading.Thread] = {}
@@ -79,6 +85,8 @@ class AttemptContext:
         self.logs: list[LogEntry] = []
         self.had_effect = False
         self.task: asyncio.Task[Any] | None = None
+        self.text_stream: TextStream | None = None
+        self.outside_usage: OutsideUsage | None = None
         self._logged_bytes = 0
         self._progress_at = 0.0
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
@@ -110,6 +118,13 @@ class AttemptContext:
     def goal(self) -> Goal:
         """The user's `text`, its `language` and the `period` that it names; each may be empty."""
         return self.message.run.goal
+
+    @cached_property
+    def history(self) -> "list[Turn]":
+        """The runs that this one follows, oldest first."""
+        from agency._agents.history import turn_of, visible_history
+
+        return list(map(turn_of, visible_history(self.message, self.settings)))
 
     @property
     def now(self) -> datetime:
@@ -257,6 +272,31 @@ class AttemptContext:
         mesh = self.host.mesh()
         with suppress(AgencyError):
             await mesh.call(mesh.tasks.ReportProgress, request, timeout=5)
+
+    def stream(self, text: str) -> None:
+        """Add to the text that watchers get, whole and in order. It does not wait."""
+        with _first_use:
+            self.text_stream = self.text_stream or TextStream(
+                self.message.id, self.host.mesh, self.host.loop
+            )
+        self.text_stream.write(text)
+
+    def record_usage(self, model: str, input_tokens: int, output_tokens: int) -> None:
+        """Count a model call that the agent made by itself. It raises once the budget is passed."""
+        from agency._agents.outside_usage import OutsideUsage
+
+        with _first_use:
+            self.outside_usage = self.outside_usage or OutsideUsage(
+                self.message, self.meta, self.host.mesh, self.host.loop
+            )
+        self.outside_usage.record(self.settings, model, input_tokens, output_tokens)
+
+    async def flush(self) -> None:
+        """Journal streamed text and recorded usage. It comes before anything ends the attempt."""
+        if self.text_stream:
+            await self.text_stream.flush()
+        if self.outside_usage:
+            await self.outside_usage.flush()
 
     @asynccontextmanager
     async def slot(

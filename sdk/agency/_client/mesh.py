@@ -45,6 +45,7 @@ class Submission(TypedDict, total=False):
     URL, `@connection`, a `File` or any other JSON value. Text in `params` is parsed as `-p` is.
     `max_tokens` and `max_cost` (US dollars) bound all of the run's model calls together. `prompts`
     maps agents' names to prompt versions. `rerun_of` links the run to one whose answers it reuses.
+    `after` is a run to follow, its id, or "last" for the submitter's newest.
     """
 
     plan: PlanLike | None
@@ -60,6 +61,7 @@ class Submission(TypedDict, total=False):
     dry_run: bool
     no_cache: bool
     rerun_of: str
+    after: Run | str | None
     client_data: bytes
 
 
@@ -247,7 +249,11 @@ class Mesh:
         if unknown := submission.keys() - Submission.__annotations__.keys():
             raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
         plan, params = submission.get("plan"), submission.get("params") or ()
+        after = submission.get("after")
+        if after == "":
+            raise Refused('`after` is empty. Give a run\'s id or "last", or leave it out.')
         request = api.StartRunRequest(
+            after=after.run_id if isinstance(after, Run) else after,
             request_id=submission.get("request_id") or uuid.uuid4().hex,
             goal=goal,
             plan=None if plan is None else load_plan(plan),

@@ -190,12 +190,17 @@ class Run:
             # A listing holds neither tasks nor usage, and zero there would be a wrong figure.
             **({"usage": self.usage, "dry_run": message.dry_run} if message.tasks else {}),
             **({"rerun_of": message.origin.rerun_of} if message.origin.rerun_of else {}),
+            **({"after": message.origin.after} if message.origin.after else {}),
         }
 
 
 @dataclass(frozen=True)
 class Event:
-    """Something that happened in a run. `task_state` is set when the event changes it."""
+    """Something that happened in a run. `task_state` is set when the event changes it.
+
+    A `text` event's message is the next piece of its task's streamed text, and `text_restarted`
+    withdraws all of that text so far.
+    """
 
     cursor: int
     time: str

@@ -110,6 +110,7 @@ class Attempt(_message.Message):
     TOKEN_FIELD_NUMBER: _builtins.int
     STARTED_AT_MS_FIELD_NUMBER: _builtins.int
     PROMPT_FIELD_NUMBER: _builtins.int
+    HISTORY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the mesh, and the same each time this attempt is sent."""
     run_id: _builtins.str
@@ -160,6 +161,10 @@ class Attempt(_message.Message):
     def prompt(self) -> _spec_pb2.Prompt:
         """The prompt to use instead of the agent's own, if one is pinned."""
 
+    @_builtins.property
+    def history(self) -> _containers.RepeatedCompositeFieldContainer[Global___EarlierRun]:
+        """The runs that this one follows, oldest first. The attempt may read the files in them."""
+
     def __init__(
         self,
         *,
@@ -183,14 +188,109 @@ class Attempt(_message.Message):
         token: _builtins.str = ...,
         started_at_ms: _builtins.int = ...,
         prompt: _spec_pb2.Prompt | None = ...,
+        history: _abc.Iterable[Global___EarlierRun] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["prompt", b"prompt", "run", b"run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "answers", b"answers", "delivery", b"delivery", "epoch", b"epoch", "feedback", b"feedback", "id", b"id", "idempotency_key", b"idempotency_key", "input", b"input", "mesh_address", b"mesh_address", "number", b"number", "prompt", b"prompt", "replica_id", b"replica_id", "run", b"run", "run_id", b"run_id", "started_at_ms", b"started_at_ms", "stored_inputs", b"stored_inputs", "task_id", b"task_id", "timeout_ms", b"timeout_ms", "token", b"token", "traceparent", b"traceparent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "answers", b"answers", "delivery", b"delivery", "epoch", b"epoch", "feedback", b"feedback", "history", b"history", "id", b"id", "idempotency_key", b"idempotency_key", "input", b"input", "mesh_address", b"mesh_address", "number", b"number", "prompt", b"prompt", "replica_id", b"replica_id", "run", b"run", "run_id", b"run_id", "started_at_ms", b"started_at_ms", "stored_inputs", b"stored_inputs", "task_id", b"task_id", "timeout_ms", b"timeout_ms", "token", b"token", "traceparent", b"traceparent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Attempt: _TypeAlias = Attempt  # noqa: Y015
+
+@_typing.final
+class EarlierRun(_message.Message):
+    """One turn of a conversation, as it stood when the next one started."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_ID_FIELD_NUMBER: _builtins.int
+    GOAL_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    CAPABILITIES_FIELD_NUMBER: _builtins.int
+    TASKS_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    run_id: _builtins.str
+    """The run."""
+    goal: _builtins.str
+    """The user's own words; may be empty."""
+    state: _builtins.str
+    """`done`, `failed`, `cancelled` or `blocked`."""
+    problem: _builtins.str
+    """Why it failed, or the question that it waits on."""
+    @_builtins.property
+    def capabilities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The capabilities in its plan, in plan order."""
+
+    @_builtins.property
+    def tasks(self) -> _containers.RepeatedCompositeFieldContainer[Global___EarlierTask]:
+        """Its finished tasks: all final ones, and the others while their outputs total under 64 KB."""
+
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[_values_pb2.Reference]:
+        """The files that it delivered."""
+
+    def __init__(
+        self,
+        *,
+        run_id: _builtins.str = ...,
+        goal: _builtins.str = ...,
+        state: _builtins.str = ...,
+        problem: _builtins.str = ...,
+        capabilities: _abc.Iterable[_builtins.str] | None = ...,
+        tasks: _abc.Iterable[Global___EarlierTask] | None = ...,
+        files: _abc.Iterable[_values_pb2.Reference] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["capabilities", b"capabilities", "files", b"files", "goal", b"goal", "problem", b"problem", "run_id", b"run_id", "state", b"state", "tasks", b"tasks"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EarlierRun: _TypeAlias = EarlierRun  # noqa: Y015
+
+@_typing.final
+class EarlierTask(_message.Message):
+    """A finished task of an earlier run."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TASK_ID_FIELD_NUMBER: _builtins.int
+    CAPABILITY_FIELD_NUMBER: _builtins.int
+    PARAMETERS_FIELD_NUMBER: _builtins.int
+    OUTPUT_FIELD_NUMBER: _builtins.int
+    FINAL_FIELD_NUMBER: _builtins.int
+    BY_MODEL_FIELD_NUMBER: _builtins.int
+    task_id: _builtins.str
+    """The task within its run."""
+    capability: _builtins.str
+    """Its capability."""
+    parameters: _builtins.bytes
+    """Its inputs that had fixed values, as a JSON object."""
+    output: _builtins.bytes
+    """Its output as JSON. A large one is the reference of its document."""
+    final: _builtins.bool
+    """No other finished task took its output, so that is a result of the run."""
+    by_model: _builtins.bool
+    """A model wrote the whole output, so it holds no cell value that was kept from models."""
+    def __init__(
+        self,
+        *,
+        task_id: _builtins.str = ...,
+        capability: _builtins.str = ...,
+        parameters: _builtins.bytes = ...,
+        output: _builtins.bytes = ...,
+        final: _builtins.bool = ...,
+        by_model: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_model", b"by_model", "capability", b"capability", "final", b"final", "output", b"output", "parameters", b"parameters", "task_id", b"task_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EarlierTask: _TypeAlias = EarlierTask  # noqa: Y015
 
 @_typing.final
 class RunFacts(_message.Message):
@@ -206,6 +306,7 @@ class RunFacts(_message.Message):
     SUBMITTER_FIELD_NUMBER: _builtins.int
     BUDGETED_FIELD_NUMBER: _builtins.int
     MODEL_URL_FIELD_NUMBER: _builtins.int
+    BUDGET_FIELD_NUMBER: _builtins.int
     now_ms: _builtins.int
     """The run's `now`. Relative dates count from it."""
     timezone: _builtins.str
@@ -226,6 +327,10 @@ class RunFacts(_message.Message):
     def goal(self) -> _values_pb2.Goal:
         """What the user asked for."""
 
+    @_builtins.property
+    def budget(self) -> _values_pb2.Usage:
+        """The run's budget, if it has one."""
+
     def __init__(
         self,
         *,
@@ -237,10 +342,11 @@ class RunFacts(_message.Message):
         submitter: _builtins.str = ...,
         budgeted: _builtins.bool = ...,
         model_url: _builtins.str = ...,
+        budget: _values_pb2.Usage | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["goal", b"goal"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "goal", b"goal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["budgeted", b"budgeted", "dry_run", b"dry_run", "goal", b"goal", "model", b"model", "model_url", b"model_url", "now_ms", b"now_ms", "submitter", b"submitter", "timezone", b"timezone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "budgeted", b"budgeted", "dry_run", b"dry_run", "goal", b"goal", "model", b"model", "model_url", b"model_url", "now_ms", b"now_ms", "submitter", b"submitter", "timezone", b"timezone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -37,6 +37,7 @@ class StartRunRequest(_message.Message):
     CLIENT_DATA_FIELD_NUMBER: _builtins.int
     WAIT_FIELD_NUMBER: _builtins.int
     RERUN_OF_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Repeated by the same submitter, it returns the existing run. Empty always starts a new one."""
     goal: _builtins.str
@@ -48,6 +49,10 @@ class StartRunRequest(_message.Message):
     rerun_of: _builtins.str
     """An earlier run that this one repeats. Its answers to questions are reused, and it is cancelled
     if it has not ended, which withdraws its approvals.
+    """
+    after: _builtins.str
+    """One of the submitter's runs for this one to follow, or `last` for their newest. It inherits the
+    inputs, and the parameters and answers that read the data. Its agents get `Attempt.history`.
     """
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
@@ -77,10 +82,11 @@ class StartRunRequest(_message.Message):
         client_data: _builtins.bytes = ...,
         wait: _builtins.bool = ...,
         rerun_of: _builtins.str = ...,
+        after: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["client_data", b"client_data", "goal", b"goal", "inputs", b"inputs", "options", b"options", "parameters", b"parameters", "plan", b"plan", "request_id", b"request_id", "rerun_of", b"rerun_of", "wait", b"wait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "client_data", b"client_data", "goal", b"goal", "inputs", b"inputs", "options", b"options", "parameters", b"parameters", "plan", b"plan", "request_id", b"request_id", "rerun_of", b"rerun_of", "wait", b"wait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

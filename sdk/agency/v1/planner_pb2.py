@@ -27,7 +27,7 @@ from agency.v1 import plan_pb2 as agency_dot_v1_dot_plan__pb2
 from agency.v1 import values_pb2 as agency_dot_v1_dot_values__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61gency/v1/planner.proto\x12\tagency.v1\x1a\x18\x61gency/v1/executor.proto\x1a\x14\x61gency/v1/plan.proto\x1a\x16\x61gency/v1/values.proto\"\xd9\x01\n\x11\x43reatePlanRequest\x12\x0c\n\x04goal\x18\x01 \x01(\t\x12 \n\x06inputs\x18\x02 \x03(\x0b\x32\x10.agency.v1.Input\x12(\n\nparameters\x18\x03 \x03(\x0b\x32\x14.agency.v1.Parameter\x12#\n\x07\x61ttempt\x18\x04 \x01(\x0b\x32\x12.agency.v1.Attempt\x12 \n\x06\x62udget\x18\x05 \x01(\x0b\x32\x10.agency.v1.Usage\x12#\n\x07setback\x18\x06 \x01(\x0b\x32\x12.agency.v1.Setback\"u\n\x12\x43reatePlanResponse\x12\x1d\n\x04plan\x18\x01 \x01(\x0b\x32\x0f.agency.v1.Plan\x12\x1d\n\x04meta\x18\x02 \x01(\x0b\x32\x0f.agency.v1.Meta\x12!\n\x04logs\x18\x03 \x03(\x0b\x32\x13.agency.v1.LogEntry\" \n\x10ParseGoalRequest\x12\x0c\n\x04goal\x18\x01 \x01(\t\"2\n\x11ParseGoalResponse\x12\x1d\n\x04goal\x18\x01 \x01(\x0b\x32\x0f.agency.v1.Goal\"\xf5\x01\n\x07Setback\x12\x1d\n\x04kept\x18\x01 \x01(\x0b\x32\x0f.agency.v1.Plan\x12$\n\x07\x64ropped\x18\x02 \x03(\x0b\x32\x13.agency.v1.PlanTask\x12\x1f\n\x05\x65rror\x18\x03 \x01(\x0b\x32\x10.agency.v1.Error\x12\x11\n\ttaken_ids\x18\x04 \x03(\t\x12\x30\n\x07outputs\x18\x05 \x03(\x0b\x32\x1f.agency.v1.Setback.OutputsEntry\x12\x0f\n\x07\x65\x61rlier\x18\x06 \x03(\t\x1a.\n\x0cOutputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32\xa3\x01\n\x0ePlannerService\x12I\n\nCreatePlan\x12\x1c.agency.v1.CreatePlanRequest\x1a\x1d.agency.v1.CreatePlanResponse\x12\x46\n\tParseGoal\x12\x1b.agency.v1.ParseGoalRequest\x1a\x1c.agency.v1.ParseGoalResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61gency/v1/planner.proto\x12\tagency.v1\x1a\x18\x61gency/v1/executor.proto\x1a\x14\x61gency/v1/plan.proto\x1a\x16\x61gency/v1/values.proto\"\xa8\x02\n\x11\x43reatePlanRequest\x12\x0c\n\x04goal\x18\x01 \x01(\t\x12 \n\x06inputs\x18\x02 \x03(\x0b\x32\x10.agency.v1.Input\x12(\n\nparameters\x18\x03 \x03(\x0b\x32\x14.agency.v1.Parameter\x12#\n\x07\x61ttempt\x18\x04 \x01(\x0b\x32\x12.agency.v1.Attempt\x12 \n\x06\x62udget\x18\x05 \x01(\x0b\x32\x10.agency.v1.Usage\x12#\n\x07setback\x18\x06 \x01(\x0b\x32\x12.agency.v1.Setback\x12 \n\x07\x66ollows\x18\x14 \x01(\x0b\x32\x0f.agency.v1.Plan\x12\x11\n\tinherited\x18\x15 \x03(\t\x12\x18\n\x10inherited_inputs\x18\x16 \x03(\t\"u\n\x12\x43reatePlanResponse\x12\x1d\n\x04plan\x18\x01 \x01(\x0b\x32\x0f.agency.v1.Plan\x12\x1d\n\x04meta\x18\x02 \x01(\x0b\x32\x0f.agency.v1.Meta\x12!\n\x04logs\x18\x03 \x03(\x0b\x32\x13.agency.v1.LogEntry\" \n\x10ParseGoalRequest\x12\x0c\n\x04goal\x18\x01 \x01(\t\"2\n\x11ParseGoalResponse\x12\x1d\n\x04goal\x18\x01 \x01(\x0b\x32\x0f.agency.v1.Goal\"\xf5\x01\n\x07Setback\x12\x1d\n\x04kept\x18\x01 \x01(\x0b\x32\x0f.agency.v1.Plan\x12$\n\x07\x64ropped\x18\x02 \x03(\x0b\x32\x13.agency.v1.PlanTask\x12\x1f\n\x05\x65rror\x18\x03 \x01(\x0b\x32\x10.agency.v1.Error\x12\x11\n\ttaken_ids\x18\x04 \x03(\t\x12\x30\n\x07outputs\x18\x05 \x03(\x0b\x32\x1f.agency.v1.Setback.OutputsEntry\x12\x0f\n\x07\x65\x61rlier\x18\x06 \x03(\t\x1a.\n\x0cOutputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32\xa3\x01\n\x0ePlannerService\x12I\n\nCreatePlan\x12\x1c.agency.v1.CreatePlanRequest\x1a\x1d.agency.v1.CreatePlanResponse\x12\x46\n\tParseGoal\x12\x1b.agency.v1.ParseGoalRequest\x1a\x1c.agency.v1.ParseGoalResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,17 +37,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SETBACK_OUTPUTSENTRY']._loaded_options = None
   _globals['_SETBACK_OUTPUTSENTRY']._serialized_options = b'8\001'
   _globals['_CREATEPLANREQUEST']._serialized_start=111
-  _globals['_CREATEPLANREQUEST']._serialized_end=328
-  _globals['_CREATEPLANRESPONSE']._serialized_start=330
-  _globals['_CREATEPLANRESPONSE']._serialized_end=447
-  _globals['_PARSEGOALREQUEST']._serialized_start=449
-  _globals['_PARSEGOALREQUEST']._serialized_end=481
-  _globals['_PARSEGOALRESPONSE']._serialized_start=483
-  _globals['_PARSEGOALRESPONSE']._serialized_end=533
-  _globals['_SETBACK']._serialized_start=536
-  _globals['_SETBACK']._serialized_end=781
-  _globals['_SETBACK_OUTPUTSENTRY']._serialized_start=735
-  _globals['_SETBACK_OUTPUTSENTRY']._serialized_end=781
-  _globals['_PLANNERSERVICE']._serialized_start=784
-  _globals['_PLANNERSERVICE']._serialized_end=947
+  _globals['_CREATEPLANREQUEST']._serialized_end=407
+  _globals['_CREATEPLANRESPONSE']._serialized_start=409
+  _globals['_CREATEPLANRESPONSE']._serialized_end=526
+  _globals['_PARSEGOALREQUEST']._serialized_start=528
+  _globals['_PARSEGOALREQUEST']._serialized_end=560
+  _globals['_PARSEGOALRESPONSE']._serialized_start=562
+  _globals['_PARSEGOALRESPONSE']._serialized_end=612
+  _globals['_SETBACK']._serialized_start=615
+  _globals['_SETBACK']._serialized_end=860
+  _globals['_SETBACK_OUTPUTSENTRY']._serialized_start=814
+  _globals['_SETBACK_OUTPUTSENTRY']._serialized_end=860
+  _globals['_PLANNERSERVICE']._serialized_start=863
+  _globals['_PLANNERSERVICE']._serialized_end=1026
 # @@protoc_insertion_point(module_scope)

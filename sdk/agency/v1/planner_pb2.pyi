@@ -33,6 +33,9 @@ class CreatePlanRequest(_message.Message):
     ATTEMPT_FIELD_NUMBER: _builtins.int
     BUDGET_FIELD_NUMBER: _builtins.int
     SETBACK_FIELD_NUMBER: _builtins.int
+    FOLLOWS_FIELD_NUMBER: _builtins.int
+    INHERITED_FIELD_NUMBER: _builtins.int
+    INHERITED_INPUTS_FIELD_NUMBER: _builtins.int
     goal: _builtins.str
     """The user's own words."""
     @_builtins.property
@@ -55,6 +58,22 @@ class CreatePlanRequest(_message.Message):
     def setback(self) -> Global___Setback:
         """Set when a task has failed, and only the rest of a run is to be planned."""
 
+    @_builtins.property
+    def follows(self) -> _plan_pb2.Plan:
+        """For a follow-up: the plan of the run that it follows. `attempt.history` has all the turns."""
+
+    @_builtins.property
+    def inherited(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The `parameters` that come from that run. The goal's words win over them, and one that the new
+        plan does not take is left out.
+        """
+
+    @_builtins.property
+    def inherited_inputs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the `inputs` that come from that run. One that the new plan does not use is left
+        out.
+        """
+
     def __init__(
         self,
         *,
@@ -64,10 +83,13 @@ class CreatePlanRequest(_message.Message):
         attempt: _executor_pb2.Attempt | None = ...,
         budget: _values_pb2.Usage | None = ...,
         setback: Global___Setback | None = ...,
+        follows: _plan_pb2.Plan | None = ...,
+        inherited: _abc.Iterable[_builtins.str] | None = ...,
+        inherited_inputs: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "budget", b"budget", "setback", b"setback"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "budget", b"budget", "follows", b"follows", "setback", b"setback"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "budget", b"budget", "goal", b"goal", "inputs", b"inputs", "parameters", b"parameters", "setback", b"setback"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "budget", b"budget", "follows", b"follows", "goal", b"goal", "inherited", b"inherited", "inherited_inputs", b"inherited_inputs", "inputs", b"inputs", "parameters", b"parameters", "setback", b"setback"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

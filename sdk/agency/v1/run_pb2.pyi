@@ -352,6 +352,7 @@ class Origin(_message.Message):
     MODEL_URL_FIELD_NUMBER: _builtins.int
     BUDGET_FIELD_NUMBER: _builtins.int
     ASKED_PROMPTS_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
     client_data: _builtins.bytes
     """`StartRunRequest.client_data`."""
     rerun_of: _builtins.str
@@ -364,6 +365,8 @@ class Origin(_message.Message):
     """`RunOptions.model`."""
     model_url: _builtins.str
     """`RunOptions.model_url`."""
+    after: _builtins.str
+    """The run that it follows; may be empty."""
     @_builtins.property
     def plan(self) -> _plan_pb2.Plan:
         """The checked plan, with parameters filled in and keys turned into edges."""
@@ -413,10 +416,11 @@ class Origin(_message.Message):
         model_url: _builtins.str = ...,
         budget: _values_pb2.Usage | None = ...,
         asked_prompts: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        after: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_versions", b"agent_versions", "asked_prompts", b"asked_prompts", "budget", b"budget", "client_data", b"client_data", "inputs", b"inputs", "model", b"model", "model_url", b"model_url", "models", b"models", "no_cache", b"no_cache", "parameters", b"parameters", "plan", b"plan", "prompts", b"prompts", "rerun_of", b"rerun_of", "timezone", b"timezone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "agent_versions", b"agent_versions", "asked_prompts", b"asked_prompts", "budget", b"budget", "client_data", b"client_data", "inputs", b"inputs", "model", b"model", "model_url", b"model_url", "models", b"models", "no_cache", b"no_cache", "parameters", b"parameters", "plan", b"plan", "prompts", b"prompts", "rerun_of", b"rerun_of", "timezone", b"timezone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -624,7 +628,11 @@ Global___Effect: _TypeAlias = Effect  # noqa: Y015
 
 @_typing.final
 class RunEvent(_message.Message):
-    """Something that happened in a run. Those with a task are that task's log."""
+    """Something that happened in a run. Those with a task are that task's log.
+
+    A task's streamed text is the messages of its `text` events, joined. A `text_restarted` event
+    withdraws all of it so far.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -27,7 +27,7 @@ from agency.v1 import executor_pb2 as agency_dot_v1_dot_executor__pb2
 from agency.v1 import values_pb2 as agency_dot_v1_dot_values__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x61gency/v1/task.proto\x12\tagency.v1\x1a\x16\x61gency/v1/access.proto\x1a\x18\x61gency/v1/executor.proto\x1a\x16\x61gency/v1/values.proto\"&\n\x10HeartbeatRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\"\x13\n\x11HeartbeatResponse\"`\n\x15ReportProgressRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x15\n\x08\x66raction\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x0b\n\t_fraction\"\x18\n\x16ReportProgressResponse\"V\n\x12\x42\x65ginEffectRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x0c\n\x04tool\x18\x03 \x01(\t\x12\x11\n\targuments\x18\x04 \x01(\x0c\"Y\n\x13\x42\x65ginEffectResponse\x12\x11\n\x07proceed\x18\x01 \x01(\x08H\x00\x12\x10\n\x06result\x18\x02 \x01(\x0cH\x00\x12\x11\n\x07\x62locked\x18\x03 \x01(\x08H\x00\x42\n\n\x08\x64\x65\x63ision\"s\n\x10\x45ndEffectRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x10\n\x06result\x18\x03 \x01(\x0cH\x00\x12!\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x10.agency.v1.ErrorH\x00\x42\t\n\x07outcome\"\x13\n\x11\x45ndEffectResponse\"8\n\x13ReportResultRequest\x12!\n\x06result\x18\x01 \x01(\x0b\x32\x11.agency.v1.Result\"\x16\n\x14ReportResultResponse\"[\n\x14ReserveBudgetRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63\x61ll_id\x18\x02 \x01(\t\x12\x1e\n\x04most\x18\x03 \x01(\x0b\x32\x10.agency.v1.Usage\"(\n\x15ReserveBudgetResponse\x12\x0f\n\x07refusal\x18\x01 \x01(\t\"Z\n\x13SettleBudgetRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63\x61ll_id\x18\x02 \x01(\t\x12\x1e\n\x04used\x18\x03 \x01(\x0b\x32\x10.agency.v1.Usage\"\x16\n\x14SettleBudgetResponse\"=\n\x15RevealDatabaseRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x10\n\x08\x64\x61tabase\x18\x02 \x01(\t\"%\n\x16RevealDatabaseResponse\x12\x0b\n\x03url\x18\x01 \x01(\t\"=\n\x17ListInputObjectsRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0e\n\x06nested\x18\x02 \x01(\x08\"+\n\x18ListInputObjectsResponse\x12\x0f\n\x07objects\x18\x01 \x03(\t2\xa4\x06\n\x0bTaskService\x12M\n\tHeartbeat\x12\x1b.agency.v1.HeartbeatRequest\x1a\x1c.agency.v1.HeartbeatResponse\"\x05\xca\xda\x18\x01\x05\x12\\\n\x0eReportProgress\x12 .agency.v1.ReportProgressRequest\x1a!.agency.v1.ReportProgressResponse\"\x05\xca\xda\x18\x01\x05\x12S\n\x0b\x42\x65ginEffect\x12\x1d.agency.v1.BeginEffectRequest\x1a\x1e.agency.v1.BeginEffectResponse\"\x05\xca\xda\x18\x01\x05\x12M\n\tEndEffect\x12\x1b.agency.v1.EndEffectRequest\x1a\x1c.agency.v1.EndEffectResponse\"\x05\xca\xda\x18\x01\x05\x12V\n\x0cReportResult\x12\x1e.agency.v1.ReportResultRequest\x1a\x1f.agency.v1.ReportResultResponse\"\x05\xca\xda\x18\x01\x05\x12Y\n\rReserveBudget\x12\x1f.agency.v1.ReserveBudgetRequest\x1a .agency.v1.ReserveBudgetResponse\"\x05\xca\xda\x18\x01\x05\x12V\n\x0cSettleBudget\x12\x1e.agency.v1.SettleBudgetRequest\x1a\x1f.agency.v1.SettleBudgetResponse\"\x05\xca\xda\x18\x01\x05\x12\\\n\x0eRevealDatabase\x12 .agency.v1.RevealDatabaseRequest\x1a!.agency.v1.RevealDatabaseResponse\"\x05\xca\xda\x18\x01\x05\x12[\n\x10ListInputObjects\x12\".agency.v1.ListInputObjectsRequest\x1a#.agency.v1.ListInputObjectsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x61gency/v1/task.proto\x12\tagency.v1\x1a\x16\x61gency/v1/access.proto\x1a\x18\x61gency/v1/executor.proto\x1a\x16\x61gency/v1/values.proto\"&\n\x10HeartbeatRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\"\x13\n\x11HeartbeatResponse\"`\n\x15ReportProgressRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x15\n\x08\x66raction\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x0b\n\t_fraction\"\x18\n\x16ReportProgressResponse\"W\n\x11StreamTextRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0e\n\x06offset\x18\x02 \x01(\x03\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x10\n\x08truncate\x18\x04 \x01(\x08\"\x14\n\x12StreamTextResponse\"V\n\x12\x42\x65ginEffectRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x0c\n\x04tool\x18\x03 \x01(\t\x12\x11\n\targuments\x18\x04 \x01(\x0c\"Y\n\x13\x42\x65ginEffectResponse\x12\x11\n\x07proceed\x18\x01 \x01(\x08H\x00\x12\x10\n\x06result\x18\x02 \x01(\x0cH\x00\x12\x11\n\x07\x62locked\x18\x03 \x01(\x08H\x00\x42\n\n\x08\x64\x65\x63ision\"s\n\x10\x45ndEffectRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x10\n\x06result\x18\x03 \x01(\x0cH\x00\x12!\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x10.agency.v1.ErrorH\x00\x42\t\n\x07outcome\"\x13\n\x11\x45ndEffectResponse\"8\n\x13ReportResultRequest\x12!\n\x06result\x18\x01 \x01(\x0b\x32\x11.agency.v1.Result\"\x16\n\x14ReportResultResponse\"[\n\x14ReserveBudgetRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63\x61ll_id\x18\x02 \x01(\t\x12\x1e\n\x04most\x18\x03 \x01(\x0b\x32\x10.agency.v1.Usage\"(\n\x15ReserveBudgetResponse\x12\x0f\n\x07refusal\x18\x01 \x01(\t\"Z\n\x13SettleBudgetRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63\x61ll_id\x18\x02 \x01(\t\x12\x1e\n\x04used\x18\x03 \x01(\x0b\x32\x10.agency.v1.Usage\"7\n\x14SettleBudgetResponse\x12\x1f\n\x05spent\x18\x01 \x01(\x0b\x32\x10.agency.v1.Usage\"=\n\x15RevealDatabaseRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x10\n\x08\x64\x61tabase\x18\x02 \x01(\t\"%\n\x16RevealDatabaseResponse\x12\x0b\n\x03url\x18\x01 \x01(\t\"=\n\x17ListInputObjectsRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0e\n\x06nested\x18\x02 \x01(\x08\"+\n\x18ListInputObjectsResponse\x12\x0f\n\x07objects\x18\x01 \x03(\t2\xf6\x06\n\x0bTaskService\x12M\n\tHeartbeat\x12\x1b.agency.v1.HeartbeatRequest\x1a\x1c.agency.v1.HeartbeatResponse\"\x05\xca\xda\x18\x01\x05\x12\\\n\x0eReportProgress\x12 .agency.v1.ReportProgressRequest\x1a!.agency.v1.ReportProgressResponse\"\x05\xca\xda\x18\x01\x05\x12P\n\nStreamText\x12\x1c.agency.v1.StreamTextRequest\x1a\x1d.agency.v1.StreamTextResponse\"\x05\xca\xda\x18\x01\x05\x12S\n\x0b\x42\x65ginEffect\x12\x1d.agency.v1.BeginEffectRequest\x1a\x1e.agency.v1.BeginEffectResponse\"\x05\xca\xda\x18\x01\x05\x12M\n\tEndEffect\x12\x1b.agency.v1.EndEffectRequest\x1a\x1c.agency.v1.EndEffectResponse\"\x05\xca\xda\x18\x01\x05\x12V\n\x0cReportResult\x12\x1e.agency.v1.ReportResultRequest\x1a\x1f.agency.v1.ReportResultResponse\"\x05\xca\xda\x18\x01\x05\x12Y\n\rReserveBudget\x12\x1f.agency.v1.ReserveBudgetRequest\x1a .agency.v1.ReserveBudgetResponse\"\x05\xca\xda\x18\x01\x05\x12V\n\x0cSettleBudget\x12\x1e.agency.v1.SettleBudgetRequest\x1a\x1f.agency.v1.SettleBudgetResponse\"\x05\xca\xda\x18\x01\x05\x12\\\n\x0eRevealDatabase\x12 .agency.v1.RevealDatabaseRequest\x1a!.agency.v1.RevealDatabaseResponse\"\x05\xca\xda\x18\x01\x05\x12[\n\x10ListInputObjects\x12\".agency.v1.ListInputObjectsRequest\x1a#.agency.v1.ListInputObjectsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,6 +38,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TASKSERVICE'].methods_by_name['Heartbeat']._serialized_options = b'\312\332\030\001\005'
   _globals['_TASKSERVICE'].methods_by_name['ReportProgress']._loaded_options = None
   _globals['_TASKSERVICE'].methods_by_name['ReportProgress']._serialized_options = b'\312\332\030\001\005'
+  _globals['_TASKSERVICE'].methods_by_name['StreamText']._loaded_options = None
+  _globals['_TASKSERVICE'].methods_by_name['StreamText']._serialized_options = b'\312\332\030\001\005'
   _globals['_TASKSERVICE'].methods_by_name['BeginEffect']._loaded_options = None
   _globals['_TASKSERVICE'].methods_by_name['BeginEffect']._serialized_options = b'\312\332\030\001\005'
   _globals['_TASKSERVICE'].methods_by_name['EndEffect']._loaded_options = None
@@ -58,34 +60,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REPORTPROGRESSREQUEST']._serialized_end=266
   _globals['_REPORTPROGRESSRESPONSE']._serialized_start=268
   _globals['_REPORTPROGRESSRESPONSE']._serialized_end=292
-  _globals['_BEGINEFFECTREQUEST']._serialized_start=294
-  _globals['_BEGINEFFECTREQUEST']._serialized_end=380
-  _globals['_BEGINEFFECTRESPONSE']._serialized_start=382
-  _globals['_BEGINEFFECTRESPONSE']._serialized_end=471
-  _globals['_ENDEFFECTREQUEST']._serialized_start=473
-  _globals['_ENDEFFECTREQUEST']._serialized_end=588
-  _globals['_ENDEFFECTRESPONSE']._serialized_start=590
-  _globals['_ENDEFFECTRESPONSE']._serialized_end=609
-  _globals['_REPORTRESULTREQUEST']._serialized_start=611
-  _globals['_REPORTRESULTREQUEST']._serialized_end=667
-  _globals['_REPORTRESULTRESPONSE']._serialized_start=669
-  _globals['_REPORTRESULTRESPONSE']._serialized_end=691
-  _globals['_RESERVEBUDGETREQUEST']._serialized_start=693
-  _globals['_RESERVEBUDGETREQUEST']._serialized_end=784
-  _globals['_RESERVEBUDGETRESPONSE']._serialized_start=786
-  _globals['_RESERVEBUDGETRESPONSE']._serialized_end=826
-  _globals['_SETTLEBUDGETREQUEST']._serialized_start=828
-  _globals['_SETTLEBUDGETREQUEST']._serialized_end=918
-  _globals['_SETTLEBUDGETRESPONSE']._serialized_start=920
-  _globals['_SETTLEBUDGETRESPONSE']._serialized_end=942
-  _globals['_REVEALDATABASEREQUEST']._serialized_start=944
-  _globals['_REVEALDATABASEREQUEST']._serialized_end=1005
-  _globals['_REVEALDATABASERESPONSE']._serialized_start=1007
-  _globals['_REVEALDATABASERESPONSE']._serialized_end=1044
-  _globals['_LISTINPUTOBJECTSREQUEST']._serialized_start=1046
-  _globals['_LISTINPUTOBJECTSREQUEST']._serialized_end=1107
-  _globals['_LISTINPUTOBJECTSRESPONSE']._serialized_start=1109
-  _globals['_LISTINPUTOBJECTSRESPONSE']._serialized_end=1152
-  _globals['_TASKSERVICE']._serialized_start=1155
-  _globals['_TASKSERVICE']._serialized_end=1959
+  _globals['_STREAMTEXTREQUEST']._serialized_start=294
+  _globals['_STREAMTEXTREQUEST']._serialized_end=381
+  _globals['_STREAMTEXTRESPONSE']._serialized_start=383
+  _globals['_STREAMTEXTRESPONSE']._serialized_end=403
+  _globals['_BEGINEFFECTREQUEST']._serialized_start=405
+  _globals['_BEGINEFFECTREQUEST']._serialized_end=491
+  _globals['_BEGINEFFECTRESPONSE']._serialized_start=493
+  _globals['_BEGINEFFECTRESPONSE']._serialized_end=582
+  _globals['_ENDEFFECTREQUEST']._serialized_start=584
+  _globals['_ENDEFFECTREQUEST']._serialized_end=699
+  _globals['_ENDEFFECTRESPONSE']._serialized_start=701
+  _globals['_ENDEFFECTRESPONSE']._serialized_end=720
+  _globals['_REPORTRESULTREQUEST']._serialized_start=722
+  _globals['_REPORTRESULTREQUEST']._serialized_end=778
+  _globals['_REPORTRESULTRESPONSE']._serialized_start=780
+  _globals['_REPORTRESULTRESPONSE']._serialized_end=802
+  _globals['_RESERVEBUDGETREQUEST']._serialized_start=804
+  _globals['_RESERVEBUDGETREQUEST']._serialized_end=895
+  _globals['_RESERVEBUDGETRESPONSE']._serialized_start=897
+  _globals['_RESERVEBUDGETRESPONSE']._serialized_end=937
+  _globals['_SETTLEBUDGETREQUEST']._serialized_start=939
+  _globals['_SETTLEBUDGETREQUEST']._serialized_end=1029
+  _globals['_SETTLEBUDGETRESPONSE']._serialized_start=1031
+  _globals['_SETTLEBUDGETRESPONSE']._serialized_end=1086
+  _globals['_REVEALDATABASEREQUEST']._serialized_start=1088
+  _globals['_REVEALDATABASEREQUEST']._serialized_end=1149
+  _globals['_REVEALDATABASERESPONSE']._serialized_start=1151
+  _globals['_REVEALDATABASERESPONSE']._serialized_end=1188
+  _globals['_LISTINPUTOBJECTSREQUEST']._serialized_start=1190
+  _globals['_LISTINPUTOBJECTSREQUEST']._serialized_end=1251
+  _globals['_LISTINPUTOBJECTSRESPONSE']._serialized_start=1253
+  _globals['_LISTINPUTOBJECTSRESPONSE']._serialized_end=1296
+  _globals['_TASKSERVICE']._serialized_start=1299
+  _globals['_TASKSERVICE']._serialized_end=2185
 # @@protoc_insertion_point(module_scope)

@@ -109,6 +109,59 @@ class ReportProgressResponse(_message.Message):
 Global___ReportProgressResponse: _TypeAlias = ReportProgressResponse  # noqa: Y015
 
 @_typing.final
+class StreamTextRequest(_message.Message):
+    """The next piece of an attempt's text, which has at most a million characters. Watchers do not get
+    again what an attempt before a wait has said.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ATTEMPT_ID_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    TRUNCATE_FIELD_NUMBER: _builtins.int
+    attempt_id: _builtins.str
+    """`Attempt.id`."""
+    offset: _builtins.int
+    """How many code points of the attempt's text come before this piece."""
+    text: _builtins.str
+    """The piece; may be empty."""
+    truncate: _builtins.bool
+    """Withdraw whatever watchers were sent past this piece. Set it on an attempt's last piece."""
+    def __init__(
+        self,
+        *,
+        attempt_id: _builtins.str = ...,
+        offset: _builtins.int = ...,
+        text: _builtins.str = ...,
+        truncate: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "offset", b"offset", "text", b"text", "truncate", b"truncate"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StreamTextRequest: _TypeAlias = StreamTextRequest  # noqa: Y015
+
+@_typing.final
+class StreamTextResponse(_message.Message):
+    """The piece is on its way to watchers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StreamTextResponse: _TypeAlias = StreamTextResponse  # noqa: Y015
+
+@_typing.final
 class BeginEffectRequest(_message.Message):
     """A tool call that is about to have an effect."""
 
@@ -362,12 +415,19 @@ class SettleBudgetResponse(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    SPENT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def spent(self) -> _values_pb2.Usage:
+        """What the run's calls have used together."""
+
     def __init__(
         self,
+        *,
+        spent: _values_pb2.Usage | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["spent", b"spent"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["spent", b"spent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -46,6 +46,11 @@ class TaskServiceStub:
                 request_serializer=agency_dot_v1_dot_task__pb2.ReportProgressRequest.SerializeToString,
                 response_deserializer=agency_dot_v1_dot_task__pb2.ReportProgressResponse.FromString,
                 _registered_method=True)
+        self.StreamText = channel.unary_unary(
+                '/agency.v1.TaskService/StreamText',
+                request_serializer=agency_dot_v1_dot_task__pb2.StreamTextRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_task__pb2.StreamTextResponse.FromString,
+                _registered_method=True)
         self.BeginEffect = channel.unary_unary(
                 '/agency.v1.TaskService/BeginEffect',
                 request_serializer=agency_dot_v1_dot_task__pb2.BeginEffectRequest.SerializeToString,
@@ -103,6 +108,14 @@ class TaskServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StreamText(self, request, context):
+        """Adds to the text that the task streams to watchers. Await each call before making the next.
+        Repeating one is harmless.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def BeginEffect(self, request, context):
         """Journals that a tool is about to have an effect. Call the tool only on `proceed`.
         """
@@ -134,7 +147,8 @@ class TaskServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def SettleBudget(self, request, context):
-        """Replaces a reservation with what the call used. One that is never settled counts as spent.
+        """Replaces a reservation with what the call used. One that is never settled counts as spent. A
+        call that was made without a reservation is counted all the same.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -167,6 +181,11 @@ def add_TaskServiceServicer_to_server(servicer, server):
                     servicer.ReportProgress,
                     request_deserializer=agency_dot_v1_dot_task__pb2.ReportProgressRequest.FromString,
                     response_serializer=agency_dot_v1_dot_task__pb2.ReportProgressResponse.SerializeToString,
+            ),
+            'StreamText': grpc.unary_unary_rpc_method_handler(
+                    servicer.StreamText,
+                    request_deserializer=agency_dot_v1_dot_task__pb2.StreamTextRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_task__pb2.StreamTextResponse.SerializeToString,
             ),
             'BeginEffect': grpc.unary_unary_rpc_method_handler(
                     servicer.BeginEffect,
@@ -260,6 +279,33 @@ class TaskService:
             '/agency.v1.TaskService/ReportProgress',
             agency_dot_v1_dot_task__pb2.ReportProgressRequest.SerializeToString,
             agency_dot_v1_dot_task__pb2.ReportProgressResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StreamText(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.TaskService/StreamText',
+            agency_dot_v1_dot_task__pb2.StreamTextRequest.SerializeToString,
+            agency_dot_v1_dot_task__pb2.StreamTextResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -41,6 +41,10 @@ class TaskServiceStub:
     """
     ReportProgress: _grpc.UnaryUnaryMultiCallable[_task_pb2.ReportProgressRequest, _task_pb2.ReportProgressResponse]
     """Tells watchers how far the attempt is. It is not journaled."""
+    StreamText: _grpc.UnaryUnaryMultiCallable[_task_pb2.StreamTextRequest, _task_pb2.StreamTextResponse]
+    """Adds to the text that the task streams to watchers. Await each call before making the next.
+    Repeating one is harmless.
+    """
     BeginEffect: _grpc.UnaryUnaryMultiCallable[_task_pb2.BeginEffectRequest, _task_pb2.BeginEffectResponse]
     """Journals that a tool is about to have an effect. Call the tool only on `proceed`."""
     EndEffect: _grpc.UnaryUnaryMultiCallable[_task_pb2.EndEffectRequest, _task_pb2.EndEffectResponse]
@@ -54,7 +58,9 @@ class TaskServiceStub:
     while other calls' reservations may yet leave room.
     """
     SettleBudget: _grpc.UnaryUnaryMultiCallable[_task_pb2.SettleBudgetRequest, _task_pb2.SettleBudgetResponse]
-    """Replaces a reservation with what the call used. One that is never settled counts as spent."""
+    """Replaces a reservation with what the call used. One that is never settled counts as spent. A
+    call that was made without a reservation is counted all the same.
+    """
     RevealDatabase: _grpc.UnaryUnaryMultiCallable[_task_pb2.RevealDatabaseRequest, _task_pb2.RevealDatabaseResponse]
     """A database that the user gave the run, with the password that the journal holds only by name."""
     ListInputObjects: _grpc.UnaryUnaryMultiCallable[_task_pb2.ListInputObjectsRequest, _task_pb2.ListInputObjectsResponse]
@@ -75,6 +81,10 @@ class TaskServiceAsyncStub(TaskServiceStub):
     """
     ReportProgress: _aio.UnaryUnaryMultiCallable[_task_pb2.ReportProgressRequest, _task_pb2.ReportProgressResponse]  # type: ignore[assignment]
     """Tells watchers how far the attempt is. It is not journaled."""
+    StreamText: _aio.UnaryUnaryMultiCallable[_task_pb2.StreamTextRequest, _task_pb2.StreamTextResponse]  # type: ignore[assignment]
+    """Adds to the text that the task streams to watchers. Await each call before making the next.
+    Repeating one is harmless.
+    """
     BeginEffect: _aio.UnaryUnaryMultiCallable[_task_pb2.BeginEffectRequest, _task_pb2.BeginEffectResponse]  # type: ignore[assignment]
     """Journals that a tool is about to have an effect. Call the tool only on `proceed`."""
     EndEffect: _aio.UnaryUnaryMultiCallable[_task_pb2.EndEffectRequest, _task_pb2.EndEffectResponse]  # type: ignore[assignment]
@@ -88,7 +98,9 @@ class TaskServiceAsyncStub(TaskServiceStub):
     while other calls' reservations may yet leave room.
     """
     SettleBudget: _aio.UnaryUnaryMultiCallable[_task_pb2.SettleBudgetRequest, _task_pb2.SettleBudgetResponse]  # type: ignore[assignment]
-    """Replaces a reservation with what the call used. One that is never settled counts as spent."""
+    """Replaces a reservation with what the call used. One that is never settled counts as spent. A
+    call that was made without a reservation is counted all the same.
+    """
     RevealDatabase: _aio.UnaryUnaryMultiCallable[_task_pb2.RevealDatabaseRequest, _task_pb2.RevealDatabaseResponse]  # type: ignore[assignment]
     """A database that the user gave the run, with the password that the journal holds only by name."""
     ListInputObjects: _aio.UnaryUnaryMultiCallable[_task_pb2.ListInputObjectsRequest, _task_pb2.ListInputObjectsResponse]  # type: ignore[assignment]
@@ -118,6 +130,16 @@ class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_task_pb2.ReportProgressResponse, _abc.Awaitable[_task_pb2.ReportProgressResponse]]:
         """Tells watchers how far the attempt is. It is not journaled."""
+
+    @_abc_1.abstractmethod
+    def StreamText(
+        self,
+        request: _task_pb2.StreamTextRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_task_pb2.StreamTextResponse, _abc.Awaitable[_task_pb2.StreamTextResponse]]:
+        """Adds to the text that the task streams to watchers. Await each call before making the next.
+        Repeating one is harmless.
+        """
 
     @_abc_1.abstractmethod
     def BeginEffect(
@@ -161,7 +183,9 @@ class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _task_pb2.SettleBudgetRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_task_pb2.SettleBudgetResponse, _abc.Awaitable[_task_pb2.SettleBudgetResponse]]:
-        """Replaces a reservation with what the call used. One that is never settled counts as spent."""
+        """Replaces a reservation with what the call used. One that is never settled counts as spent. A
+        call that was made without a reservation is counted all the same.
+        """
 
     @_abc_1.abstractmethod
     def RevealDatabase(

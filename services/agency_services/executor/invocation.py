@@ -5,6 +5,7 @@ import inspect
 import logging
 import traceback
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -44,12 +45,24 @@ async def invoke(
             value = await in_thread(partial(agent.function, **arguments))
             if inspect.iscoroutine(value):  # a plain decorator hid that it is async
                 value = await value
+        if ctx.text_stream or ctx.outside_usage:
+            await _conclude_reports(ctx)
         await _fill_output(result, agent, ctx, value)
     except (Blocked, Exception, SystemExit, BaseExceptionGroup) as error:
+        with suppress(AgencyError):
+            await ctx.flush()
         _fill_failure(result, ctx, error)
         if not called:
             result.error.nothing_happened = True
     return result
+
+
+async def _conclude_reports(ctx: Context) -> None:
+    if ctx.text_stream:
+        ctx.text_stream.truncate(ctx.text_stream.length)
+    await ctx.flush()
+    if ctx.outside_usage:
+        ctx.outside_usage.check()
 
 
 async def _arguments(

@@ -29,6 +29,7 @@ class RunRequest:
     params: list[str]
     agents: list[str]
     terms: RunOptions
+    after: str | None = None
 
     def submission(self) -> Submission:
         if self.plan is None and not self.goal.strip():
@@ -36,9 +37,12 @@ class RunRequest:
                 'Say what to do: give a goal in quotes, such as "summarise monthly sales", '
                 "or --plan FILE."
             )
+        if self.after is not None and not self.after.strip():
+            raise Refused("--after is empty. Give a run's id or `last`, or drop it.")
         plan = path_after("--plan", self.plan) if isinstance(self.plan, str) else self.plan
         return {
             **self.terms.submission(),
+            "after": self.after,
             "plan": None if plan is None else load_plan(plan),
             "inputs": [parse_input(typed) for typed in self.inputs],
             "params": [parse_parameter(typed) for typed in self.params],

@@ -141,7 +141,7 @@ class UnknownServer(Refused):
     """A model's name does not say where it is served."""
 
 
-def _split(label: str) -> tuple[str, str]:
+def split_label(label: str) -> tuple[str, str]:
     found = _NAME.fullmatch(label.strip())
     provider, name = (found[1] or "", found[2]) if found else ("", "")
     return _ALIASES.get(provider.lower(), provider.lower()), name
@@ -150,9 +150,9 @@ def _split(label: str) -> tuple[str, str]:
 def _endpoint(label: str, urls: list[tuple[str, str]], section: ModelSettings) -> Endpoint:
     if FakeModel.named(label):
         return Endpoint(label, "fake", label)
-    provider, name = _split(label)
-    servers = {_split(f"{known}:_")[0]: server for known, server in section.servers.items()}
-    url = next((url for served, url in urls if url and _split(served)[0] == provider), "")
+    provider, name = split_label(label)
+    servers = {split_label(f"{known}:_")[0]: server for known, server in section.servers.items()}
+    url = next((url for served, url in urls if url and split_label(served)[0] == provider), "")
     url = url or (servers[provider].url if provider in servers else "")
     url = (url or (_OLLAMA if provider == "ollama" else "")).rstrip("/")
     if not url:

@@ -23,6 +23,7 @@ from agency.v1.plan_pb2 import Plan
 from agency.v1.planner_pb2 import CreatePlanRequest, ParseGoalRequest
 from agency.v1.spec_pb2 import AgentSpec
 from agency.v1.values_pb2 import Goal
+from agency_services.orchestrator.api.follow_ups import FollowUp
 from agency_services.orchestrator.core.bounded_cache import recent_plans
 from agency_services.orchestrator.core.state import RunState
 from agency_services.orchestrator.driver.dependencies import Dependencies
@@ -43,6 +44,7 @@ from agency_services.orchestrator.journal.protocol import Journal
 from agency_services.orchestrator.journal.records import Records
 from agency_services.orchestrator.v1.events_pb2 import Event, RunStarted, StandingApproval
 from agency_services.shared.authentication import Caller
+from agency_services.shared.plan_checker import Catalog
 
 _URL_PASSWORD = re.compile(rb'://[^\s:/@"]*:[^\s/@"]+@|[?&](?i:password)=[^\s"&]')
 _PATH_SYNTAX = re.compile(r"\.\.|[?#%\\]|://")  # some providers put a model's name in a URL
@@ -70,52 +72,56 @@ class RunAdmission:
         self._remembered = recent_plans(_measure)
         self._incarnation = "", 0.0
 
-    async def check(self, request: StartRunRequest, content: bytes, caller: Caller) -> Pinned:
+    async def check(
+        self, request: StartRunRequest, content: bytes, caller: Caller, follows: FollowUp | None
+    ) -> Pinned:
         """`content` is the request's fingerprint."""
         if request.options.model_url and not caller.hosts_mesh:
             raise Refused(
                 "A running mesh does not call a model server that a client names. "
                 "Set it under `models` in that mesh's agency.yaml, and choose it with --model."
             )
-        if pinned := self._remembered.get((content, self._fleet.revision)):
+        if not follows and (pinned := self._remembered.get((content, self._fleet.revision))):
             return pinned
         _check_limits(request)
         _check_safety(request)
         wait = self._fleet.seconds_until_whole
         try:
-            return await self._pin(request, content, caller)
+            return await self._pin(request, content, caller, follows)
         except Refused:
             if not (wait := max(wait, self._fleet.seconds_until_whole)):
                 raise
         await asyncio.sleep(wait)
-        return await self._pin(request, content, caller)
+        return await self._pin(request, content, caller, follows)
 
-    async def _pin(self, request: StartRunRequest, content: bytes, caller: Caller) -> Pinned:
+    async def _pin(
+        self, request: StartRunRequest, content: bytes, caller: Caller, follows: FollowUp | None
+    ) -> Pinned:
         key = content, self._fleet.revision
         if not request.HasField("plan"):
-            return await self._plan(request, caller.name)
-        plan, given = request.plan, (request.inputs, request.parameters)
+            return await self._plan(request, caller.name, follows)
+        plan = request.plan
         if request.goal.strip():
             plan = await self._with_goal(plan, request.goal)
         try:
-            pinned = pin_plan(plan, self._fleet.catalog, *given)
+            pinned = _pin(plan, self._fleet.catalog, request, follows)
         except Refused:  # an agent may have registered a moment ago
-            return pin_plan(plan, await live_catalog(self._dependencies), *given)
-        self._remembered[key] = pinned
+            return _pin(plan, await live_catalog(self._dependencies), request, follows)
+        if not follows:
+            self._remembered[key] = pinned
         return pinned
 
-    async def _plan(self, request: StartRunRequest, submitter: str) -> Pinned:
+    async def _plan(
+        self, request: StartRunRequest, submitter: str, follows: FollowUp | None
+    ) -> Pinned:
         if not request.goal.strip():
             raise Refused("There is nothing to run. Give a goal, or a plan with --plan.")
         planner, options = self._dependencies.planner, request.options
-        catalog, given = (
-            await live_catalog(self._dependencies),
-            (request.inputs, request.parameters),
-        )
-        key = plan_key(request, catalog)
-        if not options.no_cache and (kept := await self._plans.get(submitter, key)):
+        catalog = await live_catalog(self._dependencies)
+        key = "" if follows else plan_key(request, catalog)  # its words lean on the earlier turns
+        if key and not options.no_cache and (kept := await self._plans.get(submitter, key)):
             with suppress(Refused):
-                return replace(pin_plan(Plan.FromString(kept), catalog, *given), key=key)
+                return replace(_pin(Plan.FromString(kept), catalog, request, None), key=key)
         facts = _facts(request, Goal(text=request.goal), submitter)
         asked = CreatePlanRequest(
             goal=request.goal,
@@ -124,6 +130,8 @@ class RunAdmission:
             attempt=Attempt(run=facts, timeout_ms=limits.TIMEOUT_MS, traceparent=tracing.active()),
             budget=options.budget,
         )
+        if follows:
+            follows.tell_planner(asked)
         made = await planner.call(planner.planner.CreatePlan, asked, patience=PATIENCE)
         if len(made.plan.tasks) > limits.STEPS:
             raise Refused(
@@ -133,7 +141,7 @@ class RunAdmission:
             catalog = await live_catalog(self._dependencies)
         worth_keeping = made.meta.model and not options.dry_run
         return replace(
-            pin_plan(made.plan, catalog, *given), made=made, key=key if worth_keeping else ""
+            _pin(made.plan, catalog, request, follows), made=made, key=key if worth_keeping else ""
         )
 
     async def _with_goal(self, plan: Plan, text: str) -> Plan:
@@ -144,7 +152,12 @@ class RunAdmission:
         return Plan(tasks=plan.tasks, goal=parsed.goal)
 
     async def first_event(
-        self, request: StartRunRequest, pinned: Pinned, run_id: str, submitter: str
+        self,
+        request: StartRunRequest,
+        pinned: Pinned,
+        run_id: str,
+        submitter: str,
+        follows: FollowUp | None,
     ) -> Event:
         checked, options, settings = pinned.checked, request.options, self._dependencies.settings
         facts = _facts(request, checked.plan.goal, submitter)
@@ -156,7 +169,7 @@ class RunAdmission:
                 facts=facts,
                 traceparent=tracing.current.get(),
                 inputs=checked.inputs,
-                parameters=request.parameters,
+                parameters=pinned.parameters,
                 client_data=request.client_data,
                 review_rounds=limits.REVIEW_ROUNDS,
                 repeated_outputs=limits.REPEATED_OUTPUTS,
@@ -170,6 +183,7 @@ class RunAdmission:
                 incarnation=await self._current_incarnation(),
                 rerun_of=request.rerun_of,
                 plan_key=pinned.key,
+                inheritance=follows.inheritance if follows else None,
             )
         )
         if pinned.made:
@@ -180,6 +194,9 @@ class RunAdmission:
                 Workspace(self._dependencies.workspace, submitter),
                 event.run_started,
             )
+            named = [*request.inputs, *started.inheritance.inputs]
+            adopted = {given.name for given in checked.inputs} - {given.name for given in named}
+            started.unnamed_inputs = min(adopted, default="")
             await check_files(started, workspace)
             for key, value in (await bind_inputs(checked.bindings, workspace)).items():
                 started.bound_inputs[key].CopyFrom(value)
@@ -190,6 +207,14 @@ class RunAdmission:
         if (now := time.monotonic()) > self._incarnation[1]:
             self._incarnation = await self._journal.incarnation(), now + 5
         return self._incarnation[0]
+
+
+def _pin(
+    plan: Plan, catalog: Catalog, request: StartRunRequest, follows: FollowUp | None
+) -> Pinned:
+    if follows:
+        return pin_plan(plan, catalog, *follows.given_to(plan, catalog, request))
+    return pin_plan(plan, catalog, request.inputs, request.parameters)
 
 
 def _measure(pinned: Pinned) -> tuple[int, int]:
@@ -207,6 +232,7 @@ def _facts(request: StartRunRequest, goal: Goal, submitter: str) -> RunFacts:
         model_url=options.model_url,
         submitter=submitter,
         budgeted=bool(options.budget.tokens or options.budget.cost),
+        budget=options.budget if options.HasField("budget") else None,
     )
 
 

@@ -13,7 +13,7 @@ from agency._rpc.connection import Connections
 from agency.errors import Conflict, NotAllowed, Outdated, Overloaded, Refused, Unavailable
 from agency.v1 import orchestrator_pb2 as api
 from agency.v1 import run_pb2
-from agency_services.orchestrator.api import admission, run_views
+from agency_services.orchestrator.api import admission, follow_ups, run_views
 from agency_services.orchestrator.api.load_shedding import LoadShedder
 from agency_services.orchestrator.api.public_events import PublicEvents
 from agency_services.orchestrator.api.routing import consult, routed
@@ -105,8 +105,9 @@ class Orchestrator:
         """None if a run of this id exists."""
         await self._dispatcher.fleet.loaded.wait()
         with self._pressure.entering(caller.name, len(request.plan.tasks), request.ByteSize()):
-            pinned = await self._admission.check(request, content, caller)
-            event = await self._admission.first_event(request, pinned, run_id, caller.name)
+            follows = await self._follows(request, caller)
+            pinned = await self._admission.check(request, content, caller, follows)
+            event = await self._admission.first_event(request, pinned, run_id, caller.name, follows)
         if request.rerun_of:
             with suppress(Outdated):  # it has ended
                 await self.CancelRun(api.CancelRunRequest(run_id=request.rerun_of), caller)
@@ -124,6 +125,17 @@ class Orchestrator:
             return await self._view(run, request.wait)
         except Unavailable:
             return None
+
+    async def _follows(
+        self, request: api.StartRunRequest, caller: Caller
+    ) -> follow_ups.FollowUp | None:
+        if request.after:
+            return await follow_ups.follow_up(self._runs, request, caller.name)
+        if request.rerun_of:
+            earlier = await self._replays.read(await self._runs.row(request.rerun_of, caller.name))
+            if earlier.started.HasField("inheritance"):
+                return follow_ups.repeated(earlier)
+        return None
 
     async def _repeat(
         self, request: api.StartRunRequest, content: bytes, run_id: str, caller: Caller
@@ -145,7 +157,8 @@ class Orchestrator:
         self._conceal(request.start, caller)
         with self._pressure.entering(caller.name, 0, 0):
             content = admission.fingerprint(request.start)
-            pinned = await self._admission.check(request.start, content, caller)
+            follows = await self._follows(request.start, caller)
+            pinned = await self._admission.check(request.start, content, caller, follows)
         return api.PlanRunResponse(plan=pinned.checked.plan)
 
     @routed("orchestrator")

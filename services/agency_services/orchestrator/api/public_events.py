@@ -1,6 +1,8 @@
 """Journaled events as the public events that clients watch, which are also the tasks' logs."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
@@ -11,6 +13,7 @@ from agency.v1 import run_pb2, verifier_pb2
 from agency.v1.run_pb2 import RunEvent
 from agency.v1.values_pb2 import Error, ErrorCode, LogEntry
 from agency_services.orchestrator.api.run_views import TASK_STATES
+from agency_services.orchestrator.api.streamed_text import StreamedText
 from agency_services.orchestrator.core import values
 from agency_services.orchestrator.core.apply import apply, begin
 from agency_services.orchestrator.core.state import RunState
@@ -25,13 +28,39 @@ class PublicEvents:
     def __init__(self, first: Event) -> None:
         self.state = begin(first)
         self._first = first
+        self._texts: defaultdict[str, StreamedText] = defaultdict(StreamedText)
+        self._failed: set[str] = set()
 
     def opening(self) -> Iterator[RunEvent]:
         return self._shown(self._first)
 
     def fold(self, event: Event, shown: bool) -> Iterator[RunEvent]:
         apply(self.state, event)
-        return self._shown(event) if shown else iter(())
+        texts = self._text_events(event)
+        if not shown:
+            return iter(())
+        return iter(texts) if event.HasField("text_streamed") else chain(self._shown(event), texts)
+
+    def _text_events(self, event: Event) -> list[RunEvent]:
+        """A new attempt starts the text again, unless the one before it only waited."""
+        kind, task_id, said = event.WhichOneof("kind"), event.task_id, iter(list[tuple[str, str]]())
+        if kind == "text_streamed":
+            said = self._texts[task_id].add(event.text_streamed)
+        elif kind == "run_retried":
+            self._failed.update(self._texts)
+        elif kind in ("attempt_failed", "output_rejected") and task_id in self._texts:
+            self._failed.add(task_id)
+        elif kind == "attempt_started" and task_id in self._failed:
+            self._failed.remove(task_id)
+            said = self._texts[task_id].restart()
+        return [
+            RunEvent(
+                cursor=self.state.cursor,
+                task_id=task_id,
+                entry=LogEntry(at_ms=event.at_ms, event=name, message=message),
+            )
+            for name, message in said
+        ]
 
     def _shown(self, event: Event) -> Iterator[RunEvent]:
         for entry in event.logs:

@@ -94,7 +94,7 @@ def view(
         size += _add_task(run, task).ByteSize()
     if not page_token:
         _add_requests(run, state)
-        run.files.extend(_files(state))
+        run.files.extend(files(state))
         run.effects.extend(_effects(state))
     if with_origin:
         started, facts, program = state.started, state.started.facts, state.graph.program
@@ -105,6 +105,7 @@ def view(
             client_data=started.client_data,
             agent_versions={spec.name: spec.version for spec in program.specs},
             rerun_of=started.rerun_of,
+            after=history[-1].run_id if (history := started.inheritance.history) else "",
             timezone=facts.timezone,
             no_cache=started.no_cache,
             model=facts.model,
@@ -218,7 +219,7 @@ def _add_requests(run: run_pb2.Run, state: RunState) -> None:
             size += task.request.ByteSize()
 
 
-def _files(state: RunState) -> Iterator[Reference]:
+def files(state: RunState) -> Iterator[Reference]:
     """Where several tasks deliver one name, each gets a folder named after it."""
     if not state.delivers or state.started.facts.dry_run:
         return

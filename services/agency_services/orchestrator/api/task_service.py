@@ -17,7 +17,7 @@ from agency_services.orchestrator.core.state import Phase, TaskState
 from agency_services.orchestrator.driver.dispatcher import Dispatcher
 from agency_services.orchestrator.driver.executors.attempts import parse_attempt_id
 from agency_services.orchestrator.driver.owned_runs import LiveRun, now_ms
-from agency_services.orchestrator.v1.events_pb2 import Output
+from agency_services.orchestrator.v1.events_pb2 import Output, TextStreamed
 from agency_services.shared.authentication import Caller
 
 _BUDGET_POLL_SECONDS = 0.05
@@ -51,6 +51,18 @@ class TaskServicer:
         for watcher in run.watchers if (run := self._runs.live.get(run_id)) else ():
             watcher.put_nowait(event)
         return api.ReportProgressResponse()
+
+    @routed("tasks")
+    async def StreamText(
+        self, request: api.StreamTextRequest, caller: Caller
+    ) -> api.StreamTextResponse:
+        if not 0 <= request.offset <= limits.STREAM_CHARS - len(request.text):
+            raise Refused("An attempt streams at most a million characters. Deliver a file.")
+        run, task, number = await self._attempt(request.attempt_id, caller)
+        piece = TextStreamed(offset=request.offset, text=request.text, truncate=request.truncate)
+        self._runs.feed(run, signals.StreamText(task.id, number, piece))
+        await self._runs.durable(run)
+        return api.StreamTextResponse()
 
     @routed("tasks")
     async def BeginEffect(
@@ -136,7 +148,7 @@ class TaskServicer:
         run, _, _ = await self._run_of(request.attempt_id, caller)
         self._runs.feed(run, signals.SettleBudget(request.call_id, request.used))
         await self._runs.durable(run)
-        return api.SettleBudgetResponse()
+        return api.SettleBudgetResponse(spent=run.state.budget_settled)
 
     @routed("tasks")
     async def RevealDatabase(
@@ -159,6 +171,8 @@ class TaskServicer:
         arguments = values.arguments(run.state, task)
         objects = payloads.named_objects(values.shown(arguments))
         if request.nested:
+            for earlier in run.state.started.inheritance.history:
+                objects |= payloads.named_objects(earlier.SerializeToString())
             workspace = self._dispatcher.dependencies.workspace_of(run.state)
             for document in values.documents(arguments):
                 objects |= await self._named_in(workspace, document)

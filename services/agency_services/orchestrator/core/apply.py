@@ -340,7 +340,7 @@ def _budget_reserved(state: RunState, event: Event) -> None:
 
 def _budget_settled(state: RunState, event: Event) -> None:
     settled = event.budget_settled
-    del state.budget_reserved[settled.call_id]
+    state.budget_reserved.pop(settled.call_id, None)
     state.settled_calls.add(settled.call_id)
     state.budget_settled.tokens += settled.usage.tokens
     state.budget_settled.cost += settled.usage.cost
@@ -414,6 +414,7 @@ _TASK_FOLDS: dict[str, Callable[[RunState, TaskState, Event], None]] = {
     "effect_started": _effect_started,
     "effect_ended": _effect_ended,
     "approval_applied": _approval_applied,
+    "text_streamed": lambda state, task, event: None,  # only watchers have a use for it
     "replan_wanted": _replan_wanted,
     "plan_replaced": _plan_replaced,
 }

@@ -20,7 +20,7 @@ def reserve(turn: Turn, signal: ReserveBudget) -> None:
 
 
 def settle(turn: Turn, signal: SettleBudget) -> None:
-    if signal.call_id in turn.state.budget_reserved:
+    if signal.call_id not in turn.state.settled_calls:
         turn.emit(None, budget_settled=BudgetChanged(call_id=signal.call_id, usage=signal.used))
 
 

@@ -193,6 +193,12 @@ def _agent_found(turn: Turn, signal: signals.AgentFound) -> None:
         turn.unsettled.append(task)
 
 
+def _stream_text(turn: Turn, signal: signals.StreamText) -> None:
+    task = turn.state.tasks[signal.task_id]
+    if task.attempts == signal.attempt and not turn.state.ended:
+        turn.emit(task, text_streamed=signal.piece)
+
+
 def _withdraw(turn: Turn, task: TaskState) -> None:
     assert task.request
     turn.emit(task, request_settled=ev.RequestSettled(request_id=task.request.request.request_id))
@@ -206,6 +212,7 @@ _RULES: dict[type, Callable[[Turn, Any], None]] = {
     signals.Replanned: replanning.replanned,
     signals.ReserveBudget: budget.reserve,
     signals.SettleBudget: budget.settle,
+    signals.StreamText: _stream_text,
     signals.Verified: _verified,
     signals.RunVerified: _run_verified,
     signals.Woken: _woken,

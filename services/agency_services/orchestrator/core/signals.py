@@ -7,7 +7,12 @@ from agency.v1.executor_pb2 import Question
 from agency.v1.values_pb2 import Error, LogEntry, Meta, Usage
 from agency.v1.verifier_pb2 import Check
 from agency_services.orchestrator.core.state import TaskState
-from agency_services.orchestrator.v1.events_pb2 import AttemptStarted, Output, PlanReplaced
+from agency_services.orchestrator.v1.events_pb2 import (
+    AttemptStarted,
+    Output,
+    PlanReplaced,
+    TextStreamed,
+)
 
 
 @dataclass(slots=True)
@@ -86,6 +91,13 @@ class SettleBudget:
 
 
 @dataclass(slots=True)
+class StreamText:
+    task_id: str
+    attempt: int
+    piece: TextStreamed
+
+
+@dataclass(slots=True)
 class Woken:
     """A time that the scheduler asked for has come."""
 
@@ -153,6 +165,7 @@ Signal = (
     | Replanned
     | ReserveBudget
     | SettleBudget
+    | StreamText
     | Verified
     | RunVerified
     | Woken

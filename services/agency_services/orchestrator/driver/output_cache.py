@@ -62,4 +62,6 @@ def _key(state: RunState, task: TaskState) -> str:
         repr((facts.model, facts.model_url, prompt and prompt.version)).encode(),
         repr(sorted(preset_answers(state).items())).encode(),
     ]
+    if started.HasField("inheritance"):
+        parts.append(started.inheritance.SerializeToString(deterministic=True))
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()

@@ -43,6 +43,7 @@ class Pinned:
     program: bytes
     made: CreatePlanResponse | None = None
     key: str = ""
+    parameters: Sequence[Parameter] = ()
 
 
 def pin_plan(
@@ -50,7 +51,7 @@ def pin_plan(
 ) -> Pinned:
     checked = check_plan(plan, catalog, inputs, parameters)
     program = Program(plan=checked.plan, specs=checked.specs.values())
-    return Pinned(checked, program.SerializeToString(deterministic=True))
+    return Pinned(checked, program.SerializeToString(deterministic=True), parameters=parameters)
 
 
 async def live_catalog(dependencies: Dependencies) -> Catalog:

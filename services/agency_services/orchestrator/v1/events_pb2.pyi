@@ -116,6 +116,7 @@ class Event(_message.Message):
     PLAN_REPLACED_FIELD_NUMBER: _builtins.int
     JOURNAL_RESTORED_FIELD_NUMBER: _builtins.int
     APPROVAL_APPLIED_FIELD_NUMBER: _builtins.int
+    TEXT_STREAMED_FIELD_NUMBER: _builtins.int
     LOGS_FIELD_NUMBER: _builtins.int
     OVERHEAD_FIELD_NUMBER: _builtins.int
     at_ms: _builtins.int
@@ -215,6 +216,10 @@ class Event(_message.Message):
         """A standing approval covers the task's input."""
 
     @_builtins.property
+    def text_streamed(self) -> Global___TextStreamed:
+        """An attempt sent text for watchers."""
+
+    @_builtins.property
     def logs(self) -> _containers.RepeatedCompositeFieldContainer[_values_pb2.LogEntry]:
         """What the attempt logged, on the event that its result caused."""
 
@@ -250,14 +255,15 @@ class Event(_message.Message):
         plan_replaced: Global___PlanReplaced | None = ...,
         journal_restored: Global___JournalRestored | None = ...,
         approval_applied: Global___StandingApproval | None = ...,
+        text_streamed: Global___TextStreamed | None = ...,
         logs: _abc.Iterable[_values_pb2.LogEntry] | None = ...,
         overhead: _values_pb2.Meta | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["approval_applied", b"approval_applied", "attempt_failed", b"attempt_failed", "attempt_started", b"attempt_started", "budget_reserved", b"budget_reserved", "budget_settled", b"budget_settled", "effect_ended", b"effect_ended", "effect_started", b"effect_started", "journal_restored", b"journal_restored", "kind", b"kind", "output_proposed", b"output_proposed", "output_rejected", b"output_rejected", "output_verified", b"output_verified", "overhead", b"overhead", "plan_replaced", b"plan_replaced", "replan_wanted", b"replan_wanted", "request_opened", b"request_opened", "request_settled", b"request_settled", "review_started", b"review_started", "run_ended", b"run_ended", "run_retried", b"run_retried", "run_started", b"run_started", "task_done", b"task_done", "task_expanded", b"task_expanded", "task_failed", b"task_failed", "task_skipped", b"task_skipped"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["approval_applied", b"approval_applied", "attempt_failed", b"attempt_failed", "attempt_started", b"attempt_started", "budget_reserved", b"budget_reserved", "budget_settled", b"budget_settled", "effect_ended", b"effect_ended", "effect_started", b"effect_started", "journal_restored", b"journal_restored", "kind", b"kind", "output_proposed", b"output_proposed", "output_rejected", b"output_rejected", "output_verified", b"output_verified", "overhead", b"overhead", "plan_replaced", b"plan_replaced", "replan_wanted", b"replan_wanted", "request_opened", b"request_opened", "request_settled", b"request_settled", "review_started", b"review_started", "run_ended", b"run_ended", "run_retried", b"run_retried", "run_started", b"run_started", "task_done", b"task_done", "task_expanded", b"task_expanded", "task_failed", b"task_failed", "task_skipped", b"task_skipped", "text_streamed", b"text_streamed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_applied", b"approval_applied", "at_ms", b"at_ms", "attempt_failed", b"attempt_failed", "attempt_started", b"attempt_started", "budget_reserved", b"budget_reserved", "budget_settled", b"budget_settled", "effect_ended", b"effect_ended", "effect_started", b"effect_started", "journal_restored", b"journal_restored", "kind", b"kind", "logs", b"logs", "output_proposed", b"output_proposed", "output_rejected", b"output_rejected", "output_verified", b"output_verified", "overhead", b"overhead", "plan_replaced", b"plan_replaced", "replan_wanted", b"replan_wanted", "request_opened", b"request_opened", "request_settled", b"request_settled", "review_started", b"review_started", "run_ended", b"run_ended", "run_retried", b"run_retried", "run_started", b"run_started", "task_done", b"task_done", "task_expanded", b"task_expanded", "task_failed", b"task_failed", "task_id", b"task_id", "task_skipped", b"task_skipped"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_applied", b"approval_applied", "at_ms", b"at_ms", "attempt_failed", b"attempt_failed", "attempt_started", b"attempt_started", "budget_reserved", b"budget_reserved", "budget_settled", b"budget_settled", "effect_ended", b"effect_ended", "effect_started", b"effect_started", "journal_restored", b"journal_restored", "kind", b"kind", "logs", b"logs", "output_proposed", b"output_proposed", "output_rejected", b"output_rejected", "output_verified", b"output_verified", "overhead", b"overhead", "plan_replaced", b"plan_replaced", "replan_wanted", b"replan_wanted", "request_opened", b"request_opened", "request_settled", b"request_settled", "review_started", b"review_started", "run_ended", b"run_ended", "run_retried", b"run_retried", "run_started", b"run_started", "task_done", b"task_done", "task_expanded", b"task_expanded", "task_failed", b"task_failed", "task_id", b"task_id", "task_skipped", b"task_skipped", "text_streamed", b"text_streamed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["run_started", "task_expanded", "attempt_started", "attempt_failed", "output_proposed", "output_verified", "review_started", "output_rejected", "task_done", "task_failed", "task_skipped", "request_opened", "request_settled", "effect_started", "effect_ended", "run_ended", "run_retried", "budget_reserved", "budget_settled", "replan_wanted", "plan_replaced", "journal_restored", "approval_applied"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["run_started", "task_expanded", "attempt_started", "attempt_failed", "output_proposed", "output_verified", "review_started", "output_rejected", "task_done", "task_failed", "task_skipped", "request_opened", "request_settled", "effect_started", "effect_ended", "run_ended", "run_retried", "budget_reserved", "budget_settled", "replan_wanted", "plan_replaced", "journal_restored", "approval_applied", "text_streamed"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -381,6 +387,8 @@ class RunStarted(_message.Message):
     RERUN_OF_FIELD_NUMBER: _builtins.int
     PLAN_KEY_FIELD_NUMBER: _builtins.int
     ASKED_PROMPTS_FIELD_NUMBER: _builtins.int
+    UNNAMED_INPUTS_FIELD_NUMBER: _builtins.int
+    INHERITANCE_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run."""
     program: _builtins.bytes
@@ -405,6 +413,8 @@ class RunStarted(_message.Message):
     """The run that it repeats."""
     plan_key: _builtins.str
     """Where a model-made plan is kept for reuse if the run ends done."""
+    unnamed_inputs: _builtins.str
+    """The name that the plan gave to the inputs that came without one."""
     @_builtins.property
     def facts(self) -> _executor_pb2.RunFacts:
         """The goal, time, time zone and submitter."""
@@ -437,6 +447,10 @@ class RunStarted(_message.Message):
     def asked_prompts(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """`RunOptions.prompts`, as it came."""
 
+    @_builtins.property
+    def inheritance(self) -> Global___Inheritance:
+        """Set if it follows another run."""
+
     def __init__(
         self,
         *,
@@ -460,14 +474,108 @@ class RunStarted(_message.Message):
         rerun_of: _builtins.str = ...,
         plan_key: _builtins.str = ...,
         asked_prompts: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        unnamed_inputs: _builtins.str = ...,
+        inheritance: Global___Inheritance | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "facts", b"facts"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "facts", b"facts", "inheritance", b"inheritance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_ms", b"approval_ms", "asked_prompts", b"asked_prompts", "bound_inputs", b"bound_inputs", "budget", b"budget", "client_data", b"client_data", "facts", b"facts", "incarnation", b"incarnation", "inputs", b"inputs", "no_cache", b"no_cache", "parameters", b"parameters", "plan_key", b"plan_key", "program", b"program", "prompts", b"prompts", "repeated_outputs", b"repeated_outputs", "rerun_of", b"rerun_of", "review_rounds", b"review_rounds", "run_id", b"run_id", "standing_approvals", b"standing_approvals", "steps", b"steps", "traceparent", b"traceparent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_ms", b"approval_ms", "asked_prompts", b"asked_prompts", "bound_inputs", b"bound_inputs", "budget", b"budget", "client_data", b"client_data", "facts", b"facts", "incarnation", b"incarnation", "inheritance", b"inheritance", "inputs", b"inputs", "no_cache", b"no_cache", "parameters", b"parameters", "plan_key", b"plan_key", "program", b"program", "prompts", b"prompts", "repeated_outputs", b"repeated_outputs", "rerun_of", b"rerun_of", "review_rounds", b"review_rounds", "run_id", b"run_id", "standing_approvals", b"standing_approvals", "steps", b"steps", "traceparent", b"traceparent", "unnamed_inputs", b"unnamed_inputs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RunStarted: _TypeAlias = RunStarted  # noqa: Y015
+
+@_typing.final
+class Inheritance(_message.Message):
+    """What a run takes over from the one that it follows, and passes on even if it has no use for it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class AnswersEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    HISTORY_FIELD_NUMBER: _builtins.int
+    INPUTS_FIELD_NUMBER: _builtins.int
+    PARAMETERS_FIELD_NUMBER: _builtins.int
+    ANSWERS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def history(self) -> _containers.RepeatedCompositeFieldContainer[_executor_pb2.EarlierRun]:
+        """The runs before it, oldest first."""
+
+    @_builtins.property
+    def inputs(self) -> _containers.RepeatedCompositeFieldContainer[_plan_pb2.Input]:
+        """Their inputs, named as the user named them."""
+
+    @_builtins.property
+    def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_plan_pb2.Parameter]:
+        """Their parameters that read the data."""
+
+    @_builtins.property
+    def answers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Their answers about the data, by `Question.key`."""
+
+    def __init__(
+        self,
+        *,
+        history: _abc.Iterable[_executor_pb2.EarlierRun] | None = ...,
+        inputs: _abc.Iterable[_plan_pb2.Input] | None = ...,
+        parameters: _abc.Iterable[_plan_pb2.Parameter] | None = ...,
+        answers: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "history", b"history", "inputs", b"inputs", "parameters", b"parameters"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Inheritance: _TypeAlias = Inheritance  # noqa: Y015
+
+@_typing.final
+class TextStreamed(_message.Message):
+    """A piece of the running attempt's text, as in `StreamTextRequest`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OFFSET_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    TRUNCATE_FIELD_NUMBER: _builtins.int
+    offset: _builtins.int
+    """How many code points come before it."""
+    text: _builtins.str
+    """The piece."""
+    truncate: _builtins.bool
+    """The text ends with it."""
+    def __init__(
+        self,
+        *,
+        offset: _builtins.int = ...,
+        text: _builtins.str = ...,
+        truncate: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["offset", b"offset", "text", b"text", "truncate", b"truncate"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TextStreamed: _TypeAlias = TextStreamed  # noqa: Y015
 
 @_typing.final
 class TaskExpanded(_message.Message):

@@ -12,6 +12,7 @@ from agency.errors import InputError, NotFound
 from agency.v1.executor_pb2 import Attempt
 from agency.v1.values_pb2 import StoredValue, Value
 from agency_services.orchestrator.core import values
+from agency_services.orchestrator.core.data_readers import reads_data
 from agency_services.orchestrator.core.state import RunState, TaskState
 from agency_services.orchestrator.driver.dependencies import Dependencies
 from agency_services.orchestrator.driver.executors.fleet import AgentReplica
@@ -82,6 +83,10 @@ def build_attempt(placed: PlacedAttempt, mesh_address: str, credentials: Credent
     )
     if task.feedback:
         attempt.feedback.extend(task.feedback)
+    if started.HasField("inheritance"):
+        attempt.history.extend(started.inheritance.history)
+        if reads_data(task.node):
+            attempt.answers.update(started.inheritance.answers)
     if started.parameters:
         attempt.answers.update(preset_answers(state))
     if placement.agent_name in started.prompts:
