@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from agency._agents.context import Context, current_context
     from agency._agents.definition import Agent, Key, Verdict, agent
     from agency._agents.history import Turn
+    from agency._agents.questions import Questions
     from agency._agents.rules import Rule
     from agency._agents.tools import Quota, Tool, tool
     from agency._client.mesh import Mesh, connect
@@ -39,6 +40,7 @@ __all__ = [
     "ModelAgent",
     "ModelError",
     "OutOfScope",
+    "Questions",
     "Quota",
     "Refused",
     "Rule",
@@ -59,6 +61,7 @@ _MODULES = {
     "_agents.context": ("Context", "current_context"),
     "_agents.definition": ("Agent", "Key", "Verdict", "agent"),
     "_agents.history": ("Turn",),
+    "_agents.questions": ("Questions",),
     "_agents.rules": ("Rule",),
     "_agents.tools": ("Quota", "Tool", "tool"),
     "_client.mesh": ("Mesh", "connect"),

@@ -167,7 +167,8 @@ async def _replacement(
     nodes = compile_graph(new.program).nodes
     for task_id in kept:
         node, old = nodes[task_id], state.tasks[task_id]
-        if (node.counted, node.compared) == (old.node.counted, old.node.compared):
+        was = old.node
+        if (node.counted, node.compared, node.tested) == (was.counted, was.compared, was.tested):
             continue
         for part in old.items or [old]:
             if (output := part.output) and not output.value.json:
