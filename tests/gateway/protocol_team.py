@@ -59,3 +59,13 @@ def bulk(size: int, ctx: Context) -> str:
 def weigh(source: File) -> str:
     """Give a file's bytes."""
     return source.read_bytes().hex()
+
+
+@agent
+async def chatter(ctx: Context) -> list[str]:
+    """Stream a greeting, at the second try."""
+    ctx.stream("Hello, ")
+    if ctx.attempt == 1:
+        raise RuntimeError("lost the thread")
+    ctx.stream(await ctx.ask("name", "Who is there?") + "!" * 60_000)
+    return [turn.run_id for turn in ctx.history]

@@ -160,6 +160,27 @@ async def test_a_run_outlives_its_stream_and_can_be_resubscribed_to(client):
         await agent.cancel_task(a2a.CancelTaskRequest(id=task.id))
 
 
+async def test_streamed_text_is_an_artifact_that_grows_or_starts_again(client):
+    agent = await client(streaming=True)
+
+    async def hear(request):
+        events, text, restarts = [each async for each in agent.send_message(request)], "", 0
+        for update in (each.artifact_update for each in events):
+            if update.artifact.artifact_id == "text/call":
+                text = text * update.append + update.artifact.parts[0].text
+                restarts += "restarted" in update.metadata
+        return events[0].task, text, restarts
+
+    task, text, restarts = await hear(message(call("chatter")))
+    assert (text, restarts) == ("Hello, ", 1)
+    assert (await hear(message("Ann", task=task)))[1] == "Hello, Ann" + "!" * 60_000
+
+    follow_up = message(call("chatter", **{"answer.name": "Bo"}))
+    follow_up.message.reference_task_ids.append(task.id)
+    (done,) = [each.task async for each in (await client()).send_message(follow_up)]
+    assert output(done) == [task.id]
+
+
 async def test_a_running_task_can_be_cancelled(client):
     agent, request = await client(), message(call("linger", gate="never"))
     request.configuration.return_immediately = True

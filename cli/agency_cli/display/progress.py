@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from agency._client.runs import Event, Run, Task
 from agency_cli.display import output
+from agency_cli.display.streamed_text import TEXT_EVENTS, StreamedText
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -61,10 +62,17 @@ class Progress:
     def __init__(self, run: Run) -> None:
         self.cursor = run.message.cursor
         self.rows: dict[str, Row] = {}
+        self._text, self._settled_at = StreamedText(self.write_text), self.cursor
         self.settle(run)
 
     def add(self, event: Event) -> None:
+        """Of what came before the run was read, only the text is news."""
         self.cursor = event.cursor or self.cursor
+        if event.event in TEXT_EVENTS:
+            self._text.add(event)
+            return
+        if 0 < event.cursor <= self._settled_at:
+            return
         if not (parts := _TASK_ID.fullmatch(event.task_id)):
             return
         task_id, item, review = parts.groups()
@@ -105,7 +113,11 @@ class Progress:
         row.printed_at = time.monotonic()
         detail = "" if row.state == "failed" and not output.as_json() else row.detail
         if row.state != "pending":
+            self._text.end_line()
             output.note(f"{row.task_id}: {row.state}" + f" ({detail})" * bool(detail))
+
+    def write_text(self, piece: str) -> None:
+        output.note(piece, end="")
 
     @staticmethod
     def _is_overdue(row: Row) -> bool:
@@ -117,10 +129,11 @@ class Progress:
                 self.changed(row)
 
     def stop(self) -> None:
-        pass
+        self._text.end_line()
 
     @contextmanager
     def paused(self) -> Iterator[None]:
+        self._text.end_line()
         yield
 
 
@@ -132,6 +145,7 @@ class LiveProgress(Progress):
         from rich.spinner import Spinner
 
         super().__init__(run)
+        self._line = ""
         self._spinner = Spinner("dots", style="cyan")
         self._console = Console(stderr=True, markup=False, emoji=False, highlight=False)
 
@@ -151,13 +165,22 @@ class LiveProgress(Progress):
             line = Text.assemble(row.task_id, "  ", (detail, "dim"), no_wrap=True)
             line.truncate(self._console.width - 3, overflow="ellipsis")
             table.add_row(self._spinner if row.state == "running" else mark, line)
+        line_so_far = [Text(self._line)] * bool(self._line)
         if shown is rows:
-            return table
+            return Group(*line_so_far, table)
         counts = Counter(row.state for row in rows)
-        return Group(table, Text(", ".join(f"{n:,} {state}" for state, n in counts.items())))
+        return Group(
+            *line_so_far, table, Text(", ".join(f"{n:,} {state}" for state, n in counts.items()))
+        )
 
     def changed(self, row: Row) -> None:
         pass
+
+    def write_text(self, piece: str) -> None:
+        """Whole lines go above the table, and the unfinished one is drawn with it."""
+        lines, ended, self._line = (self._line + output.printable(piece)).rpartition("\n")
+        if ended:
+            self._console.print(lines, soft_wrap=True)
 
     def start(self) -> None:
         from rich.live import Live
@@ -169,12 +192,14 @@ class LiveProgress(Progress):
         self._live.start()
 
     def stop(self) -> None:
+        self._text.end_line()
         self._live.stop()
         self._console.print(self.table())
         self._console.line()
 
     @contextmanager
     def paused(self) -> Iterator[None]:
+        self._text.end_line()
         self._live.stop()
         yield
         self.start()

@@ -44,6 +44,7 @@ class DelegatedGoal(Shape):
     params: dict[str, Any] = Field({}, description="Parameters by name, such as period or to.")
     timezone: str = Field("", description="The IANA time zone of relative dates.")
     dry_run: bool = Field(False, description="Walk the plan with no models and no effects.")
+    after: str = Field("", description="For a follow-up: the id of the run before it, or last.")
 
     async def start(
         self,
@@ -64,6 +65,7 @@ class DelegatedGoal(Shape):
             params=sorted(self.params.items()),  # a repeat must match in whatever order it comes
             timezone=self.timezone,
             dry_run=self.dry_run,
+            after=self.after or None,
             request_id=request_id,
             client_data=client_data,
         )
@@ -95,8 +97,13 @@ async def progress(mesh: Mesh, run: Run) -> AsyncGenerator[tuple[str, Event], No
     if run.state in UNFINISHED:
         async with aclosing(mesh.events(run.run_id, cursor=run.message.cursor)) as events:
             async for event in events:
-                if event.task_id and (event.event in _TOLD or not event.cursor):
-                    yield f"{event.task_id}: {payloads.excerpt(event.message, 300)}", event
+                if line := progress_line(event):
+                    yield line, event
+
+
+def progress_line(event: Event) -> str:
+    told = event.task_id and (event.event in _TOLD or not event.cursor)
+    return f"{event.task_id}: {payloads.excerpt(event.message, 300)}" if told else ""
 
 
 async def output_of(mesh: Mesh, run: Run, task_id: str) -> Value:

@@ -17,8 +17,14 @@ _STATUS = {"done": ExitStatus.DONE, "blocked": ExitStatus.BLOCKED}
 _LAST_LOOK = 2  # seconds that Ctrl-C waits for the run's state
 
 
-async def follow(mesh: Mesh, run: Run, folder: Path, submitted: Submission | None = None) -> int:
-    """`submitted` is what a new run was started with."""
+async def follow(
+    mesh: Mesh,
+    run: Run,
+    folder: Path,
+    submitted: Submission | None = None,
+    text_from: int | None = None,
+) -> int:
+    """`submitted` is what a new run was started with. Text shows from the cursor `text_from`."""
     task = asyncio.current_task()
     assert task
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
@@ -27,7 +33,7 @@ async def follow(mesh: Mesh, run: Run, folder: Path, submitted: Submission | Non
     try:
         if submitted is not None:
             await model_notice.for_run(mesh, run, submitted)
-        await follower.wait()
+        await follower.wait(text_from)
         await _save(mesh, follower.run, folder)
     except asyncio.CancelledError:
         task.uncancel()
@@ -43,28 +49,40 @@ class _Follower:
     def __init__(self, mesh: Mesh, run: Run) -> None:
         self.mesh, self.run, self._asking = mesh, run, output.can_ask()
 
-    async def wait(self) -> None:
+    async def wait(self, text_from: int | None) -> None:
         """Until the run ends, or waits for a person who is not here."""
         with progress_for(self.run) as progress:
+            if text_from is not None:
+                progress.cursor = text_from
             while True:
                 if self.run.state == "running":
                     await self._watch(progress)
                 self.run = await self.mesh.get(self.run.run_id)
+                await self._catch_up(progress)
                 if self.run.state == "blocked" and self._asking:
                     await self._ask(progress)
                 elif self.run.state != "running":
                     return progress.settle(self.run)
 
     async def _watch(self, progress: Progress) -> None:
+        if self.run.waiting and self._asking:
+            await self._catch_up(progress)
+            await self._ask(progress)
         async with aclosing(self.mesh.events(self.run.run_id, cursor=progress.cursor)) as events:
-            if self.run.waiting and self._asking:
-                await self._ask(progress)
             async for event in events:
                 progress.add(event)
                 new = event.cursor > self.run.message.cursor
                 if event.task_state == "blocked" and new and self._asking:
                     self.run = await self.mesh.get(self.run.run_id)
                     await self._ask(progress)
+
+    async def _catch_up(self, progress: Progress) -> None:
+        """Show the text that came before the run's present state."""
+        if progress.cursor < self.run.message.cursor:
+            async for event in self.mesh.events(
+                self.run.run_id, cursor=progress.cursor, follow=False
+            ):
+                progress.add(event)
 
     async def _ask(self, progress: Progress) -> None:
         """Other tasks go on meanwhile. A missing agent is no question while it may still come."""

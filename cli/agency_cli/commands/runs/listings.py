@@ -1,7 +1,10 @@
 """`runs`, `logs` and `agents`."""
 
 import json
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
+from itertools import groupby
 from typing import Any
 
 from agency import payloads
@@ -47,6 +50,7 @@ async def logs(run_id: str, task_id: str) -> int:
             async for event in mesh.events(run.run_id, follow=False)
             if not task_id or event.task_id == task_id or event.task_id.startswith(parts)
         ]
+    events = list(_with_text_joined(events))
     if output.as_json():
         ids = {"run_id": run.run_id, "trace_id": run.trace_id}
         output.write_json([ids | vars(event) for event in events])
@@ -54,6 +58,15 @@ async def logs(run_id: str, task_id: str) -> int:
         output.note(f"Run {run.run_id}, trace {run.trace_id}")
         output.write_lines(output.columns([_log_row(event) for event in events]))
     return ExitStatus.DONE
+
+
+def _with_text_joined(events: list[Event]) -> Iterator[Event]:
+    for (name, _), adjacent in groupby(events, lambda event: (event.event, event.task_id)):
+        if name == "text":
+            pieces = list(adjacent)
+            yield replace(pieces[-1], message="".join(piece.message for piece in pieces))
+        else:
+            yield from adjacent
 
 
 def _log_row(event: Event) -> tuple[str, str, str]:

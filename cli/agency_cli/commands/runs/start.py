@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from agency._client import downloads
@@ -16,7 +17,7 @@ from agency_cli.commands.runs.follow import follow
 from agency_cli.display import model_notice, output, results
 from agency_cli.display.output import ExitStatus
 from agency_cli.run_options import RunOptions
-from agency_cli.saved_launch import Launch, uses_server
+from agency_cli.saved_launch import Launch, is_own, uses_server
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,11 @@ def alone(capability: str) -> Mapping[str, Any]:
 async def run(
     order: RunRequest, out: str | None, request_id: str | None = None, detach: bool = False
 ) -> int:
-    submission, agents = order.submission(), agent_files(order.agents)
+    submission, agents = order.submission(), await _agents(order)
     if request_id == "":
         raise Refused("--request-id is empty, so it would not stop a second run. Give it a key.")
     if detach:
-        _check_detach(order)
+        _check_detach(agents)
     if out is not None:
         downloads.check_folder(folder := path_after("--out", out))
         out = str(folder)
@@ -89,8 +90,20 @@ async def run(
         return ExitStatus.DONE
 
 
-def _check_detach(order: RunRequest) -> None:
-    if order.agents:
+async def _agents(order: RunRequest) -> list[Path]:
+    """A follow-up hosts the agent files of the run before it, unless it names its own."""
+    if order.agents or not order.after or uses_server():
+        return agent_files(order.agents)
+    async with connect(installed=False) as mesh:
+        earlier = order.after
+        if earlier == "last":  # an admin's list has everyone's runs
+            earlier = next((run.run_id for run in await mesh.runs() if is_own(run)), "")
+        launch = Launch.of(await mesh.get(earlier)) if earlier else None
+    return [file for file in agent_files(launch.agents if launch else []) if file.is_file()]
+
+
+def _check_detach(agents: list[Path]) -> None:
+    if agents:
         raise Refused(
             "--detach cannot host --agents, as this process would end. "
             "Host them with `agency serve executor --agents FILE`, and drop --agents here."
@@ -104,7 +117,7 @@ def _check_detach(order: RunRequest) -> None:
 
 async def plan(order: RunRequest) -> int:
     submission = order.submission()
-    async with connect(agents=agent_files(order.agents)) as mesh:
+    async with connect(agents=await _agents(order)) as mesh:
         model_notice.before_planning(mesh, submission)
         checked = await mesh.plan(order.goal, **submission)
         await model_notice.for_plan(mesh, checked, submission, hypothetical=True)

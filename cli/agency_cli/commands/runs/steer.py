@@ -26,8 +26,10 @@ async def go_on(run_id: str, agents: list[str] | None, out: str | None, step: St
     launch.enter()
     async with connect(agents=launch.agents) as mesh:
         await _report_changed_agents(mesh, run)
+        text_from = 0 if run.state in ("running", "interrupted") else run.message.cursor
         run = await step(mesh, run.run_id)
-        return await follow(mesh, run if run.tasks else await mesh.get(run.run_id), folder)
+        run = run if run.tasks else await mesh.get(run.run_id)
+        return await follow(mesh, run, folder, text_from=text_from)
 
 
 def relaunch(run: Run, agents: list[str] | None, out: str | None) -> Launch:

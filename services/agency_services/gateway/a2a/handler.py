@@ -15,13 +15,15 @@ from a2a.utils.proto_utils import validate_proto_required_fields
 from starlette.requests import Request
 from starlette.responses import Response
 
+from agency._client import runs
 from agency._client.mesh import Mesh
 from agency._client.runs import Run
 from agency.errors import AgencyError, NotFound, Outdated, Refused
 from agency_services.gateway.a2a import messages
 from agency_services.gateway.a2a.card import agent_card, base_url
+from agency_services.gateway.a2a.streamed_text import TextArtifacts
 from agency_services.gateway.a2a.tasks import TaskView
-from agency_services.gateway.delegation import UNFINISHED, progress
+from agency_services.gateway.delegation import UNFINISHED, progress_line
 
 _NO_PUSH = "The gateway calls no URL. Stream the task, or get it."
 
@@ -136,19 +138,26 @@ class _Handler(RequestHandler):
             else view.status("running", [], ""),
             metadata={"trace_id": run.trace_id},
         )
-        while run.state in UNFINISHED:
-            async with aclosing(progress(self._mesh, run)) as lines:
-                async for line, event in lines:
-                    status = view.status("running", [a2a.Part(text=line)], uuid.uuid4().hex)
-                    about = {
-                        "task": event.task_id,
-                        "event": event.event,
-                        "fraction": event.fraction,
-                    }
-                    yield a2a.TaskStatusUpdateEvent(status=status, metadata=about, **view.ids)
+        # Each stream has the whole text, but only the progress that comes after it began.
+        texts, cursor, began_at = TextArtifacts(view.ids), 0, run.message.cursor
+        while True:
+            going = run.state in UNFINISHED
+            async with aclosing(
+                self._mesh.events(run.run_id, cursor=cursor, follow=going)
+            ) as events:
+                async for event in events:
+                    cursor = event.cursor or cursor
+                    for update in texts.updates(event):
+                        yield update
+                    if not 0 < event.cursor <= began_at and (line := progress_line(event)):
+                        yield _progress(view, line, event)
+            if not going:
+                break
             run = await self._mesh.get(run.run_id)
             if run.state == "interrupted":
                 break
+        for update in texts.endings() if run.state != "blocked" else ():
+            yield update
         task = await self._view(run).task(note)
         for artifact in task.artifacts:
             yield a2a.TaskArtifactUpdateEvent(artifact=artifact, last_chunk=True, **view.ids)
@@ -162,3 +171,9 @@ class _Handler(RequestHandler):
 
     def _view(self, run: Run) -> TaskView:
         return TaskView(self._mesh, run, self._base)
+
+
+def _progress(view: TaskView, line: str, event: runs.Event) -> a2a.TaskStatusUpdateEvent:
+    status = view.status("running", [a2a.Part(text=line)], uuid.uuid4().hex)
+    about = {"task": event.task_id, "event": event.event, "fraction": event.fraction}
+    return a2a.TaskStatusUpdateEvent(status=status, metadata=about, **view.ids)

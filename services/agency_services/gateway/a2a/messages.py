@@ -62,6 +62,7 @@ def _input(part: Part) -> tuple[str, Any]:
 
 async def start(mesh: Mesh, message: Message) -> Run:
     order = checked(_Order, _data(message))
+    order.after = order.after or next(reversed(message.reference_task_ids), "")
     inputs = [_input(part) for part in message.parts if _is_file(part)]
     if order.connection:
         inputs.append(("", connection_input(f"@{order.connection.removeprefix('@')}")))
