@@ -24,7 +24,7 @@ def _check(spec: AgentSpec) -> None:
     for field in ("name", "capability", "role"):
         if not _NAME.fullmatch(getattr(spec, field)):
             raise Refused(f'Give it a {field} made of letters, digits, "_", "." and "-".')
-    for field in ("max_concurrency", "timeout_ms", "retries"):
+    for field in ("max_concurrency", "timeout_ms", "retries", "review_rounds"):
         if getattr(spec, field) < 0:
             raise Refused(f"Its {field.removesuffix('_ms')} is negative. Give a positive number.")
     if not 0 <= spec.min_confidence <= 1:
@@ -78,7 +78,7 @@ def can_replace(live: AgentSpec, pinned: AgentSpec) -> bool:
         and live.effects <= pinned.effects
         and (not live.effects or live.idempotent >= pinned.idempotent)
         and live.approval <= pinned.approval
-        and live.review in ("", pinned.review)
+        and {live.review, *live.further_reviews} <= {"", pinned.review, *pinned.further_reviews}
         and all(tool in pinned.tools for tool in live.tools if tool.effects or tool.approval)
         and planned.fields.keys() <= takes.fields.keys()
         and takes.required <= planned.required

@@ -110,6 +110,10 @@ class Attempt(_message.Message):
     TOKEN_FIELD_NUMBER: _builtins.int
     STARTED_AT_MS_FIELD_NUMBER: _builtins.int
     PROMPT_FIELD_NUMBER: _builtins.int
+    HAS_STEPS_FIELD_NUMBER: _builtins.int
+    PREVIOUS_FIELD_NUMBER: _builtins.int
+    CALLERS_LOCKS_FIELD_NUMBER: _builtins.int
+    UNDO_FIELD_NUMBER: _builtins.int
     HISTORY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the mesh, and the same each time this attempt is sent."""
@@ -141,6 +145,12 @@ class Attempt(_message.Message):
     """The credential for those calls."""
     started_at_ms: _builtins.int
     """When the attempt was journaled."""
+    has_steps: _builtins.bool
+    """Earlier attempts journaled steps, which `TaskService.ListSteps` gives."""
+    undo: _builtins.str
+    """If set, do not run the agent, but undo a call of this tool. The input then has that call's
+    `arguments` and its `result`, and the output is null.
+    """
     @_builtins.property
     def stored_inputs(self) -> _containers.MessageMap[_builtins.str, _values_pb2.Value]:
         """The inputs that are too large to travel inline."""
@@ -160,6 +170,14 @@ class Attempt(_message.Message):
     @_builtins.property
     def prompt(self) -> _spec_pb2.Prompt:
         """The prompt to use instead of the agent's own, if one is pinned."""
+
+    @_builtins.property
+    def previous(self) -> _values_pb2.Value:
+        """The output that was last rejected, if any was."""
+
+    @_builtins.property
+    def callers_locks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For a sub-task: the locks that its callers hold. Waiting for one would never end."""
 
     @_builtins.property
     def history(self) -> _containers.RepeatedCompositeFieldContainer[Global___EarlierRun]:
@@ -188,11 +206,15 @@ class Attempt(_message.Message):
         token: _builtins.str = ...,
         started_at_ms: _builtins.int = ...,
         prompt: _spec_pb2.Prompt | None = ...,
+        has_steps: _builtins.bool = ...,
+        previous: _values_pb2.Value | None = ...,
+        callers_locks: _abc.Iterable[_builtins.str] | None = ...,
+        undo: _builtins.str = ...,
         history: _abc.Iterable[Global___EarlierRun] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["prompt", b"prompt", "run", b"run"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["previous", b"previous", "prompt", b"prompt", "run", b"run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "answers", b"answers", "delivery", b"delivery", "epoch", b"epoch", "feedback", b"feedback", "history", b"history", "id", b"id", "idempotency_key", b"idempotency_key", "input", b"input", "mesh_address", b"mesh_address", "number", b"number", "prompt", b"prompt", "replica_id", b"replica_id", "run", b"run", "run_id", b"run_id", "started_at_ms", b"started_at_ms", "stored_inputs", b"stored_inputs", "task_id", b"task_id", "timeout_ms", b"timeout_ms", "token", b"token", "traceparent", b"traceparent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "answers", b"answers", "callers_locks", b"callers_locks", "delivery", b"delivery", "epoch", b"epoch", "feedback", b"feedback", "has_steps", b"has_steps", "history", b"history", "id", b"id", "idempotency_key", b"idempotency_key", "input", b"input", "mesh_address", b"mesh_address", "number", b"number", "previous", b"previous", "prompt", b"prompt", "replica_id", b"replica_id", "run", b"run", "run_id", b"run_id", "started_at_ms", b"started_at_ms", "stored_inputs", b"stored_inputs", "task_id", b"task_id", "timeout_ms", b"timeout_ms", "token", b"token", "traceparent", b"traceparent", "undo", b"undo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -418,8 +440,8 @@ Global___Result: _TypeAlias = Result  # noqa: Y015
 
 @_typing.final
 class Question(_message.Message):
-    """Something that only a person can settle. The agent starts over with the answer, so it must ask
-    before it has any effect.
+    """Something that only a person can settle. As a `Result`, it ends the attempt, and the agent starts
+    over with the answer.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -427,10 +449,16 @@ class Question(_message.Message):
     KEY_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
+    NOTHING_HAPPENED_FIELD_NUMBER: _builtins.int
+    TIMEOUT_MS_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """Names the answer. If the agent has a parameter of this name, that settles it beforehand."""
     text: _builtins.str
     """The question."""
+    nothing_happened: _builtins.bool
+    """For an agent with effects: it has not acted, so it may start over unasked."""
+    timeout_ms: _builtins.int
+    """Only in `TaskService.BeginWait`: how long to wait for the answer. Zero means for ever."""
     @_builtins.property
     def options(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The allowed answers. With none, any text is allowed."""
@@ -441,10 +469,12 @@ class Question(_message.Message):
         key: _builtins.str = ...,
         text: _builtins.str = ...,
         options: _abc.Iterable[_builtins.str] | None = ...,
+        nothing_happened: _builtins.bool = ...,
+        timeout_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "options", b"options", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "nothing_happened", b"nothing_happened", "options", b"options", "text", b"text", "timeout_ms", b"timeout_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

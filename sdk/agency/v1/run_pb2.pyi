@@ -31,7 +31,7 @@ class _RunStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_RunState.Val
     RUN_STATE_UNSPECIFIED: _RunState.ValueType  # 0
     """Never sent. In a filter it matches every state."""
     RUN_STATE_RUNNING: _RunState.ValueType  # 1
-    """Work is going on."""
+    """Work is going on, or will at a task's `wake_at_ms`."""
     RUN_STATE_BLOCKED: _RunState.ValueType  # 2
     """Nothing can go on until a person settles a request."""
     RUN_STATE_DONE: _RunState.ValueType  # 3
@@ -49,7 +49,7 @@ class RunState(_RunState, metaclass=_RunStateEnumTypeWrapper):
 RUN_STATE_UNSPECIFIED: RunState.ValueType  # 0
 """Never sent. In a filter it matches every state."""
 RUN_STATE_RUNNING: RunState.ValueType  # 1
-"""Work is going on."""
+"""Work is going on, or will at a task's `wake_at_ms`."""
 RUN_STATE_BLOCKED: RunState.ValueType  # 2
 """Nothing can go on until a person settles a request."""
 RUN_STATE_DONE: RunState.ValueType  # 3
@@ -73,7 +73,7 @@ class _TaskStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_TaskState.V
     TASK_STATE_PENDING: _TaskState.ValueType  # 1
     """It waits for its inputs, for an executor slot or to retry."""
     TASK_STATE_RUNNING: _TaskState.ValueType  # 2
-    """An attempt is running, or its output is being checked."""
+    """An attempt is running, it sleeps or waits for sub-tasks, or its output is being checked."""
     TASK_STATE_BLOCKED: _TaskState.ValueType  # 3
     """It has an open request, and holds no executor slot."""
     TASK_STATE_DONE: _TaskState.ValueType  # 4
@@ -93,7 +93,7 @@ TASK_STATE_UNSPECIFIED: TaskState.ValueType  # 0
 TASK_STATE_PENDING: TaskState.ValueType  # 1
 """It waits for its inputs, for an executor slot or to retry."""
 TASK_STATE_RUNNING: TaskState.ValueType  # 2
-"""An attempt is running, or its output is being checked."""
+"""An attempt is running, it sleeps or waits for sub-tasks, or its output is being checked."""
 TASK_STATE_BLOCKED: TaskState.ValueType  # 3
 """It has an open request, and holds no executor slot."""
 TASK_STATE_DONE: TaskState.ValueType  # 4
@@ -126,6 +126,14 @@ class _RequestKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_RequestKi
     """A task failed, and its policy is to ask."""
     REQUEST_KIND_AGENT: _RequestKind.ValueType  # 6
     """No live agent fits. The task goes on by itself when one appears."""
+    REQUEST_KIND_UNMATCHED: _RequestKind.ValueType  # 7
+    """An attempt is about to go on without an effect that an earlier one had."""
+    REQUEST_KIND_UNDO: _RequestKind.ValueType  # 8
+    """An effect is to be undone, but nobody knows whether it happened."""
+    REQUEST_KIND_REVIEW: _RequestKind.ValueType  # 9
+    """An output has failed its last round of review."""
+    REQUEST_KIND_STALE: _RequestKind.ValueType  # 10
+    """A key that the task reads is past its ttl."""
 
 class RequestKind(_RequestKind, metaclass=_RequestKindEnumTypeWrapper):
     """What sort of request it is."""
@@ -144,6 +152,14 @@ REQUEST_KIND_FAILURE: RequestKind.ValueType  # 5
 """A task failed, and its policy is to ask."""
 REQUEST_KIND_AGENT: RequestKind.ValueType  # 6
 """No live agent fits. The task goes on by itself when one appears."""
+REQUEST_KIND_UNMATCHED: RequestKind.ValueType  # 7
+"""An attempt is about to go on without an effect that an earlier one had."""
+REQUEST_KIND_UNDO: RequestKind.ValueType  # 8
+"""An effect is to be undone, but nobody knows whether it happened."""
+REQUEST_KIND_REVIEW: RequestKind.ValueType  # 9
+"""An output has failed its last round of review."""
+REQUEST_KIND_STALE: RequestKind.ValueType  # 10
+"""A key that the task reads is past its ttl."""
 Global___RequestKind: _TypeAlias = RequestKind  # noqa: Y015
 
 @_typing.final
@@ -196,7 +212,7 @@ class Run(_message.Message):
 
     @_builtins.property
     def tasks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Task]:
-        """Its tasks in plan order, each followed by its review. Empty in a listing."""
+        """Its tasks in plan order, each followed by its reviews, sub-tasks and undos. Empty in a listing."""
 
     @_builtins.property
     def waiting(self) -> _containers.RepeatedCompositeFieldContainer[Global___Request]:
@@ -450,8 +466,12 @@ class Task(_message.Message):
     WAITS_FOR_FIELD_NUMBER: _builtins.int
     STUCK_FIELD_NUMBER: _builtins.int
     READY_AT_MS_FIELD_NUMBER: _builtins.int
+    PARENT_ID_FIELD_NUMBER: _builtins.int
+    WAKE_AT_MS_FIELD_NUMBER: _builtins.int
     task_id: _builtins.str
-    """The plan's id, `ID[N]` for an item of a `for_each`, or `ID:review` for a review."""
+    """The plan's id, `ID[N]` for an item of a `for_each`, `ID:review` for a review, `ID.N` for a
+    sub-task, or `ID:undo-N` for the undoing of an effect.
+    """
     agent_name: _builtins.str
     """The agent that ran it last, or is expected to."""
     capability: _builtins.str
@@ -471,11 +491,15 @@ class Task(_message.Message):
     ended_at_ms: _builtins.int
     """When it ended."""
     waits_for: _builtins.str
-    """For a running attempt that is held up: the slot or quota that it waits for."""
+    """For a running task that is held up: the slot, quota or sub-tasks that it waits for."""
     stuck: _builtins.bool
     """Its attempt is running far past its agent's usual time."""
     ready_at_ms: _builtins.int
     """When its latest attempt could have started."""
+    parent_id: _builtins.str
+    """For a sub-task or an undo: the task that it is listed under."""
+    wake_at_ms: _builtins.int
+    """When its sleep ends, or its question times out."""
     @_builtins.property
     def output(self) -> _values_pb2.Value:
         """Once done: its output."""
@@ -517,10 +541,12 @@ class Task(_message.Message):
         waits_for: _builtins.str = ...,
         stuck: _builtins.bool = ...,
         ready_at_ms: _builtins.int = ...,
+        parent_id: _builtins.str = ...,
+        wake_at_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_items", b"_items", "error", b"error", "items", b"items", "meta", b"meta", "output", b"output"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_items", b"_items", "agent_name", b"agent_name", "attempts", b"attempts", "capability", b"capability", "checks", b"checks", "ended_at_ms", b"ended_at_ms", "error", b"error", "items", b"items", "items_ended", b"items_ended", "meta", b"meta", "output", b"output", "ready_at_ms", b"ready_at_ms", "skip_reason", b"skip_reason", "skipped_items", b"skipped_items", "started_at_ms", b"started_at_ms", "state", b"state", "stuck", b"stuck", "task_id", b"task_id", "waits_for", b"waits_for"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_items", b"_items", "agent_name", b"agent_name", "attempts", b"attempts", "capability", b"capability", "checks", b"checks", "ended_at_ms", b"ended_at_ms", "error", b"error", "items", b"items", "items_ended", b"items_ended", "meta", b"meta", "output", b"output", "parent_id", b"parent_id", "ready_at_ms", b"ready_at_ms", "skip_reason", b"skip_reason", "skipped_items", b"skipped_items", "started_at_ms", b"started_at_ms", "state", b"state", "stuck", b"stuck", "task_id", b"task_id", "waits_for", b"waits_for", "wake_at_ms", b"wake_at_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__items: _TypeAlias = _typing.Literal["items"]  # noqa: Y015
     _WhichOneofArgType__items: _TypeAlias = _typing.Literal["_items", b"_items"]  # noqa: Y015
@@ -544,6 +570,7 @@ class Request(_message.Message):
     CONTENT_HASH_FIELD_NUMBER: _builtins.int
     PARAMETER_FIELD_NUMBER: _builtins.int
     EXPIRES_AT_MS_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Unique in the run."""
     task_id: _builtins.str
@@ -559,7 +586,9 @@ class Request(_message.Message):
     parameter: _builtins.str
     """For a question: the parameter that settles it beforehand next time."""
     expires_at_ms: _builtins.int
-    """For an approval: when it counts as rejected. Zero means never."""
+    """When an approval counts as rejected, or a question times out. Zero means never."""
+    key: _builtins.str
+    """For a question: its key."""
     @_builtins.property
     def options(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The allowed answers. With none, any text is allowed. Except in a question, approving picks the
@@ -583,10 +612,11 @@ class Request(_message.Message):
         content_hash: _builtins.str = ...,
         parameter: _builtins.str = ...,
         expires_at_ms: _builtins.int = ...,
+        key: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "content_hash", b"content_hash", "expires_at_ms", b"expires_at_ms", "kind", b"kind", "options", b"options", "parameter", b"parameter", "question", b"question", "request_id", b"request_id", "since_ms", b"since_ms", "task_id", b"task_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "content_hash", b"content_hash", "expires_at_ms", b"expires_at_ms", "key", b"key", "kind", b"kind", "options", b"options", "parameter", b"parameter", "question", b"question", "request_id", b"request_id", "since_ms", b"since_ms", "task_id", b"task_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -602,6 +632,7 @@ class Effect(_message.Message):
     TOOL_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     DONE_FIELD_NUMBER: _builtins.int
+    UNDONE_FIELD_NUMBER: _builtins.int
     task_id: _builtins.str
     """The task."""
     tool: _builtins.str
@@ -610,6 +641,8 @@ class Effect(_message.Message):
     """The idempotency key that it carried."""
     done: _builtins.bool
     """It certainly happened. Otherwise the outcome is unknown."""
+    undone: _builtins.bool
+    """It has been undone since."""
     def __init__(
         self,
         *,
@@ -617,10 +650,11 @@ class Effect(_message.Message):
         tool: _builtins.str = ...,
         idempotency_key: _builtins.str = ...,
         done: _builtins.bool = ...,
+        undone: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "idempotency_key", b"idempotency_key", "task_id", b"task_id", "tool", b"tool"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "idempotency_key", b"idempotency_key", "task_id", b"task_id", "tool", b"tool", "undone", b"undone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -94,6 +94,9 @@ class AgentSpec(_message.Message):
     USES_MODEL_FIELD_NUMBER: _builtins.int
     PROMPT_FIELD_NUMBER: _builtins.int
     DESTINATION_NAMES_FIELD_NUMBER: _builtins.int
+    FURTHER_REVIEWS_FIELD_NUMBER: _builtins.int
+    REVIEW_ROUNDS_FIELD_NUMBER: _builtins.int
+    ASK_AFTER_REVIEW_FIELD_NUMBER: _builtins.int
     QUESTIONS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Unique in the mesh. Replicas of one agent share it."""
@@ -135,6 +138,10 @@ class AgentSpec(_message.Message):
     """The model that it calls, as `provider:name`, where its own options or settings name one."""
     uses_model: _builtins.bool
     """It calls a model, its own or the run's."""
+    review_rounds: _builtins.int
+    """Rejections in review before it gives up. Zero means 3."""
+    ask_after_review: _builtins.bool
+    """After those, a person may accept its last output. Otherwise the task fails."""
     @_builtins.property
     def examples(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Goals that it fulfils, in users' words."""
@@ -180,6 +187,10 @@ class AgentSpec(_message.Message):
         """What the names in a standing approval stand for, by their lower-case spelling."""
 
     @_builtins.property
+    def further_reviews(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Further capabilities that review its output. All must approve."""
+
+    @_builtins.property
     def questions(self) -> Global___Questions:
         """Set if it reads questions itself, so that the planner hands them over without judging them."""
 
@@ -215,11 +226,14 @@ class AgentSpec(_message.Message):
         uses_model: _builtins.bool = ...,
         prompt: Global___Prompt | None = ...,
         destination_names: _abc.Mapping[_builtins.str, Global___Destinations] | None = ...,
+        further_reviews: _abc.Iterable[_builtins.str] | None = ...,
+        review_rounds: _builtins.int = ...,
+        ask_after_review: _builtins.bool = ...,
         questions: Global___Questions | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "min_confidence", b"min_confidence", "prompt", b"prompt", "questions", b"questions", "retries", b"retries", "writes", b"writes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "approval", b"approval", "cache", b"cache", "capability", b"capability", "deliverables", b"deliverables", "description", b"description", "destination_names", b"destination_names", "destinations", b"destinations", "effects", b"effects", "examples", b"examples", "idempotent", b"idempotent", "input_schema", b"input_schema", "max_concurrency", b"max_concurrency", "min_confidence", b"min_confidence", "model", b"model", "name", b"name", "output_schema", b"output_schema", "prompt", b"prompt", "questions", b"questions", "reads", b"reads", "retries", b"retries", "review", b"review", "role", b"role", "rules", b"rules", "timeout_ms", b"timeout_ms", "tools", b"tools", "unready", b"unready", "uses_model", b"uses_model", "version", b"version", "when", b"when", "writes", b"writes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "approval", b"approval", "ask_after_review", b"ask_after_review", "cache", b"cache", "capability", b"capability", "deliverables", b"deliverables", "description", b"description", "destination_names", b"destination_names", "destinations", b"destinations", "effects", b"effects", "examples", b"examples", "further_reviews", b"further_reviews", "idempotent", b"idempotent", "input_schema", b"input_schema", "max_concurrency", b"max_concurrency", "min_confidence", b"min_confidence", "model", b"model", "name", b"name", "output_schema", b"output_schema", "prompt", b"prompt", "questions", b"questions", "reads", b"reads", "retries", b"retries", "review", b"review", "review_rounds", b"review_rounds", "role", b"role", "rules", b"rules", "timeout_ms", b"timeout_ms", "tools", b"tools", "unready", b"unready", "uses_model", b"uses_model", "version", b"version", "when", b"when", "writes", b"writes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_confidence: _TypeAlias = _typing.Literal["min_confidence"]  # noqa: Y015
     _WhichOneofArgType__min_confidence: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence"]  # noqa: Y015
@@ -278,8 +292,8 @@ class Key(_message.Message):
     name: _builtins.str
     """What readers ask for."""
     ttl_ms: _builtins.int
-    """How long the value stays readable once written, but at least until the run is done. Zero
-    means 30 minutes.
+    """How long the value stays readable once written, but at least until the run is done. A reader
+    that starts later asks a person. Zero means 30 minutes, and that no reader asks.
     """
     consume_once: _builtins.bool
     """The value goes as soon as each declared reader has committed a result."""
@@ -309,6 +323,7 @@ class ToolSpec(_message.Message):
     EFFECTS_FIELD_NUMBER: _builtins.int
     IDEMPOTENT_FIELD_NUMBER: _builtins.int
     APPROVAL_FIELD_NUMBER: _builtins.int
+    UNDO_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Unique in the mesh; quotas go by it."""
     description: _builtins.str
@@ -319,6 +334,8 @@ class ToolSpec(_message.Message):
     """Calling it again with the same idempotency key changes nothing more."""
     approval: _builtins.bool
     """A person must approve each call's exact arguments first."""
+    undo: _builtins.bool
+    """The agent can undo a call of it; see `Attempt.undo`."""
     def __init__(
         self,
         *,
@@ -327,10 +344,11 @@ class ToolSpec(_message.Message):
         effects: _builtins.bool = ...,
         idempotent: _builtins.bool = ...,
         approval: _builtins.bool = ...,
+        undo: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "description", b"description", "effects", b"effects", "idempotent", b"idempotent", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "description", b"description", "effects", b"effects", "idempotent", b"idempotent", "name", b"name", "undo", b"undo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -67,6 +67,17 @@ def check_plan(
     return _Checker(plan, catalog, inputs, parameters).check()
 
 
+def check_call(capability: str, catalog: Catalog) -> CheckedPlan:
+    """The plan of one sub-task, whose inputs are checked with each call."""
+    plan = Plan(tasks=[PlanTask(id="sub-task", capability=capability)])
+    return _Checker(plan, catalog, (), ()).check_call()
+
+
+def reviewers_of(task: PlanTask, spec: AgentSpec) -> list[str]:
+    """The capabilities that must all approve the task's output."""
+    return list(dict.fromkeys(filter(None, [task.review, *spec.further_reviews])))
+
+
 def sources_of(task: PlanTask) -> Iterator[str]:
     """Every source that a task reads."""
     for wire in task.inputs.values():
@@ -152,8 +163,8 @@ class _Checker:
                 spec = self._pin(task.capability, used[task.capability])
                 task.approval |= spec.approval
                 task.review = task.review or spec.review
-                if task.review:
-                    self._pin(task.review, set())
+                for reviewer in reviewers_of(task, spec):
+                    self._pin(reviewer, set())
                 self._check_input_names(task)
             if len(self.problems) > _MOST_PROBLEMS:
                 return
@@ -296,9 +307,19 @@ class _Checker:
             for source, value in task.when.items():
                 with self._about(f'Task "{task.id}" cannot test {source}: '):
                     self._fit_condition(task, source, value)
-            if task.review:
-                with self._about(f'{task.review} cannot review task "{task.id}": '):
-                    self._fit_reviewer(self.specs[task.capability], self.specs[task.review])
+            self._fit_reviewers(task)
+
+    def check_call(self) -> CheckedPlan:
+        for stage in (self._find_agents, lambda: self._fit_reviewers(self.plan.tasks[0])):
+            stage()
+            if self.problems:
+                raise BadPlan(self.problems)
+        return CheckedPlan(self.plan, self.specs, [], {})
+
+    def _fit_reviewers(self, task: PlanTask) -> None:
+        for reviewer in reviewers_of(task, author := self.specs[task.capability]):
+            with self._about(f'{reviewer} cannot review task "{task.id}": '):
+                self._fit_reviewer(author, self.specs[reviewer])
 
     def _fit_input(self, task: PlanTask, name: str, wanted: Schema) -> None:
         if name in task.params:
