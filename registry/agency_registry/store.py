@@ -75,14 +75,21 @@ class MemoryStore:
         self._quotas[name] = after
         if not after:
             del self._quotas[name]
+        self._announce(name)
+
+    def _announce(self, name: str) -> None:
         if changed := self._quota_changes.pop(name, None):
             changed.set()
 
     async def quota_changed(self, name: str, seen: bytes, timeout: float) -> None:
         if self._quotas.get(name, b"") == seen:
-            changed = self._quota_changes.setdefault(name, asyncio.Event())
-            with suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), timeout)
+            await self._until_announced(name, timeout)
+
+    async def _until_announced(self, name: str, timeout: float) -> None:
+        changed = self._quota_changes.setdefault(name, asyncio.Event())
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await changed.wait()
 
     async def quotas(self) -> AsyncIterator[tuple[str, bytes]]:
         for each in list(self._quotas.items()):

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from agency._agents.definition import Agent
 from agency._agents.loading import AgentSource, installed_agents, load_agents
+from agency._client import setup
 from agency._client.home import Home
 from agency._rpc import keyring, tracing
 from agency._rpc.connection import Connection
 from agency.errors import Refused, suggest
 from agency.settings import load_settings
-from agency_registry.store import MemoryStore
+from agency_registry.home_store import HomeStore
 from agency_services import stores
 from agency_services.orchestrator.driver.dependencies import Dependencies
 from agency_services.orchestrator.journal.database_passwords import DatabasePasswords
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 SERVICES = ("orchestrator", "planner", "executor", "verifier", "workspace", "registry", "gateway")
 DRAIN_SECONDS = 25
+_MOST_SOCKET_FOLDER = 80  # bytes; a socket's whole path may have about 104
 
 
 @asynccontextmanager
@@ -73,6 +75,7 @@ async def up(
             _add_everything(process, home, _hosted(agents, True), socket, True, public=address)
             await process.start()
             gateway = await closing.enter_async_context(hosted(address, console))
+            setup.record(home)
             address_file.write_text(address)
             ready(address, gateway)
 
@@ -145,7 +148,7 @@ def _add_everything(
     public: str | None = None,
 ) -> None:
     here = process.connections[socket]
-    process.add_registry(MemoryStore())
+    process.add_registry(HomeStore(home.path))
     process.add_workspace(
         FolderStore(home.path / "workspace"), (lambda: here) if standing else None
     )
@@ -246,7 +249,8 @@ def _chosen(roles: Sequence[str], sources: Sequence[AgentSource]) -> list[Agent[
 @contextmanager
 def _socket() -> Iterator[str]:
     """In a folder that only this user can enter. The home's own path may be too long for one."""
-    with tempfile.TemporaryDirectory(prefix="agency-") as folder:
+    short = len(os.fsencode(tempfile.gettempdir())) <= _MOST_SOCKET_FOLDER
+    with tempfile.TemporaryDirectory(prefix="agency-", dir=None if short else "/tmp") as folder:
         yield f"unix:{Path(folder) / 'mesh'}"
 
 

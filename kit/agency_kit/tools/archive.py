@@ -13,9 +13,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agency import Context, File, Quota, file_name_problem, tool
 from agency.errors import InputError, TaskError, suggest
-from agency.redaction import without_credentials
+from agency.redaction import masked, without_credentials
 from agency.settings import Section
-from agency_kit.tools.trust import may_use, on_own_machine
+from agency_kit.tools.trust import local_path, may_use, on_own_machine
 
 if TYPE_CHECKING:
     from obstore.store import ObjectStore
@@ -60,8 +60,7 @@ def store(files: list[File], ctx: Context, destination: str = DEFAULT) -> Archiv
             _add(objects, f"{folder}/{file.name}", file)
     except (BaseError, OSError, ValueError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
-        for secret in (v for v in chosen.options.values() if isinstance(v, str) and len(v) >= 6):
-            cause = cause.replace(secret, "***")
+        cause = masked(cause, [v for v in chosen.options.values() if isinstance(v, str)])
         raise TaskError(
             f"Cannot archive to {without_credentials(chosen.url)}: {cause:.400}. "
             "Check that it exists and may be written to.",
@@ -83,11 +82,11 @@ def _choose(named: str, ctx: Context) -> _Destination:
     if unnamed and (DEFAULT in usable or len(usable) == 1):
         return usable.get(DEFAULT) or next(iter(usable.values()))
     if unnamed and not usable and on_own_machine(ctx):
-        return _Destination(url=_OWN_DEFAULT)
+        return _Destination(url=str(local_path(_OWN_DEFAULT, ctx)))
     # A misspelt name must not become a new folder.
     misspelt = "/" not in named and get_close_matches(named.lower(), usable, cutoff=0.8)
     if not (unnamed or misspelt or named.strip()[:1] in ("", "@")) and on_own_machine(ctx):
-        return _Destination(url=named)
+        return _Destination(url=named if "://" in named else str(local_path(named, ctx)))
     raise InputError(
         f'There is no archive "{without_credentials(named)}" that you may use. Name one under '
         f"`archive` in the mesh's agency.yaml, and give -p archive=NAME. {suggest(named, usable)}"

@@ -56,6 +56,7 @@ class CommonOptions(TypedDict, total=False):
     effects: bool
     idempotent: bool
     cache: bool
+    reads_in_place: bool
     approval: bool
     review: "str | Agent[..., Any]"
     rules: Sequence[Rule | str]
@@ -130,7 +131,7 @@ class Agent(Generic[P, R]):
 
     @property
     def version(self) -> str:
-        return code_version(self.function)
+        return code_version(self.function, with_imports=self.options.get("cache", False))
 
     @cached_property
     def spec(self) -> spec_pb2.AgentSpec:

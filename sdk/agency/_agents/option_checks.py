@@ -16,7 +16,9 @@ _TYPES: dict[str, tuple[Any, str]] = {
     "when": (Mapping, "a dict"),
     "questions": (Questions, "a Questions(…)"),
     **dict.fromkeys(("name", "capability", "role", "description", "model"), (str, "text")),
-    **dict.fromkeys(("effects", "idempotent", "cache", "approval"), (bool, "True or False")),
+    **dict.fromkeys(
+        ("effects", "idempotent", "cache", "approval", "reads_in_place"), (bool, "True or False")
+    ),
 }
 
 

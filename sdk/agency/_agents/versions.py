@@ -12,6 +12,8 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from agency._agents.imports import imported_files
+
 _WORDING = ("prompt", "reason", "model")
 _VIEWS = {"prompt", "options", "spec"}  # how other code in the file could read that wording
 
@@ -20,14 +22,20 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(to_json(parts, bytes_mode="hex")).hexdigest()[:12]
 
 
-def code_version(function: Callable[..., Any]) -> str:
-    """A hash of the whole source file, so that a changed helper function counts too."""
+def code_version(function: Callable[..., Any], *, with_imports: bool = False) -> str:
+    """A hash of the whole source file, so that a changed helper function counts too.
+
+    What is cached needs `with_imports`, which adds the modules that the file imports.
+    """
     function = inspect.unwrap(getattr(function, "func", function))
     code = getattr(function, "__code__", None)
     if code is None:
         return digest(getattr(function, "__qualname__", type(function).__qualname__))
     file = Path(code.co_filename)
     source = _without_prompts(file.read_bytes()) if file.is_file() else marshal.dumps(code)
+    if with_imports and file.is_file():
+        imported = imported_files(file, getattr(function, "__globals__", {}).get("__package__"))
+        source += b"".join(_without_prompts(each.read_bytes()) for each in imported)
     return hashlib.sha256(source).hexdigest()[:12]
 
 

@@ -14,6 +14,7 @@ from pydantic_core import to_json
 
 from agency import payloads
 from agency._agents.threads import in_thread
+from agency._client.snapshots import snapshot
 from agency._client.workspace import Workspace
 from agency._contracts import limits
 from agency._contracts.references import Carried, Database, File
@@ -98,8 +99,11 @@ async def _store_path(path: Path, workspace: Workspace) -> File:
         path = path.expanduser()
         # The link's target is pinned: /dev/stdin or `latest.csv` means something else tomorrow.
         if (target := Path(os.path.realpath(path))).is_file():
-            file = await asyncio.to_thread(File.from_path, target, name=path.name)
-            await workspace.store(file, in_place=True)
+            _check_size(target.stat().st_size, shown)
+            with tempfile.TemporaryDirectory() as folder:
+                whole = await asyncio.to_thread(snapshot, target, Path(folder))
+                file = await asyncio.to_thread(File.from_path, whole, name=path.name)
+                await workspace.store(file, in_place=whole == target)
             return file
         with tempfile.NamedTemporaryFile() as copy:
             await _copy_pipe(path, copy)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from agency import payloads
-from agency._client import downloads
+from agency._client import downloads, setup
 from agency._client.home import Home
 from agency._client.inputs import Inputs, dump_with_files, named_sources, prepare_input
 from agency._client.plan_files import PlanLike, load_plan
@@ -68,7 +68,9 @@ class Submission(TypedDict, total=False):
 class Mesh:
     """A client of one mesh. A refusal raises `Refused`; a run that fails is returned as such."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, home: Home | None = None) -> None:
+        """With a `home`, the mesh is that home's `agency up`."""
+        self._home = home
         self.connection, self._api = connection, connection.orchestrator
         self._starter = RunStarter(connection)
         self._patience = _FIRST_CONTACT
@@ -261,6 +263,9 @@ class Mesh:
             options=_options(submission),
             rerun_of=submission.get("rerun_of", ""),
         )
+        if self._home:
+            setup.check(self._home)
+            request.options.folder = str(Path.cwd())
         workspace = self.workspace()
         for name, source in named_sources(submission.get("inputs")):
             request.inputs.append(await prepare_input(name, source, workspace))
@@ -280,6 +285,8 @@ class Mesh:
         return await self._steer(self._api.SettleRequest, request, repeatable=bool(request_id))
 
     async def _steer(self, method: Any, request: Any, repeatable: bool = True) -> Run:
+        if self._home and not isinstance(request, api.CancelRunRequest):
+            setup.check(self._home)
         answered = (
             self._call(method, request) if repeatable else self.connection.call(method, request)
         )
@@ -362,6 +369,7 @@ async def connect(
     async with AsyncExitStack() as stack:
         stack.callback(tracing.flush)
         credential: Token
+        served = None
         if address:
             credential = _token_for(address, token, state)
         else:
@@ -369,11 +377,11 @@ async def connect(
             given = token or os.environ.get("AGENCY_TOKEN", "").strip()
             issued = given.startswith(keyring.ISSUED_PREFIX)
             credential = keyring.checked_token(given, "AGENCY_TOKEN") if issued else state.token()
-            address = state.served_at()
+            address = served = state.served_at()
             if agents or not address:
                 host = entry_points(group="agency.mesh")["embedded"].load()
                 address = await stack.enter_async_context(host(state, agents, installed, address))
         assert address
         connection = Connection(address, credential)
         stack.push_async_callback(connection.close)
-        yield Mesh(connection)
+        yield Mesh(connection, state if served else None)

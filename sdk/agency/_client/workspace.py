@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import io
+import shutil
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from pathlib import Path
@@ -36,6 +37,9 @@ class Workspace:
         scratch: Callable[[], Path] | None = None,
     ) -> None:
         self._mesh, self._submitter, self._scratch = connection, submitter, scratch
+        self.in_place = False
+        """Whether `fetch` may give an embedded mesh's own file, or the user's, and not a copy."""
+        self._read_in_place: set[str] = set()
 
     async def store(self, *files: File, in_place: bool = False) -> None:
         """Make new files durable. With `in_place`, an embedded mesh reads them where they are."""
@@ -98,15 +102,25 @@ class Workspace:
             file._path = paths[file.object]
 
     async def _fetch(self, file: File) -> Path:
-        if self._mesh.hosted and file._stored and (path := await self.locate(file.object)):
-            return path
+        original = await self.locate(file.object) if self._mesh.hosted and file._stored else None
+        if original and self.in_place:
+            self._read_in_place.add(file.object)
+            return original
         assert self._scratch, "only a workspace with a scratch folder fetches"
         path = self._scratch() / file.sha256
-        if file._data is None:
+        if original:
+            await asyncio.to_thread(shutil.copyfile, original, path)
+            await self.locate(file.object)
+        elif file._data is None:
             await self.save(file.object, path)
         else:
             path.write_bytes(file._data)
         return path
+
+    async def check_unchanged(self) -> None:
+        """Raises if a file that was read in place no longer holds what it is named for."""
+        for object in self._read_in_place:
+            await self.locate(object)
 
     async def locate(self, object: str) -> Path | None:
         """Raises unless the object is there and unchanged. An embedded mesh gives its path."""
@@ -133,7 +147,7 @@ class Workspace:
                 digest.update(chunk := piece.chunk)
                 content.write(chunk)
             if object != f"sha256:{digest.hexdigest()}":
-                raise Outdated(f"The stored object {object} is damaged. Restore it from a backup.")
+                raise damaged(object)
 
         await mesh.persist(download, _PATIENCE)
 
@@ -160,6 +174,13 @@ class Workspace:
 
     async def _parse(self, object: str) -> Any:
         return payloads.loads(await self.read(object))
+
+
+def damaged(object: str) -> Outdated:
+    return Outdated(
+        f"The stored object {object} is damaged. Storing it again mends it, as a new run with "
+        "--no-cache does. `agency doctor` looks for more damage."
+    )
 
 
 def summarize(data: bytes) -> str:

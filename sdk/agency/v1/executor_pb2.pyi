@@ -329,6 +329,7 @@ class RunFacts(_message.Message):
     BUDGETED_FIELD_NUMBER: _builtins.int
     MODEL_URL_FIELD_NUMBER: _builtins.int
     BUDGET_FIELD_NUMBER: _builtins.int
+    FOLDER_FIELD_NUMBER: _builtins.int
     now_ms: _builtins.int
     """The run's `now`. Relative dates count from it."""
     timezone: _builtins.str
@@ -345,6 +346,8 @@ class RunFacts(_message.Message):
     """The server of that model, if it is an OpenAI-compatible one. Only the process that hosts an
     embedded mesh sets it.
     """
+    folder: _builtins.str
+    """The folder that the run's relative paths count from; empty for the executor's own."""
     @_builtins.property
     def goal(self) -> _values_pb2.Goal:
         """What the user asked for."""
@@ -365,10 +368,11 @@ class RunFacts(_message.Message):
         budgeted: _builtins.bool = ...,
         model_url: _builtins.str = ...,
         budget: _values_pb2.Usage | None = ...,
+        folder: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "goal", b"goal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "budgeted", b"budgeted", "dry_run", b"dry_run", "goal", b"goal", "model", b"model", "model_url", b"model_url", "now_ms", b"now_ms", "submitter", b"submitter", "timezone", b"timezone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "budgeted", b"budgeted", "dry_run", b"dry_run", "folder", b"folder", "goal", b"goal", "model", b"model", "model_url", b"model_url", "now_ms", b"now_ms", "submitter", b"submitter", "timezone", b"timezone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

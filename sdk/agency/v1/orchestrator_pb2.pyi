@@ -125,6 +125,7 @@ class RunOptions(_message.Message):
     MODEL_URL_FIELD_NUMBER: _builtins.int
     BUDGET_FIELD_NUMBER: _builtins.int
     PROMPTS_FIELD_NUMBER: _builtins.int
+    FOLDER_FIELD_NUMBER: _builtins.int
     timezone: _builtins.str
     """The IANA time zone of relative dates. Empty means UTC."""
     dry_run: _builtins.bool
@@ -135,6 +136,8 @@ class RunOptions(_message.Message):
     """The model for agents that name none, as `provider:name`."""
     model_url: _builtins.str
     """The OpenAI-compatible server of that model. Only the process that hosts an embedded mesh may."""
+    folder: _builtins.str
+    """The client's working folder, if it is on the mesh's own machine. Relative paths count from it."""
     @_builtins.property
     def budget(self) -> _values_pb2.Usage:
         """The most that the run's model calls may use together."""
@@ -153,10 +156,11 @@ class RunOptions(_message.Message):
         model_url: _builtins.str = ...,
         budget: _values_pb2.Usage | None = ...,
         prompts: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        folder: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "dry_run", b"dry_run", "model", b"model", "model_url", b"model_url", "no_cache", b"no_cache", "prompts", b"prompts", "timezone", b"timezone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "dry_run", b"dry_run", "folder", b"folder", "model", b"model", "model_url", b"model_url", "no_cache", b"no_cache", "prompts", b"prompts", "timezone", b"timezone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -33,6 +33,8 @@ async def invoke(
 ) -> Result:
     """Never raises for the agent's sake: whatever it does becomes a `Result`."""
     result, called = Result(), False
+    if in_place := agent.options.get("reads_in_place", False):
+        ctx.workspace.in_place = True
     if ctx.spec.uses_model:
         ctx.task = asyncio.current_task()
     try:
@@ -45,6 +47,8 @@ async def invoke(
             value = await in_thread(partial(agent.function, **arguments))
             if inspect.iscoroutine(value):  # a plain decorator hid that it is async
                 value = await value
+        if in_place:
+            await ctx.workspace.check_unchanged()
         if ctx.text_stream or ctx.outside_usage:
             await _conclude_reports(ctx)
         await _fill_output(result, agent, ctx, value)

@@ -14,6 +14,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from agency import payloads
+from agency._agents.failures import full_disk
 from agency._rpc import connection, tls, tracing
 from agency._rpc.tls import is_loopback
 from agency.errors import AgencyError, NotAllowed, Overloaded, Refused
@@ -183,7 +184,9 @@ class GrpcServer:
 
 def status_of(error: Exception, title: str) -> tuple[str, str]:
     """The status and message that a caller gets. An unexpected error's details stay in the log."""
-    if not isinstance(error, AgencyError):
+    if full := full_disk(error):
+        error = full
+    elif not isinstance(error, AgencyError):
         log.error("%s failed", title, exc_info=error)
         error = AgencyError(f"{title} failed with {type(error).__name__}. See the service's log.")
     return error.status, without_secrets(str(error))

@@ -10,12 +10,15 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from pathlib import Path
 
-from agency._client.workspace import CHUNK_BYTES
+from cachetools import LRUCache
+
+from agency._client.workspace import CHUNK_BYTES, damaged
 from agency._contracts.references import File
 from agency.errors import NotFound, Outdated
 from agency_services.workspace.store import Stored
 
 _LINK = ".link"
+_MOST_VERIFIED = 10_000
 
 
 class FolderStore:
@@ -25,6 +28,7 @@ class FolderStore:
         self._root, self._spool = root / "objects", root / "spool"
         self._spool.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.spool: Path | None = self._spool
+        self._verified = LRUCache[str, list[int]](_MOST_VERIFIED)
 
     async def put(self, key: str, source: Path, *, copy: bool = False) -> None:
         """With `copy`, the source may change afterwards."""
@@ -39,10 +43,23 @@ class FolderStore:
                     raise
             shutil.copyfile(source, staged)
 
-        try:
-            os.utime(self._root / key)
-        except FileNotFoundError:
+        path = self._root / key
+        if await self._is_whole(key):
+            os.utime(path)
+        else:
             await asyncio.to_thread(self._install, key, fill)
+        self._verified[key] = _stamp(path)
+
+    async def _is_whole(self, key: str) -> bool:
+        """An object is hashed when this process first reads it, and after any change to it."""
+        try:
+            stamp = _stamp(path := self._root / key)
+        except FileNotFoundError:
+            return False
+        if self._verified.get(key) != stamp and not await asyncio.to_thread(holds_its_hash, path):
+            return False
+        self._verified[key] = stamp
+        return True
 
     async def link(self, key: str, source: Path) -> None:
         record = json.dumps({"path": str(source), "stamp": _stamp(source)})
@@ -63,11 +80,13 @@ class FolderStore:
             _sync(folder)
 
     async def locate(self, key: str) -> Path:
-        if (path := self._root / key).exists():
-            return path
+        if await self._is_whole(key):
+            return self._root / key
         try:
             record = json.loads((self._root / (key + _LINK)).read_bytes())
         except FileNotFoundError:
+            if (self._root / key).exists():
+                raise damaged(f"sha256:{key.partition('/')[2]}") from None
             raise NotFound(key) from None
         path = Path(record["path"])
         with suppress(OSError):
@@ -98,6 +117,11 @@ class FolderStore:
                 path.unlink()
                 return True
         return False
+
+
+def holds_its_hash(path: Path) -> bool:
+    """What lies beside an object has a suffix, and is not named for its own content."""
+    return bool(path.suffix) or File.from_path(path).sha256 == path.name
 
 
 def _stamp(path: Path) -> list[int]:

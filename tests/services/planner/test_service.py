@@ -56,7 +56,7 @@ async def test_many_agents_are_indexed_before_the_first_goal(host, monkeypatch):
 
     made = []
     monkeypatch.setattr(index_cache, "_PAUSE", 0.2)
-    monkeypatch.setattr(agent_index, "Index", counted)
+    monkeypatch.setattr(agent_index, "AgentIndex", counted)
     mesh = await host(count_words, *(link(f"step{n}", int, int) for n in range(100)))
     await built.wait()
     await mesh.plan("count the words", params={"text": "a b"})

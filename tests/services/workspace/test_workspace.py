@@ -98,7 +98,7 @@ async def test_an_object_that_is_stored_again_during_a_sweep_stays(connection, s
     assert await workspace.read(file.object) == b"again"
 
 
-@agent
+@agent(reads_in_place=True)
 def locate(file: File) -> str:
     return str(file.path)
 

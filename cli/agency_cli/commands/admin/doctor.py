@@ -17,7 +17,7 @@ from agency._contracts import limits
 from agency.errors import AgencyError, Refused
 from agency.redaction import without_secrets
 from agency.settings import load_settings, settings_path
-from agency_cli.commands.admin import doctor_probes
+from agency_cli.commands.admin import doctor_damage, doctor_probes
 from agency_cli.commands.admin.doctor_probes import Probe
 from agency_cli.display import output
 from agency_cli.display.output import ExitStatus
@@ -52,6 +52,8 @@ async def doctor() -> int:
     if usable or uses_server():
         remote.insert(0, ("mesh", _mesh))
     findings += await asyncio.gather(*(_examine(*probe) for probe in remote))
+    if findings[3].ok and not uses_server():  # it reads everything, however long that takes
+        findings.append(await _examine("stored data", _stored_data, timed=False))
     if output.as_json():
         output.write_json([asdict(finding) for finding in findings])
     else:
@@ -62,9 +64,11 @@ async def doctor() -> int:
     return ExitStatus.DONE if all(finding.ok for finding in findings) else ExitStatus.FAILED
 
 
-async def _examine(check: str, probe: Callable[[], Awaitable[str]]) -> SetupCheck:
+async def _examine(
+    check: str, probe: Callable[[], Awaitable[str]], timed: bool = True
+) -> SetupCheck:
     try:
-        async with asyncio.timeout(_PATIENCE):
+        async with asyncio.timeout(_PATIENCE if timed else None):
             return SetupCheck(check, True, await probe())
     except TimeoutError:
         problem = f"No answer within {_PATIENCE} s. Check its address, and that it is running."
@@ -136,6 +140,10 @@ async def _home() -> str:
     if (free := shutil.disk_usage(home.path).free) < _LEAST_FREE:
         raise Refused(f"The disk of {home.path} is nearly full. Free some, as with `agency gc`.")
     return f"{home.path}, with {free / limits.MB / 1024:,.1f} GB free"
+
+
+async def _stored_data() -> str:
+    return doctor_damage.examine(Home().path)
 
 
 async def _agents() -> str:

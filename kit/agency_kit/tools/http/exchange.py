@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from agency import current_context, payloads
 from agency.errors import InputError, TaskError
-from agency.redaction import without_credentials
+from agency.redaction import masked, without_credentials
 from agency_kit.tools.http.policy import Policy, Service, parse
 
 if TYPE_CHECKING:
@@ -37,6 +37,17 @@ class Reply:
     content: bytes = field(repr=False)
     text: str = field(repr=False)
     next_link: str = field(repr=False)
+    _unmasked: Reply | None = field(default=None, repr=False)
+
+    def without(self, secrets: list[str]) -> Reply:
+        """An API may echo its key, as in a link to the next page."""
+        import httpx
+
+        hide = partial(masked, secrets=secrets)
+        headers = httpx.Headers({name: hide(value) for name, value in self.headers.items()})
+        content = hide(self.content.decode("latin-1")).encode("latin-1")
+        texts = hide(self.text), hide(self.next_link)
+        return Reply(hide(self.url), self.status, headers, content, *texts, self)
 
     def json(self) -> Any:
         try:
@@ -88,7 +99,8 @@ class Exchange:
             if response.is_success:
                 link = response.links.get("next", {}).get("url", "")
                 content, text = response.content, response.text
-                return Reply(str(url), status, response.headers, content, text, link)
+                reply = Reply(str(url), status, response.headers, content, text, link)
+                return reply.without(service.secrets(likely=True)) if service else reply
             if response.has_redirect_location:
                 if (redirects := redirects + 1) > _REDIRECTS:
                     raise InputError(f"{shown} redirects over {_REDIRECTS} times. Check it.")
@@ -161,9 +173,7 @@ class Exchange:
 
 def _scrub(text: str, service: Service | None) -> str:
     """Servers like to quote the key that they refuse."""
-    for secret in service.secrets() if service else ():
-        text = text.replace(secret, "***")
-    return text
+    return masked(text, service.secrets() if service else ())
 
 
 def _retry_after(header: str) -> float | None:

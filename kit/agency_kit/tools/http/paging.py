@@ -59,6 +59,9 @@ def items(
         if len(seen) == 1:
             _check_next(page, paging, shown)
         yield from found
+        if reply._unmasked:  # the way to the next page may hold the key
+            page = page if reply._unmasked.text == reply.text else reply._unmasked.json()
+            reply = reply._unmasked
         if counter:
             if not found:
                 return

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # A server may decode these and climb out of an allowed path.
 _CLIMBING = re.compile(r"(?i)(^|[/\\])\.\.([/\\;]|$)|%2e|%2f|%5c")
+_SECRET_NAME = re.compile(r"(?i)key|token|secret|auth|pass|sig|credential|cookie|appid")
+_RANDOM = re.compile(r"[A-Za-z0-9]{16}")
 
 
 class Service(Section):
@@ -39,9 +41,16 @@ class Service(Section):
             headers["Authorization"] = f"Basic {pair}"
         return headers
 
-    def secrets(self) -> list[str]:
-        values = [*self.credentials().values(), *self.query.values(), self.bearer.strip()]
-        return [value for value in (*values, *(self.basic or ())[1:]) if len(value) >= 6]
+    def secrets(self, *, likely: bool = False) -> list[str]:
+        """With `likely`, without a header or parameter such as a version, which data may hold."""
+        named = [*self.credentials().items(), *self.query.items()]
+        values = [
+            value
+            for name, value in named
+            if not likely or _SECRET_NAME.search(name) or _RANDOM.search(value)
+        ]
+        last_words = [word for value in values for word in value.split()[1:][-1:]]
+        return [*values, *last_words, *(self.basic or ())[1:]]
 
 
 class HttpSettings(Section):

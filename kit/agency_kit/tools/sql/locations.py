@@ -10,7 +10,7 @@ from agency.errors import InputError, suggest
 from agency.redaction import without_credentials
 from agency.settings import Section
 from agency_kit.tools.sql.dialects import Dialect
-from agency_kit.tools.trust import may_use, on_own_machine, settings_of
+from agency_kit.tools.trust import local_path, may_use, on_own_machine, settings_of
 
 _SCHEMES: dict[str, Dialect] = {
     "sqlite": "sqlite",
@@ -91,7 +91,7 @@ def locate(source: File | Database, ctx: Context | None) -> Location:
     if ctx is not None:
         named = ctx.wait(ctx.reveal(source))
     if on_own_machine(ctx):
-        return _parse(named, label)
+        return _parse(named, label, ctx=ctx)
     location, hosts = _parse(named, label, foreign=True), connections.get(_ALLOWED_HOSTS)
     host, port = location.url.hostname, location.port
     if not isinstance(hosts, list) or not {
@@ -107,7 +107,8 @@ def locate(source: File | Database, ctx: Context | None) -> Location:
     return location
 
 
-def _parse(url: str, label: str, foreign: bool = False) -> Location:
+def _parse(url: str, label: str, foreign: bool = False, ctx: Context | None = None) -> Location:
+    """`ctx` is the run that named the URL itself."""
     found = _URL.fullmatch(url.strip())
     if not found or not (dialect := _SCHEMES.get(found[1].lower())):
         raise InputError(
@@ -122,7 +123,7 @@ def _parse(url: str, label: str, foreign: bool = False) -> Location:
             )
         # sqlite:///a/b is relative by SQLAlchemy's rule, and often meant as absolute.
         written = unquote(found[2].partition("?")[0])
-        relative = Path(written.removeprefix("/")).expanduser()
+        relative = local_path(written.removeprefix("/"), ctx)
         return _file(relative if relative.exists() else Path(written), label)
     try:
         location = Location(dialect, label, None, urlsplit(f"{dialect}://{found[2]}"), foreign)

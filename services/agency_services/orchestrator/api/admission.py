@@ -14,9 +14,10 @@ from agency import payloads
 from agency._client.workspace import Workspace
 from agency._contracts import limits
 from agency._contracts.bindings import ANSWER_PREFIX
+from agency._contracts.specs import timeout_ms
 from agency._rpc import tracing
 from agency.errors import Refused
-from agency.settings import Settings
+from agency.settings import ADMIN, Settings
 from agency.v1.executor_pb2 import Attempt, RunFacts
 from agency.v1.orchestrator_pb2 import StartRunRequest
 from agency.v1.plan_pb2 import Plan
@@ -62,6 +63,8 @@ def fingerprint(request: StartRunRequest) -> bytes:
     content.CopyFrom(request)
     for field in ("request_id", "client_data", "wait"):
         content.ClearField(field)
+    if content.options.folder:
+        content.options.folder = ""
     return hashlib.blake2b(content.SerializeToString(deterministic=True), digest_size=16).digest()
 
 
@@ -76,6 +79,14 @@ class RunAdmission:
         self, request: StartRunRequest, content: bytes, caller: Caller, follows: FollowUp | None
     ) -> Pinned:
         """`content` is the request's fingerprint."""
+        pinned = await self._checked(request, content, caller, follows)
+        if caller.name != ADMIN:
+            _check_timeouts(pinned)
+        return pinned
+
+    async def _checked(
+        self, request: StartRunRequest, content: bytes, caller: Caller, follows: FollowUp | None
+    ) -> Pinned:
         if request.options.model_url and not caller.hosts_mesh:
             raise Refused(
                 "A running mesh does not call a model server that a client names. "
@@ -119,7 +130,7 @@ class RunAdmission:
         planner, options = self._dependencies.planner, request.options
         catalog = await live_catalog(self._dependencies)
         key = "" if follows else plan_key(request, catalog)  # its words lean on the earlier turns
-        if key and not options.no_cache and (kept := await self._plans.get(submitter, key)):
+        if key and not options.no_cache and (kept := await self._plans.cached(submitter, key)):
             with suppress(Refused):
                 return replace(_pin(Plan.FromString(kept), catalog, request, None), key=key)
         facts = _facts(request, Goal(text=request.goal), submitter)
@@ -221,6 +232,18 @@ def _measure(pinned: Pinned) -> tuple[int, int]:
     return len(pinned.program), len(pinned.checked.plan.tasks)
 
 
+def _check_timeouts(pinned: Pinned) -> None:
+    """A task holds a slot that others wait for, so only the mesh's admin may give it longer."""
+    for task in pinned.checked.plan.tasks:
+        if task.timeout_ms and task.timeout_ms > (
+            most := timeout_ms(pinned.checked.specs[task.capability])
+        ):
+            raise Refused(
+                f'Task "{task.id}" asks for a timeout above its agent\'s {most / 1000:g} s. '
+                "Lower it, or ask an admin to raise the agent's under `agents` in agency.yaml."
+            )
+
+
 def _facts(request: StartRunRequest, goal: Goal, submitter: str) -> RunFacts:
     options = request.options
     return RunFacts(
@@ -230,6 +253,7 @@ def _facts(request: StartRunRequest, goal: Goal, submitter: str) -> RunFacts:
         dry_run=options.dry_run,
         model=options.model,
         model_url=options.model_url,
+        folder=options.folder,
         submitter=submitter,
         budgeted=bool(options.budget.tokens or options.budget.cost),
         budget=options.budget if options.HasField("budget") else None,

@@ -24,7 +24,7 @@ class OutputCache:
         return not (task.attempts or task.generation or started.no_cache or started.facts.dry_run)
 
     async def find(self, state: RunState, task: TaskState) -> Result | None:
-        found = await self._records.get(state.started.facts.submitter, _key(state, task))
+        found = await self._records.cached(state.started.facts.submitter, _key(state, task))
         return None if found is None else Result.FromString(found)
 
     async def keep(self, state: RunState, task: TaskState) -> None:

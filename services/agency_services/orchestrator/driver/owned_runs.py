@@ -16,6 +16,7 @@ from agency_services.orchestrator.core import key_expiry, signals
 from agency_services.orchestrator.core.apply import begin
 from agency_services.orchestrator.core.scheduler import decide
 from agency_services.orchestrator.core.state import RunState, TaskState
+from agency_services.orchestrator.journal.checksums import sealed
 from agency_services.orchestrator.journal.protocol import (
     FORMAT,
     Append,
@@ -48,6 +49,7 @@ class LiveRun:
 
     def __init__(self, state: RunState, epoch: int, header: Header | None = None) -> None:
         self.id, self.state, self.epoch, self.header = state.started.run_id, state, epoch, header
+        self.submitter = state.started.facts.submitter
         self.events: list[Event] = []
         self.commands: list[signals.Command] = []
         self.status: tuple[int, bool, int | None] | None = None  # as last sent to the journal
@@ -223,7 +225,7 @@ class OwnedRuns:
         if not events and status == run.status and not run.unconfirmed:
             return None, commands
         run.unconfirmed = False
-        data = EventBatch(events=events).SerializeToString()
+        data = sealed(EventBatch(events=events).SerializeToString()) if events else b""
         append = Append(run.id, run.epoch, state.cursor, data, state.updated_at, run.header)
         append.objects = payloads.named_objects(data)
         if status != run.status:

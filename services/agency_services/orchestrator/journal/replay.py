@@ -1,11 +1,15 @@
 """Runs' states from the journal. The last few are kept, and then need only their newer events."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from google.protobuf.message import DecodeError
+
+from agency.errors import NotFound
 from agency_services.orchestrator.core.apply import apply, replay
 from agency_services.orchestrator.core.bounded_cache import recent
 from agency_services.orchestrator.core.state import RunState
+from agency_services.orchestrator.journal.checksums import Damaged, unsealed
 from agency_services.orchestrator.journal.protocol import Journal, RunRow
 from agency_services.orchestrator.journal.upgrade import read_batch
 from agency_services.orchestrator.v1.events_pb2 import Event
@@ -18,6 +22,22 @@ def _task_count(state: RunState) -> int:
     return len(state.tasks)
 
 
+def stored_events(
+    run_id: str, batches: Iterable[tuple[int, bytes]], cursor: int = 0
+) -> Iterator[Event]:
+    """The events after `cursor`. A changed or a missing batch raises `Damaged`."""
+    what = f"Run {run_id}"
+    for end, batch in batches:
+        try:
+            events = read_batch(unsealed(batch, what))
+        except DecodeError:
+            raise Damaged(what) from None
+        if end - len(events) > cursor:
+            raise Damaged(what)
+        yield from events[len(events) - (end - cursor) :]
+        cursor = end
+
+
 class Replays:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
@@ -26,13 +46,9 @@ class Replays:
 
     async def events(self, run_id: str, cursor: int = 0) -> Iterator[Event]:
         batches = await self._journal.read(run_id, cursor)
-
-        def unpack() -> Iterator[Event]:
-            for end, batch in batches:
-                events = read_batch(batch)
-                yield from events[max(0, len(events) - (end - cursor)) :]
-
-        return unpack()
+        if not (batches or cursor):
+            raise NotFound(f"Run {run_id} has just been removed, as `agency gc` does.")
+        return stored_events(run_id, batches, cursor)
 
     async def take(self, run_id: str) -> RunState:
         """The committed state, for the caller alone."""

@@ -1,6 +1,7 @@
 """The journal in SQLite. Processes on one machine share it, and a file lock marks each as alive."""
 
 import asyncio
+import shutil
 import sqlite3
 import time
 import uuid
@@ -13,7 +14,9 @@ from filelock import FileLock
 
 from agency._agents.threads import in_thread
 from agency._client.home import is_locked
+from agency._contracts import limits
 from agency.errors import Refused, Unavailable
+from agency_services.orchestrator.journal.checksums import Damaged
 from agency_services.orchestrator.journal.protocol import (
     FORMAT,
     Append,
@@ -21,6 +24,7 @@ from agency_services.orchestrator.journal.protocol import (
     Statement,
     page_clauses,
 )
+from agency_services.orchestrator.journal.restores import RestoreMarks
 from agency_services.orchestrator.journal.schema import migrations
 
 R = TypeVar("R")
@@ -30,6 +34,11 @@ _ROW = """SELECT number, run_id, submitter, fingerprint, trace_id, goal, state, 
     cursor, created_at, updated_at, owner FROM runs"""
 _ROW_BYTES = 1000  # what a row costs to write, about
 _BUSY_SECONDS = 30
+_MOST_PATH = 500
+_RESTORE = (
+    "Restore it from a backup, and delete any journal.sqlite-wal beside it. "
+    "To start with no runs, delete it. `agency doctor` says what can be saved."
+)
 # Syncing a log that still grows also syncs its size, so a short one that is soon reused is quicker.
 _LOG_PAGES = 256
 # A hop to a thread costs more than a quick commit, so only a slow disk gets one.
@@ -41,20 +50,14 @@ class SqliteJournal:
     def __init__(self, folder: Path, address: str) -> None:
         """`address` is where this process answers for the runs that it owns."""
         self._path, self._owners = folder / "journal.sqlite", folder / "owners"
-        self._marker = folder / "journal.created"
         self._owners.mkdir(mode=0o700, parents=True, exist_ok=True)
-        try:
-            with FileLock(folder / "journal.lock"):
-                for path in (self._path, self._marker):
-                    if not path.exists():
-                        path.touch(mode=0o600)
-                self._writer, self._reader = self._connect(), self._connect()
-                self._migrate()
-        except sqlite3.Error as error:
-            raise Refused(
-                f"Cannot open the journal {self._path}: {error}. "
-                "Restore it from a backup, or set AGENCY_HOME to another folder."
-            ) from None
+        with FileLock(folder / "journal.lock"):
+            self._marks = RestoreMarks(folder)
+            try:
+                self._open()
+            except BaseException:
+                self._marks.close()
+                raise
         self._writer.execute("PRAGMA busy_timeout = 0")
         self._writer.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
         self._writing = asyncio.Lock()
@@ -66,6 +69,30 @@ class SqliteJournal:
         for other in self._owners.glob("*.address"):
             if other.stem != self._me:
                 self._address_of(other.stem)
+
+    def _open(self) -> None:
+        if not self._path.exists():
+            self._path.touch(mode=0o600)
+        elif self._marks.had_journal and not self._path.stat().st_size:
+            raise Refused(f"The journal {self._path} has been emptied. {_RESTORE}")
+        try:
+            self._writer, self._reader = self._connect(), self._connect()
+            self._migrate()
+            self._marks.compare_with(self._reader)
+        except sqlite3.Error as error:
+            raise Refused(
+                f"Cannot open the journal {self._path}: {error}. {self._advice(error)}"
+            ) from None
+
+    def _advice(self, error: sqlite3.Error) -> str:
+        code = error.sqlite_errorcode & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return _RESTORE
+        if code == sqlite3.SQLITE_CANTOPEN and len(bytes(self._path)) > _MOST_PATH:
+            return "Its path is too long for SQLite. Set AGENCY_HOME to a shorter one."
+        if code == sqlite3.SQLITE_FULL or shutil.disk_usage(self._path.parent).free < limits.MB:
+            return "The disk is full. Free some space, and try again."
+        return "Check its permissions and the disk, or set AGENCY_HOME to another folder."
 
     def _connect(self) -> sqlite3.Connection:
         db = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
@@ -116,13 +143,20 @@ class SqliteJournal:
                 except sqlite3.OperationalError as error:
                     busy = error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
                     if not busy or time.monotonic() > deadline:
-                        raise Unavailable(f"Cannot write to {self._path}: {error}.") from None
+                        advice = "" if busy else f" {self._advice(error)}"
+                        raise Unavailable(
+                            f"Cannot write to {self._path}: {error}.{advice}"
+                        ) from None
                 await asyncio.sleep(0.001)
 
     async def append(self, batch: Sequence[Append]) -> set[str]:
-        return await self._transact(lambda: self._append(batch), sum(len(a.events) for a in batch))
+        size = sum(len(append.events) for append in batch)
+        refused, newest = await self._transact(lambda: self._append(batch), size)
+        if newest:
+            self._marks.committed(*newest)
+        return refused
 
-    def _append(self, batch: Sequence[Append]) -> set[str]:
+    def _append(self, batch: Sequence[Append]) -> tuple[set[str], tuple[int, int] | None]:
         db, refused, events = self._writer, set(), []
         for append in batch:
             if (number := self._update_run(append)) is None:
@@ -140,7 +174,7 @@ class SqliteJournal:
                     [(at, number, object) for object, at in append.expiries.items()],
                 )
         db.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?)", events)
-        return refused
+        return refused, events[-1][:2] if events else None
 
     def _update_run(self, append: Append) -> int | None:
         a, db = append, self._writer
@@ -198,6 +232,8 @@ class SqliteJournal:
             return self._reader.execute(sql, values).fetchall()
         except sqlite3.OperationalError as error:
             raise Unavailable(f"Cannot read {self._path}: {error}.") from None
+        except sqlite3.DatabaseError:
+            raise Damaged("What this asks for") from None
 
     async def read(self, run_id: str, cursor: int = 0) -> list[tuple[int, bytes]]:
         return self._query(
@@ -235,8 +271,7 @@ class SqliteJournal:
         return [run_id for (run_id,) in rows + self._query(sql, (time.time() * 1000, FORMAT))]
 
     async def incarnation(self) -> str:
-        """No tool can keep a file's change time when it copies or restores the file."""
-        return str(self._marker.stat().st_ctime_ns)
+        return self._marks.incarnation()
 
     async def query(self, sql: str, *values: object) -> Sequence[Sequence[Any]]:
         return self._query(sql, values)
@@ -249,6 +284,7 @@ class SqliteJournal:
         async with self._writing:
             self._reader.close()
             self._writer.close()
+            self._marks.close()
         (self._owners / f"{self._me}.address").unlink(missing_ok=True)
         self._alive.release()
         Path(self._alive.lock_file).unlink(missing_ok=True)

@@ -21,7 +21,7 @@ from tests.services.orchestrator.journal.test_journal import BLOCKED, first
 # Owns two runs. It then holds one's row in a transaction that lasts until it has been frozen.
 OWNER = """
 import asyncio, sys
-from tests.services.orchestrator.test_journal import PostgresJournal, first
+from tests.services.orchestrator.journal.test_journal import PostgresJournal, first
 
 async def main():
     journal = await PostgresJournal.open(sys.argv[1], "other")

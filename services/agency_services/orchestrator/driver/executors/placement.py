@@ -1,4 +1,4 @@
-"""Chooses which ready task goes to which replica. Runs take turns, so none starves another."""
+"""Chooses which ready task goes to which replica. Submitters take turns, then their runs."""
 
 import time
 from collections import Counter, deque
@@ -18,7 +18,8 @@ class Lane:
     """The ready tasks that are pinned to one spec."""
 
     spec: AgentSpec
-    turns: deque[LiveRun] = field(default_factory=deque)
+    submitters: deque[deque[LiveRun]] = field(default_factory=deque)
+    turns: dict[str, deque[LiveRun]] = field(default_factory=dict)  # the same, by name
     tasks: dict[LiveRun, deque[TaskState]] = field(default_factory=dict)
     awaiting_agent: list[tuple[LiveRun, TaskState]] = field(default_factory=list)
     replicas: list[AgentReplica] = field(default_factory=list)
@@ -42,20 +43,23 @@ class Placement:
             lane = self._lanes[task.node.lane] = Lane(task.node.spec)
         return lane
 
-    def _seats(self, lane: Lane) -> list[AgentReplica]:
+    def _replicas(self, lane: Lane) -> list[AgentReplica]:
         if lane.revision != self._fleet.revision:
             lane.replicas, lane.revision = self._fleet.replicas_for(lane.spec), self._fleet.revision
         return lane.replicas
 
     def _is_served(self, lane: Lane) -> bool:
         """A link that is still connecting counts, as a resumed run must not stop for it."""
-        return any(replica.link.up is not False for replica in self._seats(lane))
+        return any(replica.link.up is not False for replica in self._replicas(lane))
 
     def enqueue(self, run: LiveRun, task: TaskState) -> None:
         lane = self._waiting[task.node.lane] = self._lane(task)
         if (tasks := lane.tasks.get(run)) is None:
             tasks = lane.tasks[run] = deque()
-            lane.turns.append(run)
+            if (turns := lane.turns.get(run.submitter)) is None:
+                turns = lane.turns[run.submitter] = deque()
+                lane.submitters.append(turns)
+            turns.append(run)
         tasks.append(task)
 
     def await_agent(self, run: LiveRun, task: TaskState) -> None:
@@ -71,23 +75,30 @@ class Placement:
     def matches(self) -> Iterator[tuple[LiveRun, TaskState, AgentReplica]]:
         """The caller takes the replica, or not, before asking for the next match."""
         for key, lane in list(self._waiting.items()):
-            replicas = self._seats(lane)
+            replicas = self._replicas(lane)
             if lane.clearing:
                 lane.clearing.exclusive, lane.clearing = False, None
-            while lane.turns:
-                run = lane.turns[0]
+            while lane.submitters:
+                run = (turns := lane.submitters[0])[0]
                 tasks = lane.tasks[run]
                 if not run.dropped and (task := tasks[0]).phase is Phase.PENDING:
-                    replica = _empty_seat(lane, replicas) if runs_alone(task) else _freest(replicas)
+                    replica = (
+                        _idle_replica(lane, replicas) if runs_alone(task) else _freest(replicas)
+                    )
                     if replica is None:
                         break
                     lane.unserved_since = None
                     yield run, task, replica
                 tasks.popleft()
                 if tasks and not run.dropped:
-                    lane.turns.rotate(-1)
+                    turns.rotate(-1)
                 else:
-                    del lane.tasks[lane.turns.popleft()]
+                    del lane.tasks[turns.popleft()]
+                if turns:
+                    lane.submitters.rotate(-1)
+                else:
+                    lane.submitters.popleft()
+                    del lane.turns[run.submitter]
             else:
                 del self._waiting[key]
 
@@ -102,6 +113,7 @@ class Placement:
             if now - lane.unserved_since >= grace:
                 queues, lane.tasks = lane.tasks, {}
                 lane.turns.clear()
+                lane.submitters.clear()
                 del self._waiting[key]
                 yield from ((run, task) for run, tasks in queues.items() for task in tasks)
 
@@ -127,7 +139,7 @@ def _freest(replicas: list[AgentReplica]) -> AgentReplica | None:
     return best
 
 
-def _empty_seat(lane: Lane, replicas: list[AgentReplica]) -> AgentReplica | None:
+def _idle_replica(lane: Lane, replicas: list[AgentReplica]) -> AgentReplica | None:
     """A replica in an idle process. Until there is one, the least busy gets no new work."""
     usable = [replica for replica in replicas if replica.link.takes_work]
     replica = min(usable, key=lambda replica: replica.link.placed, default=None)
