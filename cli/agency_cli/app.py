@@ -10,7 +10,7 @@ from agency.errors import Refused
 from agency_cli.commands import knowledge_options
 from agency_cli.commands.admin import token_options
 from agency_cli.commands.prompts import prompt_options
-from agency_cli.commands.runs import explain_options
+from agency_cli.commands.runs import explain_options, schedule_options
 from agency_cli.display import output
 from agency_cli.options import (
     EPILOG,
@@ -281,6 +281,7 @@ def audit(
 app.add_typer(explain_options.app)
 app.add_typer(prompt_options.app)
 app.add_typer(knowledge_options.app, name="knowledge")
+app.add_typer(schedule_options.app, name="schedule")
 app.add_typer(token_options.app, name="token")
 app.add_typer(agents_app, name="agents")
 

@@ -17,6 +17,7 @@ from agency.v1 import (
     orchestrator_pb2,
     planner_pb2,
     registry_pb2,
+    schedule_pb2,
     task_pb2,
     token_pb2,
     verifier_pb2,
@@ -34,6 +35,8 @@ from agency_services.orchestrator.driver.dependencies import Dependencies
 from agency_services.orchestrator.driver.dispatcher import Dispatcher
 from agency_services.orchestrator.journal.protocol import Journal
 from agency_services.orchestrator.knowledge.service import KnowledgeServicer
+from agency_services.orchestrator.schedules.service import ScheduleServicer
+from agency_services.orchestrator.schedules.ticker import Ticker
 from agency_services.planner.service import Planner
 from agency_services.relay import Relay
 from agency_services.shared.authentication import Credentials
@@ -52,6 +55,7 @@ _EXECUTOR = executor_pb2.DESCRIPTOR.services_by_name["ExecutorService"]
 _ORCHESTRATOR = orchestrator_pb2.DESCRIPTOR.services_by_name["OrchestratorService"]
 _TASKS = task_pb2.DESCRIPTOR.services_by_name["TaskService"]
 _TOKENS = token_pb2.DESCRIPTOR.services_by_name["TokenService"]
+_SCHEDULES = schedule_pb2.DESCRIPTOR.services_by_name["ScheduleService"]
 _CHECK_SECONDS = 3
 _KNOWLEDGE = knowledge_pb2.DESCRIPTOR.services_by_name["KnowledgeService"]
 
@@ -65,6 +69,7 @@ class Process:
         self.connections = Connections(lambda: self.credentials.secret)
         self._on_start: list[Callable[[], Awaitable[None]]] = []
         self._dispatcher: Dispatcher | None = None
+        self._ticker: Ticker | None = None
         self._host: Host | None = None
         self._registrations: list[Registration] = []
         self._closing = AsyncExitStack()
@@ -104,12 +109,18 @@ class Process:
     ) -> None:
         """With `relays`, it also passes on calls for the registry and the workspace."""
         self._dispatcher = dispatcher = Dispatcher(journal, dependencies)
-        self.server.add("orchestrator", _ORCHESTRATOR, Orchestrator(dispatcher, self.connections))
+        orchestrator = Orchestrator(dispatcher, self.connections)
+        self.server.add("orchestrator", _ORCHESTRATOR, orchestrator)
+        schedules = ScheduleServicer(journal, dependencies, orchestrator)
+        self.server.add("orchestrator", _SCHEDULES, schedules)
         self.server.add("orchestrator", _TASKS, tasks := TaskServicer(dispatcher, self.connections))
         self.server.add("orchestrator", _KNOWLEDGE, KnowledgeServicer(journal, tasks.Heartbeat))
         self.server.add("orchestrator", _TOKENS, tokens := TokenServicer(journal, self.credentials))
         self.credentials.issued = tokens.issued
         self._on_start.append(dispatcher.start)
+        if dependencies.standing:
+            self._ticker = Ticker(journal, dependencies, orchestrator, tokens.principals_named)
+            self._on_start.append(self._ticker.start)
         if relays:
             registry, workspace = dependencies.registry, dependencies.workspace
             self.server.add(
@@ -150,6 +161,8 @@ class Process:
         await self.server.report_draining()
         if self._dispatcher:
             self._dispatcher.stop_placing()
+        if self._ticker:
+            await self._ticker.close()
         for registration in self._registrations:
             registration.drain()
         if self._host:

@@ -28,12 +28,14 @@ OPEN = {"grpc.health.v1.Health", "grpc.reflection.v1alpha.ServerReflection"}
 GRANTED = {
     "submit": "AddDocument SearchPassages ListDocuments RemoveDocument StartRun StartRuns PlanRun "
     "GetRun GetTask ListRuns WatchRun SettleRequest CancelRun ResumeRun RetryRun ReadKey "
-    "ListPrompts ListReplicas PutObject GetObject LocateObject WhoAmI",
+    "ListPrompts ListReplicas PutObject GetObject LocateObject WhoAmI "
+    "AddSchedule ListSchedules PauseSchedule RemoveSchedule",
     "approve": "GetRun ListRuns WatchRun SettleRequest ReadKey ListPrompts ListReplicas GetObject "
-    "LocateObject WhoAmI GetTask",
+    "LocateObject WhoAmI GetTask ListSchedules",
     "agent": "Register ListReplicas Acquire Release WhoAmI",
     "attempt": "SearchPassages Heartbeat ReportProgress BeginEffect EndEffect ReportResult "
-    "ReserveBudget SettleBudget RevealDatabase PutObject GetObject PutLocalFile LocateObject",
+    "ReserveBudget SettleBudget RevealDatabase PutObject GetObject PutLocalFile LocateObject "
+    "StreamText",
 }
 
 

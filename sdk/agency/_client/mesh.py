@@ -8,7 +8,7 @@ import warnings
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import timedelta
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -33,6 +33,7 @@ from agency.v1.values_pb2 import Usage
 
 if TYPE_CHECKING:
     from agency._agents.loading import AgentSource
+    from agency._client.schedules import Schedules
 
 _FIRST_CONTACT = 2  # seconds to wait for a mesh that has never answered
 _OUTAGE = 120  # and for one that has
@@ -74,6 +75,13 @@ class Mesh:
         self.connection, self._api = connection, connection.orchestrator
         self._starter = RunStarter(connection)
         self._patience = _FIRST_CONTACT
+
+    @cached_property
+    def schedules(self) -> "Schedules":
+        """`add`, `list`, `pause`, `resume` and `remove`."""
+        from agency._client.schedules import Schedules
+
+        return Schedules(self.connection, self._request)
 
     async def run(
         self, goal: str = "", *, out: str | Path | None = None, **submission: Unpack[Submission]
@@ -255,7 +263,7 @@ class Mesh:
         if after == "":
             raise Refused('`after` is empty. Give a run\'s id or "last", or leave it out.')
         request = api.StartRunRequest(
-            after=after.run_id if isinstance(after, Run) else after,
+            after=after.run_id if isinstance(after, Run) else after or "",
             request_id=submission.get("request_id") or uuid.uuid4().hex,
             goal=goal,
             plan=None if plan is None else load_plan(plan),

@@ -99,7 +99,7 @@ async def follow_up(runs: OwnedRuns, request: StartRunRequest, submitter: str) -
     if state.started.facts.dry_run and not request.options.dry_run:
         raise Refused(f"Run {row.run_id} was a dry run, with made-up results. Follow a real one.")
     before, plan = state.started.inheritance, state.graph.program.plan
-    own = {given.name for given in [*request.inputs, *request.parameters]}
+    own = {given.name for given in request.inputs} | {given.name for given in request.parameters}
     if state.started.unnamed_inputs in own - {""}:
         own.add("")
     inheritance = Inheritance(

@@ -79,6 +79,12 @@ class TokenServicer:
         )
         return api.WhoAmIResponse(principal=principal)
 
+    async def principals_named(self, name: str) -> list[api.Principal]:
+        """What this name's tokens that are still good may do."""
+        issued = [key for key, each in (await self._all()).items() if each.principal.name == name]
+        found = [*self._keys().fixed.values(), *[await self._principal(key) for key in issued]]
+        return [principal for principal in found if principal and principal.name == name]
+
     async def _principal(self, digest: str) -> api.Principal | None:
         kept = await self._records.get(EVERYONE, digest)
         return api.IssuedToken.FromString(kept).principal if kept else None

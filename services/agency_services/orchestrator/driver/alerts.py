@@ -69,8 +69,7 @@ class Alerts:
         started = run.state.started
         if event != "blocked":
             log.warning("Run %s: %s", run.id, message, extra={"traceparent": started.traceparent})
-        if self._webhook and self._waiting < _MOST_WAITING:
-            self._waiting += 1
+        if self._webhook:
             body = {
                 "id": f"{run.id}-{run.state.cursor}-{event}-{details.get('task_id', '')}".rstrip(
                     "-"
@@ -82,7 +81,12 @@ class Alerts:
                 "goal": started.facts.goal.text,
                 "message": message,
             }
-            self._background.spawn(self._post(self._webhook, body | details), run, linger=True)
+            self.post(body | details, run)
+
+    def post(self, body: dict[str, Any], run: LiveRun | None = None) -> None:
+        if self._webhook and self._waiting < _MOST_WAITING:
+            self._waiting += 1
+            self._background.spawn(self._post(self._webhook, body), run, linger=True)
 
     async def _post(self, url: str, body: dict[str, Any]) -> None:
         import httpx

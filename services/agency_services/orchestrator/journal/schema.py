@@ -44,6 +44,14 @@ _MIGRATIONS = [
         """CREATE TABLE knowledge_totals (
             owner TEXT PRIMARY KEY, passages BIGINT NOT NULL, terms BIGINT NOT NULL)""",
     ],
+    [
+        """CREATE TABLE schedules (
+            submitter TEXT NOT NULL, name TEXT {bytewise} NOT NULL, definition {blob} NOT NULL,
+            created_at BIGINT NOT NULL, next_at BIGINT, last_run TEXT NOT NULL,
+            problem TEXT NOT NULL, claim TEXT, claimed_until BIGINT NOT NULL,
+            PRIMARY KEY (submitter, name))""",
+        "CREATE INDEX schedules_by_next_at ON schedules (next_at) WHERE next_at IS NOT NULL",
+    ],
 ]
 _DIALECTS = {
     "sqlite": {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "blob": "BLOB", "bytewise": ""},
