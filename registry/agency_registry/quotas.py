@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from weakref import WeakValueDictionary
@@ -117,6 +118,12 @@ class Quotas:
             return ledger.dump() if ledger.holders.pop(request_id, None) else record
 
         await self._store.update_quota(name, without_holder)
+
+    async def release_attempts(self, attempt_ids: Collection[str]) -> None:
+        async for name, record in self._store.quotas():
+            for request_id in Ledger.parse(record).holders:
+                if request_id.rpartition("#")[0] in attempt_ids:
+                    await self.release(name, request_id)
 
     async def release_for_ever(self) -> None:
         while await self._release_failed.wait():

@@ -90,5 +90,8 @@ class Registry:
 
     async def Release(self, request: api.ReleaseRequest, caller: Caller) -> api.ReleaseResponse:
         # A caller that gives up on a frozen store must not take the release with it.
-        await asyncio.shield(self._quotas.release(request.name, request.request_id))
+        if request.attempt_ids:
+            await asyncio.shield(self._quotas.release_attempts(set(request.attempt_ids)))
+        else:
+            await asyncio.shield(self._quotas.release(request.name, request.request_id))
         return api.ReleaseResponse()

@@ -4,14 +4,13 @@ import asyncio
 import os
 import secrets
 import signal
-import tempfile
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agency._agents.definition import Agent
-from agency._agents.loading import AgentSource, installed_agents, load_agents
+from agency._agents.loading import AgentFiles, AgentSource, installed_agents, load_agents
 from agency._client import setup
 from agency._client.home import Home
 from agency._rpc import keyring, tracing
@@ -24,6 +23,7 @@ from agency_services.orchestrator.driver.dependencies import Dependencies
 from agency_services.orchestrator.journal.database_passwords import DatabasePasswords
 from agency_services.orchestrator.journal.sqlite import SqliteJournal
 from agency_services.process import Process
+from agency_services.shared.sockets import private_socket
 from agency_services.workspace.folder import FolderStore
 
 if TYPE_CHECKING:
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 
 SERVICES = ("orchestrator", "planner", "executor", "verifier", "workspace", "registry", "gateway")
 DRAIN_SECONDS = 25
-_MOST_SOCKET_FOLDER = 80  # bytes; a socket's whole path may have about 104
 
 
 @asynccontextmanager
@@ -39,7 +38,7 @@ async def embedded(
     home: Home, agents: Sequence[AgentSource], installed: bool, joins: str | None
 ) -> AsyncIterator[str]:
     """What `agency.connect` hosts: a whole mesh, or only an executor that `joins` one."""
-    with _socket() as socket:
+    with private_socket() as socket:
         process = Process(home.token(), embedded=not joins)
         try:
             process.server.listen(socket)
@@ -47,7 +46,8 @@ async def embedded(
                 registry = process.connections[joins]
                 process.add_executor(load_agents(agents), load_settings(), socket, lambda: registry)
             else:
-                _add_everything(process, home, _hosted(agents, installed), socket, standing=False)
+                hosting = _hosted(load_agents(agents), installed)
+                _add_everything(process, home, hosting, socket, standing=False)
             await process.start()
             yield joins or socket
         finally:
@@ -65,14 +65,17 @@ async def up(
     from agency_services.gateway.hosting import hosted
 
     closing = AsyncExitStack()
-    with home.serving() as address_file, _socket() as socket:
+    with home.serving() as address_file, private_socket() as socket:
         process = Process(_keys_of_up(home), embedded=True, public=True)
 
         async def start() -> None:
             address = process.server.listen(listen)
             process.server.listen(socket)
             process.server.listen_for_probes()
-            _add_everything(process, home, _hosted(agents, True), socket, True, public=address)
+            own = load_agents(agents)
+            _add_everything(
+                process, home, _hosted(own, True), socket, True, address, _files(agents, own)
+            )
             await process.start()
             gateway = await closing.enter_async_context(hosted(address, console))
             setup.record(home)
@@ -120,7 +123,10 @@ async def serve(
         process.server.listen_for_probes()
         address = advertise or bound
         if service == "executor":
-            _add_executor(process, home, keys, address, _chosen(roles, agents))
+            chosen = _chosen(roles, agents)
+            _add_executor(
+                process, home, keys, address, chosen, _files(agents, chosen if agents else [])
+            )
         else:
             await _add_service(process, service, home, address)
         await process.start()
@@ -146,6 +152,7 @@ def _add_everything(
     socket: str,
     standing: bool,
     public: str | None = None,
+    files: AgentFiles | None = None,
 ) -> None:
     here = process.connections[socket]
     process.add_registry(HomeStore(home.path))
@@ -158,7 +165,7 @@ def _add_everything(
         load_settings(),
         DatabasePasswords(home.path / "secrets", process.credentials.secret),
     )
-    process.add_executor(agents, settings, socket, lambda: here, mesh=socket)
+    process.add_executor(agents, settings, socket, lambda: here, socket, files)
     dependencies = Dependencies(
         public or socket, process.credentials, here, here, here, here, settings, kept, standing
     )
@@ -207,6 +214,7 @@ def _add_executor(
     keys: keyring.Keys,
     address: str,
     agents: Sequence[Agent[..., Any]],
+    files: AgentFiles | None,
 ) -> None:
     last = _address_of("registry", home)
     follows_up = last == home.served_at()
@@ -217,7 +225,7 @@ def _add_executor(
         return process.connections[last].with_token(lambda: keys().token)
 
     registry().check_private()
-    process.add_executor(agents, load_settings(), address, registry)
+    process.add_executor(agents, load_settings(), address, registry, files=files)
 
 
 def _address_of(service: str, home: Home | None) -> str:
@@ -230,9 +238,15 @@ def _address_of(service: str, home: Home | None) -> str:
     raise Refused(f"There is no {service} to join. {advice} to its address.")
 
 
-def _hosted(sources: Sequence[AgentSource], installed: bool) -> list[Agent[..., Any]]:
+def _files(sources: Sequence[AgentSource], own: Sequence[Agent[..., Any]]) -> AgentFiles | None:
+    """None if one of them is an object, which no other process could load."""
+    paths = [str(Path(source).resolve()) for source in sources if isinstance(source, str | Path)]
+    return AgentFiles(paths, {agent.name for agent in own}) if len(paths) == len(sources) else None
+
+
+def _hosted(own: Sequence[Agent[..., Any]], installed: bool) -> list[Agent[..., Any]]:
     """A user's agent takes the place of an installed one of the same name."""
-    agents = [*(installed_agents() if installed else ()), *load_agents(sources)]
+    agents = [*(installed_agents() if installed else ()), *own]
     return list({agent.name: agent for agent in agents}.values())
 
 
@@ -244,14 +258,6 @@ def _chosen(roles: Sequence[str], sources: Sequence[AgentSource]) -> list[Agent[
     for role in sorted(set(roles) - known):
         raise Refused(f'No agent has the role "{role}". {suggest(role, known, most=30)}')
     return [agent for agent in offered if not roles or agent.spec.role in roles]
-
-
-@contextmanager
-def _socket() -> Iterator[str]:
-    """In a folder that only this user can enter. The home's own path may be too long for one."""
-    short = len(os.fsencode(tempfile.gettempdir())) <= _MOST_SOCKET_FOLDER
-    with tempfile.TemporaryDirectory(prefix="agency-", dir=None if short else "/tmp") as folder:
-        yield f"unix:{Path(folder) / 'mesh'}"
 
 
 async def _until_signalled(process: Process | None, start: Callable[[], Any]) -> None:

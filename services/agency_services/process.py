@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from typing import Any
 
 from agency._agents.definition import Agent
+from agency._agents.loading import AgentFiles
 from agency._rpc import tracing
 from agency._rpc.connection import Connection, Connections
 from agency._rpc.keyring import Keys
@@ -137,9 +138,23 @@ class Process:
         address: str,
         registry: Callable[[], Connection],
         mesh: str = "",
+        files: AgentFiles | None = None,
     ) -> None:
-        """Each role becomes a replica. `mesh` overrides the address that attempts call back."""
-        self._host = host = Host(agents, settings, registry, mesh)
+        """Each role becomes a replica. `mesh` overrides the address that attempts call back.
+
+        With the `files` that they come from, the agents run in child processes.
+        """
+
+        def register_again() -> None:
+            for registration in self._registrations:
+                registration.offer(host.agents.values())
+
+        workers = None
+        if files:
+            from agency_services.executor.supervisor import Supervisor
+
+            workers = Supervisor(files, settings, registry, mesh, register_again)
+        self._host = host = Host(agents, settings, registry, mesh, workers)
         token = secrets.token_urlsafe(24)  # its own, so the mesh's secret is never sent to it
         self.server.add("executor", _EXECUTOR, Executor(host), Credentials(token))
 

@@ -306,7 +306,7 @@ class AttemptContext:
 
         It returns by itself after `hold` seconds, by default the task's timeout.
         """
-        registry, request_id = self.host.registry(), uuid.uuid4().hex
+        registry, request_id = self.host.registry(), f"{self.message.id}#{uuid.uuid4().hex}"
         request = AcquireRequest(
             request_id=request_id,
             name=name,

@@ -3,7 +3,8 @@
 import importlib.util
 import sys
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -14,6 +15,14 @@ from agency._agents.definition import Agent
 from agency.errors import Refused
 
 AgentSource = Agent[..., Any] | ModuleType | Path | str
+
+
+@dataclass(frozen=True)
+class AgentFiles:
+    """The files that an executor was given, and the agents that they define."""
+
+    paths: Sequence[str]
+    names: Collection[str]
 
 
 def load_agents(sources: Iterable[AgentSource]) -> list[Agent[..., Any]]:

@@ -115,6 +115,7 @@ class Attempt(_message.Message):
     CALLERS_LOCKS_FIELD_NUMBER: _builtins.int
     UNDO_FIELD_NUMBER: _builtins.int
     HISTORY_FIELD_NUMBER: _builtins.int
+    ALONE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the mesh, and the same each time this attempt is sent."""
     run_id: _builtins.str
@@ -151,6 +152,8 @@ class Attempt(_message.Message):
     """If set, do not run the agent, but undo a call of this tool. The input then has that call's
     `arguments` and its `result`, and the output is null.
     """
+    alone: _builtins.bool
+    """The attempt before it `crashed`, so this one should have a process to itself."""
     @_builtins.property
     def stored_inputs(self) -> _containers.MessageMap[_builtins.str, _values_pb2.Value]:
         """The inputs that are too large to travel inline."""
@@ -211,10 +214,11 @@ class Attempt(_message.Message):
         callers_locks: _abc.Iterable[_builtins.str] | None = ...,
         undo: _builtins.str = ...,
         history: _abc.Iterable[Global___EarlierRun] | None = ...,
+        alone: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["previous", b"previous", "prompt", b"prompt", "run", b"run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "answers", b"answers", "callers_locks", b"callers_locks", "delivery", b"delivery", "epoch", b"epoch", "feedback", b"feedback", "has_steps", b"has_steps", "history", b"history", "id", b"id", "idempotency_key", b"idempotency_key", "input", b"input", "mesh_address", b"mesh_address", "number", b"number", "previous", b"previous", "prompt", b"prompt", "replica_id", b"replica_id", "run", b"run", "run_id", b"run_id", "started_at_ms", b"started_at_ms", "stored_inputs", b"stored_inputs", "task_id", b"task_id", "timeout_ms", b"timeout_ms", "token", b"token", "traceparent", b"traceparent", "undo", b"undo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_name", b"agent_name", "alone", b"alone", "answers", b"answers", "callers_locks", b"callers_locks", "delivery", b"delivery", "epoch", b"epoch", "feedback", b"feedback", "has_steps", b"has_steps", "history", b"history", "id", b"id", "idempotency_key", b"idempotency_key", "input", b"input", "mesh_address", b"mesh_address", "number", b"number", "previous", b"previous", "prompt", b"prompt", "replica_id", b"replica_id", "run", b"run", "run_id", b"run_id", "started_at_ms", b"started_at_ms", "stored_inputs", b"stored_inputs", "task_id", b"task_id", "timeout_ms", b"timeout_ms", "token", b"token", "traceparent", b"traceparent", "undo", b"undo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

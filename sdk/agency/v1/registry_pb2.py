@@ -26,7 +26,7 @@ from agency.v1 import access_pb2 as agency_dot_v1_dot_access__pb2
 from agency.v1 import spec_pb2 as agency_dot_v1_dot_spec__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x61gency/v1/registry.proto\x12\tagency.v1\x1a\x16\x61gency/v1/access.proto\x1a\x14\x61gency/v1/spec.proto\"6\n\x0fRegisterRequest\x12#\n\x07replica\x18\x01 \x01(\x0b\x32\x12.agency.v1.Replica\"\x12\n\x10RegisterResponse\"\x15\n\x13ListReplicasRequest\"<\n\x14ListReplicasResponse\x12$\n\x08replicas\x18\x01 \x03(\x0b\x32\x12.agency.v1.Replica\"\x16\n\x14WatchReplicasRequest\"_\n\x15WatchReplicasResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x08\x12#\n\x07\x63hanged\x18\x02 \x03(\x0b\x32\x12.agency.v1.Replica\x12\x0f\n\x07removed\x18\x03 \x03(\t\"y\n\x0e\x41\x63quireRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x13\n\x0b\x63oncurrency\x18\x03 \x01(\x05\x12\x0c\n\x04rate\x18\x04 \x01(\x05\x12\x11\n\twindow_ms\x18\x05 \x01(\x03\x12\x0f\n\x07hold_ms\x18\x06 \x01(\x03\" \n\x0f\x41\x63quireResponse\x12\r\n\x05\x66\x65nce\x18\x01 \x01(\x03\"2\n\x0eReleaseRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x11\n\x0fReleaseResponse2\xa3\x03\n\x0fRegistryService\x12N\n\x08Register\x12\x1a.agency.v1.RegisterRequest\x1a\x1b.agency.v1.RegisterResponse\"\x05\xca\xda\x18\x01\x03(\x01\x30\x01\x12X\n\x0cListReplicas\x12\x1e.agency.v1.ListReplicasRequest\x1a\x1f.agency.v1.ListReplicasResponse\"\x07\xca\xda\x18\x03\x01\x02\x03\x12T\n\rWatchReplicas\x12\x1f.agency.v1.WatchReplicasRequest\x1a .agency.v1.WatchReplicasResponse0\x01\x12G\n\x07\x41\x63quire\x12\x19.agency.v1.AcquireRequest\x1a\x1a.agency.v1.AcquireResponse\"\x05\xca\xda\x18\x01\x03\x12G\n\x07Release\x12\x19.agency.v1.ReleaseRequest\x1a\x1a.agency.v1.ReleaseResponse\"\x05\xca\xda\x18\x01\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x61gency/v1/registry.proto\x12\tagency.v1\x1a\x16\x61gency/v1/access.proto\x1a\x14\x61gency/v1/spec.proto\"6\n\x0fRegisterRequest\x12#\n\x07replica\x18\x01 \x01(\x0b\x32\x12.agency.v1.Replica\"\x12\n\x10RegisterResponse\"\x15\n\x13ListReplicasRequest\"<\n\x14ListReplicasResponse\x12$\n\x08replicas\x18\x01 \x03(\x0b\x32\x12.agency.v1.Replica\"\x16\n\x14WatchReplicasRequest\"_\n\x15WatchReplicasResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x08\x12#\n\x07\x63hanged\x18\x02 \x03(\x0b\x32\x12.agency.v1.Replica\x12\x0f\n\x07removed\x18\x03 \x03(\t\"y\n\x0e\x41\x63quireRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x13\n\x0b\x63oncurrency\x18\x03 \x01(\x05\x12\x0c\n\x04rate\x18\x04 \x01(\x05\x12\x11\n\twindow_ms\x18\x05 \x01(\x03\x12\x0f\n\x07hold_ms\x18\x06 \x01(\x03\" \n\x0f\x41\x63quireResponse\x12\r\n\x05\x66\x65nce\x18\x01 \x01(\x03\"G\n\x0eReleaseRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x13\n\x0b\x61ttempt_ids\x18\x03 \x03(\t\"\x11\n\x0fReleaseResponse2\xa3\x03\n\x0fRegistryService\x12N\n\x08Register\x12\x1a.agency.v1.RegisterRequest\x1a\x1b.agency.v1.RegisterResponse\"\x05\xca\xda\x18\x01\x03(\x01\x30\x01\x12X\n\x0cListReplicas\x12\x1e.agency.v1.ListReplicasRequest\x1a\x1f.agency.v1.ListReplicasResponse\"\x07\xca\xda\x18\x03\x01\x02\x03\x12T\n\rWatchReplicas\x12\x1f.agency.v1.WatchReplicasRequest\x1a .agency.v1.WatchReplicasResponse0\x01\x12G\n\x07\x41\x63quire\x12\x19.agency.v1.AcquireRequest\x1a\x1a.agency.v1.AcquireResponse\"\x05\xca\xda\x18\x01\x03\x12G\n\x07Release\x12\x19.agency.v1.ReleaseRequest\x1a\x1a.agency.v1.ReleaseResponse\"\x05\xca\xda\x18\x01\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -58,9 +58,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ACQUIRERESPONSE']._serialized_start=490
   _globals['_ACQUIRERESPONSE']._serialized_end=522
   _globals['_RELEASEREQUEST']._serialized_start=524
-  _globals['_RELEASEREQUEST']._serialized_end=574
-  _globals['_RELEASERESPONSE']._serialized_start=576
-  _globals['_RELEASERESPONSE']._serialized_end=593
-  _globals['_REGISTRYSERVICE']._serialized_start=596
-  _globals['_REGISTRYSERVICE']._serialized_end=1015
+  _globals['_RELEASEREQUEST']._serialized_end=595
+  _globals['_RELEASERESPONSE']._serialized_start=597
+  _globals['_RELEASERESPONSE']._serialized_end=614
+  _globals['_REGISTRYSERVICE']._serialized_start=617
+  _globals['_REGISTRYSERVICE']._serialized_end=1036
 # @@protoc_insertion_point(module_scope)

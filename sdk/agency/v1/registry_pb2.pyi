@@ -165,7 +165,9 @@ class AcquireRequest(_message.Message):
     WINDOW_MS_FIELD_NUMBER: _builtins.int
     HOLD_MS_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
-    """Names this grant. Repeating the call with it returns the same grant."""
+    """Names this grant. Repeating the call with it returns the same grant. Begin it with
+    `Attempt.id` and `#`, and the slot returns as soon as that attempt is lost.
+    """
     name: _builtins.str
     """The quota, such as `tool/search`, `model/openai:gpt-5` or `lock/ledger`."""
     concurrency: _builtins.int
@@ -224,19 +226,25 @@ class ReleaseRequest(_message.Message):
 
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
+    ATTEMPT_IDS_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """The `request_id` that acquired it."""
     name: _builtins.str
     """The quota."""
+    @_builtins.property
+    def attempt_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """In place of those two: attempts that have died, all of whose slots are given back."""
+
     def __init__(
         self,
         *,
         request_id: _builtins.str = ...,
         name: _builtins.str = ...,
+        attempt_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_ids", b"attempt_ids", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -233,6 +233,7 @@ class Error(_message.Message):
     NOTHING_HAPPENED_FIELD_NUMBER: _builtins.int
     RETRY_AFTER_MS_FIELD_NUMBER: _builtins.int
     GUARD_FIELD_NUMBER: _builtins.int
+    CRASHED_FIELD_NUMBER: _builtins.int
     code: Global___ErrorCode.ValueType
     """The kind of failure."""
     message: _builtins.str
@@ -245,6 +246,8 @@ class Error(_message.Message):
     """The least time to wait before another attempt."""
     guard: _builtins.str
     """With `ERROR_CODE_GUARD`: its name, such as `review_rounds`."""
+    crashed: _builtins.bool
+    """With `ERROR_CODE_LOST`: a process of the executor ended under it, and the executor heeds `Attempt.alone`."""
     def __init__(
         self,
         *,
@@ -254,10 +257,11 @@ class Error(_message.Message):
         nothing_happened: _builtins.bool = ...,
         retry_after_ms: _builtins.int = ...,
         guard: _builtins.str = ...,
+        crashed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "guard", b"guard", "message", b"message", "nothing_happened", b"nothing_happened", "retry_after_ms", b"retry_after_ms", "retryable", b"retryable"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "crashed", b"crashed", "guard", b"guard", "message", b"message", "nothing_happened", b"nothing_happened", "retry_after_ms", b"retry_after_ms", "retryable", b"retryable"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -8,7 +8,7 @@ import uuid
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
 from agency._agents.attempt import hosting
 from agency._agents.definition import Agent
@@ -33,6 +33,32 @@ _ACKNOWLEDGE_SECONDS = 3
 _MOST_DOCUMENTS = 8
 
 
+class Running(Protocol):
+    """An attempt that this executor has taken, in its own process or in a worker."""
+
+    attempt: Attempt
+    hosted: Hosted
+    epoch: int
+    listeners: list[Listener]
+    result: Result | None
+    started: bool
+    rejoined: bool
+    waits_for: str
+
+    def mesh(self) -> Connection: ...
+    def stop(self, error: Error) -> None: ...
+
+
+OnExit = Callable[[Running, Result | None], None]
+
+
+class Workers(Protocol):
+    def hosts(self, agents: dict[str, Hosted]) -> None: ...
+    def start(self, attempt: Attempt, hosted: Hosted, on_exit: OnExit) -> Running: ...
+    def drain(self, seconds: float) -> None: ...
+    async def close(self) -> None: ...
+
+
 class Host:
     def __init__(
         self,
@@ -40,7 +66,10 @@ class Host:
         settings: Settings,
         registry: Callable[[], Connection],
         mesh: str = "",
+        workers: Workers | None = None,
     ) -> None:
+        """Without `workers`, the agents run in this process."""
+        self._workers = workers
         self.draining = False
         self._connections = Connections()
         self._documents: dict[str, Any] = {}
@@ -61,8 +90,10 @@ class Host:
                 mesh,
                 self._documents,
             )
-        self._kept: dict[str, Execution] = {}
-        self._running: set[Execution] = set()
+        if workers:
+            workers.hosts(self.agents)
+        self._kept: dict[str, Running] = {}
+        self._running: set[Running] = set()
         # Ids that must never run again, though their results are no longer needed.
         self._remembered: OrderedDict[str, float] = OrderedDict()
         self._reports: set[asyncio.Task[None]] = set()
@@ -85,7 +116,8 @@ class Host:
             listener.ended(Result(attempt_id=attempt.id, error=error))
             return
         if execution is None:
-            execution = Execution(attempt, self.agents[attempt.agent_name], self._exited)
+            start = self._workers.start if self._workers else Execution
+            execution = start(attempt, self.agents[attempt.agent_name], self._exited)
             self._kept[attempt.id] = execution
             self._running.add(execution)
         execution.epoch = attempt.epoch
@@ -97,7 +129,7 @@ class Host:
         if execution.waits_for:
             listener.paused(Pause(attempt_id=attempt.id, waits_for=execution.waits_for))
 
-    def _refusal(self, attempt: Attempt, known: Execution | None) -> Error | None:
+    def _refusal(self, attempt: Attempt, known: Running | None) -> Error | None:
         if known and attempt.epoch >= known.epoch:
             return None
         if known:
@@ -114,7 +146,7 @@ class Host:
             return Error(code=values_pb2.ERROR_CODE_LOST, message=message, retryable=True)
         if self.draining:
             self._remember(attempt.id)
-            return _stopping()
+            return handed_back()
         return None
 
     def _remembers_since(self) -> float:
@@ -128,10 +160,17 @@ class Host:
             self._remembered.popitem(last=False)
 
     def cancel(self, attempt_id: str) -> None:
+        self.stop(attempt_id, Error(code=values_pb2.ERROR_CODE_CANCELLED, message="Cancelled."))
+
+    def stop(self, attempt_id: str, error: Error) -> None:
         if execution := self._kept.get(attempt_id):
-            execution.stop(Error(code=values_pb2.ERROR_CODE_CANCELLED, message="Cancelled."))
+            execution.stop(error)
         else:
             self._remember(attempt_id)  # the cancellation may have overtaken it
+
+    def is_running(self, attempt_id: str) -> bool:
+        """Whether its code still runs, which may be so after its result."""
+        return any(execution.attempt.id == attempt_id for execution in self._running)
 
     def acknowledge(self, attempt_id: str) -> None:
         """The result is journaled. A replaced owner could still send the attempt, though."""
@@ -142,7 +181,7 @@ class Host:
                 self._remember(attempt_id)
             self._changed.set()
 
-    def _exited(self, execution: Execution, late: Result | None) -> None:
+    def _exited(self, execution: Running, late: Result | None) -> None:
         self._running.discard(execution)
         self._changed.set()
         if len(self._documents) > _MOST_DOCUMENTS:
@@ -153,7 +192,7 @@ class Host:
             self._reports.add(report)
             report.add_done_callback(self._reports.discard)
 
-    async def _report(self, execution: Execution, result: Result, late: bool) -> None:
+    async def _report(self, execution: Running, result: Result, late: bool) -> None:
         """An effect's outcome must reach the journal even if whoever asked for it has gone."""
         if not late:
             await asyncio.sleep(_ACKNOWLEDGE_SECONDS)
@@ -181,17 +220,23 @@ class Host:
                 self._remembered.popitem(last=False)
             self._documents.clear()
 
-    async def drain(self, seconds: float) -> None:
-        """Hand back what has not started, give the rest time to finish, then hand that back too."""
+    def stop_taking(self) -> None:
+        """Hand back what has not started, and whatever still comes."""
         self.draining = True
-        for stream in self._senders:
-            stream.ready.set()
         for execution in list(self._running):
             if not execution.started:
-                execution.stop(_stopping())
+                execution.stop(handed_back())
+
+    async def drain(self, seconds: float) -> None:
+        """Give what has started time to finish, then hand that back too."""
+        self.stop_taking()
+        if self._workers:
+            self._workers.drain(seconds)
+        for stream in self._senders:
+            stream.ready.set()
         await self._until(lambda: not self._running, seconds)
         for execution in list(self._running):
-            execution.stop(_stopping())
+            execution.stop(handed_back())
         await self._until(lambda: not (self._kept or self._senders), 1 + seconds / 5)
 
     async def _until(self, condition: Callable[[], bool], seconds: float) -> None:
@@ -203,7 +248,10 @@ class Host:
 
     async def close(self) -> None:
         hosting.pop(self, None)
-        tasks = [self._tidying, *self._reports, *(execution.task for execution in self._running)]
+        if self._workers:
+            await self._workers.close()
+        here = [each.task for each in self._running if isinstance(each, Execution)]
+        tasks = [self._tidying, *self._reports, *here]
         for _ in range(2):  # the second cancellation abandons agents' threads
             for task in tasks:
                 task.cancel()
@@ -213,10 +261,12 @@ class Host:
         await self._connections.close()
 
 
-def _stopping() -> Error:
+def handed_back(why: str = "The executor is stopping.", retry_after_ms: int = 0) -> Error:
+    """It costs the task no retry."""
     return Error(
         code=values_pb2.ERROR_CODE_UNAVAILABLE,
-        message="The executor is stopping.",
+        message=why,
+        retry_after_ms=retry_after_ms,
         retryable=True,
         nothing_happened=True,
     )

@@ -31,6 +31,11 @@ class Registration:
         self._replica.draining = True
         self._changed.set()
 
+    def offer(self, agents: Iterable[Hosted]) -> None:
+        del self._replica.agents[:]
+        self._replica.agents.extend(a.spec for a in agents if a.replica_id == self._replica.id)
+        self._changed.set()
+
     def close(self) -> None:
         self._holding.cancel()
 

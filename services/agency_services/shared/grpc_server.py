@@ -185,7 +185,7 @@ class GrpcServer:
 def status_of(error: Exception, title: str) -> tuple[str, str]:
     """The status and message that a caller gets. An unexpected error's details stay in the log."""
     if full := full_disk(error):
-        error = full
+        error = Refused(str(full))
     elif not isinstance(error, AgencyError):
         log.error("%s failed", title, exc_info=error)
         error = AgencyError(f"{title} failed with {type(error).__name__}. See the service's log.")

@@ -207,3 +207,16 @@ async def test_a_change_needs_approval_and_is_repeated_only_if_declined(
     assert ((await mesh.wait(run.run_id)).state, len(site.seen)) == (state, requests)
     assert json.loads(site.seen[0].body) == {"amount": 5}
     assert len({request.headers["Idempotency-Key"] for request in site.seen} - {None}) == 1
+
+
+def test_a_key_that_an_api_echoes_is_masked_and_its_next_page_still_read(site, configure):
+    service = {"url": site.url, "bearer": "s3cr/et+key", "query": {"version": "2024-01-01"}}
+    configure(http={"services": {"crm": service}})
+    link = "/u?access_token=s3cr%2Fet%2Bkey"
+    first = {"results": [{"day": "2024-01-01", "self": link}], "next": link}
+    site.on("/u?version=2024-01-01", first, X_Echo="s3cr/et+key")
+    site.on(f"{link}&version=2024-01-01", {"results": [2]})
+    reply = http.get("@crm/u")
+    assert (reply.json()["next"], reply.headers["x-echo"]) == ("/u?access_token=***", "***")
+    assert b"s3cr" not in reply.content
+    assert list(http.items("@crm/u")) == [{"day": "2024-01-01", "self": "/u?access_token=***"}, 2]

@@ -24,6 +24,7 @@ from agency_services.orchestrator.driver.takeover import adopt_for_ever
 from agency_services.orchestrator.driver.timers import Timers
 from agency_services.orchestrator.driver.upkeep import tick_for_ever
 from agency_services.orchestrator.journal.protocol import Journal
+from agency_services.shared.slots import SlotReleaser
 
 
 class Dispatcher:
@@ -34,12 +35,14 @@ class Dispatcher:
         settings, background = dependencies.settings, self._background
         patience = math.inf if dependencies.standing else 2
         self.runs = runs = OwnedRuns(journal, self, patience, settings.admission.tasks)
-        self.placed = placed = PlacedAttempts(runs)
+        slots = SlotReleaser(lambda: dependencies.registry)
+        self._closing.callback(slots.close)
+        self.placed = placed = PlacedAttempts(runs, slots)
         self.fleet = fleet = Fleet(dependencies.registry, self)
         self.placement = Placement(fleet)
         self.calls = calls = ServiceCalls(runs, dependencies, self.placement, background)
         self._alerts = Alerts(str(settings.webhook) if settings.webhook else None, background)
-        self._sender = AttemptSender(runs, fleet, placed, dependencies, background, calls.large)
+        self._sender = AttemptSender(fleet, placed, dependencies, background, calls.large)
         self._results = ResultCollector(runs, placed, calls, self._alerts, background)
         self._timers = Timers(runs)
 

@@ -6,7 +6,10 @@ from datetime import timedelta
 import pytest
 
 from agency import Context, agent
+from agency.errors import NotFound
 from agency_services.orchestrator.journal import replay
+from agency_services.orchestrator.journal.replay import Replays
+from agency_services.orchestrator.journal.sqlite import SqliteJournal
 from tests.plans import plan, task
 
 ITEMS = 60
@@ -55,3 +58,10 @@ async def test_a_kept_state_is_not_taken_for_a_later_run_of_the_same_id(host):
     again = await second.run(plan=other, request_id="daily")
     assert (again.run_id, again.message.cursor) == (run.run_id, run.message.cursor)
     assert (await first.get(run.run_id)).waiting[0].task_id.startswith("other")
+
+
+async def test_a_run_that_retention_has_just_removed_is_not_found(tmp_path):
+    journal = SqliteJournal(tmp_path, "here")
+    with pytest.raises(NotFound, match="has just been removed"):
+        await Replays(journal).take("gone")
+    await journal.close()

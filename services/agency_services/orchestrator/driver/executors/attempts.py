@@ -81,6 +81,8 @@ def build_attempt(placed: PlacedAttempt, mesh_address: str, credentials: Credent
         token=credentials.attempt_token(facts.submitter, placed.id, task.node.timeout_ms),
         started_at_ms=task.started_at,
     )
+    if task.error and task.error.crashed:
+        attempt.alone = True
     if task.feedback:
         attempt.feedback.extend(task.feedback)
     if started.HasField("inheritance"):

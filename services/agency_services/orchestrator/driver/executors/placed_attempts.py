@@ -11,11 +11,12 @@ from agency_services.orchestrator.driver.executors.fleet import AgentReplica
 from agency_services.orchestrator.driver.executors.links import Link
 from agency_services.orchestrator.driver.executors.placement import runs_alone
 from agency_services.orchestrator.driver.owned_runs import LiveRun, OwnedRuns
+from agency_services.shared.slots import SlotReleaser
 
 
 class PlacedAttempts:
-    def __init__(self, runs: OwnedRuns) -> None:
-        self._runs = runs
+    def __init__(self, runs: OwnedRuns, slots: SlotReleaser) -> None:
+        self._runs, self._slots = runs, slots
         self._by_id: dict[str, PlacedAttempt] = {}
         self._by_run: dict[LiveRun, dict[str, PlacedAttempt]] = {}
 
@@ -48,6 +49,8 @@ class PlacedAttempts:
         placed.replica.used -= 1
         link.placed -= 1
         link.exclusive &= not placed.alone
+        if error == "lost":
+            self._slots.release([placed.id])
         if placed.span:
             placed.span.end(error)
         self._runs.wake()
@@ -56,6 +59,11 @@ class PlacedAttempts:
         """End an attempt without its executor's word."""
         self.remove(placed, word(ErrorCode, error.code))
         self._runs.feed(placed.run, signals.Finished(placed.task.id, placed.number, error))
+
+    def lose(self, run: LiveRun, task: TaskState, number: int, error: Error) -> None:
+        """For an attempt that an earlier owner placed on an executor which is gone."""
+        self._slots.release([attempt_id(run.state, task, number)])
+        self._runs.feed(run, signals.Finished(task.id, number, error))
 
     def forget(self, run: LiveRun) -> None:
         for placed in self.of_run(run):

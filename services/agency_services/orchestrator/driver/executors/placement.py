@@ -29,7 +29,8 @@ class Lane:
 
 
 def runs_alone(task: TaskState) -> bool:
-    return task.deaths >= limits.EXECUTOR_DEATHS
+    """On a whole executor. One that has told of a crash gives the task a process of its own."""
+    return task.deaths >= limits.EXECUTOR_DEATHS and not (task.error and task.error.crashed)
 
 
 class Placement:

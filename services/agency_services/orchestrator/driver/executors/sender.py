@@ -10,7 +10,7 @@ from agency.errors import AgencyError
 from agency.v1 import executor_pb2, values_pb2
 from agency.v1.executor_pb2 import Attempt
 from agency.v1.values_pb2 import Error
-from agency_services.orchestrator.core import signals, values
+from agency_services.orchestrator.core import values
 from agency_services.orchestrator.core.state import Phase, TaskState
 from agency_services.orchestrator.driver.background import Background
 from agency_services.orchestrator.driver.dependencies import Dependencies
@@ -24,20 +24,19 @@ from agency_services.orchestrator.driver.executors.attempts import (
 from agency_services.orchestrator.driver.executors.fleet import Fleet
 from agency_services.orchestrator.driver.executors.links import lost
 from agency_services.orchestrator.driver.executors.placed_attempts import PlacedAttempts
-from agency_services.orchestrator.driver.owned_runs import LiveRun, OwnedRuns
+from agency_services.orchestrator.driver.owned_runs import LiveRun
 
 
 class AttemptSender:
     def __init__(
         self,
-        runs: OwnedRuns,
         fleet: Fleet,
         placed: PlacedAttempts,
         dependencies: Dependencies,
         background: Background,
         large: asyncio.Semaphore,
     ) -> None:
-        self._runs, self._fleet, self._placed = runs, fleet, placed
+        self._fleet, self._placed = fleet, placed
         self._dependencies, self._spawn, self._large = dependencies, background.spawn, large
         self._loop = asyncio.get_running_loop()
 
@@ -53,7 +52,7 @@ class AttemptSender:
                 return  # its executor died meanwhile, and that result is on its way
             if (replica := self._fleet.replica(task.placement)) is None:
                 gone = lost("", f"The executor at {task.placement.address} is gone.")
-                self._runs.feed(run, signals.Finished(task.id, number, gone.error))
+                self._placed.lose(run, task, number, gone.error)
                 return
             placed = self._placed.add(run, task, replica)
         if tracing.exporting():

@@ -1,0 +1,149 @@
+"""The child process in which an executor runs agents. It ends when its executor's socket closes."""
+
+import asyncio
+import logging
+import os
+import pickle
+import signal
+import socket
+import sys
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from agency._agents.loading import installed_agents, load_agents
+from agency._rpc import connection, tracing
+from agency._rpc.connection import Connection, Connections
+from agency.errors import Refused
+from agency.v1.executor_pb2 import Attempt, Pause, Result
+from agency.v1.values_pb2 import Error
+from agency_services.executor.host import Host, handed_back
+from agency_services.executor.worker_messages import (
+    LENGTH,
+    FromWorker,
+    ToWorker,
+    WorkerSetup,
+    frame,
+)
+
+_STALL_SECONDS = 2
+_STOP_SECONDS = 2  # that an attempt's code may take to stop
+
+
+def main(executor: socket.socket, setup: WorkerSetup) -> None:
+    executor.setblocking(True)
+    os.environ.clear()
+    os.environ.update(setup.environment)
+    for number in (signal.SIGINT, signal.SIGTERM):  # the executor decides how attempts end
+        signal.signal(number, lambda *_: None)
+    if setup.log_formatter:
+        logging.basicConfig(handlers=[handler := logging.StreamHandler()])
+        handler.setFormatter(setup.log_formatter)
+    logging.getLogger("agency").setLevel(setup.log_level)
+    if setup.mesh:
+        connection.hosted_here.add(setup.mesh)
+    tracing.configure()
+    try:
+        asyncio.new_event_loop().run_until_complete(Worker(executor, setup).serve())
+    except BaseException:  # an agent raised what ends an event loop
+        logging.getLogger("agency.executor").exception("An agent ended its process")
+        _exit(1)
+
+
+def _exit(status: int) -> NoReturn:
+    """It waits for no thread that an agent has left running."""
+    with suppress(Exception):
+        tracing.flush()
+        sys.stdout.flush()
+    os._exit(status)
+
+
+class Worker:
+    """Threads read the socket and watch the inbox, as an agent may block the event loop."""
+
+    def __init__(self, executor: socket.socket, setup: WorkerSetup) -> None:
+        self._executor, self._setup = executor, setup
+        self._sending, self._taking = threading.Lock(), threading.Lock()
+        self._inbox: deque[tuple[float, ToWorker, tuple[Any, ...]]] = deque()
+        self._connections, self._registry_at = Connections(), ("", "")
+
+    async def serve(self) -> None:
+        self._loop, setup = asyncio.get_running_loop(), self._setup
+        threading.Thread(target=self._read, daemon=True).start()
+        try:
+            found = load_agents(setup.files) if setup.files else installed_agents()
+            agents = [agent for agent in found if agent.name in setup.agents]
+            self._host = Host(agents, setup.settings, self._registry, setup.mesh)
+        except Refused as error:
+            self._send(FromWorker.NOT_LOADED, str(error))
+        else:
+            threading.Thread(target=self._watch, daemon=True).start()
+            specs = [hosted.spec.SerializeToString() for hosted in self._host.agents.values()]
+            self._send(FromWorker.READY, specs)
+        await asyncio.Event().wait()
+
+    def _registry(self) -> Connection:
+        return self._connections[self._registry_at[0]].with_token(lambda: self._registry_at[1])
+
+    def _send(self, kind: FromWorker, *parts: Any) -> None:
+        with self._sending, suppress(OSError):  # the reader sees the end
+            self._executor.sendall(frame(kind, *parts))
+
+    def _read(self) -> None:
+        stream = self._executor.makefile("rb")
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            while len(length := stream.read(LENGTH.size)) == LENGTH.size:
+                kind, parts = pickle.loads(stream.read(*LENGTH.unpack(length)))
+                with self._taking:
+                    self._inbox.append((time.monotonic(), ToWorker(kind), parts))
+                    if len(self._inbox) == 1:
+                        self._loop.call_soon_threadsafe(self._take)
+        _exit(0)
+
+    def _watch(self) -> None:
+        """Attempts that a blocked loop has not begun go back, for another process to take."""
+        while True:
+            time.sleep(_STALL_SECONDS / 4)
+            with self._taking:
+                if not self._inbox or time.monotonic() - self._inbox[0][0] < _STALL_SECONDS:
+                    continue
+                for entry in [entry for entry in self._inbox if entry[1] is ToWorker.SUBMIT]:
+                    attempt = Attempt.FromString(entry[2][0])
+                    if not self._host.agents[attempt.agent_name].slots.locked():
+                        self._inbox.remove(entry)
+                        self._send(FromWorker.STALLED)
+                        error = handed_back("Another attempt blocks its process.")
+                        result = Result(attempt_id=attempt.id, error=error)
+                        self._send(FromWorker.RESULT, result.SerializeToString())
+
+    def _take(self) -> None:
+        with self._taking:
+            taken, self._inbox = self._inbox, deque()
+        for _, kind, parts in taken:
+            match kind:
+                case ToWorker.REGISTRY:
+                    self._registry_at = parts
+                case ToWorker.SUBMIT:
+                    self._host.submit(Attempt.FromString(parts[0]), self)
+                case ToWorker.STOP:
+                    self._host.stop(parts[0], Error.FromString(parts[1]))
+                case ToWorker.DRAIN:
+                    self._draining = asyncio.create_task(self._host.drain(parts[0]))
+                case ToWorker.PING:
+                    self._send(FromWorker.PONG)
+
+    def ended(self, result: Result) -> None:
+        self._send(FromWorker.RESULT, result.SerializeToString())
+        self._host.acknowledge(result.attempt_id)  # the executor keeps it from here on
+        if result.HasField("error"):
+            self._loop.call_later(_STOP_SECONDS, self._check_stopped, result.attempt_id)
+
+    def paused(self, pause: Pause) -> None:
+        self._send(FromWorker.PAUSE, pause.SerializeToString())
+
+    def _check_stopped(self, attempt_id: str) -> None:
+        if self._host.is_running(attempt_id):
+            self._send(FromWorker.STUCK, attempt_id)
+            self._host.stop_taking()  # they may be waiting for its slot

@@ -1,0 +1,49 @@
+"""What an executor and its worker processes say to each other, over a socket pair."""
+
+import logging
+import pickle
+import struct
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from agency.settings import Settings
+
+LENGTH = struct.Struct("!I")
+
+
+class ToWorker(Enum):
+    REGISTRY = auto()  # its address, and the executor's token
+    SUBMIT = auto()  # an `Attempt`
+    STOP = auto()  # an attempt's id, and the `Error` that it ends with
+    DRAIN = auto()  # seconds
+    PING = auto()
+
+
+class FromWorker(Enum):
+    READY = auto()  # the `AgentSpec`s that it has loaded
+    NOT_LOADED = auto()  # why
+    RESULT = auto()  # a `Result`
+    PAUSE = auto()  # a `Pause`
+    STUCK = auto()  # the id of an attempt whose code goes on after its end
+    STALLED = auto()  # an agent blocks the event loop
+    PONG = auto()
+
+
+@dataclass(frozen=True)
+class WorkerSetup:
+    """`files` define the `agents`; without any, they are installed ones."""
+
+    agents: list[str]
+    files: list[str]
+    settings: Settings
+    mesh: str
+    environment: dict[str, str]
+    log_level: int
+    log_formatter: logging.Formatter | None
+
+
+def frame(kind: ToWorker | FromWorker, *parts: Any) -> bytes:
+    """Protobuf messages among the `parts` are serialized already."""
+    body = pickle.dumps((kind.value, parts))
+    return LENGTH.pack(len(body)) + body
