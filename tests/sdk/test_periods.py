@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agency.errors import InputError
-from agency.periods import find_period, resolve_period
+from agency.periods import find_period, find_times, resolve_period
 
 DATA = {"as_of": date(2023, 2, 15), "first": date(2019, 1, 1), "last": date(2023, 2, 14)}
 
@@ -221,3 +221,9 @@ def test_any_words_resolve_in_order_or_are_refused(text):
 
 def test_a_year_to_date_in_a_named_year_is_that_year():
     assert find_period("YTD sales for 2025") == find_period("2025 year to date sales") == "2025"
+
+
+def test_each_time_is_found_with_its_place():
+    text = "Q3 2022 against the end of March 2021"
+    found = [(text[start:end], words) for start, end, words in find_times(text)]
+    assert found == [("Q3 2022", "2022-Q3"), ("March 2021", "2021-03")]

@@ -13,7 +13,7 @@ from typing import Literal
 from agency.errors import InputError
 from agency.periods._time_words import MONTHS, Mention, Moment, Unit, find_mentions, fold
 
-__all__ = ["MONTHS", "Period", "find_period", "resolve_period"]
+__all__ = ["MONTHS", "Period", "find_period", "find_times", "resolve_period"]
 
 Basis = Literal["stated", "as_of", "data"]
 
@@ -78,6 +78,23 @@ def find_period(text: str) -> str:
         except _Unreadable:
             pass
     return text[max(0, _lead_in(text, mentions[0])) : mentions[-1].end][:200].strip()
+
+
+def find_times(text: str) -> list[tuple[int, int, str]]:
+    """Each single time that a text names: where its words start and end, and its canonical words.
+
+    Of words that cannot be read as a whole, such as "the end of March", the part that can is given.
+    """
+    found = []
+    for mention in find_mentions(text):
+        if mention.moment:
+            found.append((mention.start, mention.end, str(mention.moment)))
+        elif gap := re.search(r"\s", text[mention.start : mention.end]):
+            start = mention.start + gap.end()
+            found += [
+                (start + a, start + b, w) for a, b, w in find_times(text[start : mention.end])
+            ]
+    return found
 
 
 def resolve_period(period: str, *, as_of: date, first: date, last: date) -> Period:
