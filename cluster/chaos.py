@@ -16,6 +16,7 @@ import asyncpg
 from agency import AgencyError, Mesh, Run
 from agency_services.orchestrator.core.apply import replay
 from agency_services.orchestrator.v1.events_pb2 import Event, EventBatch
+from cluster.isolation import run_isolation
 from cluster.local import REPLICAS, Cluster
 from cluster.processes import Process
 
@@ -177,7 +178,7 @@ def main() -> None:
     cli.add_argument("--rounds", type=int, default=2, help="how often each kind of fault strikes")
     args = cli.parse_args()
     outcome = run_chaos(args.seed, args.runs, args.rounds)
-    print(*outcome.problems[:20], sep="\n")
+    print(*run_isolation(outcome.problems.append), *outcome.problems[:20], sep="\n")
     print(
         f"{outcome.states['done']} runs done and {outcome.states['blocked']} blocked on an unknown "
         f"effect; {outcome.effects} effects; {outcome.repeated_starts} unfinished tasks started "

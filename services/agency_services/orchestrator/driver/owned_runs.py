@@ -20,6 +20,7 @@ from agency_services.orchestrator.journal.checksums import sealed
 from agency_services.orchestrator.journal.protocol import (
     FORMAT,
     Append,
+    DiskFull,
     Header,
     Journal,
     RunRow,
@@ -175,7 +176,7 @@ class OwnedRuns:
         elif run.committing:
             await _join(run.this_commit)
         if run.failure:
-            raise AgencyError(f"{run.failure} Check the disk, then see `agency runs`.")
+            raise AgencyError(f"{run.failure} `agency runs` shows what was kept.")
         if run.fenced:
             raise Unavailable(f"Run {run.id} has moved to another orchestrator. Try again.")
 
@@ -251,7 +252,7 @@ class OwnedRuns:
                 if since is None:
                     log.warning("Runs wait until the journal can be written: %s", error)
                     since = time.monotonic()
-                if time.monotonic() - since >= self._patience:
+                if isinstance(error, DiskFull) or time.monotonic() - since >= self._patience:
                     raise
                 await asyncio.sleep(_OUTAGE_RETRY_SECONDS)
         return set()

@@ -4,12 +4,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+from agency.errors import Unavailable
+
 FORMAT = 1
 """The version of the events that this code writes. It reads this one and every earlier one."""
 
 
 Statement = tuple[str, Sequence[Sequence[object]]]
 """SQL, and the values for each time that it runs."""
+
+
+class DiskFull(Unavailable):
+    """Unlike other outages it does not pass by itself, so callers are told and do not wait."""
 
 
 class Header(NamedTuple):

@@ -20,6 +20,7 @@ from agency_services.orchestrator.journal.checksums import Damaged
 from agency_services.orchestrator.journal.protocol import (
     FORMAT,
     Append,
+    DiskFull,
     RunRow,
     Statement,
     page_clauses,
@@ -35,6 +36,7 @@ _ROW = """SELECT number, run_id, submitter, fingerprint, trace_id, goal, state, 
 _ROW_BYTES = 1000  # what a row costs to write, about
 _BUSY_SECONDS = 30
 _MOST_PATH = 500
+_FULL = "The disk is full. Free some space, and try again."
 _RESTORE = (
     "Restore it from a backup, and delete any journal.sqlite-wal beside it. "
     "To start with no runs, delete it. `agency doctor` says what can be saved."
@@ -91,7 +93,7 @@ class SqliteJournal:
         if code == sqlite3.SQLITE_CANTOPEN and len(bytes(self._path)) > _MOST_PATH:
             return "Its path is too long for SQLite. Set AGENCY_HOME to a shorter one."
         if code == sqlite3.SQLITE_FULL or shutil.disk_usage(self._path.parent).free < limits.MB:
-            return "The disk is full. Free some space, and try again."
+            return _FULL
         return "Check its permissions and the disk, or set AGENCY_HOME to another folder."
 
     def _connect(self) -> sqlite3.Connection:
@@ -144,9 +146,8 @@ class SqliteJournal:
                     busy = error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
                     if not busy or time.monotonic() > deadline:
                         advice = "" if busy else f" {self._advice(error)}"
-                        raise Unavailable(
-                            f"Cannot write to {self._path}: {error}.{advice}"
-                        ) from None
+                        outage = DiskFull if _FULL in advice else Unavailable
+                        raise outage(f"Cannot write to {self._path}: {error}.{advice}") from None
                 await asyncio.sleep(0.001)
 
     async def append(self, batch: Sequence[Append]) -> set[str]:
