@@ -66,6 +66,28 @@ class Span(NamedTuple):
         return Span(_add_months(self.start, -months), end)
 
 
+REAL_DAYS = Span(date(1901, 1, 1), date(2199, 12, 31))
+"""A day outside these, such as 1900-01-01 or 9999-12-31, is a placeholder: its row is undated."""
+
+
+def earlier(
+    span: Span, to: Literal["previous", "year_before"], grain: Cadence | None, year_starts: int = 1
+) -> Span | None:
+    """What a span is compared with. A part of a period has the same part of the earlier one."""
+    if grain is None:
+        if span.days == 1 and to == "year_before":
+            grain = "day"
+        else:
+            return span.previous() if to == "previous" else span.year_before()
+    whole = period_of(span.start, grain, year_starts)
+    if grain not in ("day", "week"):
+        return span.months_earlier(whole.months if to == "previous" else 12)
+    if not (base := whole.previous() if to == "previous" else whole.year_before()):
+        return None
+    gap = whole.start - base.start
+    return Span(span.start - gap, span.end - gap)
+
+
 def period_of(day: date, grain: Cadence, year_starts: int = 1) -> Span:
     """The period that holds a day. Weeks are ISO weeks; years start in the month `year_starts`."""
     if grain == "day":

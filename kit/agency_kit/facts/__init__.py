@@ -7,7 +7,6 @@ from agency_kit.facts.claims import PLACEHOLDER, Claims, TemplateError
 from agency_kit.facts.conditions import find_column, parse_conditions
 from agency_kit.facts.definitions import (
     MAIN,
-    REAL_DAYS,
     Attachment,
     Dataset,
     Dates,
@@ -20,7 +19,7 @@ from agency_kit.facts.ledger import Ledger, distinct_values
 from agency_kit.facts.queries import queries_of
 from agency_kit.metrics.query import Condition
 from agency_kit.phrases import Language
-from agency_kit.spans import DAY, PER_YEAR, Cadence, Grain, Span, period_of, periods_in
+from agency_kit.spans import DAY, PER_YEAR, REAL_DAYS, Cadence, Grain, Span, period_of, periods_in
 
 __all__ = [
     "DAY",

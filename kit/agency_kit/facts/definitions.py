@@ -33,8 +33,6 @@ FactKind = Literal[
 
 MAIN = "main"
 CSV_NAME = r"^[a-z][a-z0-9_-]*\.csv$"
-REAL_DAYS = Span(date(1901, 1, 1), date(2199, 12, 31))
-"""A day outside these, such as 1900-01-01 or 9999-12-31, is a placeholder: its row is undated."""
 
 
 class _Model(BaseModel):

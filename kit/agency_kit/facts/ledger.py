@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agency_kit.facts.definitions import (
     MAIN,
-    REAL_DAYS,
     Fact,
     FactKind,
     FactSheet,
@@ -19,7 +18,7 @@ from agency_kit.facts.definitions import (
 from agency_kit.facts.queries import condition_sql, day_sql, filter_sql, value_sql
 from agency_kit.facts.wording import rounded
 from agency_kit.metrics.query import Condition
-from agency_kit.spans import Span
+from agency_kit.spans import REAL_DAYS, Span
 from agency_kit.tables import CleanTable, identifier, literal, one_row, parquet_sql, rows_sql
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 
-from agency_kit.facts.definitions import MAIN, REAL_DAYS, Dates, Fact, FactSheet, Measure
+from agency_kit.facts.definitions import MAIN, Dates, Fact, FactSheet, Measure
 from agency_kit.metrics.query import Condition
-from agency_kit.spans import Span
+from agency_kit.spans import REAL_DAYS, Span
 from agency_kit.tables import identifier, literal
 
 

@@ -1,5 +1,6 @@
 """A query to SQL to figures. docs/metrics.md has the rules."""
 
+from agency_kit.metrics.engine import Engine
 from agency_kit.metrics.query import (
     QUERY_FILE,
     Comparison,
@@ -18,6 +19,7 @@ __all__ = [
     "QUERY_FILE",
     "Comparison",
     "Condition",
+    "Engine",
     "Figure",
     "Label",
     "Order",

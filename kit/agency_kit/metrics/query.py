@@ -102,10 +102,12 @@ class Query(_Model):
     period: Span | None = None
     time: str = ""
     """The date that periods are about, if it is not each metric's own."""
+    all_rows: tuple[str, ...] = ()
+    """Columns whose tests in the description's `where` are lifted, as to count cancelled orders."""
     compare: Comparison | None = None
     having: tuple[Threshold, ...] = ()
     order: tuple[Order, ...] = ()
-    """By default: by the labels if a split is of time, and else by the first metric, falling."""
+    """By default by the first metric, falling; a split by time with no limit goes by its labels."""
     limit: int | None = Field(None, ge=1)
     within: tuple[str, ...] = ()
     """Names of splits. The order, limit and share then apply within each of their groups."""
@@ -160,6 +162,12 @@ class Query(_Model):
         shows += ["share"] if self.share else []
         shows += ["running"] if self.running else []
         return [Figure(metric=metric, show=show) for metric in self.metrics for show in shows]
+
+    @property
+    def ordering(self) -> tuple[Order, ...]:
+        """`order`, or its default. Ties go by the labels."""
+        timely = any((s.grain or s.part) and s.name not in self.within for s in self.splits)
+        return self.order or (() if timely and not self.limit else (Order(),))
 
     def but(self, **changes: object) -> Self:
         """A checked copy with some fields replaced."""

@@ -14,6 +14,8 @@ Dialect = Literal["sqlite", "duckdb", "postgresql", "mysql"]
 Value = str | bool | int | float | Decimal | datetime | date | None
 Parameters = Mapping[str, Value | Sequence[Value]]
 
+SQLGLOT = {"sqlite": "sqlite", "duckdb": "duckdb", "postgresql": "postgres", "mysql": "mysql"}
+"""sqlglot's name for each dialect."""
 QUERY_CHARACTERS = 1_000_000
 
 _DOUBLED = r"'(?:[^']|'')*+'"

@@ -42,6 +42,8 @@ class Location:
     url: SplitResult = field(default=urlsplit(""), repr=False)
     # A stranger's URL must not pick up this machine's own saved passwords.
     foreign: bool = False
+    utc: bool = False
+    """Its sessions show zoned times in UTC, whatever the server's own zone."""
 
     @property
     def port(self) -> int:

@@ -68,6 +68,11 @@ class _Session:
             limit = "max_statement_time" if maria else "max_execution_time"
             amount = seconds if maria else math.ceil(seconds * 1000)
             cursor.execute(f"SET sql_mode = %s, {limit} = %s", (kept, amount))
+            if location.utc:
+                cursor.execute("SET time_zone = '+00:00'")
+            if location.utc and maria:
+                # It loses all rows when it moves a test that calls INTERVAL() into a grouped query.
+                cursor.execute("SET optimizer_switch = 'condition_pushdown_for_derived=off'")
         except pymysql.Error as error:
             failure = driver.unreachable if error.args[0] in _LOST else driver.shut_out
             raise failure(location, error.args[-1]) from None

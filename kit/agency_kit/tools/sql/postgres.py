@@ -96,7 +96,8 @@ def run(location: Location, query: str, seconds: float) -> Iterator[Cursor]:
             wait(
                 db.execute(f"""
                     BEGIN READ ONLY; SET LOCAL statement_timeout = {math.ceil(seconds * 1000)};
-                    SET LOCAL standard_conforming_strings = on; SET LOCAL cursor_tuple_fraction = 1
+                    SET LOCAL standard_conforming_strings = on; SET LOCAL cursor_tuple_fraction = 1;
+                    {"SET LOCAL TimeZone = 'UTC'" if location.utc else ""}
                 """)
             )
             if function := wait(db.fetchval(_REACHING_FUNCTIONS, names)):

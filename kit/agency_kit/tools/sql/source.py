@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -146,11 +147,12 @@ class Source:
 
 
 def open_source(
-    source: File | Database, ctx: Context | None = None, *, metered: bool = True
+    source: File | Database, ctx: Context | None = None, *, metered: bool = True, utc: bool = False
 ) -> Source:
     """Check that this run may read a database. It connects at the first query.
 
-    A tool with a quota of its own turns `metered` off.
+    A tool with a quota of its own turns `metered` off. With `utc`, times that have a zone come
+    in UTC and not in the server's zone.
     """
     ctx = ctx or current_context()
-    return Source(locate(source, ctx), ctx, metered)
+    return Source(replace(locate(source, ctx), utc=utc), ctx, metered)

@@ -2,9 +2,11 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from agency_kit.tools.sql.driver import BATCH_ROWS, Cursor, rejected, too_slow, unreachable
 from agency_kit.tools.sql.locations import Location
@@ -12,6 +14,24 @@ from agency_kit.tools.sql.locations import Location
 _VALUE_BYTES = 64 << 20
 _PRAGMAS = {"table_info", "table_xinfo", "foreign_key_list", "index_list", "index_info"}
 _PRAGMAS |= {"data_version"}  # full-text tables read it
+
+
+def _convert_tz(text: object, zone: str, to: str) -> str | None:
+    """As MySQL's, but a time that names its own zone keeps it."""
+    try:
+        at = datetime.fromisoformat(str(text))
+        moved = (at if at.tzinfo else at.replace(tzinfo=ZoneInfo(zone))).astimezone(ZoneInfo(to))
+    except (ValueError, OverflowError):
+        return None
+    return moved.replace(tzinfo=None).isoformat(" ", "seconds")
+
+
+# SQLite knows no time zones, and the case of no letters but ASCII's.
+_FUNCTIONS: dict[str, tuple[int, Callable[..., str | None]]] = {
+    "convert_tz": (3, _convert_tz),
+    "unicode_lower": (1, lambda text: None if text is None else str(text).lower()),
+    "unicode_upper": (1, lambda text: None if text is None else str(text).upper()),
+}
 
 
 def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
@@ -40,6 +60,8 @@ def run(location: Location, query: str, seconds: float) -> Iterator[Cursor]:
         with closing(sqlite3.connect(uri, min(seconds, 5), isolation_level=None, uri=True)) as db:
             db.executescript("PRAGMA query_only = ON; PRAGMA trusted_schema = OFF")
             db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _VALUE_BYTES)
+            for name, (count, function) in _FUNCTIONS.items():
+                db.create_function(name, count, function, deterministic=True)
             db.set_authorizer(_authorize)
             db.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
             cursor = db.execute(query)

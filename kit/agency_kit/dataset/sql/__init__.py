@@ -1,0 +1,1 @@
+"""A description's expressions: checked, resolved, written for each database, and run."""

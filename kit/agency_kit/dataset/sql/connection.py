@@ -1,0 +1,126 @@
+"""Runs SQL where a dataset's cells are: on DuckDB for files, and else in the database itself."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import date, datetime
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from agency import Context, InputError
+from agency_kit.dataset.models import Dataset
+from agency_kit.tables import CleanTable, ColumnType, identifier, rows_sql, session
+from agency_kit.tools import sql
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+MOST_GROUPS = 2_000_000
+_SECONDS = 600
+
+
+class Connection:
+    """`relations` holds each table's source, to follow FROM."""
+
+    def __init__(self, relations: Mapping[str, str], db: DuckDBPyConnection | sql.Source) -> None:
+        self.relations, self._db = relations, db
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        if isinstance(self._db, sql.Source):
+            return self._db.query(query, seconds=_SECONDS, max_rows=MOST_GROUPS).rows
+        with _refusals():
+            rows = self._db.execute(query).fetchmany(MOST_GROUPS + 1)
+        if len(rows) > MOST_GROUPS:
+            raise InputError(f"The answer has over {MOST_GROUPS:,} groups. Split by less.")
+        return rows
+
+    def coded(self, query: str, labels: int) -> tuple[list[list[Any]], list[Any]] | None:
+        """For files: the values of each of the first `labels` columns, and all columns as NumPy
+        arrays. There a label is its place among those values, and any other column a float."""
+        if isinstance(self._db, sql.Source):
+            return None
+        with _refusals():
+            self._db.execute(f'CREATE OR REPLACE TEMP TABLE "coded rows" AS {query}')
+            names = [identifier(name) for name in self._db.table('"coded rows"').columns]
+            members, joins = [], ""
+            for i, name in enumerate(names[:labels]):
+                self._db.execute(f"""
+                    CREATE OR REPLACE TEMP TABLE "codes {i}" AS
+                    SELECT v, row_number() OVER () - 1 AS code
+                    FROM (SELECT DISTINCT {name} AS v FROM "coded rows")""")
+                members.append(
+                    [v for (v,) in self.rows(f'SELECT v FROM "codes {i}" ORDER BY code')]
+                )
+                joins += f' JOIN "codes {i}" c{i} ON c{i}.v IS NOT DISTINCT FROM r.{name}'
+            picked = [f"c{i}.code::INT AS c{i}" for i in range(labels)]
+            picked += [f"coalesce(r.{name}, 0)::DOUBLE" for name in names[labels:]]
+            found = self._db.execute(f'SELECT {", ".join(picked)} FROM "coded rows" r{joins}')
+            return members, list(found.fetchnumpy().values())
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except (duckdb.ProgrammingError, duckdb.DataError) as error:
+        cause = str(error).splitlines()[0].rstrip(".")
+        raise InputError(f"An expression does not fit the data: {cause}. Correct it.") from None
+
+
+@contextmanager
+def connect(
+    dataset: Dataset,
+    ctx: Context | None = None,
+    rows: Callable[[DuckDBPyConnection, CleanTable], str] = lambda _, file: rows_sql(file),
+) -> Iterator[Connection]:
+    """`rows` gives the query for a file's rows."""
+    sources = dataset.sources
+    if database := next((s.database for s in sources.values() if s.database), None):
+        relations = {table: source.relation for table, source in sources.items()}
+        yield Connection(relations, sql.open_source(database, ctx, utc=True))
+        return
+    with session() as db:
+        made: list[tuple[CleanTable, str]] = []
+        for table, source in sources.items():
+            assert source.file, "a source is a file or in a database"
+            if not (query := next((q for file, q in made if file == source.file), "")):
+                made.append((source.file, query := rows(db, source.file)))
+            with _refusals():
+                db.execute(f"CREATE VIEW {identifier(table)} AS {query}")
+        yield Connection({table: identifier(table) for table in sources}, db)
+
+
+def as_number(value: Any) -> Decimal | None:
+    """A float loses the digits that only its rounding errors fill."""
+    if isinstance(value, float):
+        return Decimal(f"{round(value, 9) + 0.0:.14g}") if math.isfinite(value) else None
+    return None if value is None or not (number := Decimal(value)).is_finite() else number
+
+
+def as_type(value: Any, type: ColumnType | None) -> Any:
+    """A driver's value as the same Python value whichever database gave it."""
+    if value is None:
+        return None
+    if type in ("integer", "decimal"):
+        return as_number(value)
+    if type in ("date", "timestamp"):
+        try:
+            time = value if isinstance(value, date) else datetime.fromisoformat(value)
+        except ValueError:  # MySQL's 0000-00-00
+            return None
+        if isinstance(time, datetime):
+            return time.date() if type == "date" else time
+        return time if type == "date" else datetime(time.year, time.month, time.day)
+    return bool(value) if type == "boolean" else str(value)
+
+
+def as_text(value: Any) -> str | None:
+    """A typed value as a `Condition` holds it."""
+    if isinstance(value, Decimal):
+        text = f"{value:f}"
+        return text.rstrip("0").rstrip(".") if "." in text else text
+    return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
