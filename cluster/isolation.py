@@ -50,6 +50,8 @@ async def flood(flooder: Mesh, quiet: Mesh, complain: Complain) -> str:
     unruly = [await flooder.start(plan=one(name)) for name in ("crash", "hang", "block") * 2]
     busy = await asyncio.gather(*(flooder.start(plan=one("work")) for _ in range(_FLOOD)))
     flooded = await usual_seconds(quiet, complain)
+    if {(await flooder.get(run.run_id)).state for run in busy[-20:]} == {"done"}:
+        complain("the flood was over before the quiet user's runs were timed")
     if flooded > 2 * idle + TASK_SECONDS:
         complain(f"the quiet user's run took {flooded:.2f} s in the flood, and {idle:.2f} s idle")
     for runs, state in (unruly, "failed"), (busy, "done"):
