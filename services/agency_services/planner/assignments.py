@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from agency.v1.plan_pb2 import Input, Parameter, Plan, PlanTask
 from agency.v1.planner_pb2 import CreatePlanRequest
+from agency_services.planner.follow_ups import FollowUp
 from agency_services.planner.language.goals import read_goal, read_request
 from agency_services.planner.matching.agent_index import AgentIndex
 from agency_services.planner.matching.word_planner import within_limits
@@ -17,6 +18,7 @@ class Assignment:
         self.setback = request.setback if request.HasField("setback") else None
         # A plan file's run may have no goal.
         self.reading = (read_goal if self.setback else read_request)(request.goal, index.knowing)
+        self.follow_up = FollowUp(request, index) if request.HasField("follows") else None
         self.kept = {task.id: task for task in request.setback.kept.tasks}
         self.dropped = request.setback.dropped
         self.given = {parameter.name for parameter in request.parameters}
@@ -31,7 +33,8 @@ class Assignment:
     def _check(self, plan: Plan) -> Plan:
         if not self.setback:
             given = self.request.inputs, self.request.parameters
-            return check_plan(plan, self.index.catalog, *given).plan
+            used = self.follow_up.used_by(plan) if self.follow_up else given
+            return check_plan(plan, self.index.catalog, *used).plan
         inputs, parameters = self._still_used(plan)
         checked = check_plan(plan, self.index.catalog, inputs, parameters)
         # The checker names a stray input for its place, but a run's inputs keep their names.

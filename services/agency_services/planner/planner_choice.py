@@ -12,6 +12,9 @@ from agency.v1.planner_pb2 import CreatePlanRequest, CreatePlanResponse
 from agency.v1.values_pb2 import LogEntry
 from agency_services.planner.assignments import Assignment
 from agency_services.planner.matching.agent_index import AgentIndex
+from agency_services.planner.matching.handover import QUESTION
+from agency_services.planner.matching.profiles import AgentProfile
+from agency_services.planner.matching.source_kinds import is_plain_text
 from agency_services.planner.matching.word_planner import plan_goal
 from agency_services.planner.model.model_planner import propose
 from agency_services.planner.replanning import plan_around
@@ -46,7 +49,8 @@ def _without_model(assignment: Assignment) -> Plan | Refused:
     try:
         if assignment.setback:
             return plan_around(assignment)
-        return plan_goal(request.goal, assignment.index, request.inputs, request.parameters)
+        given = request.inputs, request.parameters, assignment.follow_up
+        return plan_goal(request.goal, assignment.index, *given)
     except Refused as refusal:
         return refusal
 
@@ -73,13 +77,38 @@ def _is_certain(assignment: Assignment, plan: Plan | Refused) -> bool:
     if isinstance(plan, Refused) or assignment.setback:
         return False
     reading, named = assignment.reading, assignment.index.named
+    planned = [named[task.capability] for task in plan.tasks]
+    if _is_next_message(assignment, planned):
+        return True
+    question = _handed_over(assignment, plan)
+    judged = [c for c in reading.clauses if c.quote(reading.goal.text) not in question]
     known = {term for task in plan.tasks for term in named[task.capability].terms}
     values = [payloads.loads(value) for task in plan.tasks for value in task.params.values()]
     placed, times = fold(str(values)), find_mentions(reading.goal.text)
-    for clause in reading.clauses:
+    for clause in judged:
         strange = clause.unknown(known) + [word for word in clause.words if word.role == "value"]
         for word in strange:
             dated = any(each.start <= word.start < each.end for each in times)
             if not dated and word.text.strip('"“”「」`') not in placed:
                 return False
-    return all(clause.mood != "condition" for clause in reading.clauses)
+    return all(clause.mood != "condition" for clause in judged)
+
+
+def _is_next_message(assignment: Assignment, planned: list[AgentProfile]) -> bool:
+    earlier = assignment.follow_up and assignment.follow_up.team
+    return bool(earlier and earlier not in assignment.index.teams and earlier.last in planned)
+
+
+def _handed_over(assignment: Assignment, plan: Plan) -> str:
+    """The words that a team reads itself. A model that sees no data could add nothing to them.
+
+    A text file may as well be meant for one of the user's agents, which only a model can tell.
+    """
+    capabilities = {task.capability for task in plan.tasks}
+    teams = (team for team in assignment.index.teams if team.last.capability in capabilities)
+    if any(map(is_plain_text, assignment.request.inputs)) or not any(
+        t.reads_question for t in teams
+    ):
+        return ""
+    asked = [str(payloads.loads(t.params[QUESTION])) for t in plan.tasks if QUESTION in t.params]
+    return "\n".join(asked) or plan.goal.text

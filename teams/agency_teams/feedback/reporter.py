@@ -8,6 +8,7 @@ from agency_teams.feedback.evidence import ITEMS, Evidence
 from agency_teams.feedback.findings import Findings
 from agency_teams.feedback.narrative import Narrative
 from agency_teams.feedback.records import FeedbackAttribution, FeedbackItems, FeedbackSentiments
+from agency_teams.feedback.routing import QUESTIONS
 
 
 @agent(
@@ -18,6 +19,7 @@ from agency_teams.feedback.records import FeedbackAttribution, FeedbackItems, Fe
     min_confidence=0.8,
     timeout=1800,
     deliverables=["report.html", "report.md", ITEMS, FACTS_FILE],
+    questions=QUESTIONS,
     examples=[
         "analyse this customer feedback",
         "tell me what to fix first",

@@ -9,6 +9,7 @@ from agency_teams.orders.figures import Figures
 from agency_teams.orders.findings import find
 from agency_teams.orders.judge import Judgement, OrderJudgement
 from agency_teams.orders.narrative import Narrative
+from agency_teams.orders.routing import QUESTIONS
 
 
 @agent(
@@ -17,6 +18,7 @@ from agency_teams.orders.narrative import Narrative
     deliverables=["report.html", "report.md", FACTS_FILE],
     when={"judgement.route": "drop"},
     uses_model=True,
+    questions=QUESTIONS,
     examples=[
         "see whether orders dropped yesterday",
         "did orders drop yesterday?",

@@ -31,11 +31,7 @@ class Proposed(BaseModel):
     timeout=1800,
     uses_model=True,
     # These name other teams' subjects, so that a question about one stays with this team.
-    examples=[
-        "propose claims about a company's revenue, sales, turnover, profit, income or growth",
-        "propose claims about how many people, employees, stores, orders or customers it has",
-        "提出关于营收、收入、销售额、销量、利润、业绩、订单、客户和产品的论断",
-    ],
+    examples=["list the claims of these sources", "提出论断并附原文"],
 )
 async def propose_claims(
     corpus: ResearchCorpus, ctx: Context, question: str | None = None

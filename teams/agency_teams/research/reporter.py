@@ -6,6 +6,7 @@ from agency_kit.reports import FACTS_FILE, AnyReport, publish
 from agency_teams.research.corpus import ResearchCorpus, ResearchFindings
 from agency_teams.research.narrative import Narrative
 from agency_teams.research.record import Record
+from agency_teams.research.routing import QUESTIONS
 
 
 @agent(
@@ -13,6 +14,7 @@ from agency_teams.research.record import Record
     timeout=600,
     review="audit_report",
     deliverables=["report.html", "report.md", "claims.csv", FACTS_FILE],
+    questions=QUESTIONS,
     examples=[
         "cross-check these sources",
         "fact-check the claims in these documents",

@@ -7,6 +7,7 @@ from agency_teams.sales.analyzer import SalesAnalysis
 from agency_teams.sales.consultant import Consultant
 from agency_teams.sales.findings import Findings
 from agency_teams.sales.narrative import compose
+from agency_teams.sales.routing import QUESTIONS
 
 
 @agent(
@@ -15,6 +16,7 @@ from agency_teams.sales.narrative import compose
     timeout=600,
     review="audit_report",
     deliverables=["report.html", "report.md", FACTS_FILE],
+    questions=QUESTIONS,
     examples=[
         "find unusual month-on-month and year-on-year swings in sales",
         "write a report with charts",

@@ -45,7 +45,7 @@ def clean_sales(raw: RawSales) -> CleanSales:
         "which stores and products grew?",
         "找出销售额的异常波动",
         "为什么收入下降了",
-        "分析营收、业绩和销量的趋势",
+        "分析经营、营收、业绩和销量的趋势",
     ],
     deliverables=["monthly.csv"],
 )

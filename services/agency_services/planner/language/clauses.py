@@ -3,7 +3,7 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
 from typing import Literal
 
 from agency_services.planner.language.words import Word, channels, stem
@@ -169,8 +169,11 @@ class Clause:
         if self.mood != "effect":
             return self.words
         if any(word.chinese for word in self.words):
-            return self.object
+            by_address = self.words[self.verb_at].sense.verb != "effect" and not self.object
+            return [w for w in self.words if w.role in _CONTENT] if by_address else self.object
         after = self.words[self.verb_at + 1 :]
+        if told := list(dropwhile(lambda word: word.text != "whether", after)):
+            return told
         if not any(word.role in _CONTENT for word in self.object):
             return []
         return list(takewhile(lambda word: word.text not in ("to", "with", "by", "before"), after))

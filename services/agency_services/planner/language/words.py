@@ -98,6 +98,13 @@ def commands() -> set[str]:
 
 
 @cache
+def listed(name: str) -> frozenset[str]:
+    """The words under one of the lexicon's keys, given as "table.key"."""
+    table, key = name.split(".")
+    return frozenset(_tables()[table][key].split())
+
+
+@cache
 def _lexicon() -> tuple[dict[str, Sense], dict[str, Sense], set[str]]:
     """Senses by spelling and by stem, and the beginnings of phrases."""
     tables = _tables()

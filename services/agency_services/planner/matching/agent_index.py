@@ -22,10 +22,10 @@ class Team:
     terms: dict[str, float]
 
     @cached_property
-    def sorts(self) -> set[str]:
-        """The sort of source that each member which reads one names first."""
-        readers = (m for m in self.members if m.takes.required & m.sources)
-        return {sort for member in readers for sort in member.sorts[:1]}
+    def reads_question(self) -> bool:
+        """Whether it answers for every word that it is handed, so that nobody else need judge."""
+        taken = any("question" in member.takes.fields for member in self.members)
+        return self.last.takes_questions and taken
 
 
 def fits(offered: Schema, wanted: Schema) -> bool:
@@ -79,7 +79,9 @@ class AgentIndex:
         self._upstream: dict[AgentProfile, frozenset[AgentProfile]] = {}
         self.teams = self._find_teams()
         self.team_members = {member for team in self.teams for member in team.members}
-        self.sorts = {sort for team in self.teams for sort in team.sorts}
+        required = {name for member in self.team_members for name in member.takes.required}
+        self.side_inputs = {n for member in self.team_members for n in member.sources} - required
+        """The names of the teams' optional inputs that `-i` can fill."""
 
     def rarity(self, term: str) -> float:
         """From 1 for a term that one agent has, towards 0 for one that very many have."""
@@ -159,8 +161,8 @@ class AgentIndex:
         }
 
     def _find_teams(self) -> list[Team]:
-        """One for each agent whose files are an end result: not a step to a document, nor made
-        from one."""
+        """One for each agent that takes questions, or whose files are an end result: not a step
+        to a document, nor made from one."""
         ends = [a for a in self.workers if a.spec.deliverables and not a.spec.effects]
         ends = [agent for agent in ends if not self._follows_document(agent)]
         steps = {
@@ -169,7 +171,8 @@ class AgentIndex:
             for step in self.upstream(agent)
             if step is not agent and not step.writes_document
         }
-        return [self._team(agent) for agent in ends if agent not in steps]
+        ends = [agent for agent in ends if agent not in steps]
+        return [self.team_of(a) for a in self.workers if a.takes_questions or a in ends]
 
     def _follows_document(self, agent: AgentProfile) -> bool:
         supplied = (
@@ -177,7 +180,7 @@ class AgentIndex:
         )
         return any(offers and all(o.agent.writes_document for o in offers) for offers in supplied)
 
-    def _team(self, last: AgentProfile) -> Team:
+    def team_of(self, last: AgentProfile) -> Team:
         terms: dict[str, float] = defaultdict(float)
         for member in self.upstream(last):
             for term, strength in member.terms.items():

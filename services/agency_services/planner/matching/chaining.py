@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from agency import payloads
 from agency._contracts import limits
@@ -23,10 +23,14 @@ _Feed = tuple[PlannedTask, Offer]
 
 
 class Chain:
-    def __init__(self, subject: GoalSubject, parameters: Sequence[Parameter]) -> None:
+    def __init__(
+        self, subject: GoalSubject, parameters: Sequence[Parameter], inherited: Collection[str] = ()
+    ) -> None:
+        """The goal's words win over what is `inherited`, and it adds no agent."""
         self.subject, self.index = subject, subject.index
         self.given = {each.name for each in subject.inputs} | {each.name for each in parameters}
-        self.parameters = dict.fromkeys(each.name for each in parameters)
+        self.parameters = dict.fromkeys(p.name for p in parameters if p.name not in inherited)
+        self.fixed = self.given - {*inherited}
         self.steps: list[PlannedTask] = []
         self._under_way: list[AgentProfile] = []
 
@@ -84,7 +88,8 @@ class Chain:
             raise _too_long()
         self._under_way.append(agent)
         captured, unfit = capture(agent, target.clauses, self.subject.goal.text)
-        params = {name: value for name, value in captured.items() if name not in self.given}
+        captured |= {n: value for n, value in target.params.items() if n in agent.takes.fields}
+        params = {name: value for name, value in captured.items() if name not in self.fixed}
         names = sorted(agent.takes.fields, key=lambda name: name not in agent.takes.required)
         feeds = {
             name: found
@@ -178,19 +183,18 @@ class Chain:
             )
             raise Refused(f'{agent.capability} needs "{name}", which {why}.')
         planned = {step.agent for step in self.steps}
-        readers = [each for each in harmless if self.subject.can_read(each)] or harmless
         # One that makes just this from the input alone beats one that needs or gives more.
         kinds = agent.takes.fields[name].kinds
         exact = [
             e
-            for e in readers
-            if kinds
-            and e.gives.kinds == kinds
+            for e in harmless
+            if e.gives.kinds
+            and e.gives.kinds <= kinds
             and len(e.takes.required) == 1
             and self.subject.takes_inputs(e)
         ]
         best = best_of(
-            exact or readers,
+            exact or harmless,
             lambda each: (
                 self.subject.relevance(self.subject.surroundings(each))
                 + 2 * self.subject.takes_inputs(each)

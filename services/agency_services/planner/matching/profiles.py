@@ -8,9 +8,9 @@ from agency._contracts.bindings import takes_source
 from agency._contracts.schemas import CARRIERS, Schema, misfit, parse_schema
 from agency.v1.spec_pb2 import AgentSpec
 from agency_services.planner.language.clauses import Clause, gist
+from agency_services.planner.language.cues import cue_terms, read_cue
 from agency_services.planner.language.grammar import read_clauses
 from agency_services.planner.language.words import Word, name_words, read_words
-from agency_services.planner.matching.source_kinds import sorts_in
 
 # How much a term says of an agent, by where its spec has it.
 NAMED, EXEMPLIFIED, DESCRIBED = 2.0, 1.0, 0.5
@@ -46,8 +46,8 @@ class AgentProfile:
         """The things that those statements say it makes."""
         self.gists: list[set[str]] = []
         """What each example says."""
-        self.dated = False
-        """Whether its examples speak of periods."""
+        self.takes_questions = spec.HasField("questions")
+        self.cues = [read_cue(cue) for cue in spec.questions.cues]
         self._read_text()
 
     def __repr__(self) -> str:
@@ -59,12 +59,11 @@ class AgentProfile:
         for clause in described:
             self.terms |= dict.fromkeys(clause.terms, DESCRIBED)
         self._state(described[:1])
-        self.sorts = sorts_in(" ".join([spec.description[:_MOST_TEXT], *spec.examples]))
+        self.terms |= {term: EXEMPLIFIED for cue in self.cues for term in cue_terms(cue)}
         for example in spec.examples:
             clauses = _affirmed(example)
             self._state(clauses)
             self.gists += filter(None, [gist(clauses)])
-            self.dated |= any(clause.has("time") for clause in clauses)
             # In "…by region or channel" the list tells how to slice, not what the subject is.
             sliced = {w.term for c in clauses if c.has_grouping for w in c.tail if not w.chinese}
             self.terms = dict.fromkeys(sliced - {""}, DESCRIBED) | self.terms

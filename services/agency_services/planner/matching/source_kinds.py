@@ -1,29 +1,19 @@
-"""What sort of source an input is, and which sorts an agent says that it reads."""
+"""What sort of source an input is: a table, a database or a document."""
 
 from pathlib import PurePosixPath
 
-from agency.periods._time_words import fold
 from agency.v1.plan_pb2 import Input
-
-# For each sort, its file endings and then the words for it in a spec.
-_SORTS = {
-    "table": ("csv tsv xlsx xlsm xls ods parquet", "csv excel parquet spreadsheet 表格"),
-    "document": ("pdf docx doc odt rtf html htm md", "pdf docx document 文档"),
-    "database": ("db sqlite sqlite3", "database sqlite 数据库"),
-}
+from agency_services.planner.language.words import listed
 
 
 def sort_of(given: Input) -> str:
-    """Empty for one that could be anything, such as plain text or JSON."""
-    ending = "db" if given.database else PurePosixPath(given.file.name).suffix[1:].lower()
-    return next((sort for sort, (endings, _) in _SORTS.items() if ending in endings.split()), "")
+    """A file of no known ending counts as a table. A plain value has no sort."""
+    if not given.file.name:
+        return "database" if given.database else ""
+    ending = PurePosixPath(given.file.name).suffix[1:].lower()
+    return next((s for s in ("document", "database") if ending in listed(f"endings.{s}")), "table")
 
 
-def sorts_in(text: str) -> list[str]:
-    """In the order in which the text first names them."""
-    folded = fold(text)
-    places = {
-        sort: min((folded.find(word) for word in words.split() if word in folded), default=-1)
-        for sort, (_, words) in _SORTS.items()
-    }
-    return sorted((sort for sort in places if places[sort] >= 0), key=places.__getitem__)
+def is_plain_text(given: Input) -> bool:
+    """Such a file may hold prose, a table or a comment on each line."""
+    return PurePosixPath(given.file.name).suffix[1:].lower() in listed("endings.text")

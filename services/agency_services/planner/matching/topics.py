@@ -1,18 +1,18 @@
 """Whether a team answers a clause. A team takes users' own nouns, but not a new subject."""
 
-from itertools import dropwhile, pairwise, takewhile
+from itertools import pairwise, takewhile
 
 from agency_services.planner.language.clauses import Clause
-from agency_services.planner.language.words import Word
+from agency_services.planner.language.words import Word, stem
 from agency_services.planner.matching.agent_index import Team
-from agency_services.planner.matching.subjects import CHANGES, EACH, GoalSubject
+from agency_services.planner.matching.other_jobs import is_background
+from agency_services.planner.matching.subjects import GoalSubject
 
+EACH = ("by", "per", "each", "各", "各个", "按", "每个")
+CHANGES = {*map(stem, ("fall", "rise", "unusual", "change", "trend", "perform", "compare"))}
 _COMPUTING = ("calculate", "compute", "work_out", "算", "算算", "计算")
-_PLACING = ("add", "put", "export", "attach", "load", "deliver", "导出", "导入", "添加", "加")
-_ONTO = ("to", "into", "onto", "on", "in", "到")
 _TELLING = ("是", "不", "没", "很", "太", "挺", "都", "在", "用", "attached", "follows")
 _SHOWING = ("list", "show", "name", "列出", "列明", "标明", "指出", "分开看")
-_OBLIGING = ("should", "must", "need", "needs", "ought", "应该", "必须", "需要")
 _LIMITING = ("just", "only", "只", "仅")
 _CHOOSING = ("吗", "还是", "是不是", "是否", "有没有", "多少")
 _FURTHER = ("more", "additional", "further", "extra", "newer", "更多")
@@ -37,81 +37,23 @@ _OWNING = (
 
 
 def team_answers(subject: GoalSubject, team: Team, clause: Clause) -> bool:
-    known, first = team.terms, clause.words[0]
-    if _is_qualifier(clause):
+    if team.reads_question and "document" not in subject.sorts:
         return True
-    if clause.mood == "effect" or _puts_elsewhere(team, clause):
-        return False
-    if clause.mood == "work" and clause.action != "count":
-        if clause.verb_at == 0 and first.chinese and first.role == "word" and first.term in known:
-            return True  # a noun of the team's that begins as a verb does
-        nouns = [word for word in clause.object if word.role == "word"]
-        strange = nouns and len(clause.unknown(known, nouns)) == len(nouns)
-        claimed = (
-            (clause.is_question and clause.verb_at != 0)
-            or not nouns
-            or any(clause.action in each.actions for each in team.members)
-        )
-        return (
-            clause.action in known
-            and claimed
-            and (not strange or clause.has("measure") or clause.points)
-        )
-    if clause.mood == "make":
-        # "A record" is a new thing to make, where "the records" are a subject to report on.
-        new = clause.has("indefinite") or clause.words[0].text == "把"
-        new |= clause.sequel and not clause.has("article")
-        made = team.last.products if new else known
-        authored = clause.verb_at >= 0 and clause.words[clause.verb_at].text in ("write", "draft")
-        if authored and not product(clause) and clause.unknown(known, clause.object):
-            return False
-        turned = list(dropwhile(lambda word: word.text != "成", clause.words))
-        if not clause.opening and clause.unknown(known, turned):
-            return False
-        if new and clause.words[-1].text == "的" and not clause.object and clause.unknown(known):
-            return False  # "一份新的" leaves the thing unsaid
-        return all(word.term in made for word in product(clause) if word.role != "answer")
+    if clause.is_deed or clause.mood == "make":
+        return True
     if clause.mood in ("aside", "condition") or (clause.conjunct and not clause.has("article")):
         return True
     if _wants_new_data(team, clause):
         return False
     if all(each is clause or _is_remark(each) for each in subject.clauses):
-        return True
+        return team in subject.named_teams or not _is_trivia(clause)
     if clause.is_question and clause.joint == ":":
         return True
-    if subject.may_ask(clause) and "document" in team.sorts:
+    if "document" in subject.sorts and (clause.is_question or clause.opening):
         return True
     if is_background(subject, clause) or _is_statement(clause):
         return True
     return _asks_of_input(subject, clause) or _keeps_to_subject(subject, team, clause)
-
-
-def product(clause: Clause) -> list[Word]:
-    """The noun for the thing to be made, if it is more than "a table" or "the figures"."""
-    return [word for word in clause.object[-1:] if word.role in ("word", "answer", "deed")]
-
-
-def _puts_elsewhere(team: Team, clause: Clause) -> bool:
-    """As "add them to our wish list" does."""
-    words = clause.words
-    if clause.verb_at < 0 or any(word.text == "together" for word in words):
-        return False
-    verb, later = words[clause.verb_at].text, not clause.opening
-    placing = verb in _PLACING or (later and clause.action in ("merg", "fix", "remov"))
-    onto = _ONTO if placing else ("to",) * (later and verb in ("flag", "report"))
-    places = (words[at + 1 : at + 4] for at, word in enumerate(words) if word.text in onto)
-    return any(clause.unknown(team.terms, place) for place in places)
-
-
-def obliges(subject: GoalSubject, team: Team, clause: Clause) -> bool:
-    """A demand that is put as a statement: "the staff should get a bonus"."""
-    words = clause.words
-    at = next((at for at, word in enumerate(words) if word.text in _OBLIGING), 0)
-    if not at or clause.is_request or clause.mood == "condition" or is_background(subject, clause):
-        return False
-    of_result = words[at - 1].role in ("answer", "data", "pronoun", "person")
-    done = any(word.sense.verb == "effect" or word.text == "be" for word in words[at:])
-    return not of_result and (done or bool(clause.unknown(team.terms, words[at:])))
 
 
 def _wants_new_data(team: Team, clause: Clause) -> bool:
@@ -132,20 +74,14 @@ def _wants_new_data(team: Team, clause: Clause) -> bool:
     return any(a.text in _FURTHER and b.role == "word" for a, b in pairwise(rest[:3]))
 
 
+def _is_trivia(clause: Clause) -> bool:
+    """Only a date ties "who won the cup in 2018?" to any data."""
+    who = any(word.text in ("who", "谁") for word in clause.words)
+    return who and clause.opening and not clause.has("measure", "data", "answer", "person")
+
+
 def _is_remark(clause: Clause) -> bool:
     return clause.mood == "aside" or (clause.points and not clause.is_request)
-
-
-def is_background(subject: GoalSubject, clause: Clause) -> bool:
-    """A remark that leads up to the request. What is itself followed by "then" is a step."""
-    clauses = subject.clauses
-    at = next(at for at, each in enumerate(clauses) if each is clause)
-    following = next((each for each in clauses[at + 1 :] if not each.conjunct), None)
-    if not following or following.sequel or clause.sequel or clause.mood not in ("ask", "aside"):
-        return False
-    asked_yet = any(each.is_request for each in clauses[: at + 1])
-    told = clause.verb_at > 0 and clause.opening and not clause.is_question
-    return (told or not asked_yet) and not (following.joint == "and" and following.is_request)
 
 
 def _is_statement(clause: Clause) -> bool:
@@ -156,16 +92,6 @@ def _is_statement(clause: Clause) -> bool:
     told = any(word.text in _TELLING for word in clause.words[1:])
     told |= first.role == "article" and not clause.joint
     return told or first.role in ("person", "manner", "data", "answer") or first.text in _LIMITING
-
-
-def _is_qualifier(clause: Clause) -> bool:
-    """It says how, or how much of, the result is to be: "写短点", "多放几张图表"."""
-    if clause.opening or clause.sequel or clause.mood not in ("make", "work"):
-        return False
-    words = clause.words
-    if clause.mood == "make":
-        return words[-1].text.endswith(("点", "些")) and not clause.has("indefinite", "preposition")
-    return words[clause.verb_at].text[0] == "多" and words[-1].role == "answer"
 
 
 def _asks_of_input(subject: GoalSubject, clause: Clause) -> bool:
@@ -189,7 +115,7 @@ def _keeps_to_subject(subject: GoalSubject, team: Team, clause: Clause) -> bool:
         strange = clause.unknown(known)
     if _may_be_a_deed(clause, strange):
         return False
-    if subject.has_documents and clause.verb_at > 0 and not clause.is_request:
+    if "document" in subject.sorts and clause.verb_at > 0 and not clause.is_request:
         return True  # it tells what one of them says
     if not strange or any(w.role == "word" and w.term in known for w in words + clause.tail):
         return True
@@ -197,7 +123,7 @@ def _keeps_to_subject(subject: GoalSubject, team: Team, clause: Clause) -> bool:
         return True
     if clause is subject.clauses[0] and clause.verb_at >= 0:
         # "Analyse the…" opens the goal, so the team was chosen with these words in view.
-        named = team in subject.named_teams or subject.is_only_reader(team)
+        named = team in subject.named_teams
         if named and clause.has("article", "answer"):
             return True
     if CHANGES & clause.terms.keys() or clause.points:
@@ -206,7 +132,9 @@ def _keeps_to_subject(subject: GoalSubject, team: Team, clause: Clause) -> bool:
     if owned and (clause.is_question or clause.has("measure") or clause.has_grouping):
         return True
     elsewhere = {w.term for c in subject.clauses if c is not clause for w in c.words}
-    if clause.is_question and any(w.term in elsewhere or subject.is_facet(w) for w in strange):
+    if clause.is_question and any(
+        w.term in elsewhere or any(w.term in t.terms for t in subject.ranked_teams) for w in strange
+    ):
         return True
     if not (head or clause.sequel) and clause.has("time") and subject.goal.period:
         return True

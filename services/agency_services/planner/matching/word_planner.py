@@ -6,6 +6,7 @@ from agency import payloads
 from agency._contracts.conditions import describe, holds
 from agency.errors import Refused
 from agency.v1.plan_pb2 import Input, Parameter, Plan, PlanTask
+from agency_services.planner.follow_ups import FollowUp
 from agency_services.planner.language.goals import ParsedGoal, read_request
 from agency_services.planner.matching.agent_index import AgentIndex
 from agency_services.planner.matching.chaining import Chain
@@ -17,21 +18,31 @@ from agency_services.shared.plan_checker import check_plan
 
 
 def plan_goal(
-    text: str, index: AgentIndex, inputs: Sequence[Input] = (), parameters: Sequence[Parameter] = ()
+    text: str,
+    index: AgentIndex,
+    inputs: Sequence[Input] = (),
+    parameters: Sequence[Parameter] = (),
+    follow_up: FollowUp | None = None,
 ) -> Plan:
     """Raises `Refused` unless the plan covers the whole goal and passes the checker."""
     reading = read_request(text, index.knowing)
-    plan = check_plan(draft(reading, index, inputs, parameters), index.catalog, inputs, parameters)
-    return check_plan(
-        within_limits(reading, plan.plan, index), index.catalog, inputs, parameters
-    ).plan
+    plan = draft(reading, index, inputs, parameters, follow_up)
+    given = follow_up.used_by(plan) if follow_up else (inputs, parameters)
+    plan = within_limits(reading, check_plan(plan, index.catalog, *given).plan, index)
+    return check_plan(plan, index.catalog, *given).plan
 
 
 def draft(
-    reading: ParsedGoal, index: AgentIndex, inputs: Sequence[Input], parameters: Sequence[Parameter]
+    reading: ParsedGoal,
+    index: AgentIndex,
+    inputs: Sequence[Input],
+    parameters: Sequence[Parameter],
+    follow_up: FollowUp | None = None,
 ) -> Plan:
     subject = GoalSubject(index, reading, inputs)
-    steps = Chain(subject, parameters).build(Matcher(subject).targets())
+    request = follow_up.request if follow_up else None
+    inherited = [*request.inherited, *request.inherited_inputs] if request else []
+    steps = Chain(subject, parameters, inherited).build(Matcher(subject, follow_up).targets())
     _honour_negations(reading, steps)
     return Plan(goal=reading.goal, tasks=[step.task for step in steps])
 

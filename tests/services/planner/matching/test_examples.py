@@ -77,7 +77,7 @@ def test_every_installed_example_asks_for_its_agent(index):
     for each in index.workers:
         # An effect's example needs a result to act on.
         acts = each.has_effects or any(taker.spec.effects for taker in index.takers(each))
-        lead = "Analyse sales; " * (acts and each not in index.team_members and not each.sources)
+        lead = "Analyse sales; " * (acts and each not in index.team_members)
         for example in each.spec.examples:
             goal = lead + example.replace("{to}", "me").replace("{archive}", "vault")
             try:
