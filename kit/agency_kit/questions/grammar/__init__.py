@@ -1,0 +1,1 @@
+"""From tokens to a query. Nothing here knows a word of any language."""

@@ -1,0 +1,241 @@
+"""A measure as a metric: a described one, or else SQL that the query defines."""
+
+from dataclasses import replace
+
+from agency_kit.questions.grammar.draft import Draft
+from agency_kit.questions.grammar.nouns import is_event
+from agency_kit.questions.grammar.phrases import SECONDS, filled, is_thing, units_of
+from agency_kit.questions.tokens import Grouping, Measure, Term, UnreadError
+from agency_kit.tables import identifier
+
+_ACROSS = {"avg": "average", "median": "median", "min": "min", "max": "max"}
+_MANY = 30
+
+
+def apply_aggregates(draft: Draft) -> None:
+    """For words such as "on average" and "in total", which need not stand beside their figure."""
+    for token in draft.all("aggregate"):
+        whole = all(m.term.additive or m.aggregate or not m.term.sql for m in draft.measures)
+        if token.value == "sum" and whole:
+            draft.drop(token)
+            continue
+        open_ = [n for n, m in enumerate(draft.measures) if not m.aggregate and m.term.sql]
+        if len(draft.measures) == 1 and open_:
+            draft.measures[0] = replace(draft.measures[0], aggregate=token.value)
+            draft.drop(token)
+        elif token.value == "avg" and all(
+            m.over or m.aggregate == "avg" or not (m.aggregate or m.term.additive)
+            for m in draft.measures
+        ):
+            draft.drop(token)
+    for token in draft.all("count"):
+        # "How many units" adds them up. "How many sales" may count them.
+        if all(
+            m.aggregate == "count"
+            or "elapsed" in m.term.concepts
+            or "money" not in units_of(m.term)
+            or (
+                m.term.additive
+                and not m.term.concepts
+                & {"revenue", "amount", "profit", "cost", "discount", "tip", "bonus", "salary"}
+            )
+            for m in draft.measures
+        ):
+            draft.drop(token)
+    for index, measure in enumerate(draft.measures[1:], 1):
+        # "Average salary and bonus"
+        first = draft.measures[0]
+        if (
+            first.aggregate in _ACROSS
+            and not measure.aggregate
+            and measure.term.additive
+            and not measure.over
+        ) and len(list(draft.said("aggregate"))) == 1:
+            draft.measures[index] = draft.choose(
+                replace(measure, aggregate=first.aggregate), measure
+            )
+
+
+def apply_per(draft: Draft) -> None:
+    """ "Per" splits in "orders per month", and divides in "average orders per month"."""
+    floating = [t for t in draft.all("aggregate") if t.value in ("avg", "median")]
+    for grouping in list(draft.groupings):
+        if grouping.via not in ("per", "periodic", "average"):
+            continue
+        for index, measure in enumerate(draft.measures):
+            how = (
+                floating[0].value
+                if floating
+                else measure.aggregate
+                if measure.aggregate in _ACROSS
+                else ""
+            )
+            if divided := _divided(draft, measure, grouping, how):
+                draft.measures[index] = divided
+                draft.drop(*floating)
+                if grouping in draft.groupings and not draft.fields.get("across"):
+                    draft.groupings.remove(grouping)
+
+
+def _divided(draft: Draft, measure: Measure, grouping: Grouping, how: str) -> Measure | None:
+    term, thing = measure.term, grouping.term
+    adds = measure.aggregate == "count" or (term.additive and not term.level)
+    is_row = bool(
+        thing and thing.is_row and thing.table == term.table and measure.aggregate != "count"
+    )
+    if is_row and term.sql and not measure.over:
+        return replace(measure, aggregate=how or "avg")
+    if (
+        thing
+        and is_event(thing)
+        and not term.sql
+        and measure.aggregate != "count"
+        and not term.additive
+    ):
+        return None
+    if measure.over or not adds or (measure.each and measure.each != thing) or grouping.part:
+        return None
+    whole = measure if measure.aggregate == "count" else replace(measure, aggregate="", each=None)
+    others = len(draft.groupings) > 1 or draft.subject is not None
+    if thing:
+        if not is_thing(thing):
+            return None
+        many = len(draft.glossary.members.get(thing.key or thing.column, [])) > _MANY
+        if not (
+            is_event(thing)
+            or (many and (how or others))
+            or (
+                how
+                and (
+                    grouping.via == "average"
+                    or measure.aggregate == "count"
+                    or draft.choose(True, False)
+                )
+            )
+        ):
+            return None
+        if how in ("", "avg"):
+            if thing.missing:
+                draft.filters.append(filled(replace(thing, column=thing.key or thing.column)))
+            return replace(whole, over=Measure(thing, "count"))
+    elif (
+        not how
+        or how in ("min", "max")
+        or (
+            grouping.via == "per"
+            and not (
+                measure.aggregate == "count"
+                or term.concepts & {"revenue", "units", "profit", "spend"}
+                or draft.choose(True, False)
+            )
+        )
+    ):
+        return None
+    elif (
+        others
+        and grouping.grain == "day"
+        and how == "avg"
+        and (date := draft.time or draft.glossary.schema.date_of(term.table))
+    ):
+        days = Term(draft.say("grain.day"), date.table, sql=f"cast({date.sql} as date)")
+        draft.notes.append(draft.say("note.periods_with_rows"))
+        return replace(whole, over=Measure(days, "count"))
+    if others:
+        raise UnreadError("two_stages", final=True)
+    draft.fields["across"] = _ACROSS[how]
+    if grouping.grain:
+        draft.notes.append(draft.say("note.periods_with_rows"))
+    return whole
+
+
+def metric_of(draft: Draft, measure: Measure) -> str:
+    """Its name in the query, which defines it if need be."""
+    name, sql = _expression(draft, measure)
+    if not sql:
+        return name
+    described = draft.glossary.dataset.description
+    while (
+        name in described.metrics
+        or name in described.dimensions
+        or draft.metrics.get(name, sql) != sql
+    ):
+        name += "_"
+    draft.metrics[name] = sql
+    return name
+
+
+def _expression(draft: Draft, measure: Measure) -> tuple[str, str]:
+    term, say, how = measure.term, draft.say, measure.aggregate
+    if measure.over:
+        top = _expression(draft, replace(measure, over=None))
+        bottom = _expression(draft, measure.over)
+        one, other = (f"({sql})" if sql else identifier(name) for name, sql in (top, bottom))
+        under = measure.over.term.name if measure.over.aggregate == "count" else bottom[0]
+        name = say("name.percent" if measure.percent else "name.ratio", top=top[0], bottom=under)
+        return name, f"{'100.0 * ' * measure.percent}{one} / {other}"
+    if how == "count":
+        return _count(draft, term)
+    if "elapsed" in term.concepts:
+        unit = elapsed_unit(draft)
+        name = say(
+            f"name.{how or 'avg'}",
+            name=say("name.elapsed", unit=say(f"units.{unit}"), dates=term.name),
+        )
+        return name, f"{how or 'avg'}({term.sql}) / {SECONDS[unit]}.0"
+    usual = "sum" if term.additive else "avg"
+    if term.metric and (not how or (how == usual and not (term.level and how == "avg"))):
+        return term.metric, ""
+    if (
+        not term.sql
+        or term.level
+        or (
+            how == "sum"
+            and not term.additive
+            and not term.concepts & {"salary", "duration", "weight", "distance"}
+            and "price" in term.name.lower() + "".join(term.concepts)
+        )
+    ):
+        raise UnreadError("no_aggregate", final=True, name=term.name)
+    each = measure.each
+    if how in _ACROSS and each and term.additive and not (each.is_row and each.table == term.table):
+        if how != "avg":
+            raise UnreadError("two_stages", final=True)
+        return _expression(draft, Measure(term, over=Measure(each, "count")))
+    if not how and not term.additive:
+        draft.notes.append(say("note.averaged", name=term.name))
+    return say(f"name.{how or usual}", name=term.name), f"{how or usual}({term.sql})"
+
+
+def _count(draft: Draft, term: Term) -> tuple[str, str]:
+    schema = draft.glossary.schema
+    name = draft.say("name.count", name=term.name)
+    if term.is_row:
+        # The customers "in 2024" or "of Tea" are those that the main table's rows then have.
+        reference = schema.reference_to(term.table, schema.main_table)
+        timed = (draft.said("time") or draft.grain) and not draft.time
+        others = [m for m in draft.measures if m.over and m.over.term == term]
+        used = [each.term.table for each in [*draft.filters, *draft.groupings] if each.term]
+        beyond = any(schema.hops(term.table, table) is None for table in used)
+        if reference and not is_event(term) and (timed or others or beyond or draft.said("verb")):
+            return name, f"count(distinct {reference})"
+        if reference and not is_event(term) and term.metric:
+            return name, f"count({identifier(term.table)}.*)"
+    if term.metric:
+        return term.metric, ""
+    if term.is_row:
+        return name, f"count({identifier(term.table)}.*)"
+    return name, f"count(distinct {draft.glossary.key_sql(term)})"
+
+
+def elapsed_unit(draft: Draft) -> str:
+    """The unit that the question asks a length of time in. One after a number belongs to a test."""
+    splits = {each.grain for each in draft.groupings}
+    asked = [
+        token.value
+        for before, token in zip([None, *draft.words], draft.words, strict=False)
+        if token.kind in ("unit", "grain")
+        and token.value in SECONDS
+        and token.value not in splits
+        and not (before and before.kind == "number")
+    ]
+    return str(asked[0]) if asked else "day"

@@ -1,0 +1,152 @@
+"""A question that changes the one before it: "And only in the West?", "By quarter instead"."""
+
+from agency_kit.metrics.query import Query
+from agency_kit.questions.grammar.draft import Draft
+from agency_kit.questions.tokens import Filter, Grouping, Measure, Term
+
+_KEPT = ("period", "time", "compare", "having", "order", "limit", "share", "running", "across")
+
+
+def continues(draft: Draft) -> bool:
+    """A question stands alone if it has a figure and something more, and does not point back."""
+    words = [token for token in draft.words if token.kind != "skip"]
+    if draft.said("again") or (words and words[0].kind in ("and", "but", "only")):
+        return True
+    figures = draft.all("measure", "verb", "count") or (draft.all("noun") and draft.all("split"))
+    return not figures or (
+        not draft.all(
+            "split",
+            "periodic",
+            "period",
+            "filter",
+            "noun",
+            "which",
+            "aggregate",
+            "howmuch",
+            "alltime",
+        )
+        and not draft.said("count")
+    )
+
+
+def inherit(draft: Draft, earlier: Query) -> None:
+    """Fills in what the question leaves unsaid. What it does say replaces its like."""
+    modes = {token.value for token in draft.said("again")}
+    fields = {name: value for name in _KEPT if (value := getattr(earlier, name))}
+    draft.metrics = earlier.define_metrics | draft.metrics
+    draft.dimensions = earlier.define_dimensions | draft.dimensions
+    before = [_measure(draft, earlier, name) for name in earlier.metrics]
+    if not draft.measures:
+        draft.measures = before
+    elif "add" in modes:
+        draft.measures = before + [each for each in draft.measures if each not in before]
+    elif draft.measures != before:
+        fields["order"] = tuple(o.model_copy(update={"metric": ""}) for o in earlier.order)
+        if earlier.having and (kept := [m for m in before if m not in draft.measures]):
+            # The same groups, with the new figure beside the one that chose them.
+            first = earlier.metrics[0]
+            fields["having"] = tuple(
+                t.model_copy(update={"metric": t.metric or first}) for t in earlier.having
+            )
+            draft.measures += kept
+        if earlier.share_of:
+            fields.pop("share")
+    _inherit_splits(draft, earlier, modes, fields)
+    replaced = {each.condition.column for each in draft.filters}
+    excluded = {each.condition.column for each in draft.filters if each.negated}
+    split = {each.term.column for each in draft.groupings if each.term and each.via != "earlier"}
+    for condition in earlier.filters:
+        both = condition.column in excluded and "instead" not in modes
+        if condition.column in replaced and "add" in modes and condition.operator == "in":
+            draft.filters = [
+                f.also(condition) if f.condition.column == condition.column else f
+                for f in draft.filters
+            ]
+        elif (both or condition.column not in replaced) and not (
+            condition.column in split and len(condition.values) == 1
+        ):
+            draft.filters.append(Filter(condition, _term(draft, condition.column)))
+    if fields.get("share"):
+        for condition in earlier.share_of:
+            own = [f for f in draft.filters if f.condition.column == condition.column]
+            draft.filters = [f for f in draft.filters if f not in own]
+            draft.filters.append(
+                Filter(
+                    own[0].condition if own else condition,
+                    _term(draft, condition.column),
+                    is_rate=True,
+                )
+            )
+    if draft.take("alltime"):
+        fields.pop("period", None)
+    draft.fields = fields | draft.fields
+
+
+def _inherit_splits(
+    draft: Draft, earlier: Query, modes: set[str], fields: dict[str, object]
+) -> None:
+    before = [
+        Grouping(
+            _term(draft, split.column) if split.column else None, split.grain, split.part, "earlier"
+        )
+        for split in earlier.splits
+    ]
+    keys = {each.term.key for each in before if each.term and each.term.key != each.term.column}
+    before = [each for each in before if not (each.term and each.term.column in keys)]
+    new = [*draft.groupings, *filter(None, [draft.subject])]
+
+    def is_time(each: Grouping) -> bool:
+        return bool(each.grain or each.part)
+
+    alike = [old for old in before if any(is_time(old) == is_time(each) for each in new)]
+    if not new:
+        kept = [] if draft.take("together") else before
+    elif any(each.grain for each in new) and any(each.grain for each in before):
+        kept = [each for each in before if not each.grain]
+    elif "add" in modes or (draft.said("breakdown") and "instead" not in modes):
+        kept = before
+    elif len(alike) > 1:
+        kept = draft.choose(*([each for each in before if each is not old] for old in alike))
+    elif alike and (modes or draft.subject):
+        kept = [each for each in before if each not in alike]
+    elif "instead" in modes or draft.subject or not before:
+        kept = []
+    else:
+        kept = draft.choose(before, [each for each in before if alike and each not in alike])
+    kept = [
+        old
+        for old in kept
+        if not any((old.term, old.grain, old.part) == (n.term, n.grain, n.part) for n in new)
+    ]
+    draft.groupings = kept + draft.groupings
+    draft.within = [each for each in kept if each.name in earlier.within]
+    if new and earlier.limit and not draft.all("most"):
+        if kept:
+            # "By region too" keeps the top of each region.
+            draft.within += [each for each in new if each not in draft.within]
+        elif any(map(is_time, new)):
+            del fields["limit"]
+            fields.pop("order", None)
+    if not draft.groupings and not draft.subject:
+        for name in "order", "limit", "having", "running", "across":
+            fields.pop(name, None)
+
+
+def _measure(draft: Draft, earlier: Query, name: str) -> Measure:
+    for entry in draft.glossary.schema.entries:
+        if entry.term.metric == name:
+            return Measure(entry.term, "count" if entry.kind == "noun" else "")
+    additive = earlier.define_metrics.get(name, "").startswith(("sum(", "count("))
+    return Measure(
+        Term(
+            name,
+            draft.glossary.schema.table_of(earlier.define_metrics.get(name, "")),
+            metric=name,
+            additive=additive,
+        )
+    )
+
+
+def _term(draft: Draft, column: str) -> Term:
+    terms = (entry.term for entry in draft.glossary.schema.entries if entry.kind != "measure")
+    return next((t for t in terms if t.column == column), Term(column, draft.table, column=column))

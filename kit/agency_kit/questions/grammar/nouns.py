@@ -1,0 +1,319 @@
+"""What each noun does in a question: it is counted, listed, split by, or only names the rows."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+from agency_kit.questions.grammar.draft import Draft
+from agency_kit.questions.grammar.phrases import filled, filter_of, grouping_of, is_thing
+from agency_kit.questions.tokens import Grouping, Measure, Term, Token, UnreadError
+from agency_kit.questions.words.glossary import traits
+from agency_kit.texts import texts
+
+_SUBJECTS = ("noun", "grain", "part", "date")
+_ASIDE = ("filter", "period", "limit", "number", "most", "event", "now", "alltime")
+_TIMED = ("period", "periodic", "trend", "baseline", "grain", "part")
+
+
+def is_event(term: Term) -> bool:
+    return bool(term.concepts & traits("events"))
+
+
+def settle_events(draft: Draft) -> None:
+    """ "Closed in March" chooses the date. "Closed tickets" chooses the rows."""
+    timed = draft.all(*_TIMED) or any(t.value.grain or t.value.part for t in draft.all("split"))
+    for token in draft.take("event"):
+        date, status = token.value
+        after = draft.next_to(token, 1)
+        describes = after and after.kind in ("noun", "measure")
+        own = draft.glossary.schema.date_of(date.table) == date
+        if status and (not timed or (describes and draft.choose(True, False))):
+            draft.filters.append(filter_of(status))
+        elif timed and draft.time in (None, date):
+            draft.time = date
+        elif not own:
+            draft.filters.append(filled(date))
+    for token in draft.all("date"):
+        # "Ship date in 2017", and "by month of ship date".
+        near = (draft.beside(token, 1, "comma"), draft.beside(token, -1, "comma"))
+        if any(t and t.kind in ("period", "split", "grain") for t in near) and not draft.time:
+            draft.time = token.value
+            draft.drop(token)
+
+
+def find_subject(draft: Draft) -> None:
+    """The noun that "which" asks for, or that is ranked."""
+    which, ranked = draft.take("which"), draft.all("most")
+    if len({token.value for token in which}) > 1 and not ranked:
+        which = which[-1:]
+    candidates = [token for token in draft.all(*_SUBJECTS) if not is_unit(draft, token)]
+    found = None
+    for word in which:
+        near = (draft.beside(word, 1, *_ASIDE), draft.beside(word, -1))
+        found = found or next((t for t in near if any(t is c for c in candidates)), None)
+    if not found and (which or ranked):
+        free = [t for t in candidates if t.kind != "noun" or not _only_names_rows(draft, t)]
+        near_rank = [
+            t
+            for t in candidates
+            if any(
+                draft.beside(r, 1, "limit", "filter", "period", "number", "verb") is t
+                for r in ranked
+            )
+        ]
+        found = next(iter(near_rank or free or (candidates if which else [])), None)
+    if found and (grouping := grouping_of(found, "subject")):
+        draft.drop(
+            found, *(t for t in candidates if (t.kind, t.value) == (found.kind, found.value))
+        )
+        draft.subject = grouping
+        singular = any(word.value == "one" for word in which)
+        draft.several = found.plural or bool(
+            which and not singular and not _has_plurals(draft, found)
+        )
+        for number in draft.all("number"):
+            if (
+                draft.beside(number, 1, "filter", "most") is found
+                and ranked
+                and number.value.value % 1 == 0
+            ):
+                draft.drop(number)
+                draft.tokens.append(number.to("limit", int(number.value.value)))
+    elif (
+        which
+        and not any(len(t.value.condition.values) > 1 for t in draft.all("filter"))
+        and len(draft.all("period")) < 2
+    ):
+        # "Which one is highest?" follows a question that has a split.
+        if not (ranked and (draft.earlier or draft.all("split", "periodic"))):
+            raise UnreadError("no_subject", *which)
+        draft.several = False
+    elif which:
+        draft.several = False
+        draft.tokens.append(which[0].to("separately", ""))
+    if (
+        which
+        and draft.subject
+        and not (
+            ranked
+            or draft.all("threshold", "bounds", "change", "filter", "period", "breakdown")
+            or draft.filters
+        )
+    ) and draft.all("measure", "verb"):
+        raise UnreadError("no_ranking", *which)
+
+
+def _has_plurals(draft: Draft, token: Token) -> bool:
+    return draft.setting.say.language == "en" and token.end > token.start
+
+
+def is_unit(draft: Draft, token: Token) -> bool:
+    elapsed = any("elapsed" in t.value.term.concepts for t in draft.all("measure"))
+    return token.kind == "grain" and elapsed and token.value in ("day", "week")
+
+
+def _only_names_rows(draft: Draft, token: Token) -> bool:
+    others = [t for t in draft.all(*_SUBJECTS) if t is not token]
+    return bool(is_event(token.value) and (others or draft.all("single")))
+
+
+def is_counted_rank(draft: Draft, token: Token, grouping: Grouping) -> bool:
+    """ "Top agents by tickets" ranks by their count, where "top agents by team" splits."""
+    term = grouping.term
+    ranked = draft.all("most", "sort") and grouping.via == "by" and not draft.all("measure")
+    if not (ranked and term and is_thing(term) and (is_event(term) or token.plural)):
+        return False
+    counted = token.to("measure", _figure_of(draft, term))
+    draft.change(token, counted)
+    draft.tokens.append(counted)
+    return True
+
+
+def collect_figures(draft: Draft) -> None:
+    """The measures in the order given, with the nouns that stand among them as counts."""
+    for token in draft.all("noun"):
+        if is_thing(token.value) and _is_listed_with_figure(draft, token):
+            draft.change(token, token.to("measure", _figure_of(draft, token.value)))
+    figures = draft.take("measure")
+    for first, second in pairwise(figures):
+        between = [t for t in draft.words if first.end <= t.start and t.end <= second.start]
+        parted = any(
+            t.kind in ("and", "comma", "vs", "stop", "by", "but", "sort", "most", "howmuch")
+            for t in between
+        )
+        if not parted and first.value.term != second.value.term:
+            raise UnreadError("two_figures", first, second)
+    for token in figures:
+        before = draft.next_to(token, -1)
+        if (
+            before
+            and before.kind == "not"
+            and len(figures) + bool(draft.setting.job or draft.earlier) > 1
+        ):
+            draft.drop(before)  # "Profit, not revenue"
+        elif not any(token.value in (each, replace(each, aggregate="")) for each in draft.measures):
+            draft.measures.append(token.value)
+    draft.named_metrics = bool(draft.measures)
+
+
+def _is_listed_with_figure(draft: Draft, token: Token) -> bool:
+    for step in 1, -1:
+        word = draft.next_to(token, step)
+        if word and word.kind in ("and", "comma", "vs"):
+            other = draft.beside(word, step, "and", "comma")
+            if other and (
+                other.kind == "measure"
+                or (other.kind == "noun" and is_event(other.value) and token.plural)
+            ):
+                return word.kind != "comma" or token.plural
+    return False
+
+
+def _figure_of(draft: Draft, term: Term) -> Measure:
+    """ "Orders by month" counts them, but "expenses by month" adds up their amounts."""
+    main = draft.glossary.main
+    if (
+        term.is_row
+        and main.table == term.table
+        and main.additive
+        and ("expense" in term.concepts or main.level)
+    ):
+        return Measure(main)
+    return Measure(term, "count")
+
+
+def place_nouns(draft: Draft) -> None:
+    """Gives the question a figure if it names none, and a part to each remaining noun."""
+    verb = draft.verb = _verb_figure(draft)
+    if not draft.measures:
+        _imply_figure(draft, verb)
+    for token in draft.take("noun"):
+        term: Term = token.value
+        if any(each.term == term for each in [*draft.groupings, *filter(None, [draft.subject])]):
+            continue
+        if any(each.term == term for each in draft.measures):
+            continue
+        if (
+            draft.all("breakdown", "compare", "sort", "separately")
+            and not is_event(term)
+            and not _names_rows(draft, token)
+        ):
+            draft.groupings.insert(0, Grouping(term))
+        elif _names_rows(draft, token):
+            _keep_thing(draft, term)
+        elif not is_event(term) and not draft.subject and _stands_before_figure(draft, token):
+            draft.groupings.insert(0, Grouping(term))
+        elif draft.setting.job or draft.earlier:
+            if not is_event(term):
+                draft.groupings.append(Grouping(term, via="noun"))
+        else:
+            raise UnreadError("unplaced", token)
+
+
+def _keep_thing(draft: Draft, term: Term) -> None:
+    """In "the average amount of an order" the noun says of what the average is."""
+    if is_event(term):
+        draft.measures = [
+            replace(m, each=m.each or term) if m.aggregate != "count" else m for m in draft.measures
+        ]
+
+
+def _names_rows(draft: Draft, token: Token) -> bool:
+    term: Term = token.value
+    if not is_thing(term) or draft.glossary.schema.hops(draft.table, term.table) is None:
+        return False
+    if is_event(term) or (term.is_row and term.table == draft.table):
+        return True
+    near = [draft.beside(token, step, "period") for step in (1, -1)]
+    return any(t and t.kind in ("filter", "threshold", "verb") for t in near) and term.missing < 0.5
+
+
+def _stands_before_figure(draft: Draft, token: Token) -> bool:
+    after = draft.next_to(token, 1)
+    plain = not any(each.term for each in draft.groupings) and not draft.said("aggregate")
+    return bool(after and after.kind in ("measure", "share") and plain)
+
+
+def _verb_figure(draft: Draft) -> Term | None:
+    verbs, found = draft.take("verb"), None
+    for token in verbs:
+        concepts = texts(__file__, "rules.toml")["verbs"][token.value]
+        main = draft.glossary.main
+        term = draft.glossary.with_concept("measure", *concepts)
+        found = found or term or (main if main.additive and token.value != "earn" else None)
+        if not found and not draft.setting.job:
+            raise UnreadError("unknown", token)
+    units = draft.glossary.with_concept("measure", "units")
+    if units and any(token.value in ("sell", "buy") for token in verbs):
+        if draft.all("count"):
+            return units
+        for index, measure in enumerate(draft.measures):
+            if (
+                measure.aggregate == "count"
+                and "product" in measure.term.concepts
+                and not measure.distinct
+            ):
+                draft.measures[index] = draft.choose(Measure(units), measure)
+    return found
+
+
+def _imply_figure(draft: Draft, verb: Term | None) -> None:
+    glossary, nouns = draft.glossary, [t for t in draft.all("noun") if is_thing(t.value)]
+    events = glossary.with_concept("noun", "orders") or glossary.rows
+    counted = next((t for t in nouns if is_event(t.value)), nouns[0] if nouns else None)
+    tests = [t.value.measure for t in draft.all("threshold") if t.value.measure]
+    asks_number = draft.all("count", "howmuch", "aggregate", "share", "percent")
+    if (
+        verb
+        and not (counted and draft.all("count", "share", "percent"))
+        and not (draft.subject and not draft.all("most", "bounds"))
+    ):
+        draft.measures.append(Measure(verb))
+        draft.named_metrics = True
+    elif counted and not (draft.setting.job and not is_event(counted.value)):
+        others = draft.all("split", "periodic", "trend", "period", "baseline") or draft.subject
+        if draft.all("threshold", "bounds") and not (asks_number or others):
+            # "Customers with more than 20 orders" lists them.
+            draft.subject = Grouping(counted.value, via="subject")
+            draft.measures += tests or [Measure(glossary.main)]
+        else:
+            draft.measures.append(
+                Measure(counted.value, "count")
+                if draft.all("count")
+                else _figure_of(draft, counted.value)
+            )
+            draft.named_metrics = True
+        draft.drop(counted)
+    elif (
+        tests
+        and not draft.earlier
+        and (draft.subject or not asks_number)
+        and not any(f.is_rate for f in draft.filters)
+    ):
+        draft.measures += tests
+    elif draft.earlier and not draft.all("count"):
+        return
+    elif draft.setting.job:
+        draft.measures.append(Measure(glossary.main))
+    elif any(each.is_rate for each in draft.filters) or draft.all("count"):
+        draft.measures.append(Measure(events, "count"))
+    elif draft.all("share", "percent", "breakdown"):
+        options = [Measure(events, "count"), Measure(glossary.main)]
+        draft.measures.append(
+            draft.choose(*options) if glossary.main.additive and draft.groupings else options[0]
+        )
+    elif draft.all(
+        "most", "aggregate", "howmuch", "bounds", "change", "sort"
+    ) and glossary.main.concepts & {"revenue", "amount"}:
+        draft.measures.append(Measure(glossary.main))
+        draft.notes.append(draft.say("note.main_metric"))
+    elif draft.subject and draft.subject.term and not draft.all("most", "change", "bounds"):
+        thing = draft.subject.term
+        draft.measures.append(
+            Measure(
+                thing if thing.is_row and not draft.all("period") and not verb else events, "count"
+            )
+        )
+    elif draft.all("howmuch") and draft.filters:
+        draft.measures.append(Measure(events, "count"))
+    else:
+        raise UnreadError("no_figure")

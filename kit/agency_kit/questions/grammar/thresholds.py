@@ -1,0 +1,231 @@
+"""Tests of a figure, which keep either rows ("discount over 20%") or groups ("over 20 orders")."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+from agency_kit.metrics.query import Comparison, Condition, Threshold
+from agency_kit.questions.grammar.draft import Draft
+from agency_kit.questions.grammar.figures import elapsed_unit, metric_of
+from agency_kit.questions.grammar.nouns import is_event
+from agency_kit.questions.grammar.phrases import SECONDS, is_thing, units_of
+from agency_kit.questions.tokens import (
+    Filter,
+    Grouping,
+    Measure,
+    Number,
+    Term,
+    Test,
+    Token,
+    UnreadError,
+)
+
+_ROW_OPERATORS = {"=": "in", "<>": "not in"}
+
+
+def settle_thresholds(draft: Draft) -> None:
+    for token in draft.take("threshold", "bounds"):
+        test: Test = token.value if token.kind == "threshold" else Test(None, token.value)
+        measure = test.measure or _implied(draft, token)
+        test = replace(test, measure=measure)
+        thing = _thing(draft, token)
+        if _keeps_rows(draft, token, test, measure, thing):
+            draft.filters += [
+                replace(each, place=token.start) for each in _row_filters(draft, test, measure)
+            ]
+        else:
+            _keep_groups(draft, token, test, measure, thing)
+
+
+def _implied(draft: Draft, token: Token) -> Measure:
+    """What "over 500" is about where it follows no figure."""
+    bounds = token.value if token.kind == "bounds" else ()
+    units = {number.unit for _, number in bounds} - {"", "money", "%"}
+    if units:
+        fitting = [
+            term
+            for term in draft.glossary.terms("measure")
+            if units <= units_of(term) or (units == {"year"} and "age" in term.concepts)
+        ]
+        if len(fitting) != 1:
+            raise UnreadError("unplaced", token)
+        return Measure(fitting[0])
+    if draft.all("change"):
+        raise UnreadError("unplaced", token)
+    if draft.verb:
+        return Measure(draft.verb)
+    own = [m for m in draft.measures if m.aggregate != "count"]
+    if len(own) == 1:
+        return own[0]
+    main = draft.glossary.main
+    if (draft.measures and not main.concepts & {"revenue", "amount"}) or not draft.measures:
+        raise UnreadError("unplaced", token)
+    thing = _thing(draft, token)
+    priced = draft.said("unit") or (thing and is_event(thing)) or token.kind == "threshold"
+    return Measure(main) if priced else draft.choose(draft.measures[0], Measure(main))
+
+
+def _thing(draft: Draft, token: Token) -> Term | None:
+    """The noun that a test describes."""
+    after = draft.next_to(token, 1)
+    steps = (1, -1) if after and after.kind == "de" else (-1, 1)
+    for step in steps:
+        near = draft.beside(
+            token,
+            step,
+            "filter",
+            "period",
+            "threshold",
+            "and",
+            "but",
+            "verb",
+            "where",
+            "event",
+            "limit",
+            "aggregate",
+        )
+        if (
+            near
+            and near.kind == "noun"
+            and (is_thing(near.value) or (draft.subject and draft.subject.term == near.value))
+        ):
+            return near.value
+        if near and near.kind == "measure" and (near.value.aggregate == "count" or near.value.each):
+            return near.value.each or near.value.term
+    return None
+
+
+def _keeps_rows(
+    draft: Draft, token: Token, test: Test, measure: Measure, thing: Term | None
+) -> bool:
+    term, glossary = measure.term, draft.glossary
+    if (
+        measure.aggregate
+        or measure.over
+        or not term.sql
+        or (test.other and not _same_row(draft, term, test.other))
+    ):
+        return False
+    thing = measure.each or thing
+    listed = draft.subject.term if draft.subject else None
+    if thing and thing.is_row and glossary.schema.hops(thing.table, term.table) is not None:
+        return True
+    if term.level:
+        return False
+    if not term.additive:
+        if (
+            listed
+            and listed == (thing or listed)
+            and not is_event(listed)
+            and not draft.all("most")
+        ):
+            return glossary.determines(listed, term) or draft.choose(False, True)
+        return True
+    if thing or draft.subject:
+        return False
+    if not draft.groupings or draft.all("share", "percent"):
+        return True
+    return (
+        not any(each.term == term for each in draft.measures) and draft.choose(True, False)
+    ) or (bool(draft.said("where")) and draft.choose(False, True))
+
+
+def _same_row(draft: Draft, term: Term, other: Measure) -> bool:
+    reached = draft.glossary.schema.hops(term.table, other.term.table) is not None
+    plain = bool(other.term.sql) and not other.aggregate and not other.over
+    return (reached and plain and "budget" not in other.term.concepts) or (
+        plain and other.term.table == term.table
+    )
+
+
+def _row_filters(draft: Draft, test: Test, measure: Measure) -> list[Filter]:
+    term = measure.term
+    if test.other:
+        name = f"{term.name} {test.operator} {test.other.term.name}"
+        draft.dimensions[name] = f"{term.sql} {test.operator} {test.other.term.sql}"
+        return [Filter(Condition(column=name, values=("true",)), term)]
+    column = term.column
+    if "elapsed" in term.concepts:
+        unit = next((n.unit for _, n in test.bounds if n.unit in SECONDS), elapsed_unit(draft))
+        column = draft.say("name.elapsed", unit=draft.say(f"units.{unit}"), dates=term.name)
+        draft.dimensions[column] = f"{term.sql} / {SECONDS[unit]}.0"
+        bounds = [(operator, number.value) for operator, number in test.bounds]
+    else:
+        if not column:
+            column = draft.say("name.row", name=term.name)
+            draft.dimensions[column] = term.sql
+        bounds = [(operator, _value(draft, number, measure)) for operator, number in test.bounds]
+    return [
+        Filter(
+            Condition(
+                column=column,
+                operator=_ROW_OPERATORS.get(operator, operator),
+                values=(f"{value:f}",),
+                compare="number",
+            ),
+            term,
+        )
+        for operator, value in bounds
+    ]
+
+
+def _value(draft: Draft, number: Number, measure: Measure) -> Decimal:
+    """A number in the figure's own unit."""
+    term, units = measure.term, units_of(measure.term)
+    if number.unit == "%":
+        if measure.percent:
+            return number.value
+        largest = draft.glossary.largest(term) if term.sql and term.unit != "%" else 1
+        if largest > 100 or (largest > 1 and term.additive):
+            raise UnreadError("unit", final=True, name=term.name, unit="%")
+        return number.value / 100 if largest <= 1 else number.value
+    if "elapsed" in term.concepts and number.unit in SECONDS:
+        return number.value * SECONDS[number.unit] / SECONDS[elapsed_unit(draft)]
+    if (
+        not number.unit
+        or number.unit in units
+        or (number.unit == "year" and "age" in term.concepts)
+    ):
+        if term.unit == "%" and abs(number.value) > 1:
+            return number.value / 100
+        return number.value
+    own = [unit for unit in units if unit in SECONDS]
+    if number.unit in SECONDS and len(own) == 1:
+        return number.value * SECONDS[number.unit] / SECONDS[own[0]]
+    raise UnreadError("unit", final=True, name=term.name, unit=number.unit)
+
+
+def _keep_groups(
+    draft: Draft, token: Token, test: Test, measure: Measure, thing: Term | None
+) -> None:
+    split_by = [each.term for each in [*draft.groupings, *filter(None, [draft.subject])]]
+    if thing and thing not in split_by:
+        counted = [m for m in draft.measures if m.aggregate == "count" and m.term == thing]
+        if not counted or len(draft.measures) > 1 or split_by or draft.all("share", "percent"):
+            raise UnreadError("two_stages", token, final=True)
+        # "How many customers have over 20 orders" counts the groups that pass.
+        draft.fields["across"] = "count"
+        draft.groupings.append(Grouping(thing))
+        draft.measures = []
+    elif not split_by:
+        raise UnreadError("unplaced", token)
+    if not any(replace(each, each=None) == replace(measure, each=None) for each in draft.measures):
+        draft.measures.append(measure)
+    metric, having = metric_of(draft, measure), list(draft.fields.get("having", ()))
+    if test.other:
+        other = metric_of(draft, test.other)
+        having.append(Threshold(metric=metric, operator=test.operator, other=other))
+        if "budget" in test.other.term.concepts and len(draft.measures) == 1:
+            draft.fields["compare"] = Comparison(metric=other)
+        elif test.other not in draft.measures:
+            draft.measures.append(test.other)
+    for operator, number in test.bounds:
+        having = [
+            t
+            for t in having
+            if t not in (draft.earlier.having if draft.earlier else ())
+            or (t.metric or metric) != metric
+        ]
+        having.append(
+            Threshold(metric=metric, operator=operator, value=_value(draft, number, measure))
+        )
+    draft.fields["having"] = tuple(having)

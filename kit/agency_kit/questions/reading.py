@@ -1,0 +1,48 @@
+"""What a question was read as, or why it was not."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from agency import InputError
+from agency_kit.dataset.models import Dataset
+from agency_kit.metrics.query import Query
+
+Ask = Callable[[str, str, Sequence[str]], str]
+"""As `ctx.ask_sync`: a key, a question and its options give the answer."""
+
+
+class Word(NamedTuple):
+    """Some of a question's text, and the kind of thing that it stands for."""
+
+    text: str
+    bound_to: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    text: str
+    query: Query
+    dataset: Dataset
+    """With any names that were learned on the way."""
+    words: list[Word] = field(default_factory=list)
+    named_metrics: bool = True
+    tags: frozenset[str] = frozenset()
+    """Those of the team's `Job` whose words the question has."""
+    period: str = ""
+    """Canonical words for `agency.periods.resolve_period`."""
+    notes: list[str] = field(default_factory=list)
+    """What was assumed, as sentences."""
+
+    @property
+    def unused(self) -> list[str]:
+        """Background, and wishes about the answer's form."""
+        return [word.text for word in self.words if word.bound_to == "unused"]
+
+
+class NotReadError(InputError):
+    """The words give no query. A model may still read them, unless `final`."""
+
+    def __init__(self, message: str, *, final: bool = False) -> None:
+        super().__init__(message)
+        self.final = final

@@ -1,0 +1,87 @@
+"""Text as atoms: a word, a number, one Chinese character or one sign."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from agency_kit.texts import texts
+
+Key = tuple[str, ...]
+
+PUNCTUATION = frozenset(".,:;()/#")
+_HAN = "\u3400-\u9fff"
+_ATOM = re.compile(
+    rf"(?:(?<![^\s(<>=])-)?\d+(?:,\d{{3}}(?!\d))*(?:\.\d+)?|[{_HAN}]|[^\W\d_{_HAN}]+"
+    r"|[^\w\s\-'’‘\"“”`「」『』《》*\[\]]"
+)
+_POSSESSIVE = re.compile(r"(?<=\w)['’]s\b")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_GROUP = re.compile(r"([(\[])([^()\[\]]*)[)\]]")
+
+
+class Atom(NamedTuple):
+    text: str
+    """In lower case, without accents."""
+    stem: str
+    start: int
+    end: int
+
+
+def normalized(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text.replace("\n", " ; ")).split())
+
+
+def atoms(text: str) -> list[Atom]:
+    """Of normalized text."""
+    found = []
+    for match in _ATOM.finditer(_POSSESSIVE.sub("  ", text)):
+        word = match[0].casefold()
+        if not word.isascii():
+            parts = unicodedata.normalize("NFD", word)
+            word = "".join(c for c in parts if not unicodedata.combining(c))
+        found.append(Atom(word, singular(word), *match.span()))
+    return found
+
+
+def key_of(text: str) -> Key:
+    return tuple(atom.stem for atom in atoms(normalized(text)))
+
+
+def name_key(name: str, *, humps: bool = True) -> Key:
+    """A name in the data, whose punctuation need not be typed. `unitPrice` is two words."""
+    return tuple(s for s in key_of(_HUMP.sub(" ", name) if humps else name) if s not in PUNCTUATION)
+
+
+def is_han(text: str) -> bool:
+    return bool(re.search(f"[{_HAN}]", text))
+
+
+def singular(word: str) -> str:
+    if irregular := texts(__file__, "en.toml")["plurals"].get(word):
+        return str(irregular)
+    if len(word) < 4 or not word.endswith("s") or word.endswith(("ss", "us", "is")):
+        return word
+    if word.endswith("ies") and len(word) > 4:
+        return word[:-3] + "y"
+    return word[:-2] if word.endswith(("sses", "ches", "shes", "xes", "oes")) else word[:-1]
+
+
+@cache
+def root(word: str) -> str:
+    """What "cancelled" and "cancellation" share."""
+    import snowballstemmer
+
+    return str(snowballstemmer.stemmer("english").stemWord(word))
+
+
+def spellings(wording: str) -> Iterator[str]:
+    """Every text that a wording with (a|b) and [optional] parts stands for."""
+    if len(wording) == 1 or not (group := _GROUP.search(wording)):
+        yield wording
+        return
+    before, after = wording[: group.start()], wording[group.end() :]
+    choices = group[2].split("|") + [""] * (group[1] == "[")
+    for choice in choices:
+        yield from spellings(before + choice + after)
