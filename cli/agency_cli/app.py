@@ -334,14 +334,18 @@ def init(
 
 
 @command
-def doctor() -> int:
+def doctor(
+    try_model: Annotated[
+        bool, Option("--try-model", help="Also call each model, with a schema and with a tool.")
+    ] = False,
+) -> int:
     """Check the settings, home, stores, model, extras and versions.
 
     Exit status: 0 if nothing is wrong, else 1.
     """
     from agency_cli.commands.admin.doctor import doctor
 
-    return carry_out(doctor())
+    return carry_out(doctor(try_model))
 
 
 @command

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -26,6 +26,8 @@ ADMIN = "admin"
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
+Thinking = bool | Literal["minimal", "low", "medium", "high", "xhigh", "max"]
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
@@ -42,6 +44,7 @@ class AgentSettings(Section):
     model_url: str | None = None
     fallback_model: str | None = None
     max_tokens: int | None = Field(None, gt=0)
+    thinking: Thinking | None = None
 
 
 class StandingApproval(Section):

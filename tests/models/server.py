@@ -1,4 +1,4 @@
-"""A model server on loopback that follows a script, in the OpenAI, Anthropic and Gemini formats.
+"""A model server on loopback that follows a script, in the format that each request asks for.
 
 with ScriptedServer([Status(429, retry_after=1), {"words": 3}]) as server:
     server.configure()  # writes agency.yaml; or pass `server.url` as the model's URL
@@ -8,6 +8,7 @@ server.requests[0].prompt
 A step is raw text, a JSON value, a `ToolCall` or a list of them, `Cut`, `Refusal`, `Status`,
 `Hang`, or a function from the `Received` request to a step. A function in place of the script
 answers every request. `rated(output, "text")` is a ModelAgent's complete reply.
+With `rules`, from `provider_rules`, it refuses what that provider would.
 """
 
 import json
@@ -20,6 +21,7 @@ from itertools import repeat
 from pathlib import Path
 
 from agency.testing import ToolCall
+from tests.models import wire_formats
 
 __all__ = ["Cut", "Hang", "Received", "Refusal", "ScriptedServer", "Status", "ToolCall", "rated"]
 
@@ -58,17 +60,21 @@ class Received:
     headers: dict
     body: dict
     at: float
+    port: int = 0
 
     @property
     def prompt(self):
         """The text of the system prompt and of every message."""
-        parts = ("system", "systemInstruction", "messages", "contents")
+        parts = ("system", "systemInstruction", "instructions", "messages", "contents", "input")
         return "\n".join(_texts([self.body.get(part) for part in parts]))
 
     @property
     def last(self):
         """The text of the last message, such as a tool's result or a correction."""
-        return "\n".join(_texts((self.body.get("messages") or self.body["contents"])[-1]))
+        body = self.body
+        return "\n".join(
+            _texts((body.get("messages") or body.get("input") or body["contents"])[-1])
+        )
 
     @property
     def tokens(self):
@@ -85,12 +91,13 @@ def _texts(node):
 
 
 class ScriptedServer:
-    def __init__(self, script=()):
+    def __init__(self, script=(), rules=None):
+        self.rules, self.refused, self.after_piece = rules, [], lambda piece: None
         self.requests, self.tokens, self.most_at_once = [], 0, 0
         self._active, self._lock, self._stopped = 0, threading.Lock(), threading.Event()
         self.follow(script)
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._http.scripted = self
+        self._http.scripted, self._http.block_on_close = self, False
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
 
     def follow(self, script):
@@ -113,7 +120,11 @@ class ScriptedServer:
     def answer(self, request):
         with self._lock:
             self.requests.append(request)
-            step = next(self._steps, Status(404, "the script has ended"))
+            if problem := self.rules and next(self.rules(request), None):
+                self.refused.append(problem)
+                step = Status(400, problem)
+            else:
+                step = next(self._steps, Status(404, "the script has ended"))
             self._active += 1
             self.most_at_once = max(self.most_at_once, self._active)
         try:
@@ -127,8 +138,8 @@ class ScriptedServer:
                 self._active -= 1
         if isinstance(step, Status):
             waits = {} if step.retry_after is None else {"Retry-After": str(step.retry_after)}
-            error = {"type": "error", "message": step.message, "code": step.code}
-            return step.code, waits | step.headers, {"type": "error", "error": error}
+            headers, error = wire_formats.error(request, step.code, step.message)
+            return step.code, headers | waits | step.headers, error
         return 200, {}, self._reply(request, step)
 
     def _reply(self, request, step):
@@ -143,69 +154,30 @@ class ScriptedServer:
         used = request.tokens, len(text.encode()) // 4 + 1
         with self._lock:
             self.tokens += sum(used)
-        if "generateContent" in request.path:
-            return _gemini(text, calls, ending, used)
-        form = _anthropic if "/messages" in request.path else _openai
-        return form(text, calls, ending, used) | {"id": "reply", "model": request.body["model"]}
-
-
-def _openai(text, calls, ending, used):
-    message = {"role": "assistant", "refusal" if ending == "Refusal" else "content": text or None}
-    for id, call in calls:
-        given = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
-        function = {"name": call.name, "arguments": given}
-        message.setdefault("tool_calls", []).append(
-            {"id": id, "type": "function", "function": function}
-        )
-    reason = {"Cut": "length", "ToolCall": "tool_calls"}.get(ending, "stop")
-    return {
-        "object": "chat.completion",
-        "created": 1,
-        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
-        "usage": {
-            "prompt_tokens": used[0],
-            "completion_tokens": used[1],
-            "total_tokens": sum(used),
-        },
-    }
-
-
-def _anthropic(text, calls, ending, used):
-    uses = [{"type": "tool_use", "id": id, "name": c.name, "input": c.arguments} for id, c in calls]
-    reasons = {"Cut": "max_tokens", "ToolCall": "tool_use", "Refusal": "refusal"}
-    return {
-        "type": "message",
-        "role": "assistant",
-        "content": uses or [{"type": "text", "text": text}],
-        "stop_reason": reasons.get(ending, "end_turn"),
-        "usage": {"input_tokens": used[0], "output_tokens": used[1]},
-    }
-
-
-def _gemini(text, calls, ending, used):
-    uses = [{"functionCall": {"name": call.name, "args": call.arguments}} for _, call in calls]
-    content = {"role": "model", "parts": uses or [{"text": text}]}
-    reason = {"Cut": "MAX_TOKENS", "Refusal": "SAFETY"}.get(ending, "STOP")
-    return {
-        "candidates": [{"content": content, "finishReason": reason}],
-        "usageMetadata": {"promptTokenCount": used[0], "candidatesTokenCount": used[1]},
-    }
+        reply = wire_formats.Reply(text, calls, ending, used, thinks=bool(self.rules))
+        return wire_formats.encode(request, reply)
 
 
 class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Received(self.path, headers, body, time.monotonic())
-        status, extra, reply = self.server.scripted.answer(request)
-        data = json.dumps(reply).encode()
-        extra = {"Content-Type": "application/json", "Content-Length": len(data)} | extra
+        request = Received(self.path, headers, body, time.monotonic(), self.client_address[1])
+        scripted = self.server.scripted
+        status, extra, (kind, pieces) = scripted.answer(request)
+        extra = {"Content-Type": kind, "Transfer-Encoding": "chunked"} | extra
         with suppress(OSError):  # the client gave up waiting
             self.send_response(status)
             for name, value in extra.items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(data)
+            for piece in pieces:
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece))
+                scripted.after_piece(piece)
+            self.wfile.write(b"0\r\n\r\n")
 
     def log_message(self, *details):
         pass

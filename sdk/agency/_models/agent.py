@@ -19,6 +19,7 @@ from agency._models.conversation import ModelQuestion, Validator
 from agency._models.data_exposure import members
 from agency._models.mcp import McpServer
 from agency._models.model import made_up
+from agency._models.parsing.replies import takes_free_text
 from agency._models.shapes import Shape
 from agency._models.toolbox import Tools, declared_tools
 from agency.errors import InputError, ModelError, Refused, suggest
@@ -26,10 +27,11 @@ from agency.v1.spec_pb2 import AgentSpec, Prompt
 
 
 class ModelAgent(Agent[..., Any]):
-    """Its model sees `prompt`, the declared inputs and nothing else. docs/models.md has the rest.
+    """Its model sees `prompt`, earlier turns and the declared inputs. See docs/models.md.
 
     `input` and `output` are Python types, JSON Schemas or mappings of fields to types. Long inputs
-    outside `key_fields` are shown as summaries or statistics, with a tool to read them.
+    outside `key_fields` are shown as summaries or statistics, with a tool to read them. With
+    `stream`, watchers get the reply as it is written.
     """
 
     def __init__(
@@ -42,6 +44,7 @@ class ModelAgent(Agent[..., Any]):
         tools: Tools = (),
         key_fields: Sequence[str] = (),
         reason: str = "",
+        stream: bool = False,
         build_prompt: Callable[[dict[str, Any]], str] | None = None,
         parse_reply: Callable[[str], Any] | None = None,
         validate: Callable[[Any, dict[str, Any]], Any] | None = None,
@@ -57,10 +60,11 @@ class ModelAgent(Agent[..., Any]):
         self.prompt, self._reason = inspect.cleandoc(prompt), reason
         self._tools = [t.for_models() if isinstance(t, Tool) else t for t in tools]
         self._key_fields, self._hooks = key_fields, (build_prompt, parse_reply, validate)
+        self._stream = stream
         pure = all(isinstance(t, Tool) and t.cache and not t.spec.effects for t in tools)
         defaults: AgentOptions = {
             "description": self.prompt.split("\n\n")[0],
-            "cache": pure and not options.get("effects"),
+            "cache": pure and not (stream or options.get("effects")),
         }
         fixed = {"name": name, "tools": declared_tools(self._tools), "uses_model": True}
         super().__init__(self._run, **cast(AgentOptions, defaults | options | fixed))
@@ -82,6 +86,9 @@ class ModelAgent(Agent[..., Any]):
             )
         build, parse, validate = self._hooks
         check: Validator | None = validate and partial(_check, validate, inputs)
+        # What a person has already read is not held back for a rating, unless the author asks.
+        rated = ctx.spec.min_confidence > 0 or parse
+        chat = self._stream and not rated and takes_free_text(shapes.output.schema)
         question = ModelQuestion(
             prompt.text,
             inputs,
@@ -90,7 +97,10 @@ class ModelAgent(Agent[..., Any]):
             check,
             self._key_fields,
             feedback=ctx.feedback,
-            inputs=shapes.input.schema,
+            inputs=None if chat else shapes.input.schema,
+            history=bool(ctx.message.history),
+            stream=self._stream,
+            chat=chat,
             build=build,
             parse=parse,
         )
@@ -107,6 +117,7 @@ class ModelAgent(Agent[..., Any]):
         ]
         hooks = [*self._hooks, *self._shapes.validators]
         code = [hook and code_version(hook) for hook in hooks]
+        code += ["stream"] * self._stream
         return digest(self.prompt, self.signature.schemas, list(self._key_fields), tools, code)
 
     @cached_property

@@ -3,10 +3,12 @@
 import asyncio
 import inspect
 from collections.abc import Callable, Collection, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+
+from pydantic_core import to_jsonable_python
 
 from agency import payloads
 from agency._agents.attempt import AttemptContext
@@ -14,12 +16,14 @@ from agency._agents.threads import in_thread
 from agency._contracts import specs
 from agency._contracts.schemas import Schema
 from agency._models import prompts
-from agency._models.calling.caller import ModelCaller, TooLong
+from agency._models.calling.caller import ModelCaller
 from agency._models.calling.choice import ModelSettings
+from agency._models.calling.fitting import TooLong
 from agency._models.calling.messages import Message, ModelRequest, ToolCall
 from agency._models.data_exposure import ReferenceStore
+from agency._models.earlier_turns import EarlierTurns
 from agency._models.parsing.coercion import fold
-from agency._models.parsing.extraction import Unusable
+from agency._models.parsing.extraction import Unusable, without_reasoning
 from agency._models.parsing.replies import (
     ParsedReply,
     read_rating,
@@ -28,9 +32,10 @@ from agency._models.parsing.replies import (
     takes_free_text,
 )
 from agency._models.shapes import Shape
+from agency._models.streamed_reply import StreamedReply
 from agency._models.toolbox import Toolbox, Tools
 from agency._models.transcripts import KEEPER, Transcript, Transcripts
-from agency.errors import GuardError, ReplyError
+from agency.errors import GuardError, InputError, ReplyError
 
 Validator = Callable[[Any], Any]
 """Returns complaints as a text or several, raises ValueError with one, or returns None."""
@@ -54,6 +59,11 @@ class ModelQuestion:
     """An agent's declared inputs. With them, the reply needs a confidence and its sources."""
     build: Callable[[Any], str] | None = None
     parse: Callable[[str], Any] | None = None
+    history: bool = False
+    """The runs that this one follows come first, as turns."""
+    stream: bool = False
+    chat: bool = False
+    """The reply is plain text for a person, and may itself be a question."""
 
 
 class Conversation:
@@ -77,12 +87,17 @@ class Conversation:
             question.instructions, output, inputs, free_form=free_form
         )
         self._schema = None if free_form else prompts.reply_schema(output, inputs)
+        if question.chat:
+            self._system = prompts.chat_prompt(question.instructions)
+        self._earlier = EarlierTurns(ctx, free_form) if question.history else None
+        self._stream = StreamedReply(ctx, question.chat) if question.stream else None
 
     async def answer(self) -> Any:
         self._messages = [await self._opening()]
         stack = AsyncExitStack()
         try:
             await self._toolbox.open(self._question.tools, stack)
+            self._refuse_unseen_files()
             await self._resume()
             return await self._conclude()
         finally:
@@ -97,7 +112,16 @@ class Conversation:
                 return prompts.with_feedback(question.build(shown), question.feedback)
             return prompts.with_feedback(prompts.quoted(shown), question.feedback)
 
-        return Message("user", await asyncio.to_thread(write))
+        text = await asyncio.to_thread(write)
+        return Message("user", text, attachments=self._library.take_attachments())
+
+    def _refuse_unseen_files(self) -> None:
+        """A model that can neither see a file nor hand it to a tool would make its answer up."""
+        for name, reason in self._library.unseen.items() if not self._toolbox.takes_files else ():
+            raise InputError(
+                f"The model of {self._ctx.spec.name} cannot read {name}, as {reason}. "
+                "Give the file in another form, or give the agent a tool that takes a File."
+            )
 
     async def _resume(self) -> None:
         if self._toolbox.has_effects and KEEPER in self._ctx.spec.tools:
@@ -129,6 +153,8 @@ class Conversation:
                 if isinstance(value, str) and sounds_evasive(value):
                     self._ctx.confidence = 0
                     self._caller.note("The output reads like a question or a refusal.")
+            if self._stream:
+                self._stream.concluded(to_jsonable_python(value))
             return value
 
     def _correct(self, request: str) -> bool:
@@ -145,9 +171,13 @@ class Conversation:
                     texts = {k: v for k, v in self._library.texts.items() if "result-" in k}
                     await self._transcripts.store(Transcript(self._messages, texts))
                 self._messages.append(await self._toolbox.answer(call, self._messages))
+                self._messages[-1].attachments = self._library.take_attachments()
             self._messages.append(reply := await self._reply())
             if not reply.calls:
                 return reply.text
+            if self._stream:
+                self._stream.called_tools(reply.text)
+                await self._ctx.flush()
 
     def _open_calls(self) -> list[ToolCall]:
         for answered, message in enumerate(reversed(self._messages)):
@@ -160,23 +190,34 @@ class Conversation:
         while True:
             request = ModelRequest(
                 self._system,
-                self._messages,
+                [*self._earlier.messages, *self._messages] if self._earlier else self._messages,
                 self._toolbox.offers,
                 self._schema,
                 question.max_tokens or settings.max_tokens,
                 settings.temperature,
                 None if question.inputs is None else list(question.inputs.fields),
                 timeout=question.timeout,
+                on_text=self._stream.grew if self._stream else None,
             )
             try:
                 return (await self._caller.call(request)).message
             except TooLong as problem:
-                if not await self._reduce():
+                if not await self._make_room():
                     raise GuardError(
                         "context",
                         f"The prompt of {self._ctx.spec.name} is too long for its model. {problem} "
                         "Give it less, or set the model's size in `models.context` in agency.yaml.",
                     ) from None
+
+    async def _make_room(self) -> bool:
+        earlier = self._earlier
+        if not (earlier and earlier.outweigh(self._messages)) and await self._reduce():
+            return True
+        with suppress(TooLong):
+            if earlier and await earlier.summarise(self._caller.call):
+                self._caller.note("To fit the model's context, earlier turns were summarised.")
+                return True
+        return await self._reduce()
 
     async def _reduce(self) -> bool:
         """Show less, with references to the rest. Key fields and instructions are never cut."""
@@ -198,9 +239,12 @@ class Conversation:
         question = self._question
         rated, schema = question.inputs is not None, question.output.schema
         try:
-            reading = await asyncio.to_thread(
-                read_reply, text, schema, rated=rated, parse=question.parse
-            )
+            if not question.chat:
+                reading = await asyncio.to_thread(
+                    read_reply, text, schema, rated=rated, parse=question.parse
+                )
+            elif not (reading := ParsedReply(without_reasoning(text))).value:
+                raise Unusable("the reply is empty")
             value = question.output.load(reading.value)
             complaints = question.validate and await _complaints(question.validate, value)
         except ValueError as error:

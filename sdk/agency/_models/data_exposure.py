@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from agency import payloads
 from agency._contracts import limits
 from agency._contracts.references import Column, Database, File, Table
+from agency._models.calling.attachments import Attachment, attachment_of
 from agency._models.calling.messages import ToolOffer
 from agency.errors import InputError
 from agency.redaction import without_secrets
@@ -44,6 +45,14 @@ class ReferenceStore:
         self.most, self._cell_values = most, cell_values
         self.texts: dict[str, str] = {}
         self.carriers: dict[str, File | Database] = {}
+        self.unseen: dict[str, str] = {}
+        """Why a file's content was not shown, by its name."""
+        self._attached: dict[str, Attachment] = {}
+
+    def take_attachments(self) -> list[Attachment]:
+        """The images and PDFs that were viewed since the last call."""
+        attached, self._attached = list(self._attached.values()), {}
+        return attached
 
     def view(self, data: Any, key_fields: Collection[str] | None, path: str = "") -> Any:
         """Key fields stay whole; with None, all are. A table is only ever its statistics."""
@@ -113,11 +122,21 @@ class ReferenceStore:
             return {"table": data.name, "rows": data.rows, "columns": self.view(data.columns, None)}
         shown: dict[str, Any] = {"file": data.name, "bytes": data.size}
         tabular = data.name.lower().endswith((".csv", ".tsv", ".json", ".jsonl"))
-        if data.size <= _MOST_TEXT_BYTES and (self._cell_values or not tabular):
+        if data._path is None and data._data is None:  # only named, as in `ctx.history`
+            return shown
+        if attachment := attachment_of(data):
+            self._attached[data.object] = attachment
+            return shown | {"note": "Its content follows."}
+        if tabular and not self._cell_values:
+            return shown | {"note": "Its content is withheld. Give the reference to a tool."}
+        if data.size > _MOST_TEXT_BYTES:
+            self.unseen[data.name] = "it is past the limit of 16 MB for text"
+        else:
             with suppress(InputError):
                 text = data.read_text()
                 whole = key or len(text) <= self.most
                 return shown | ({"text": text} if whole else self._summary(text, path))
+            self.unseen[data.name] = "it is no text, PDF, PNG, JPEG, GIF or WebP"
         return shown | {"note": "Its content cannot be shown. Give the reference to a tool."}
 
     def _summary(self, text: str, path: str) -> dict[str, Any]:

@@ -2,9 +2,10 @@
 
 import asyncio
 import re
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -43,14 +44,20 @@ class Toolbox:
         self._ctx, self._library, self._most_calls = ctx, library, most_calls
         self._entries: dict[str, _Entry] = {}
         self._reader = _Entry(READ_TOOL, self._read)
+        self.takes_files = False
 
     async def open(self, tools: Tools, stack: AsyncExitStack) -> None:
+        served = []
         for tool in tools:
             if isinstance(tool, McpServer):
-                for offer, name, gate in await tool.connect(stack):
-                    self._add(offer, partial(gate.call, name), gate)
+                served += [(tool.name, *each) for each in await tool.connect(stack)]
             else:
                 self._add(_offer(tool), partial(self._call, tool), tool)
+                self.takes_files |= bool(_carrier_fields(parse_schema(tool.signature.schemas[0])))
+        uses = Counter([READ_TOOL.name, *self._entries, *(each[1].name for each in served)])
+        for server, offer, name, gate in served:
+            named = replace(offer, name=f"{server}_{offer.name}") if uses[offer.name] > 1 else offer
+            self._add(named, partial(gate.call, name), gate)
 
     def _add(
         self,

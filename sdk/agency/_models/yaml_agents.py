@@ -43,6 +43,7 @@ class _Entry(Section):
     tools: list[str | dict[str, Any]] | None = None
     key_fields: list[str] | None = None
     reason: str = ""
+    stream: bool = False
     model: str = ""
     capability: str = ""
     role: str = ""

@@ -17,7 +17,7 @@ from agency._contracts import limits
 from agency.errors import AgencyError, Refused
 from agency.redaction import without_secrets
 from agency.settings import load_settings, settings_path
-from agency_cli.commands.admin import doctor_damage, doctor_probes
+from agency_cli.commands.admin import doctor_damage, doctor_models, doctor_probes
 from agency_cli.commands.admin.doctor_probes import Probe
 from agency_cli.display import output
 from agency_cli.display.output import ExitStatus
@@ -38,7 +38,7 @@ class SetupCheck:
     detail: str
 
 
-async def doctor() -> int:
+async def doctor(try_model: bool = False) -> int:
     local: list[Probe] = [
         ("versions", _versions),
         ("extras", _extras),
@@ -48,10 +48,13 @@ async def doctor() -> int:
     ]
     findings = [await _examine(*probe) for probe in local]
     usable = all(finding.ok for finding in findings[2:4])
-    remote = [*doctor_probes.stores(), *(doctor_probes.models() if findings[2].ok else [])]
+    remote = doctor_probes.stores()
     if usable or uses_server():
         remote.insert(0, ("mesh", _mesh))
     findings += await asyncio.gather(*(_examine(*probe) for probe in remote))
+    if findings[2].ok:  # last, as loading a provider's library would use up the others' patience
+        models = doctor_models.models(try_model)
+        findings += await asyncio.gather(*(_examine(*probe, timed=False) for probe in models))
     if findings[3].ok and not uses_server():  # it reads everything, however long that takes
         findings.append(await _examine("stored data", _stored_data, timed=False))
     if output.as_json():

@@ -5,36 +5,28 @@ import random
 import time
 import uuid
 from contextlib import ExitStack, nullcontext
-from dataclasses import replace
-from importlib import import_module
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from agency import payloads
 from agency._agents.attempt import AttemptContext
 from agency._contracts import limits
+from agency._models.calling import prices
 from agency._models.calling.budget import Budget, limits_cost
-from agency._models.calling.choice import Endpoint, ModelChoice
+from agency._models.calling.choice import PLAIN_TOKENS, Endpoint, ModelChoice
 from agency._models.calling.fake_model import FakeModel
+from agency._models.calling.fitting import RequestFitter, TooLong
 from agency._models.calling.messages import CallFailed, ModelRequest, ModelResponse, estimate_tokens
 from agency._rpc import tracing
 from agency.errors import GuardError, ModelError
 from agency.settings import QuotaSettings
 from agency.v1.values_pb2 import Usage
 
-if TYPE_CHECKING:
-    from agency._models.calling.providers import Traits
-
 CONCURRENCY = 4
-ASSUMED_CONTEXT = 32_768
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 600
+_BUSY_FACTOR = 8  # so that four more tries outlast a limit that is counted by the minute
 _TIMEOUT_SHARE = 0.75  # of the task's timeout, so that a hang is noticed here first
 _SMALLEST_WINDOW = 2000
-_PROVIDER_NAMES = {"google": "gcp.gemini"}
-
-
-class TooLong(Exception):
-    """The prompt does not fit the model's context."""
+_PROVIDER_NAMES = {"google": "gcp.gemini", "azure": "azure.ai.openai", "bedrock": "aws.bedrock"}
 
 
 class ModelCaller:
@@ -51,7 +43,7 @@ class ModelCaller:
     ) -> None:
         self._ctx, self._settings, self._budget = ctx, choice.settings, budget
         self._endpoints, self._service, self._queued = choice.endpoints, service, queued
-        self._unstructured: set[Endpoint] = set()
+        self._fitters: dict[Endpoint, RequestFitter] = {}
         self._cost_unlimited = False
 
     def _timeout(self, request: ModelRequest) -> float:
@@ -78,83 +70,90 @@ class ModelCaller:
             self._ctx.meta.notes.append(note)
 
     async def _persist(
-        self, endpoint: Endpoint, request: ModelRequest, paused: ExitStack
+        self, endpoint: Endpoint, asked: ModelRequest, paused: ExitStack
     ) -> ModelResponse:
-        request = await self._fitted(endpoint, request)
-        failures, hung = 0, False
+        if endpoint not in self._fitters:
+            self._fitters[endpoint] = await RequestFitter.load(endpoint, self._settings)
+        fitter, failures, hung, cut = self._fitters[endpoint], 0, False, None
         while True:
+            request = await asyncio.to_thread(fitter.fit, asked)
             try:
-                return self._whole(await self._send(endpoint, request), request)
+                response = await self._send(endpoint, request, shrinks=not asked.max_tokens)
+                if response.ending != "cut":
+                    if len(request.attachments) < len(asked.attachments):
+                        self.note(f"{endpoint.label} got a PDF's text, without its pictures.")
+                    return self._whole(response, request)
+                cut = self._cut_off(request)
+                raise cut
             except CallFailed as failure:
                 self._ctx.log(f"{endpoint.label} {failure}", event="model_error")
-                if failure.kind == "too_long":
-                    raise TooLong(f"{endpoint.label} {failure}") from None
-                if failure.kind == "rejected" and request.schema is not None:
-                    self._unstructured.add(endpoint)
-                    request = replace(request, schema=None)
-                    continue
                 # From here on, each try has its own timeout and the task's clock stands still.
                 self._ctx.host.pause(f"another try at {endpoint.label}")
                 paused.callback(self._ctx.host.resume)
-                again = failure.kind == "passing" or (failure.kind == "timeout" and not hung)
-                if failure.retry_after > _LONGEST_WAIT:
-                    wait = f"It asks for a wait of {failure.retry_after / 60:.0f} minutes."
-                    raise CallFailed("lasting", f"{failure} {wait}") from None
-                if not again or failures >= self._settings.retries:
+                if failure is cut and not asked.max_tokens and fitter.give_room(request):
+                    continue
+                if cut and failure.kind in ("too_long", "rejected"):  # it has no more room to give
+                    raise cut from None
+                if failure.kind == "too_long":
+                    raise TooLong(f"{endpoint.label} {failure}") from None
+                if failure.kind in ("rejected", "unreadable") and fitter.give_way(request, failure):
+                    continue
+                if failures >= self._settings.retries or (hung and failure.kind == "timeout"):
                     raise
-                backoff = min(_FIRST_WAIT * 2**failures, 30) * random.uniform(0.5, 1)
+                await asyncio.sleep(_wait_after(failure, failures))
                 failures, hung = failures + 1, hung or failure.kind == "timeout"
-                await asyncio.sleep(max(failure.retry_after, backoff))
 
-    async def _fitted(self, endpoint: Endpoint, request: ModelRequest) -> ModelRequest:
-        """The request as this model can take it. The reply gets the room that the prompt leaves."""
-        traits = None if endpoint.provider == "fake" else await _traits(endpoint)
-        context = self._settings.context.get(endpoint.label) or (traits and traits.context)
-        room = (context or ASSUMED_CONTEXT) - await asyncio.to_thread(lambda: request.likely_tokens)
-        if room < min(request.max_tokens, (context or ASSUMED_CONTEXT) // 4):
-            known = f"holds {context:,}" if context else f"is assumed to hold {ASSUMED_CONTEXT:,}"
-            raise TooLong(
-                f"It takes about {(context or ASSUMED_CONTEXT) - room:,} tokens, and "
-                f"{endpoint.label} {known} with its reply."
-            )
-        # Elsewhere, holding a reply to a schema keeps the model from calling tools.
-        both = not endpoint.url and endpoint.provider in ("openai", "anthropic")
-        structured = traits and traits.structured and endpoint not in self._unstructured
-        schema = request.schema if structured and (both or not request.tools) else None
-        max_tokens = min(request.max_tokens, room) if context else request.max_tokens
-        return replace(request, schema=schema, max_tokens=max_tokens)
+    def _cut_off(self, request: ModelRequest) -> CallFailed:
+        return CallFailed(
+            "lasting",
+            f"was cut off at {request.max_tokens:,} tokens. Raise "
+            f"`agents.{self._ctx.spec.name}.max_tokens` in agency.yaml, lower its `thinking`, or "
+            "ask for less.",
+        )
 
     def _whole(self, response: ModelResponse, request: ModelRequest) -> ModelResponse:
-        name, meta = self._ctx.spec.name, self._ctx.meta
-        if response.ending == "cut":
-            raise ModelError(
-                f"The reply of {meta.model} was cut off at {request.max_tokens:,} tokens. "
-                f"Raise `agents.{name}.max_tokens` in agency.yaml, or ask for less."
-            )
         if response.ending == "refused":
             reason = payloads.excerpt(response.message.text) or "It gave no reason."
             raise CallFailed("lasting", f"refused: {reason} Reword the prompt or the input.")
         # Some servers drop the start of a long prompt, and show it only in their count.
         if _SMALLEST_WINDOW <= response.prompt_tokens < len(request.text.split()) * 0.9:
-            raise TooLong(f"{meta.model} read only {response.prompt_tokens:,} tokens of it.")
+            raise TooLong(
+                f"{self._ctx.meta.model} read only {response.prompt_tokens:,} tokens of it."
+            )
         return response
 
-    async def _send(self, endpoint: Endpoint, request: ModelRequest) -> ModelResponse:
+    async def _reserve(
+        self, endpoint: Endpoint, request: ModelRequest, budget: Budget, call_id: str, shrinks: bool
+    ) -> Usage:
+        """If it `shrinks`, the request's limit gives way to the budget, down to the plain one."""
+        await self._refuse_unpriced(endpoint, budget)
+        while True:
+            most = self._usage(endpoint, request.most_tokens, request.max_tokens)
+            try:
+                await budget.reserve(call_id, most)
+            except GuardError:
+                if not shrinks or request.max_tokens <= PLAIN_TOKENS:
+                    raise
+                request.max_tokens = max(request.max_tokens // 2, PLAIN_TOKENS)
+            else:
+                return most
+
+    async def _send(
+        self, endpoint: Endpoint, request: ModelRequest, shrinks: bool
+    ) -> ModelResponse:
         ctx, budget, call_id = self._ctx, self._budget, uuid.uuid4().hex
         quota = ctx.settings.quota(endpoint.label) or QuotaSettings()
         concurrency = quota.concurrency or CONCURRENCY
         name, hold = f"model/{endpoint.label}", self._timeout(request)
-        used = Usage()
+        used = most = Usage()
         if budget:
-            await self._refuse_unpriced(endpoint, budget)
-            most = self._usage(endpoint, request.most_tokens, request.max_tokens)
-            await budget.reserve(call_id, most)
+            most = await self._reserve(endpoint, request, budget, call_id, shrinks)
         try:
             slot = ctx.slot(name, concurrency, quota.rate, quota.per, hold=hold)
             async with slot if self._queued else nullcontext():
                 if ctx.task and ctx.task.cancelling():  # a sync agent's thread outlives its attempt
                     raise ModelError("The attempt is over, so it may call no model.")
-                used = most if budget else used  # a call that breaks off may still be billed
+                used = most  # a call that breaks off may still be billed
                 try:
                     response, used = await self._recorded(endpoint, request)
                 except CallFailed as failure:
@@ -166,6 +165,15 @@ class ModelCaller:
             if budget and not (task and task.cancelling()):
                 await budget.settle(call_id, used)
 
+    async def _respond(self, endpoint: Endpoint, request: ModelRequest) -> ModelResponse:
+        if fake := FakeModel.named(endpoint.label):
+            return fake.respond(request)
+        from agency._models.calling import providers
+
+        client, timeout = self._fitters[endpoint].client, self._timeout(request)
+        assert client
+        return await providers.send(endpoint, client, request, timeout, self._settings.thinking)
+
     async def _recorded(
         self, endpoint: Endpoint, request: ModelRequest
     ) -> tuple[ModelResponse, Usage]:
@@ -173,7 +181,7 @@ class ModelCaller:
         attributes = _attributes(endpoint, request) | {"gen_ai.agent.name": self._ctx.spec.name}
         with tracing.Span(self._service, f"chat {endpoint.name}", "", attributes) as span:
             try:
-                response = await _respond(endpoint, request, self._timeout(request))
+                response = await self._respond(endpoint, request)
             finally:
                 meta.model_ms += (elapsed := (time.perf_counter() - began) * 1000)
             message = response.message
@@ -212,43 +220,32 @@ class ModelCaller:
         if self._cost_unlimited or self._cost(endpoint, 1, 1) is not None:
             return
         if await limits_cost(budget):
-            raise GuardError(
-                "budget",
-                f"{endpoint.label} has no known price, so it cannot be held to a cost budget. Give "
-                "its US dollars per million tokens in agency.yaml, as `models: {prices: "
-                f'{{"{endpoint.label}": {{input: 1.25, output: 10}}}}}}`, or budget tokens.',
-            )
+            raise prices.unpriced(endpoint.label)
         self._cost_unlimited = True
 
     def _cost(self, endpoint: Endpoint, prompt_tokens: int, completion_tokens: int) -> float | None:
-        if price := self._settings.prices.get(endpoint.label):
-            return (prompt_tokens * price.input + completion_tokens * price.output) / 1e6
-        if endpoint.provider == "fake" or (endpoint.url and not endpoint.key):
+        keyless = endpoint.url and not (endpoint.key or endpoint.headers)
+        if (endpoint.provider == "fake" or keyless) and endpoint.label not in self._settings.prices:
             return 0
-        from agency._models.calling import providers
-
-        return providers.price(endpoint, prompt_tokens, completion_tokens)
+        return prices.cost(self._settings, endpoint.label, prompt_tokens, completion_tokens)
 
     def _usage(self, endpoint: Endpoint, prompt_tokens: int, completion_tokens: int) -> Usage:
         if (cost := self._cost(endpoint, prompt_tokens, completion_tokens)) is None:
-            self.note(f"{endpoint.label} has no known price. Give one in `models.prices`.")
+            self.note(prices.unpriced_note(endpoint.label))
         return Usage(tokens=prompt_tokens + completion_tokens, cost=cost or 0)
 
 
-async def _traits(endpoint: Endpoint) -> "Traits":
-    def load() -> "Traits":
-        traits: Traits = import_module("agency._models.calling.providers").traits(endpoint)
-        return traits
-
-    return await asyncio.to_thread(load)
-
-
-async def _respond(endpoint: Endpoint, request: ModelRequest, timeout: float) -> ModelResponse:
-    if fake := FakeModel.named(endpoint.label):
-        return fake.respond(request)
-    from agency._models.calling import providers
-
-    return await providers.send(endpoint, request, timeout)
+def _wait_after(failure: CallFailed, earlier_failures: int) -> float:
+    """Raises the failure if no wait can help."""
+    if failure.retry_after > _LONGEST_WAIT:
+        wait = f"It asks for a wait of {failure.retry_after / 60:.0f} minutes."
+        raise CallFailed("lasting", f"{failure} {wait}") from None
+    if failure.kind not in ("passing", "busy", "timeout"):
+        raise failure
+    backoff: float = _FIRST_WAIT * 2**earlier_failures
+    if failure.kind == "busy" and not failure.retry_after:
+        return min(backoff * _BUSY_FACTOR, 60) * random.uniform(1, 1.25)
+    return max(failure.retry_after, min(backoff, 30) * random.uniform(0.5, 1))
 
 
 def _attributes(endpoint: Endpoint, request: ModelRequest) -> dict[str, str | int]:

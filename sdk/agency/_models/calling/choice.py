@@ -3,38 +3,36 @@
 import os
 import re
 from dataclasses import dataclass, field
-from typing import Literal
+from importlib.util import find_spec
 from urllib.parse import urlsplit
 
-from pydantic import Field, PositiveInt, SecretStr
+from pydantic import Field, JsonValue, PositiveInt, SecretStr
 
+from agency import payloads
 from agency._agents.versions import digest
 from agency._models.calling.fake_model import FakeModel
+from agency._models.calling.quirks import Format, Quirks, listed, quirks_of
 from agency.errors import Refused, suggest
 from agency.redaction import without_secrets
-from agency.settings import Section, Settings
+from agency.settings import Section, Settings, Thinking
 from agency.v1.executor_pb2 import RunFacts
 from agency.v1.spec_pb2 import AgentSpec
 
-Format = Literal["openai", "anthropic", "google"]
+PLAIN_TOKENS = 4096
+"""The room for a reply, unless the settings give one or the model thinks."""
 
-KEY_VARIABLES = {
-    "openai": ("OPENAI_API_KEY",),
-    "anthropic": ("ANTHROPIC_API_KEY",),
-    "google": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
-    "deepseek": ("DEEPSEEK_API_KEY",),
-    "qwen": ("DASHSCOPE_API_KEY", "ALIBABA_API_KEY"),
-}
 _ALIASES = {"gemini": "google", "alibaba": "qwen"}
-_FORMATS: dict[str, Format] = {"anthropic": "anthropic", "google": "google"}
-_OLLAMA = "http://localhost:11434/v1"
-_NAME = re.compile(r"(?:([A-Za-z][A-Za-z0-9_-]*):)?(.+)")
+_NAME = re.compile(r"(?:((?:gateway/)?[A-Za-z][A-Za-z0-9_-]*):)?(.+)")
 
 
 class ModelServer(Section):
-    url: str
+    """Without a `url`, it adds to the requests of the provider that it is named after."""
+
+    url: str = ""
     api_key: SecretStr | None = None
     format: Format | None = None
+    headers: dict[str, SecretStr] = Field(default_factory=dict)
+    body: dict[str, JsonValue] = Field(default_factory=dict)
 
 
 class Price(Section):
@@ -53,7 +51,9 @@ class ModelSettings(Section):
     servers: dict[str, ModelServer] = Field(default_factory=dict)
     context: dict[str, PositiveInt] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
-    max_tokens: int = Field(4096, gt=0)
+    text_only: list[str] = Field(default_factory=list)
+    max_tokens: int = Field(0, gt=0)  # unset, the caller finds one
+    thinking: Thinking | None = None
     temperature: float | None = Field(None, ge=0)
     timeout: float | None = Field(None, gt=0)
     retries: int = Field(4, ge=0)
@@ -73,6 +73,9 @@ class Endpoint:
     url: str = ""
     format: Format = "openai"
     key: str = field(default="", repr=False)
+    """From the settings. A provider's own is left to its library, which reads the environment."""
+    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    body: bytes = field(default=b"{}", repr=False)
 
 
 @dataclass(frozen=True)
@@ -119,8 +122,22 @@ def choose(
         for label in dict.fromkeys([model, entry.fallback_model or section.fallback])
         if label
     )
-    own_limits = entry.model_dump(include={"max_tokens", "retries"}, exclude_none=True)
+    if (
+        model == given
+        and not own
+        and given not in (os.environ.get("AGENCY_MODEL"), section.default)
+    ):
+        _refuse_personal(endpoints[0])
+    own_limits = entry.model_dump(include={"max_tokens", "retries", "thinking"}, exclude_none=True)
     return ModelChoice(endpoints, section.model_copy(update=own_limits))
+
+
+def _refuse_personal(endpoint: Endpoint) -> None:
+    if quirks_of(endpoint.provider).personal and not endpoint.url:
+        raise Refused(
+            f"{endpoint.label} would use the login of the machine that hosts the agent, so a run "
+            "may not choose it. Name it in that machine's agency.yaml or AGENCY_MODEL."
+        )
 
 
 def configure(spec: AgentSpec, settings: Settings) -> None:
@@ -132,7 +149,12 @@ def configure(spec: AgentSpec, settings: Settings) -> None:
         choice = None
     section = settings.section("models", ModelSettings)
     shaping = section.model_dump(include={"temperature", "inline_characters", "cell_values"})
-    limit = settings.for_agent(spec.name, spec.role).max_tokens or section.max_tokens
+    entry = settings.for_agent(spec.name, spec.role)
+    limit = entry.max_tokens or section.max_tokens or PLAIN_TOKENS
+    if (thinking := section.thinking if entry.thinking is None else entry.thinking) is not None:
+        shaping["thinking"] = thinking
+    if bodies := {name: server.body for name, server in section.servers.items() if server.body}:
+        shaping["bodies"] = bodies
     servers = [(endpoint.label, endpoint.url) for endpoint in choice.endpoints] if choice else []
     spec.version = digest(spec.version, spec.model, servers, shaping, limit)
 
@@ -151,27 +173,55 @@ def _endpoint(label: str, urls: list[tuple[str, str]], section: ModelSettings) -
     if FakeModel.named(label):
         return Endpoint(label, "fake", label)
     provider, name = split_label(label)
+    quirks = quirks_of(provider)
     servers = {split_label(f"{known}:_")[0]: server for known, server in section.servers.items()}
+    server = servers.get(provider) or ModelServer()
     url = next((url for served, url in urls if url and split_label(served)[0] == provider), "")
-    url = url or (servers[provider].url if provider in servers else "")
-    url = (url or (_OLLAMA if provider == "ollama" else "")).rstrip("/")
-    if not url:
-        if provider not in KEY_VARIABLES:
-            hint = suggest(provider, [*KEY_VARIABLES, "ollama", *servers])
-            raise UnknownServer(
-                f'The model "{label}" names no known provider. Write PROVIDER:NAME, or give '
-                f"its server with --model-url. {hint}"
+    own_url = server.url or (quirks.local_url and _local_url(quirks))
+    if url := (url or own_url).rstrip("/"):
+        if not re.match(r"https?://[^/\s]", url) or "@" in urlsplit(url).netloc:
+            raise Refused(
+                f'"{without_secrets(url)}" cannot be a model\'s URL. Write it like '
+                "http://localhost:8080/v1, and put any key under `models.servers` in agency.yaml."
             )
-        key = next(filter(None, map(os.environ.get, KEY_VARIABLES[provider])), "")
-        return Endpoint(label, provider, name, "", _FORMATS.get(provider, "openai"), key)
-    if not re.match(r"https?://[^/\s]", url) or "@" in urlsplit(url).netloc:
-        raise Refused(
-            f'"{without_secrets(url)}" cannot be a model\'s URL. Write it like '
-            "http://localhost:8080/v1, and put any key under `models.servers` in agency.yaml."
+        # A provider's key never goes to a URL. Only the key and headers tied to that URL do.
+        if url != own_url.rstrip("/"):
+            tied = (each for each in servers.values() if each.url.rstrip("/") == url)
+            server = next(tied, ModelServer())
+    elif provider not in listed() and not _library_knows(provider):
+        hint = suggest(provider, [*(n for n, q in listed().items() if not q.personal), *servers])
+        raise UnknownServer(
+            f'The model "{label}" names no known provider. Write PROVIDER:NAME, or give '
+            f"its server with --model-url. {hint}"
         )
-    # A provider's key never goes to a URL. Only the key that the settings tie to it does.
-    tied = [servers.get(provider), *servers.values()]
-    server = next((s for s in tied if s and s.url.rstrip("/") == url), ModelServer(url=url))
-    key = server.api_key.get_secret_value() if server.api_key else ""
-    form = server.format or _FORMATS.get(provider, "openai")
-    return Endpoint(label, provider, name, url, form, key)
+    # Bedrock's own API has no version in its path; what stands in front of it speaks OpenAI's.
+    fronted = quirks.format == "bedrock" and url.endswith("/v1")
+    return Endpoint(
+        label,
+        provider,
+        name,
+        url,
+        server.format or ("openai" if fronted else quirks.format),
+        server.api_key.get_secret_value() if server.api_key else "",
+        tuple((header, value.get_secret_value()) for header, value in server.headers.items()),
+        payloads.dumps(server.body),
+    )
+
+
+def _local_url(quirks: Quirks) -> str:
+    return os.environ.get(quirks.url_variable) or quirks.local_url
+
+
+def _library_knows(provider: str) -> bool:
+    """It takes a second, so it is asked only about a provider that is not in our own list."""
+    if not provider or not find_spec("pydantic_ai"):
+        return False
+    from pydantic_ai.providers import infer_provider_class
+
+    try:
+        infer_provider_class(provider)
+    except ValueError:
+        return False
+    except ImportError as error:
+        raise Refused(f"The provider {provider} needs a library. {error}") from None
+    return True

@@ -47,7 +47,8 @@ class FakeModel(str):
         return cls._made.get(name)
 
     def respond(self, request: ModelRequest) -> ModelResponse:
-        self.prompts.append(request.text)
+        attached = (f"\n[{a.media_type}: {a.file.name}]" for a in request.attachments)
+        self.prompts.append(request.text + "".join(attached))
         used_up = ModelError(f"The FakeModel has no reply for call {len(self.prompts)}. Add one.")
         reply = next(self._replies, used_up)
         if callable(reply):

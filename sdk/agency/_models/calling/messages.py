@@ -1,14 +1,17 @@
 """A conversation with a model, in a form that names no provider and can be stored."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from agency import payloads
+from agency._models.calling.attachments import Attachment
 
 _PIECES = re.compile(r" ?[A-Za-z]{1,4}|\s{1,4}|.", re.DOTALL)
 _PER_MESSAGE = 12  # tokens for a message's framing
 _TOOL_PREAMBLE = 600  # and for what providers add to explain tools
+_LIKELY_PAGE, _MOST_PAGE = 1600, 6000  # for an image, or a PDF's page as text and picture
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Message:
     failed: bool = False
     original: str = ""
     """The provider's own form of a reply, with the signed reasoning that it wants back."""
+    attachments: list[Attachment] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -48,10 +52,17 @@ class ModelRequest:
     schema: dict[str, Any] | None
     """What a provider with structured output should hold the reply to."""
     max_tokens: int
+    """Zero leaves it to the caller, which then gives a reply that was cut off more room."""
     temperature: float | None = None
     rated: list[str] | None = None
     """The inputs to name as sources, if the reply must carry a confidence."""
     timeout: float | None = None
+    on_text: Callable[[str], None] | None = None
+    """Gets the whole reply so far, each time that it grows. Another try starts it afresh."""
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        return [each for message in self.messages for each in message.attachments]
 
     @property
     def text(self) -> str:
@@ -63,12 +74,14 @@ class ModelRequest:
 
     @property
     def likely_tokens(self) -> int:
-        return estimate_tokens(self.text) + _PER_MESSAGE * len(self.messages)
+        pages = sum(attachment.pages for attachment in self.attachments)
+        return estimate_tokens(self.text) + _LIKELY_PAGE * pages + _PER_MESSAGE * len(self.messages)
 
     @property
     def most_tokens(self) -> int:
         """No tokenizer makes more than one token of a byte."""
         framing = _PER_MESSAGE * (len(self.messages) + 4) + (_TOOL_PREAMBLE if self.tools else 0)
+        framing += _MOST_PAGE * sum(attachment.pages for attachment in self.attachments)
         return len(self.text.encode()) + len(payloads.dumps(self.schema)) + framing
 
 
@@ -83,11 +96,13 @@ class ModelResponse:
 
 
 class CallFailed(Exception):
-    """One request that brought no reply. `passing` and `timeout` may succeed when repeated."""
+    """One request that brought no reply. `passing`, `busy` and `timeout` may not last."""
 
     def __init__(
         self,
-        kind: Literal["passing", "timeout", "too_long", "rejected", "lasting"],
+        kind: Literal[
+            "passing", "busy", "timeout", "too_long", "rejected", "unreadable", "lasting"
+        ],
         message: str,
         retry_after: float = 0,
     ) -> None:

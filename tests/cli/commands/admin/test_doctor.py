@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from agency._client.home import Home
+from agency.testing import ToolCall
 from agency_cli.commands.admin import doctor
 
 
@@ -66,7 +67,16 @@ def test_the_model_s_server_is_asked_what_it_has(agency, listing, model, key, sa
 def test_a_missing_key_is_named(agency, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
     monkeypatch.setenv("AGENCY_MODEL", "anthropic:any")
-    assert "Export ANTHROPIC_API_KEY" in problems(agency)["model"]
+    assert "Set ANTHROPIC_API_KEY" in problems(agency)["model"]
+
+
+def test_a_trial_shows_whether_the_model_fits_a_schema_and_uses_a_tool(agency, server):
+    server.configure()
+    server.follow([{"words": 2}, ToolCall("look_up_code", {"door": "front"}), lambda r: r.last])
+    assert "openai:scripted fits a schema and uses a tool" in agency("doctor", "--try-model").out
+    server.follow([{"words": 2}, "It is 1234."])
+    tried = agency("doctor", "--try-model")
+    assert (tried.status, "did not use a tool" in tried.out) == (1, True)
 
 
 def test_each_silent_server_is_named_without_its_password(agency, closed, monkeypatch):

@@ -6,6 +6,8 @@ import pytest
 from pydantic import BaseModel
 
 from agency import Context, ModelAgent, TaskError, agent, tool
+from agency._models.calling import caller
+from agency._models.calling.messages import CallFailed
 from agency.errors import GuardError
 from agency.settings import load_settings
 from agency.testing import FakeModel, run_agent, run_team
@@ -14,6 +16,7 @@ from agency.v1.values_pb2 import Usage
 from agency_services.shared.service_model import model_for
 from tests.models.server import Cut, Hang, Refusal, ScriptedServer, Status, rated
 
+FIRST_WAIT = caller._FIRST_WAIT
 MODELS = ["openai:scripted", "anthropic:scripted", "google:scripted"]
 PLAN = {"tasks": [{"id": "count", "capability": "count", "params": {"text": "a b c"}}]}
 formats = pytest.mark.parametrize("model", MODELS)
@@ -314,3 +317,43 @@ async def test_a_question_may_set_its_own_timeout(server):
     model = model_for("planner", Attempt(timeout_ms=3_600_000), load_settings(), None)
     with pytest.raises(TaskError, match=r"0\.2"):
         await model.ask("Count.", output=Count, timeout=0.2)
+
+
+def test_a_rate_limit_without_a_time_is_waited_out_for_a_minute(monkeypatch):
+    monkeypatch.setattr(caller, "_FIRST_WAIT", FIRST_WAIT)
+    waits = [caller._wait_after(CallFailed("busy", ""), failures) for failures in range(4)]
+    assert 60 <= sum(waits) <= 75
+
+
+async def test_a_reply_that_stays_cut_off_goes_to_the_fallback(server):
+    def reply(request):
+        if request.body["model"] == "spare":
+            return {"words": 3}
+        return Status(400, "too many") if request.body["max_tokens"] > 20_000 else Cut("{")
+
+    server.configure(fallback="openai:spare")
+    server.follow(reply)
+    assert (await counted()).meta.model == "openai:spare"
+    assert [request.body["max_tokens"] for request in server.requests] == [4096, 16384, 64000, 4096]
+
+
+async def test_the_room_for_thinking_gives_way_to_a_small_budget(server):
+    server.configure(thinking=True)
+    server.follow([{"words": 3}])
+    assert (await run_team([count], plan=PLAN, max_tokens=10_000)).state == "done"
+    assert server.requests[0].body["max_tokens"] == 8192
+
+
+@pytest.mark.parametrize(
+    ("model", "path"),
+    [
+        ("openai:gpt-4o", "chat/completions"),
+        ("openai:gpt-6.1-sol", "responses"),
+        ("groq:any", "chat/completions"),
+    ],
+)
+async def test_a_url_keeps_chat_completions_unless_its_model_needs_responses(server, model, path):
+    server.configure(model)
+    server.follow([{"words": 3}])
+    assert json.loads((await counted()).output.json) == {"words": 3}
+    assert server.requests[0].path == f"/v1/{path}"

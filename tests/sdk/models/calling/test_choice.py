@@ -35,10 +35,19 @@ def test_a_url_serves_its_providers_models_and_no_others():
 
 def test_a_runs_url_gets_no_key_that_belongs_elsewhere(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "providers")
-    models = {"servers": {"openai": {"url": URL, "api_key": "tied"}}}
-    assert endpoint("openai:a").key == "providers"
+    models = {"servers": {"openai": {"url": URL, "api_key": "tied", "headers": {"a": "b"}}}}
+    assert endpoint("openai:a").key == ""
     assert endpoint("openai:a", models=models).key == "tied"
-    assert endpoint(run=RunFacts(model="openai:a", model_url=URL + "x"), models=models).key == ""
+    for _ in range(2):
+        other = endpoint(run=RunFacts(model="openai:a", model_url=URL + "x"), models=models)
+        assert (other.key, other.headers) == ("", ())
+        models["servers"]["openai"]["url"] = ""
+
+
+def test_any_provider_of_the_library_is_known_but_a_run_may_not_use_the_hosts_login():
+    assert endpoint("together:meta/llama").provider == "together"
+    with pytest.raises(Refused, match="may not choose it"):
+        endpoint(run=RunFacts(model="claude-agent:opus"))
 
 
 def test_a_name_keeps_its_own_colon():
