@@ -57,6 +57,8 @@ class TableDescription(_Part):
     time: str | None = None
     """A column, or an expression such as `make_date(year, month, 1)`. A table without one takes
     the time of the nearest table that it joins."""
+    grain: Literal["week", "month", "quarter", "year"] | None = None
+    """Each row stands for a whole period, as in a yearly budget, and cannot be split finer."""
     where: str | None = None
     """The rows that count. A row that joins a row which is left out is left out too."""
     joins: dict[str, Names] = {}

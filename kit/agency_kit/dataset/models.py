@@ -1,5 +1,6 @@
 """What `describe_dataset` hands on: the description, and where each table's cells are."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -41,6 +42,11 @@ class Options(_Model):
     measure: str | None = None
     where: str | None = None
     order_id: str | None = None
+    """The column that numbers orders, or `none` if each row's amount is its own."""
+    leave_out: str | None = None
+    """The statuses that do not count, with commas between them, or `none`."""
+    over_time: Literal["sum", "last"] | None = None
+    """Whether the main measure adds up over time, or is a level."""
     unit: str | None = None
     currency: str | None = None
     metric: str | None = None
@@ -105,6 +111,13 @@ class Doubt(_Model):
     """Those that it bears on; all if empty."""
     dated: bool = False
     """It bears only on answers that use the time."""
+    main: bool = False
+    """It bears only on which metric is the main one."""
+
+    def bears_on(self, metrics: Collection[str], dated: bool) -> bool:
+        """Whether it would change an answer about these metrics."""
+        named = not self.metrics or any(name in self.metrics for name in metrics)
+        return named and not self.main and (dated or not self.dated)
 
 
 class Dataset(_Model):

@@ -9,7 +9,9 @@ from agency_kit.tables.sql import literal, matches
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"
 ZONE = r" ?(?:Z|(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|UTC|[A-Z]{1,3}T)(?: ?[\[(].*[\])])?"
 _HALF = r"(?: ?[AaPp]\.?[Mm]\.?)?"
-_TIME = rf"(?:[T ,]*(?:at |[上下]午 ?)?{_CLOCK}{_HALF})?(?:{ZONE})?"
+_TIME = (
+    rf"(?:[T ,]*(?:at |[上下]午 ?)?(?:{_CLOCK}{_HALF}|\d\d?[时点]\d\d?分(?:\d\d?秒)?))?(?:{ZONE})?"
+)
 # Not \pL, which takes milliseconds to compile each time that it is used.
 _LETTER = r"[A-Za-z\x{c0}-\x{1fff}]"
 _WEEKDAY = rf"(?:{_LETTER}+\.?,? )?"
@@ -42,7 +44,7 @@ _WRITTEN = {
 }
 # These could as well be amounts, so they count only in a column that is named as a date.
 _NUMERIC = {
-    "compact": (rf"{_CENTURY}(\d\d)(\d\d)(?:\.0)?", "ymd"),
+    "compact": (rf"{_CENTURY}(\d\d)(\d\d)(?:\.0|[0-2]\d[0-5]\d[0-5]\d)?", "ymd"),
     "compact month": (rf"{_CENTURY}\.?(\d\d)", "ym"),
     "month.year": (rf"(\d\d)\.{_CENTURY}", "my"),
 }
@@ -56,6 +58,7 @@ _COUNTED = {
 }
 _PATTERNS = {name: form[0] for name, form in (_WRITTEN | _NUMERIC | _COUNTED).items()}
 _ORDERS: dict[DateOrder, str] = {"day-first": "dmy", "month-first": "mdy", "year-first": "ymd"}
+_IN_UTC = rf".*{_CLOCK}{_HALF} ?(?:Z|UTC|GMT)|1\d{{9}}(?:\.\d+)?|1\d{{12}}"
 
 ORDERS = tuple(_ORDERS)
 QUARTERS = {name for name, (_, parts) in _WRITTEN.items() if "q" in parts}
@@ -106,6 +109,27 @@ def timestamp(
             value += f" + {_time(text)}" if pattern.endswith(_TIME) else "::TIMESTAMP"
         cases.append(f"WHEN {matches(text, _PATTERNS[name])} THEN {value}")
     return f"CASE {' '.join(cases)} END" if cases else "NULL::TIMESTAMP"
+
+
+def moved(time: str, text: str, zone: str, stored_in: str | None) -> str:
+    """`time`, as written in `text`, on the clocks of `zone`.
+
+    A time with no offset is in `stored_in`, or else stays as it is. So does one with an
+    abbreviation such as CST, which several zones share.
+    """
+    offset = rf"{_CLOCK}{_HALF} ?(?:UTC|GMT)?([-+])(\d\d?)(?::?(\d\d))?(?: .*|\[.*)?$"
+    sign, hours, minutes = (f"regexp_extract({text}, {literal(offset)}, {n})" for n in (1, 2, 3))
+    shift = f"to_minutes(({sign} || {hours})::INTEGER * 60 + ({sign} || '0' || {minutes})::INTEGER)"
+    return f"""CASE
+        WHEN {hours} <> '' THEN {converted(f"({time} - {shift})", "UTC", zone)}
+        WHEN {matches(text, _IN_UTC)} THEN {converted(time, "UTC", zone)}
+        ELSE {converted(time, stored_in, zone)} END"""
+
+
+def converted(time: str, origin: str | None, zone: str) -> str:
+    if origin in (None, zone):
+        return time
+    return f"timezone({literal(zone)}, timezone({literal(origin)}, {time}))"
 
 
 def _part(text: str, pattern: str, parts: str, part: str) -> str:

@@ -67,6 +67,10 @@ def names_month(name: str) -> bool:
     return bool(_MONTH.fullmatch(words(name)))
 
 
+def names_utc(name: str) -> bool:
+    return bool({"utc", "gmt"} & set(words(name).split()))
+
+
 def names_whole_currency(text: str) -> bool:
     """Whether it names one, such as the yen, that has no cents."""
     return bool(_WHOLE_CURRENCY.search(f"{words(text)} {text.lower()}"))

@@ -39,6 +39,10 @@ class ReadOptions(_Model):
     """All that decides how files are read. The same files and options give the same table."""
 
     sheet: str | None = None
+    sheets: list[str] = []
+    """Of several workbooks, each gives those of these sheets that it has."""
+    pad: bool = False
+    """A file or sheet may lack columns that another has. Its cells there are empty."""
     overlap: KeepOrDrop | None = None
     """Rows that an earlier file or sheet holds too."""
     year: int | None = None
@@ -62,13 +66,15 @@ class Source(_Model):
     """The lines above the header."""
     months_as_columns: bool = False
     """Its month columns became rows, under `Month` and `Value` or the measures they name."""
+    lacks: list[str] = []
+    """Columns that the table has from other files or sheets."""
 
 
 class Accounting(_Model):
     """Where the rows under the header went: `read` = `used` + the sum of `set_aside`.
 
-    The kit's reasons are `empty`, `total`, `note` (a footnote), `repeated_header`, `overlap` and
-    `duplicate`. A reason with no rows is absent.
+    The kit's reasons are `empty`, `total`, `note` (a footnote), `repeated_header`, `heading` (a
+    date above its rows), `overlap` and `duplicate`. A reason with no rows is absent.
     """
 
     used: int
@@ -110,6 +116,10 @@ class CleanOptions(_Model):
     """The date column that will be used, if known. Other dates then raise no question."""
     measure: str | None = None
     """The measure that will be used, if known. Other numbers then raise no question."""
+    timezone: str | None = None
+    """Times that have a zone are moved into this one. Without it they stay as written."""
+    stored_in: str | None = None
+    """The zone of times that name none. A column with "UTC" in its name is in UTC."""
 
 
 class ColumnRule(_Model):
@@ -127,6 +137,9 @@ class ColumnRule(_Model):
     """The ways of writing that were found, such as `plain`, `formatted`, `iso` or `serial`."""
     spellings: dict[str, str] = {}
     """Text that differs only in case or spacing, to its commonest form; month names to numbers."""
+    timezone: str | None = None
+    """The zone that its times are moved into: from their own, or else from `stored_in`."""
+    stored_in: str | None = None
 
 
 class Rules(_Model):

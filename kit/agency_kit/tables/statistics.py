@@ -19,10 +19,10 @@ _SLICES = 5
 _UNORDERED = ("VARCHAR", "text", "BOOLEAN", "boolean", "BLOB", "STRUCT", "MAP", "JSON")
 
 
-def take_sample(db: Session, path: Path, rows: int, columns: int) -> None:
+def take_sample(db: Session, path: Path, rows: int, columns: int, most: int = SAMPLE_ROWS) -> None:
     """Make the view `sample` from places spread over the file."""
-    size, source = min(SAMPLE_ROWS, _SAMPLE_CELLS // columns), f"FROM {parquet_sql(path)}"
-    if sampled := rows > 2 * size or rows > SAMPLE_ROWS:
+    size, source = min(most, _SAMPLE_CELLS // columns), f"FROM {parquet_sql(path)}"
+    if sampled := rows > 2 * size or rows > most:
         length = size // _SLICES
         starts = (i * (rows - length) // (_SLICES - 1) for i in range(_SLICES))
         source = " UNION ALL ".join(

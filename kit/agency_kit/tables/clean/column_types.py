@@ -18,6 +18,7 @@ from agency_kit.tables.headings import (
     names_code,
     names_date,
     names_month,
+    names_utc,
     names_whole_currency,
     names_year,
 )
@@ -127,8 +128,8 @@ class Inference:
             rule.type = "boolean"
         elif is_temporal(column.type):
             rule.type = "date" if column.type == "DATE" else "timestamp"
-            if column.type.endswith("ZONE"):
-                finding.doubt("time_zone", Count(self.table.rows - column.missing, ["UTC"]))
+            zoned = self.table.rows - column.missing if column.type.endswith("ZONE") else 0
+            self._place_in_zone(finding, Count(zoned, ["UTC"]))
         elif is_numeric(column.type):
             whole, scale = self._size(column, finding)
             _set_size(rule, whole, scale)
@@ -284,8 +285,20 @@ class Inference:
         finding = ColumnDecision(rule)
         finding.doubt("unreadable", unread)
         finding.doubt("serial_dates", own["serial"])
-        finding.doubt("time_zone", own["zone"])
+        counted = any(form.startswith("unix") for form in own.forms)
+        if counted and self.options.timezone:
+            rule.type, rule.timezone = "timestamp", self.options.timezone
+        self._place_in_zone(finding, own["zone"])
         return finding
+
+    def _place_in_zone(self, finding: ColumnDecision, zoned: Count) -> None:
+        rule, zone = finding.rule, self.options.timezone
+        if zone is None:
+            finding.doubt("time_zone", zoned)
+        elif rule.type == "timestamp":
+            rule.stored_in = self.options.stored_in or ("UTC" if names_utc(rule.name) else None)
+            if zoned or rule.stored_in:
+                rule.timezone = zone
 
     def _orders(self, own: CellCounts) -> list[DateOrder]:
         """The orders that remain possible and would give different dates."""

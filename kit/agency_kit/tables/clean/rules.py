@@ -12,7 +12,7 @@ from agency_kit.tables.cells import looked_up, plain, trimmed
 from agency_kit.tables.headings import name_key
 from agency_kit.tables.models import CleanTable, ColumnRule, Rules
 from agency_kit.tables.read.layout import ROW_NUMBER
-from agency_kit.tables.sql import identifier, one_row, parquet_sql, write_parquet
+from agency_kit.tables.sql import identifier, literal, one_row, parquet_sql, write_parquet
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Session
@@ -72,7 +72,8 @@ def typed_once(
     if not any(_often_slow(db, rule, column, collected) for rule, column in pairs):
         return rules, collected
     write_parquet(db, typed_sql(rules, collected), to, len(rules.columns))
-    done = [rule.model_copy(update={"forms": [], "spellings": {}}) for rule in rules.columns]
+    applied: dict[str, object] = {"forms": [], "spellings": {}, "timezone": None, "stored_in": None}
+    done = [rule.model_copy(update=applied) for rule in rules.columns]
     columns = [
         column.model_copy(update={"name": rule.name, "type": sql_type(rule)})
         for rule, column in _matched(rules, collected)
@@ -82,6 +83,8 @@ def typed_once(
 
 
 def _often_slow(db: Session, rule: ColumnRule, column: Column, collected: Table) -> bool:
+    if rule.timezone:
+        return True
     if not _is_slow(rule, column.type):
         return False
     cell, cheap = identifier(column.name), [form for form in rule.forms if form in _QUICK_FORMS]
@@ -126,9 +129,13 @@ def value_sql(rule: ColumnRule, cell: str, stored: str) -> str:
         return f"try_cast({cell} AS BOOLEAN)"
     if rule.type in ("date", "timestamp"):
         if stored == "TIMESTAMP WITH TIME ZONE":
-            return f"timezone('UTC', {cell})::{kind}"
+            return f"timezone({literal(rule.timezone or 'UTC')}, {cell})::{kind}"
         if is_temporal(stored):
-            return f"{cell}::{kind}"
+            return dates.converted(f"{cell}::{kind}", rule.stored_in, rule.timezone or "UTC")
+        if rule.timezone:
+            written = value_sql(rule.model_copy(update={"timezone": None}), cell, stored)
+            moved = dates.moved("written", trimmed(text), rule.timezone, rule.stored_in)
+            return f"invoke(lambda written: {moved}, {written})"
         readings = [dates.QUICK_FORMS[f].format(text) for f in rule.forms if f in dates.QUICK_FORMS]
         if rule.forms == ["iso"] and rule.type == "date":
             return f"try_cast({text} AS DATE)"

@@ -68,10 +68,16 @@ class Part:
     path: Path
     layout: Layout | None = None
     sheet: str = ""
+    problem: str = ""
+    """Why it cannot be used as it is."""
 
 
 def mostly(pattern: re.Pattern[str], cells: Sequence[str]) -> bool:
     return 2 * sum(bool(pattern.fullmatch(cell)) for cell in cells) > len(cells)
+
+
+def is_date(cell: str) -> bool:
+    return bool(_DATE.fullmatch(cell))
 
 
 def is_numeric_date(cell: str) -> bool:

@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from agency import InputError
-
 _FORMULA = re.compile(
     rb"<(?:\w+:)?c\b([^>]*)>\s*<(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*</(?:\w+:)?f>)\s*"
     rb"(?:<(?:\w+:)?v(?: [^>/]*)?>([^<]*))?"
@@ -26,20 +24,23 @@ class Merge(NamedTuple):
     bottom: int
 
 
-def inspect_sheets(path: Path, name: str, titles: list[str]) -> dict[str, list[Merge]]:
-    """The merged cells of each sheet. A formula with no stored value is an error."""
+def inspect_sheets(
+    path: Path, name: str, titles: list[str]
+) -> tuple[dict[str, list[Merge]], dict[str, str]]:
+    """The merged cells of each sheet, and a message for each that has a formula with no value."""
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             if "xl/workbook.xml" in archive.namelist():
-                return dict(_xlsx(archive, name, titles))
+                found = list(_xlsx(archive, name, titles))
+                return {t: merges for t, merges, _ in found}, {t: p for t, _, p in found if p}
             if "content.xml" in archive.namelist():
-                return _ods(archive.read("content.xml"))
-    return _binary(path, titles)
+                return _ods(archive.read("content.xml")), {}
+    return _binary(path, titles), {}
 
 
 def _xlsx(
     archive: zipfile.ZipFile, name: str, titles: list[str]
-) -> Iterator[tuple[str, list[Merge]]]:
+) -> Iterator[tuple[str, list[Merge], str]]:
     book = archive.read("xl/workbook.xml")
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     targets = {link.get("Id"): link.get("Target", "") for link in links}
@@ -47,28 +48,29 @@ def _xlsx(
         if (title := sheet.get("name", "")) in titles:
             target = targets[next(v for key, v in sheet.items() if key.endswith("}id"))]
             xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
-            _check_formulas(xml, book, f'sheet "{title}" of {name}')
             found = _MERGE.findall(xml)
-            yield title, [Merge(_column(c), int(top) - 1, int(end) - 1) for c, top, end in found]
+            merges = [Merge(_column(c), int(top) - 1, int(end) - 1) for c, top, end in found]
+            yield title, merges, _unset_formula(xml, book, f'sheet "{title}" of {name}')
 
 
 def _column(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters))) - 1
 
 
-def _check_formulas(xml: bytes, book: bytes, label: str) -> None:
+def _unset_formula(xml: bytes, book: bytes, label: str) -> str:
     """Programs that write formulas without calculating them store nothing, or zero everywhere."""
     # A pattern that starts with a rare letter is found fastest.
     formulas = _FORMULA.findall(xml) if re.search(rb"f(?<=[<:]f)[ >/]", xml) else []
     unset = [cell for cell, value in formulas if not value and b't="str"' not in cell]
     if b'fullCalcOnLoad="1"' in book and all(value == b"0" for _, value in formulas):
         unset = [cell for cell, _ in formulas]
-    if unset:
-        cell = b"".join(re.findall(rb'\br="(\w+)"', unset[0])).decode()
-        raise InputError(
-            f"Cell {cell} on {label} is a formula with no stored value. "
-            "Open the file in a spreadsheet program, recalculate it and save it."
-        )
+    if not unset:
+        return ""
+    cell = b"".join(re.findall(rb'\br="(\w+)"', unset[0])).decode()
+    return (
+        f"Cell {cell} on {label} is a formula with no stored value. "
+        "Open the file in a spreadsheet program, recalculate it and save it."
+    )
 
 
 def _ods(content: bytes) -> dict[str, list[Merge]]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from agency import InputError
 from agency_kit.tables.cells import trimmed
 from agency_kit.tables.headings import name_key
-from agency_kit.tables.models import Ask, KeepOrDrop
+from agency_kit.tables.models import Ask, ReadOptions
 from agency_kit.tables.numbers import LOOKS_GROUPED
 from agency_kit.tables.read.layout import ROW_NUMBER, Part
 from agency_kit.tables.sql import (
@@ -24,16 +24,28 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Session
 
 
-def stack(db: Session, parts: list[Part], overlap: KeepOrDrop | None, ask: Ask, to: Path) -> int:
+def stack(db: Session, parts: list[Part], options: ReadOptions, ask: Ask, to: Path) -> int:
     """Write the parts one after another, and return how many overlapping rows were dropped."""
-    types = [column_types(db, part.path) for part in parts]
-    names = [_aligned(parts[0], types[0], p, own) for p, own in zip(parts, types, strict=True)]
-    cells = [f"c{i}" for i in range(len(names[0]))]
-    kinds = [{t[own[i]] for t, own in zip(types, names, strict=True)} for i in range(len(cells))]
+    types, overlap = [column_types(db, part.path) for part in parts], options.overlap
+    wanted = list(types[0])
+    for own_types in types[1:] if options.pad else ():
+        keys = set(map(name_key, wanted))
+        wanted += [name for name in own_types if name_key(name) not in keys]
+    names = [
+        _aligned(parts[0], wanted, part, list(own), pad=options.pad)
+        for part, own in zip(parts, types, strict=True)
+    ]
+    cells = [f"c{i}" for i in range(len(wanted))]
+    kinds = [
+        {t[own[i]] for t, own in zip(types, names, strict=True) if own[i]}
+        for i in range(len(cells))
+    ]
     selects = []
     for number, (part, own) in enumerate(zip(parts, names, strict=True)):
         columns = (
             f"{identifier(name) if len(kind) == 1 else as_text(name, types[number][name])} AS {c}"
+            if name
+            else f"NULL AS {c}"
             for name, kind, c in zip(own, kinds, cells, strict=True)
         )
         selects.append(
@@ -52,7 +64,7 @@ def stack(db: Session, parts: list[Part], overlap: KeepOrDrop | None, ask: Ask, 
             dropped = 0
     if dropped:
         rows += " ANTI JOIN overlap USING (part, row) ORDER BY part, row"
-    select = ", ".join(f"{c} AS {identifier(n)}" for c, n in zip(cells, names[0], strict=True))
+    select = ", ".join(f"{c} AS {identifier(n)}" for c, n in zip(cells, wanted, strict=True))
     write_parquet(db, f"SELECT {select} FROM {rows}", to, len(cells))
     return dropped
 
@@ -65,13 +77,15 @@ def as_text(name: str, kind: str) -> str:
     return text
 
 
-def _aligned(first: Part, wanted: dict[str, str], part: Part, own: dict[str, str]) -> list[str]:
-    """The part's own names for the first part's columns."""
-    if own.keys() == wanted.keys():
-        return list(wanted)
+def _aligned(first: Part, wanted: list[str], part: Part, own: list[str], *, pad: bool) -> list[str]:
+    """The part's own names for the table's columns; empty for one that it lacks."""
+    if set(own) == set(wanted):
+        return wanted
     by_key, keys = {name_key(name): name for name in own}, [name_key(name) for name in wanted]
     if sorted(keys) == sorted(by_key) and len(own) == len(wanted):
         return [by_key[key] for key in keys]
+    if pad and len(by_key) == len(own):
+        return [by_key.get(key, "") for key in keys]
     lacks = [f'lacks "{name}"' for name in wanted if name_key(name) not in by_key]
     adds = [f'adds "{name}"' for name in own if name_key(name) not in keys]
     step = "choose sheets with -p sheet=NAME" if part.sheet else "give one file at a time"

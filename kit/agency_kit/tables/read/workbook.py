@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 import zipfile
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agency import InputError
 from agency.errors import suggest
 from agency_kit.tables.headings import name_key, names_code, names_date, names_year, words
-from agency_kit.tables.models import Ask
+from agency_kit.tables.models import Ask, ReadOptions
 from agency_kit.tables.numbers import LOOKS_GROUPED
 from agency_kit.tables.read.delimited import check_width, no_header
 from agency_kit.tables.read.layout import HEAD_ROWS, Layout, Part, find_layout
@@ -44,27 +44,38 @@ class _Sheet:
 
 
 def read_workbook(
-    db: Session, path: Path, name: str, wanted: str | None, ask: Ask, folder: Path
+    db: Session, path: Path, name: str, options: ReadOptions, ask: Ask | None, folder: Path
 ) -> tuple[list[Part], list[str]]:
-    """The sheets in use, and the names of the others."""
+    """The sheets in use, and the names of all.
+
+    Without `ask`, every visible or named sheet that holds a table is in use, and what is wrong
+    with one is its `problem`.
+    """
     import fastexcel
 
     try:
         # Given a path, the library would trust its extension.
         book = fastexcel.read_excel(path.read_bytes())
-        titles = _named(book.sheet_names, wanted, name) if wanted else book.sheet_names
-        loaded = (_load(db, book, title, name, hidden=bool(wanted)) for title in titles)
+        wanted = [title for title in book.sheet_names if title in options.sheets]
+        if options.sheet:
+            wanted = named_sheets(book.sheet_names, options.sheet, name)
+        titles = wanted if wanted and ask else book.sheet_names
+        loaded = (_load(db, book, title, name, hidden=title in wanted) for title in titles)
         sheets = [sheet for sheet in loaded if sheet]
         if not sheets:
-            inspect_sheets(path, name, titles)
-            raise InputError(f"{name} has no sheet with a header and rows under it. Add them.")
-        if wanted and len(sheets) < len(titles):
-            raise no_header(f'A sheet among "{wanted}" in {name}')
-        used = sheets if wanted else _choose(sheets, name, ask)
-        merges = inspect_sheets(path, name, [sheet.name for sheet in used])
-        for sheet in used:
+            empty = f"{name} has no sheet with a header and rows under it. Add them."
+            raise InputError(next(iter(inspect_sheets(path, name, titles)[1].values()), empty))
+        if unread := [title for title in wanted if title not in {s.name for s in sheets}]:
+            raise no_header(f'Sheet "{unread[0]}" of {name}')
+        used = _choose(sheets, name, ask) if ask and not wanted else sheets
+        merges, problems = inspect_sheets(path, name, [sheet.name for sheet in used])
+        if ask and problems:
+            raise InputError(next(iter(problems.values())))
+        parts = []
+        for number, sheet in enumerate(used):
             _fill_down(db, sheet, merges.get(sheet.name, []))
-        parts = [_write(db, book, s, name, folder / f"{i}.parquet") for i, s in enumerate(used)]
+            part = _write(db, book, sheet, name, folder / f"{number}.parquet")
+            parts.append(replace(part, problem=problems.get(sheet.name, "")))
     except (fastexcel.FastExcelError, zipfile.BadZipFile):
         raise InputError(
             f"{name} is not a workbook that can be opened. It may be damaged, have a password or "
@@ -72,10 +83,10 @@ def read_workbook(
         ) from None
     for sheet in sheets:
         db.execute(f"DROP TABLE {sheet.grid}")
-    return parts, [title for title in book.sheet_names if title not in {s.name for s in used}]
+    return parts, book.sheet_names
 
 
-def _named(titles: list[str], wanted: str, name: str) -> list[str]:
+def named_sheets(titles: list[str], wanted: str, name: str) -> list[str]:
     known = {name_key(title): title for title in titles}
     asked = [wanted] if name_key(wanted) in known else wanted.split(",")
     for title in asked:
