@@ -81,6 +81,11 @@ class Source(_Model):
     columns: list[SourceColumn]
     accounting: Accounting
     """Before any `where`. A large database table's count is the database's estimate."""
+    title: str = ""
+    """The name of the file, sheet or table, which hints at what it holds."""
+    primary_key: list[str] = []
+    references: dict[str, dict[str, str]] = {}
+    """Declared foreign keys: for another table's title, its column for each of these."""
 
     def column(self, name: str) -> SourceColumn:
         return next(column for column in self.columns if column.name == name)
@@ -104,7 +109,7 @@ class Doubt(_Model):
     """A choice that would change some answers. `settle` asks it if it bears on the one at hand."""
 
     key: str
-    """The field of `Options` that answers it."""
+    """The field of `Options` that answers it. Empty if only a change to the data can."""
     question: str
     options: list[str] = []
     metrics: list[str] = []
@@ -120,6 +125,17 @@ class Doubt(_Model):
         return named and not self.main and (dated or not self.dated)
 
 
+class Proposal(_Model):
+    """What a model takes the data to mean. It counts as names do: evidence overrules it."""
+
+    kinds: dict[str, str] = {}
+    """By `table.column`."""
+    void: dict[str, list[str]] = {}
+    """By `table.column`, the statuses that do not count."""
+    time: str = ""
+    amount: str = ""
+
+
 class Dataset(_Model):
     description: Description
     sources: dict[str, Source]
@@ -128,9 +144,12 @@ class Dataset(_Model):
     """Why each inferred line is as it is, by its path, such as `tables.orders.key`."""
     notes: list[Note] = []
     doubts: list[Doubt] = []
+    reading_notes: list[Note] = []
+    """Those of `notes` that the reading of the inputs gave, and not inference."""
     given: Description = Field(default_factory=Description)
     """What the user's own file said."""
     options: Options = Field(default_factory=Options)
+    proposal: Proposal = Field(default_factory=Proposal)
 
 
 Described = Annotated[Dataset, Kind("dataset.described")]
