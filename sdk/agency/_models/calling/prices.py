@@ -13,11 +13,12 @@ def cost(
     if price := settings.prices.get(label):
         return (input_tokens * price.input + output_tokens * price.output) / 1e6
     provider, name = split_label(label)
+    seller = provider.removesuffix("-responses")
     with suppress(ImportError, LookupError):
         from genai_prices import Usage, calc_price
 
         usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
-        return float(calc_price(usage, name, provider_id=provider or None).total_price)
+        return float(calc_price(usage, name, provider_id=seller or None).total_price)
     return None
 
 
