@@ -13,7 +13,7 @@ import agency
 from agency._agents.loading import installed_agents, load_agents
 from agency.errors import Refused, suggest
 from cluster.processes import HOST, Process, free_port, wait_until
-from cluster.stores import S3, Etcd, Postgres, scratch
+from cluster.stores import S3, Etcd, PgBouncer, Postgres, scratch
 
 REPLICAS = {
     "registry": 1,
@@ -38,6 +38,7 @@ class Cluster:
     `replicas` overrides `REPLICAS`. Executors host the agents of the `agents` files, or else the
     installed ones: all of their roles, or those in `roles`. `env` is added for every service.
     Without a `bucket`, which takes 15 s to start, the one workspace replica uses a folder.
+    With `pooled`, PostgreSQL is reached through PgBouncer, over verified TLS.
     `cluster["orchestrator-1"]`, `cluster["executor-ROLE-2"]`, `cluster["etcd"]`, `["postgres"]`
     and `["s3"]` are each a `Process`, to kill, freeze, thaw, terminate, start or restart.
     """
@@ -50,8 +51,9 @@ class Cluster:
         agents: Sequence[str | Path] = (),
         env: Mapping[str, str] | None = None,
         bucket: bool = True,
+        pooled: bool = False,
     ) -> None:
-        self._bucket = bucket
+        self._bucket, self._pooled = bucket, pooled
         self._replicas = REPLICAS | dict(replicas or {})
         for service, count in self._replicas.items():
             if service not in REPLICAS:
@@ -74,7 +76,7 @@ class Cluster:
         self.address = self._addresses("orchestrator")
         self.variables = {"AGENCY_SERVER": self.address, "AGENCY_TOKEN": self.token}
         self._env, self._cwd = dict(env or {}), Path.cwd()
-        self._stores: dict[str, Etcd | Postgres | S3] = {}
+        self._stores: dict[str, Etcd | PgBouncer | Postgres | S3] = {}
         self._stack = ExitStack()
 
     def __getitem__(self, name: str) -> Process:
@@ -93,10 +95,12 @@ class Cluster:
             self.folder = self._stack.enter_context(scratch())
             self._stack.callback(self._kill_all)
             s3 = S3(self.folder) if self._bucket else None
-            for store in filter(None, [s3, Etcd(self.folder), Postgres(self.folder)]):
+            postgres = Postgres(self.folder)
+            pooler = PgBouncer(self.folder, postgres) if self._pooled else None
+            for store in filter(None, [s3, Etcd(self.folder), postgres, pooler]):
                 self.processes[store.name] = self._stores[store.name] = store
                 store.start(wait=False)
-            _start([self["etcd"], self["postgres"]])
+            _start([store for store in self._stores.values() if store is not s3])
             if s3:
                 wait_until(lambda: not s3.running or s3.has_bucket(), f"the bucket; see {s3.log}")
             _start([self._add(name, port) for name in self._ports for port in self._ports[name]])
@@ -143,7 +147,8 @@ class Cluster:
             env[f"AGENCY_{other.upper()}"] = self._addresses(other)
         if _STORE_OF.get(service) in self._stores:
             env = {key: value for key, value in env.items() if not key.startswith("AWS_")}
-            env |= self._stores[_STORE_OF[service]].variables
+            pooled = self._pooled and service == "orchestrator"
+            env |= self._stores["pgbouncer" if pooled else _STORE_OF[service]].variables
         command = [sys.executable, "-m", "agency_cli", "serve", service, "--json"]
         command += ["--listen", f"{HOST}:{port}", *options]
         process = Service(name, command, port, self.folder, env=env | self._env, cwd=self._cwd)

@@ -104,6 +104,43 @@ class Postgres(Process):
         return succeeds([str(self._programs / "pg_isready"), "-d", self.url])
 
 
+class PgBouncer(Process):
+    """With stock settings, and TLS from a private authority that its `url` verifies."""
+
+    stop_signal = signal.SIGQUIT  # on SIGTERM it would wait for its clients to leave
+
+    def __init__(self, parent: Path, database: Postgres, pool_mode: str = "session") -> None:
+        import trustme
+
+        port, folder, authority = free_port(), _own_folder(parent, "pgbouncer"), trustme.CA()
+        self.authority = folder / "ca.pem"
+        authority.cert_pem.write_to_path(self.authority)
+        authority.issue_cert(HOST).private_key_and_cert_chain_pem.write_to_path(folder / "tls.pem")
+        (folder / "users").write_text(f'"agency" "{database.password}"')
+        settings = {
+            "listen_addr": HOST,
+            "listen_port": port,
+            "unix_socket_dir": "",
+            "auth_type": "scram-sha-256",
+            "auth_file": "users",
+            "pool_mode": pool_mode,
+            "client_tls_sslmode": "require",
+            "client_tls_key_file": "tls.pem",
+            "client_tls_cert_file": "tls.pem",
+        }
+        lines = ["[databases]", f"* = host={HOST} port={database.port}", "[pgbouncer]"]
+        lines += [f"{key} = {value}" for key, value in settings.items()]
+        (folder / "pgbouncer.ini").write_text("\n".join(lines))
+        if database.user:
+            for path in folder, *folder.iterdir():
+                shutil.chown(path, database.user)
+        self.bare_url = f"postgresql://agency:{database.password}@{HOST}:{port}/postgres"
+        self.url = f"{self.bare_url}?sslmode=verify-full&sslrootcert={self.authority}"
+        self.variables = {"AGENCY_DATABASE_URL": self.url}
+        command = [_program("pgbouncer"), "pgbouncer.ini"]
+        super().__init__("pgbouncer", command, port, folder, user=database.user)
+
+
 class S3(Process):
     """SeaweedFS, with one bucket."""
 

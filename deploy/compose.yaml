@@ -3,7 +3,7 @@ name: agency
 
 x-service: &service
   image: agency:0.1.0
-  build: {context: .., dockerfile: deploy/Dockerfile}
+  pull_policy: never
   read_only: true
   cap_drop: [ALL]
   volumes: [/tmp]
@@ -30,6 +30,8 @@ x-s3: &s3
 services:
   orchestrator:
     <<: *service
+    # The others use this image. Several builds of one tag would race.
+    build: {context: .., dockerfile: deploy/Dockerfile}
     command: [serve, orchestrator, --listen, "0.0.0.0:7400", --advertise, "orchestrator:7400"]
     environment:
       <<: [*environment, *token]

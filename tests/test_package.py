@@ -14,8 +14,8 @@ NAMES = """
     Turn Verdict agent connect current_context file_name_problem tool
 """
 MODULES = """
-    comparison diagnosis errors extras knowledge payloads periods redaction settings statistics
-    summaries testing v1
+    comparison diagnosis errors extras knowledge payloads periods postgres redaction settings
+    statistics summaries testing v1
 """
 PACKAGES = "agency agency_kit agency_registry agency_services agency_teams agency_cli"
 REFERENCE = (Path(__file__).parents[1] / "docs/sdk.md").read_text(encoding="utf-8")

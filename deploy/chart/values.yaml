@@ -40,6 +40,13 @@ defaults:
   envFrom: []
   nodeSelector: {}
   tolerations: []
+  podAnnotations: {}
+  podLabels: {}
+  # For workload identity: an existing account's `name`, or `annotations` for one that the chart makes.
+  serviceAccount: {name: "", annotations: {}}
+  # Such as a private authority's certificate, or a claim to archive to.
+  volumes: []
+  volumeMounts: []
 
 services:
   orchestrator: {replicas: 2}
@@ -97,6 +104,8 @@ gateway:
 
 # A PodMonitor, the alert rules and the dashboard, for the Prometheus operator and Grafana.
 monitoring: false
+# The labels that your Prometheus selects those by, such as {release: kube-prometheus-stack}.
+monitorLabels: {}
 
 # Goals on a timetable: NAME: {schedule, timeZone, goal, inputs, params}.
 schedules: {}

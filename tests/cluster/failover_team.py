@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import time
+from multiprocessing import parent_process
 from pathlib import Path
 from typing import Annotated
 
@@ -13,8 +14,9 @@ from agency import Context, agent
 
 
 def mark(folder: str, name: str) -> None:
+    """Notes the executor, whose child process this is."""
     with Path(folder, name).open("a") as marks:
-        marks.write(f"{os.getpid()}\n")
+        marks.write(f"{parent_process().pid}\n")
 
 
 @agent(effects=True)
@@ -45,7 +47,8 @@ async def note(ctx: Context) -> None:
 def _freeze_once(folder: str) -> str:
     if not Path(folder, "frozen").exists():
         mark(folder, "frozen")
-        os.kill(os.getpid(), signal.SIGSTOP)
+        for pid in parent_process().pid, os.getpid():
+            os.kill(pid, signal.SIGSTOP)
     return folder
 
 

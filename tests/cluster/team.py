@@ -2,21 +2,21 @@
 
 import asyncio
 import hashlib
-import os
+from multiprocessing import parent_process
 
 from agency import Context, agent
 
 
 @agent(role="caller")
 async def visit(port: int) -> int:
-    """Tells the test's server who calls, and waits until that server hangs up."""
+    """Tells the test's server which executor calls, and waits until that server hangs up."""
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     try:
-        writer.write(f"{os.getpid()}\n".encode())
+        writer.write(f"{parent_process().pid}\n".encode())
         await reader.read()
     finally:
         writer.close()
-    return os.getpid()
+    return parent_process().pid
 
 
 @agent(role="caller", timeout=4, max_concurrency=1)

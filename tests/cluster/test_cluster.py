@@ -45,13 +45,15 @@ def receiver():
 
 @pytest.fixture(scope="module")
 def cluster(receiver, tmp_path_factory):
-    for program in PROGRAMS:
+    for program in (*PROGRAMS, "pgbouncer"):
         require(program)
     sales = tmp_path_factory.mktemp("agents") / "sales_team.py"
     modules = [name.replace("/", ".") for name in SALES]
     sales.write_text("".join(f"from agency_teams.{name} import *\n" for name in modules))
     files = [sales, team.__file__]
-    with Cluster(replicas={"registry": 2}, agents=files, env=receiver.variables) as cluster:
+    with Cluster(
+        replicas={"registry": 2}, agents=files, pooled=True, env=receiver.variables
+    ) as cluster:
         yield cluster
 
 
@@ -204,7 +206,7 @@ async def test_collection_removes_ended_runs_and_their_objects(mesh):
 
 
 def test_the_command_prints_what_to_export_and_leaves_nothing_running():
-    for program in PROGRAMS:
+    for program in (*PROGRAMS, "pgbouncer"):
         require(program)
     options = ["--agents", team.__file__, "--role", "cleaner", "--executor", "1"]
     command = [sys.executable, "-m", "cluster", *options]

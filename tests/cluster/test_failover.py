@@ -19,13 +19,15 @@ pytestmark = [pytest.mark.xdist_group("failover"), pytest.mark.timeout(600)]
 
 @pytest.fixture(scope="module")
 def servers():
-    for program in PROGRAMS:
+    for program in (*PROGRAMS, "pgbouncer"):
         require(program)
 
 
 @pytest.fixture(scope="module")
 def shared(servers):
-    with Cluster(replicas=dict.fromkeys(REPLICAS, 2), agents=[team.__file__]) as cluster:
+    with Cluster(
+        replicas=dict.fromkeys(REPLICAS, 2), agents=[team.__file__], pooled=True
+    ) as cluster:
         yield cluster
 
 

@@ -2,6 +2,15 @@
 stores: {etcdTlsSecret: agency-etcd-tls}
 otlpEndpoint: http://collector.observability:4317
 monitoring: true
+monitorLabels: {release: prometheus}
+services:
+  workspace: {serviceAccount: {annotations: {example.com/role: objects}}, podLabels: {identity: "true"}}
+  orchestrator:
+    serviceAccount: {name: journal}
+    podAnnotations: {example.com/scrape: "true"}
+    env: {PGSSLROOTCERT: /etc/database/ca.crt}
+    volumes: [{name: database-ca, configMap: {name: database-ca}}]
+    volumeMounts: [{name: database-ca, mountPath: /etc/database}]
 autoscaling: {mode: keda}
 settings:
   retention_days: 30

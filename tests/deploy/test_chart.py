@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from contextlib import nullcontext
 from fnmatch import fnmatchcase
 
 import pytest
@@ -144,6 +145,34 @@ def test_a_role_is_a_few_lines_and_gets_only_its_own_secrets():
             assert keys == [name.removeprefix("agency-")] * ("executor" in name)
 
 
+def test_pods_get_their_identity_volumes_and_labels_and_the_migration_the_orchestrators():
+    objects = manifests(*FULL)
+    workspace = objects["Deployment", "agency-workspace"]["spec"]["template"]
+    account = objects["ServiceAccount", workspace["spec"]["serviceAccountName"]]
+    assert account["metadata"]["annotations"] == {"example.com/role": "objects"}
+    assert workspace["metadata"]["labels"]["identity"] == "true"
+    for name in ("Deployment", "agency-orchestrator"), ("Job", "agency-migration"):
+        pod = objects[name]["spec"]["template"]
+        [container] = pod["spec"]["containers"]
+        assert pod["spec"]["serviceAccountName"] == "journal"
+        assert pod["metadata"]["annotations"]["example.com/scrape"] == "true"
+        assert "database-ca" in [volume["name"] for volume in pod["spec"]["volumes"]]
+        assert {"name": "database-ca", "mountPath": "/etc/database"} in container["volumeMounts"]
+        assert {"name": "PGSSLROOTCERT", "value": "/etc/database/ca.crt"} in container["env"]
+    for name in ("PodMonitor", "agency-orchestrator"), ("PrometheusRule", "agency-alerts"):
+        assert objects[name]["metadata"]["labels"]["release"] == "prometheus"
+
+
+@pytest.mark.parametrize(
+    ("url", "kept"),
+    [("s3://bucket", True), ("/archive/a", True), ("reports", False), ("/archive2", False)],
+)
+def test_an_archive_that_would_go_with_its_pod_is_refused(url, kept):
+    mount = '--set-json=executors.archive.volumeMounts=[{"name":"a","mountPath":"/archive"}]'
+    with nullcontext() if kept else pytest.raises(ValueError, match="would be lost with its pod"):
+        assert url in render(mount, f"--set=settings.archive.default={url}")
+
+
 def test_a_scheduled_goal_stays_text():
     job = manifests(*FULL)["CronJob", "agency-run-daily-orders"]["spec"]["jobTemplate"]["spec"]
     command = job["template"]["spec"]["containers"][0]["command"]
@@ -170,6 +199,7 @@ def test_the_compose_file_is_valid_and_publishes_only_on_loopback():
         "--format=json",
     ]
     services = json.loads(subprocess.check_output(command, env=env))["services"]
+    assert [name for name, each in services.items() if "build" in each] == ["orchestrator"]
     assert {port["host_ip"] for each in services.values() for port in each.get("ports", ())} == {
         HOST
     }

@@ -125,3 +125,24 @@ securityContext:
 {{- define "agency.literal" -}}
 {{ . | replace "$" "$$" | quote }}
 {{- end }}
+
+{{/* A map's or a list's entries, to go after others. An empty one gives nothing. */}}
+{{- define "agency.entries" -}}
+{{- with . }}{{ toYaml . }}{{ end }}
+{{- end }}
+
+{{/* Takes a list: the archives and the pod's mounts. Any other folder goes with its pod. */}}
+{{- define "agency.checkArchives" -}}
+{{- range $archive, $entry := index . 0 }}
+{{- $url := $entry }}
+{{- if kindIs "map" $entry }}{{ $url = $entry.url }}{{ end }}
+{{- $path := trimPrefix "file://" $url }}
+{{- $kept := or (contains "://" $path) (hasPrefix "${" $path) }}
+{{- range index $ 1 }}
+{{- $kept = or $kept (hasPrefix (printf "%s/" (clean .mountPath)) (printf "%s/" (clean $path))) }}
+{{- end }}
+{{- if not $kept }}
+{{- fail (printf "The archive %s would be lost with its pod. Give it an s3:// URL, or a path under one of executors.archive.volumeMounts." $archive) }}
+{{- end }}
+{{- end }}
+{{- end }}

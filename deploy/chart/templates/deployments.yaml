@@ -6,6 +6,19 @@
 {{- $files := list $ $token (list "ca.crt" "tls.crt" "tls.key") }}
 {{- $store := include "agency.storeSecret" (list $ $pod.service) }}
 {{- $etcdTls := and (eq $pod.service "registry") (not $.Values.trial) $.Values.stores.etcdTlsSecret }}
+{{- $account := $pod.serviceAccount.name }}
+{{- if and (not $account) $pod.serviceAccount.annotations }}
+{{- $account = printf "%s-%s" $name $component }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "agency.metadata" (list $ $component $component) | nindent 2 }}
+  annotations: {{ toJson $pod.serviceAccount.annotations }}
+{{- end }}
+{{- if eq $component "executor-archive" }}
+{{- include "agency.checkArchives" (list $.Values.settings.archive $pod.volumeMounts) }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -25,7 +38,9 @@ spec:
       labels:
         {{- include "agency.labels" (list $ $component) | nindent 8 }}
         agency/service: {{ $pod.service }}
+        {{- include "agency.entries" $pod.podLabels | nindent 8 }}
       annotations:
+        {{- include "agency.entries" $pod.podAnnotations | nindent 8 }}
         checksum/settings: {{ toYaml $.Values.settings | sha256sum | quote }}
         {{- if eq $pod.service "orchestrator" }}
         prometheus.io/scrape: "true"
@@ -33,6 +48,9 @@ spec:
         {{- end }}
     spec:
       {{- include "agency.podSecurity" 65532 | nindent 6 }}
+      {{- with $account }}
+      serviceAccountName: {{ quote . }}
+      {{- end }}
       # Draining gives running attempts 25 s.
       terminationGracePeriodSeconds: 40
       imagePullSecrets: {{ toJson $.Values.imagePullSecrets }}
@@ -123,12 +141,14 @@ spec:
           volumeMounts:
             {{- include "agency.mounts" $files | nindent 12 }}
             - {name: settings, mountPath: /etc/agency/settings, readOnly: true}
+            {{- include "agency.entries" $pod.volumeMounts | nindent 12 }}
             {{- if $etcdTls }}
             - {name: etcd, mountPath: /etc/agency/etcd, readOnly: true}
             {{- end }}
       volumes:
         {{- include "agency.volumes" $files | nindent 8 }}
         - {name: settings, configMap: {name: {{ $name }}-settings}}
+        {{- include "agency.entries" $pod.volumes | nindent 8 }}
         {{- if $etcdTls }}
         - {name: etcd, secret: {secretName: {{ $etcdTls }}, defaultMode: 0440}}
         {{- end }}

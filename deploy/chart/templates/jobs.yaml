@@ -1,4 +1,5 @@
 {{- /* An orchestrator also migrates when it starts. This stops a bad upgrade before any pod changes. */}}
+{{- $orchestrator := (include "agency.pods" . | fromYaml).orchestrator }}
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -14,7 +15,12 @@ spec:
       labels:
         {{- include "agency.labels" (list $ "migration") | nindent 8 }}
         agency/service: migration
+        {{- include "agency.entries" $orchestrator.podLabels | nindent 8 }}
+      annotations: {{ toJson $orchestrator.podAnnotations }}
     spec:
+      {{- with $orchestrator.serviceAccount.name }}
+      serviceAccountName: {{ quote . }}
+      {{- end }}
       {{- include "agency.podSecurity" 65532 | nindent 6 }}
       restartPolicy: Never
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
@@ -25,8 +31,18 @@ spec:
           envFrom: [{secretRef: {name: {{ include "agency.storeSecret" (list $ "orchestrator") }}}}]
           resources: {{ toJson .Values.defaults.resources }}
           {{- include "agency.containerSecurity" $ | nindent 10 }}
-          volumeMounts: [{name: tmp, mountPath: /tmp}]
-      volumes: [{name: tmp, emptyDir: {}}]
+          {{- if $orchestrator.env }}
+          env:
+          {{- end }}
+            {{- range $variable, $value := $orchestrator.env }}
+            - {name: {{ quote $variable }}, value: {{ include "agency.literal" $value }}}
+            {{- end }}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            {{- include "agency.entries" $orchestrator.volumeMounts | nindent 12 }}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+        {{- include "agency.entries" $orchestrator.volumes | nindent 8 }}
 {{- range $schedule, $run := .Values.schedules }}
 {{- $files := list $ "schedules" (list "ca.crt") }}
 ---

@@ -3,6 +3,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
   {{- include "agency.metadata" (list $ "orchestrator" "orchestrator") | nindent 2 }}
+    {{- include "agency.entries" .Values.monitorLabels | nindent 4 }}
 spec:
   selector:
     matchLabels:
@@ -13,6 +14,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
   {{- include "agency.metadata" (list $ "" "alerts") | nindent 2 }}
+    {{- include "agency.entries" .Values.monitorLabels | nindent 4 }}
 spec:
   {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
 ---

@@ -62,12 +62,13 @@ class Exporter:
         return provider
 
     def start(
-        self, service: str, name: str, parent: str, attributes: Mapping[str, Any] | None
+        self, service: str, name: str, parent: str, attributes: Mapping[str, Any] | None, kind: str
     ) -> Recorded:
         if service not in self._tracers:
             self._tracers[service] = self._provider(service).get_tracer("agency")
         under = _PROPAGATOR.extract({"traceparent": parent})
-        return Recorded(self._tracers[service].start_span(name, under, attributes=attributes))
+        span = self._tracers[service].start_span(name, under, trace.SpanKind[kind], attributes)
+        return Recorded(span)
 
     def flush(self) -> None:
         self._processor.force_flush(_FLUSH_MS)

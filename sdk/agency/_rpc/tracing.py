@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 if TYPE_CHECKING:
     from agency._rpc.span_export import Exporter
@@ -80,10 +80,15 @@ class Span:
     __slots__ = ("_recorded", "_reset", "traceparent")
 
     def __init__(
-        self, service: str, name: str, parent: str = "", attributes: Attributes | None = None
+        self,
+        service: str,
+        name: str,
+        parent: str = "",
+        attributes: Attributes | None = None,
+        kind: Literal["INTERNAL", "CLIENT", "SERVER"] = "INTERNAL",
     ) -> None:
         parent = parent or current.get()
-        self._recorded = _exporter and _exporter.start(service, name, parent, attributes)
+        self._recorded = _exporter and _exporter.start(service, name, parent, attributes, kind)
         if self._recorded:
             self.traceparent = self._recorded.traceparent
         elif _well_formed(parent):

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from agency.v1 import access_pb2 as agency_dot_v1_dot_access__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x61gency/v1/token.proto\x12\tagency.v1\x1a\x16\x61gency/v1/access.proto\"_\n\tPrincipal\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1e\n\x05roles\x18\x02 \x03(\x0e\x32\x0f.agency.v1.Role\x12\x0e\n\x06\x61gents\x18\x03 \x03(\t\x12\x14\n\x0c\x63\x61pabilities\x18\x04 \x03(\t\"m\n\x0bIssuedToken\x12\n\n\x02id\x18\x01 \x01(\t\x12\'\n\tprincipal\x18\x02 \x01(\x0b\x32\x14.agency.v1.Principal\x12\x15\n\rcreated_at_ms\x18\x03 \x01(\x03\x12\x12\n\ncreated_by\x18\x04 \x01(\t\"=\n\x12\x43reateTokenRequest\x12\'\n\tprincipal\x18\x01 \x01(\x0b\x32\x14.agency.v1.Principal\"L\n\x13\x43reateTokenResponse\x12\r\n\x05token\x18\x01 \x01(\t\x12&\n\x06issued\x18\x02 \x01(\x0b\x32\x16.agency.v1.IssuedToken\"\x13\n\x11ListTokensRequest\"<\n\x12ListTokensResponse\x12&\n\x06tokens\x18\x01 \x03(\x0b\x32\x16.agency.v1.IssuedToken\" \n\x12RevokeTokenRequest\x12\n\n\x02id\x18\x01 \x01(\t\"=\n\x13RevokeTokenResponse\x12&\n\x06tokens\x18\x01 \x03(\x0b\x32\x16.agency.v1.IssuedToken\"#\n\x11\x43heckTokenRequest\x12\x0e\n\x06sha256\x18\x01 \x01(\t\"=\n\x12\x43heckTokenResponse\x12\'\n\tprincipal\x18\x01 \x01(\x0b\x32\x14.agency.v1.Principal\"\x0f\n\rWhoAmIRequest\"9\n\x0eWhoAmIResponse\x12\'\n\tprincipal\x18\x01 \x01(\x0b\x32\x14.agency.v1.Principal2\x88\x03\n\x0cTokenService\x12L\n\x0b\x43reateToken\x12\x1d.agency.v1.CreateTokenRequest\x1a\x1e.agency.v1.CreateTokenResponse\x12I\n\nListTokens\x12\x1c.agency.v1.ListTokensRequest\x1a\x1d.agency.v1.ListTokensResponse\x12L\n\x0bRevokeToken\x12\x1d.agency.v1.RevokeTokenRequest\x1a\x1e.agency.v1.RevokeTokenResponse\x12I\n\nCheckToken\x12\x1c.agency.v1.CheckTokenRequest\x1a\x1d.agency.v1.CheckTokenResponse\x12\x46\n\x06WhoAmI\x12\x18.agency.v1.WhoAmIRequest\x1a\x19.agency.v1.WhoAmIResponse\"\x07\xca\xda\x18\x03\x01\x02\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x61gency/v1/token.proto\x12\tagency.v1\x1a\x16\x61gency/v1/access.proto\"_\n\tPrincipal\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1e\n\x05roles\x18\x02 \x03(\x0e\x32\x0f.agency.v1.Role\x12\x0e\n\x06\x61gents\x18\x03 \x03(\t\x12\x14\n\x0c\x63\x61pabilities\x18\x04 \x03(\t\"\x84\x01\n\x0bIssuedToken\x12\n\n\x02id\x18\x01 \x01(\t\x12\'\n\tprincipal\x18\x02 \x01(\x0b\x32\x14.agency.v1.Principal\x12\x15\n\rcreated_at_ms\x18\x03 \x01(\x03\x12\x12\n\ncreated_by\x18\x04 \x01(\t\x12\x15\n\rexpires_at_ms\x18\x05 \x01(\x03\"R\n\x12\x43reateTokenRequest\x12\'\n\tprincipal\x18\x01 \x01(\x0b\x32\x14.agency.v1.Principal\x12\x13\n\x0blifetime_ms\x18\x02 \x01(\x03\"L\n\x13\x43reateTokenResponse\x12\r\n\x05token\x18\x01 \x01(\t\x12&\n\x06issued\x18\x02 \x01(\x0b\x32\x16.agency.v1.IssuedToken\"\x13\n\x11ListTokensRequest\"<\n\x12ListTokensResponse\x12&\n\x06tokens\x18\x01 \x03(\x0b\x32\x16.agency.v1.IssuedToken\" \n\x12RevokeTokenRequest\x12\n\n\x02id\x18\x01 \x01(\t\"=\n\x13RevokeTokenResponse\x12&\n\x06tokens\x18\x01 \x03(\x0b\x32\x16.agency.v1.IssuedToken\"#\n\x11\x43heckTokenRequest\x12\x0e\n\x06sha256\x18\x01 \x01(\t\"=\n\x12\x43heckTokenResponse\x12\'\n\tprincipal\x18\x01 \x01(\x0b\x32\x14.agency.v1.Principal\"\x0f\n\rWhoAmIRequest\"9\n\x0eWhoAmIResponse\x12\'\n\tprincipal\x18\x01 \x01(\x0b\x32\x14.agency.v1.Principal2\x88\x03\n\x0cTokenService\x12L\n\x0b\x43reateToken\x12\x1d.agency.v1.CreateTokenRequest\x1a\x1e.agency.v1.CreateTokenResponse\x12I\n\nListTokens\x12\x1c.agency.v1.ListTokensRequest\x1a\x1d.agency.v1.ListTokensResponse\x12L\n\x0bRevokeToken\x12\x1d.agency.v1.RevokeTokenRequest\x1a\x1e.agency.v1.RevokeTokenResponse\x12I\n\nCheckToken\x12\x1c.agency.v1.CheckTokenRequest\x1a\x1d.agency.v1.CheckTokenResponse\x12\x46\n\x06WhoAmI\x12\x18.agency.v1.WhoAmIRequest\x1a\x19.agency.v1.WhoAmIResponse\"\x07\xca\xda\x18\x03\x01\x02\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,28 +36,28 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TOKENSERVICE'].methods_by_name['WhoAmI']._serialized_options = b'\312\332\030\003\001\002\003'
   _globals['_PRINCIPAL']._serialized_start=60
   _globals['_PRINCIPAL']._serialized_end=155
-  _globals['_ISSUEDTOKEN']._serialized_start=157
-  _globals['_ISSUEDTOKEN']._serialized_end=266
-  _globals['_CREATETOKENREQUEST']._serialized_start=268
-  _globals['_CREATETOKENREQUEST']._serialized_end=329
-  _globals['_CREATETOKENRESPONSE']._serialized_start=331
-  _globals['_CREATETOKENRESPONSE']._serialized_end=407
-  _globals['_LISTTOKENSREQUEST']._serialized_start=409
-  _globals['_LISTTOKENSREQUEST']._serialized_end=428
-  _globals['_LISTTOKENSRESPONSE']._serialized_start=430
-  _globals['_LISTTOKENSRESPONSE']._serialized_end=490
-  _globals['_REVOKETOKENREQUEST']._serialized_start=492
-  _globals['_REVOKETOKENREQUEST']._serialized_end=524
-  _globals['_REVOKETOKENRESPONSE']._serialized_start=526
-  _globals['_REVOKETOKENRESPONSE']._serialized_end=587
-  _globals['_CHECKTOKENREQUEST']._serialized_start=589
-  _globals['_CHECKTOKENREQUEST']._serialized_end=624
-  _globals['_CHECKTOKENRESPONSE']._serialized_start=626
-  _globals['_CHECKTOKENRESPONSE']._serialized_end=687
-  _globals['_WHOAMIREQUEST']._serialized_start=689
-  _globals['_WHOAMIREQUEST']._serialized_end=704
-  _globals['_WHOAMIRESPONSE']._serialized_start=706
-  _globals['_WHOAMIRESPONSE']._serialized_end=763
-  _globals['_TOKENSERVICE']._serialized_start=766
-  _globals['_TOKENSERVICE']._serialized_end=1158
+  _globals['_ISSUEDTOKEN']._serialized_start=158
+  _globals['_ISSUEDTOKEN']._serialized_end=290
+  _globals['_CREATETOKENREQUEST']._serialized_start=292
+  _globals['_CREATETOKENREQUEST']._serialized_end=374
+  _globals['_CREATETOKENRESPONSE']._serialized_start=376
+  _globals['_CREATETOKENRESPONSE']._serialized_end=452
+  _globals['_LISTTOKENSREQUEST']._serialized_start=454
+  _globals['_LISTTOKENSREQUEST']._serialized_end=473
+  _globals['_LISTTOKENSRESPONSE']._serialized_start=475
+  _globals['_LISTTOKENSRESPONSE']._serialized_end=535
+  _globals['_REVOKETOKENREQUEST']._serialized_start=537
+  _globals['_REVOKETOKENREQUEST']._serialized_end=569
+  _globals['_REVOKETOKENRESPONSE']._serialized_start=571
+  _globals['_REVOKETOKENRESPONSE']._serialized_end=632
+  _globals['_CHECKTOKENREQUEST']._serialized_start=634
+  _globals['_CHECKTOKENREQUEST']._serialized_end=669
+  _globals['_CHECKTOKENRESPONSE']._serialized_start=671
+  _globals['_CHECKTOKENRESPONSE']._serialized_end=732
+  _globals['_WHOAMIREQUEST']._serialized_start=734
+  _globals['_WHOAMIREQUEST']._serialized_end=749
+  _globals['_WHOAMIRESPONSE']._serialized_start=751
+  _globals['_WHOAMIRESPONSE']._serialized_end=808
+  _globals['_TOKENSERVICE']._serialized_start=811
+  _globals['_TOKENSERVICE']._serialized_end=1203
 # @@protoc_insertion_point(module_scope)

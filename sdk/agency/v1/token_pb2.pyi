@@ -71,12 +71,15 @@ class IssuedToken(_message.Message):
     PRINCIPAL_FIELD_NUMBER: _builtins.int
     CREATED_AT_MS_FIELD_NUMBER: _builtins.int
     CREATED_BY_FIELD_NUMBER: _builtins.int
+    EXPIRES_AT_MS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names it for `RevokeToken`. It is no secret."""
     created_at_ms: _builtins.int
     """When it was issued."""
     created_by: _builtins.str
     """Who issued it."""
+    expires_at_ms: _builtins.int
+    """When it stops working. Zero means never."""
     @_builtins.property
     def principal(self) -> Global___Principal:
         """Who it stands for."""
@@ -88,10 +91,11 @@ class IssuedToken(_message.Message):
         principal: Global___Principal | None = ...,
         created_at_ms: _builtins.int = ...,
         created_by: _builtins.str = ...,
+        expires_at_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["principal", b"principal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at_ms", b"created_at_ms", "created_by", b"created_by", "id", b"id", "principal", b"principal"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at_ms", b"created_at_ms", "created_by", b"created_by", "expires_at_ms", b"expires_at_ms", "id", b"id", "principal", b"principal"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -104,6 +108,9 @@ class CreateTokenRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PRINCIPAL_FIELD_NUMBER: _builtins.int
+    LIFETIME_MS_FIELD_NUMBER: _builtins.int
+    lifetime_ms: _builtins.int
+    """How long it works. Zero means until it is revoked."""
     @_builtins.property
     def principal(self) -> Global___Principal:
         """Who it will stand for. Without a name, one is made up. An agent name that another principal
@@ -114,10 +121,11 @@ class CreateTokenRequest(_message.Message):
         self,
         *,
         principal: Global___Principal | None = ...,
+        lifetime_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["principal", b"principal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["principal", b"principal"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lifetime_ms", b"lifetime_ms", "principal", b"principal"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -139,7 +139,7 @@ class GrpcServer:
         options: Any = method.GetOptions()
         roles = {access_pb2.ROLE_ADMIN, *options.Extensions[access_pb2.roles]}
         title = f"{method.containing_service.full_name}/{method.name}"
-        attributes = {"rpc.system": "grpc", "rpc.method": title}
+        attributes = {"rpc.system.name": "grpc", "rpc.method": title}
 
         async def admit(context: Any) -> tuple[Caller, Any, Any]:
             metadata = dict(context.invocation_metadata())
@@ -153,7 +153,7 @@ class GrpcServer:
             held = _NOTHING if lasting else self._open_calls.held(credentials, token)
             # A call outside any run, such as a listing, starts no trace of its own.
             parent = metadata.get("traceparent", "")
-            span = tracing.Span(name, title, parent, attributes) if parent else _NOTHING
+            span = tracing.Span(name, title, parent, attributes, "SERVER") if parent else _NOTHING
             return caller, held, span
 
         async def unary(request: Any, context: Any) -> Any:

@@ -25,6 +25,11 @@ _PROBE = "agency-write-check"
 # Callers repeat what is `Unavailable`, so this layer only rides out a stray error.
 _RETRIES = {"max_retries": 3, "retry_timeout": timedelta(seconds=3)}
 _NO_BUCKET = re.compile(r"NoSuchBucket|ContainerNotFound")
+_WRONG_REGION = re.compile(
+    r"PermanentRedirect|AuthorizationHeaderMalformed|IllegalLocationConstraint"
+    r"|redirect without LOCATION"
+)
+_WRONG_ADDRESS = re.compile(r"InvalidBucketName|InvalidCertificate|invalid peer certificate")
 _DENIED = re.compile(r"\b40[13] (Unauthorized|Forbidden)")
 
 
@@ -66,6 +71,15 @@ class BucketStore:
                 raise Misconfigured(
                     f"The bucket of {self._url} does not exist. "
                     "Create it, or correct AGENCY_STORE_URL."
+                ) from None
+            if _WRONG_REGION.search(str(error)):
+                raise Misconfigured(
+                    f"The bucket of {self._url} is in another region. Set AWS_REGION to its own."
+                ) from None
+            if wrong := _WRONG_ADDRESS.search(str(error)):
+                raise Misconfigured(
+                    f"{self._url} cannot be reached as it is written ({wrong[0]}). Check its name "
+                    "and AWS_ENDPOINT_URL, and give a private authority in SSL_CERT_FILE."
                 ) from None
             if absent and key:
                 raise NotFound(key) from None

@@ -1,8 +1,11 @@
 import io
 import ssl
+from base64 import b64decode
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from email import message_from_bytes, policy
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import pytest
 import trustme
@@ -189,3 +192,39 @@ async def test_any_agent_may_send_once_the_letter_is_approved(host, mailbox, con
     await mesh.approve(run.run_id)
     receipt = (await mesh.wait(run.run_id)).task("r").output
     assert [message["Message-ID"] for message in mailbox.messages] == [receipt["message_id"]]
+
+
+@pytest.mark.filterwarnings("ignore:Requiring AUTH")
+@pytest.mark.parametrize(
+    ("status", "token", "cause"),
+    [(200, "good", None), (200, "old", "refused the .* login"), (401, "", r"no token .*\*\*\*")],
+)
+def test_microsoft_365_is_logged_in_to_by_oauth(site, monkeypatch, status, token, cause):
+    async def only_xoauth2(self, server, arguments):
+        if b64decode(arguments[1]) == b"user=a@example.com\x01auth=Bearer good\x01\x01":
+            return AuthResult(success=True)
+        await server.challenge_auth('{"status": "401"}')
+        return AuthResult(success=False, handled=False)
+
+    monkeypatch.setattr(servers.Mailbox, "auth_XOAUTH2", only_xoauth2, raising=False)
+    site.on("/token", {"access_token": token} if token else "s3cr3t is wrong", status)
+    strict = {"auth_required": True, "auth_require_tls": False}
+    with servers.smtp(auth_exclude_mechanism=["LOGIN", "PLAIN"], **strict) as mailbox:
+        url = f"smtp://a%40example.com:s3cr3t@{mailbox.address}"
+        monkeypatch.setenv("AGENCY_SMTP_URL", f"{url}?client_id=app&token_url={site.url}/token")
+        with pytest.raises(TaskError, match=cause) if cause else nullcontext():
+            transmit("b@example.com")
+        assert len(mailbox.envelopes) == (cause is None)
+    assert dict(parse_qsl(site.seen[0].body.decode())) == {
+        "grant_type": "client_credentials",
+        "client_id": "app",
+        "client_secret": "s3cr3t",
+        "scope": "https://outlook.office365.com/.default",
+    }
+
+
+def test_an_applications_secret_goes_to_no_plain_address(monkeypatch):
+    options = "client_id=app&token_url=http://login.example.com/token"
+    monkeypatch.setenv("AGENCY_SMTP_URL", f"smtp://a:s3cr3t@localhost?{options}")
+    with pytest.raises(InputError, match="token_url=https://"):
+        mail.server_from_environment()

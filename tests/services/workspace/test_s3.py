@@ -2,6 +2,8 @@
 
 import asyncio
 import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
 import pytest
@@ -69,3 +71,24 @@ async def test_a_large_object_streams_back_in_flat_memory(bucket_url, tmp_path):
         most = max(most, process.memory_info().rss)
     assert digest.digest() == expected
     assert most - before < size / 2
+
+
+@pytest.mark.parametrize(
+    ("status", "code"), [(301, "PermanentRedirect"), (400, "AuthorizationHeaderMalformed")]
+)
+async def test_a_wrong_region_is_named_and_not_waited_for(status, code, monkeypatch):
+    class Amazon(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(f"<Error><Code>{code}</Code></Error>".encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Amazon) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", "key")
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "secret")
+        monkeypatch.setenv("AGENCY_STORE_URL", "s3://elsewhere")
+        with pytest.raises(Refused, match=r"in another region\. Set AWS_REGION"):
+            await stores.object_store(Home())
+        server.shutdown()

@@ -25,11 +25,14 @@ def create_token(
         list[str] | None,
         Option(metavar="A,B", help="What they may offer. Default: whatever nobody else offers."),
     ] = None,
+    expires: Annotated[
+        str | None, Option(metavar="AGE", help="How long it works, as in 30d. Default: for ever.")
+    ] = None,
 ) -> int:
     """Issue a token and print it."""
     from agency_cli.commands.admin import tokens
 
-    return carry_out(tokens.create(roles, name, names or [], capabilities or []))
+    return carry_out(tokens.create(roles, name, names or [], capabilities or [], expires))
 
 
 @app.command("list", epilog=EPILOG)

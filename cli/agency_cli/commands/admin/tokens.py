@@ -6,18 +6,24 @@ from typing import Any
 from agency._client.mesh import connect
 from agency._rpc import keyring
 from agency.v1 import token_pb2 as api
+from agency_cli.arguments import parse_age
 from agency_cli.display import output
 from agency_cli.display.output import ExitStatus
 
 
-async def create(roles: list[str], name: str, agents: list[str], capabilities: list[str]) -> int:
+async def create(
+    roles: list[str], name: str, agents: list[str], capabilities: list[str], expires: str | None
+) -> int:
+    lifetime = 0 if expires is None else max(1, round(parse_age(expires).total_seconds() * 1000))
     principal = api.Principal(
         name=name.strip(),
         roles=keyring.roles_named(_split(roles)),
         agents=_split(agents),
         capabilities=_split(capabilities),
     )
-    made = await _call("CreateToken", api.CreateTokenRequest(principal=principal))
+    made = await _call(
+        "CreateToken", api.CreateTokenRequest(principal=principal, lifetime_ms=lifetime)
+    )
     if output.as_json():
         output.write_json({"token": made.token} | _record(made.issued))
     else:
@@ -32,7 +38,7 @@ async def listing() -> int:
     if output.as_json():
         output.write_json([_record(each) for each in issued])
     elif issued:
-        heads = ["ID", "NAME", "ROLES", "CREATED", "AGENTS"]
+        heads = ["ID", "NAME", "ROLES", "CREATED", "EXPIRES", "AGENTS"]
         output.write_lines(output.columns([heads, *map(_row, issued)]))
     else:
         output.note("No token is issued. Make one with `agency token create --role submit`.")
@@ -77,9 +83,18 @@ def _principal(principal: api.Principal) -> dict[str, object]:
 
 def _record(issued: api.IssuedToken) -> dict[str, object]:
     made = {"created_at_ms": issued.created_at_ms, "created_by": issued.created_by}
+    made["expires_at_ms"] = issued.expires_at_ms or None
     return {"id": issued.id} | _principal(issued.principal) | made
 
 
 def _row(issued: api.IssuedToken) -> list[str]:
     who, created = issued.principal, output.local_time(issued.created_at_ms)
-    return [issued.id, who.name, ",".join(keyring.role_names(who)), created, ",".join(who.agents)]
+    expires = output.local_time(issued.expires_at_ms) if issued.expires_at_ms else "never"
+    return [
+        issued.id,
+        who.name,
+        ",".join(keyring.role_names(who)),
+        created,
+        expires,
+        ",".join(who.agents),
+    ]

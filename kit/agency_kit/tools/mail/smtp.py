@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from agency.errors import InputError, TaskError
+from agency_kit.tools.mail import oauth
 from agency_kit.tools.pool import Pool
 
 _SECONDS = 60
@@ -25,16 +26,34 @@ class Server:
     cafile: str | None
     user: str = field(repr=False)
     password: str = field(repr=False)
+    application: oauth.Application | None = None
 
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"
 
     @property
     def on_loopback(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host == "localhost"
+        return _is_loopback(self.host)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _application(options: dict[str, str]) -> oauth.Application | None:
+    """Takes its options out. The secret goes only over TLS, or to this machine."""
+    if not {"token_url", "client_id"} <= options.keys():
+        return None
+    url = urlsplit(options["token_url"])
+    if url.scheme != "https" and not _is_loopback(url.hostname or ""):
+        raise ValueError
+    named = {
+        name: options.pop(name) for name in ("token_url", "client_id", "scope") if name in options
+    }
+    return oauth.Application(**named)
 
 
 def server_from_environment() -> Server:
@@ -43,15 +62,16 @@ def server_from_environment() -> Server:
     with suppress(ValueError):  # its message may quote a part of the password
         url = urlsplit(text)
         options, implicit = dict(parse_qsl(url.query)), url.scheme == "smtps"
+        application = _application(options)
         cafile, plain = options.pop("cafile", None), options == {"tls": "off"} and not implicit
         whole = url.path in ("", "/") and not url.fragment and (plain or not options)
         if url.scheme in ("smtp", "smtps") and url.hostname and whole:
             user, password = unquote(url.username or ""), unquote(url.password or "")
             port = url.port or (465 if implicit else 587)
-            return Server(url.hostname, port, implicit, plain, cafile, user, password)
+            return Server(url.hostname, port, implicit, plain, cafile, user, password, application)
     raise InputError(
         f"AGENCY_SMTP_URL is not valid. Write {_FORM}, with the password percent-encoded. "
-        "Its options are cafile=PATH and tls=off."
+        "Its options are cafile=PATH, tls=off, and for OAuth token_url=https://… with client_id."
     )
 
 
@@ -81,7 +101,9 @@ class _Session:
                     f"The mail server {server} offers no TLS, so nothing was sent. "
                     "Use smtps://, or add ?tls=off to AGENCY_SMTP_URL on a network that you trust."
                 )
-        if server.user:
+        if server.application:
+            oauth.log_in(smtp, server.user, server.application, server.password)
+        elif server.user:
             smtp.login(server.user, server.password)
 
     def alive(self) -> bool:

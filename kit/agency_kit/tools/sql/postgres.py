@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import ssl
 import threading
 import time
 from collections.abc import Coroutine, Iterator
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from agency.extras import needs
+from agency.postgres import connect_arguments
 from agency_kit.tools.pool import Pool
 from agency_kit.tools.sql import driver
 from agency_kit.tools.sql.dialects import tokens
@@ -52,9 +54,11 @@ class _Session:
                 "user": unquote(location.url.username or "postgres"),
                 "password": location.password,
             }
-        connecting = asyncpg.connect(location.url.geturl(), statement_cache_size=0, **own)
         try:
-            self.db = _wait(connecting, CONNECT_SECONDS)
+            own |= connect_arguments(location.url.geturl(), CONNECT_SECONDS)
+            self.db = _wait(asyncpg.connect(statement_cache_size=0, **own), own["timeout"])
+        except ssl.SSLCertVerificationError as error:
+            raise driver.shut_out(location, error) from None
         except (OSError, asyncpg.PostgresConnectionError, *_BUSY) as error:
             raise driver.unreachable(location, error) from None
         except (asyncpg.PostgresError, asyncpg.InterfaceError, ValueError) as error:

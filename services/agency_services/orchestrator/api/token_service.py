@@ -31,6 +31,8 @@ class TokenServicer:
         issued = api.IssuedToken(
             id=digest[:12], principal=principal, created_at_ms=now_ms(), created_by=caller.name
         )
+        if request.lifetime_ms:
+            issued.expires_at_ms = issued.created_at_ms + request.lifetime_ms
         # Written first and checked after, so that of two at once, at most one keeps a name.
         await self._records.put(EVERYONE, digest, issued.SerializeToString())
         try:
@@ -87,7 +89,8 @@ class TokenServicer:
 
     async def _principal(self, digest: str) -> api.Principal | None:
         kept = await self._records.get(EVERYONE, digest)
-        return api.IssuedToken.FromString(kept).principal if kept else None
+        issued = api.IssuedToken.FromString(kept or b"")
+        return issued.principal if kept and not 0 < issued.expires_at_ms <= now_ms() else None
 
     async def _all(self) -> dict[str, api.IssuedToken]:
         kept = await self._records.all(EVERYONE)

@@ -1,8 +1,10 @@
 """Connections to the journal's database. Every outage becomes `Unavailable`."""
 
 import asyncio
+import re
+import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from contextlib import ExitStack, asynccontextmanager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import urlsplit
 
@@ -10,6 +12,7 @@ import asyncpg
 from asyncpg.connect_utils import SessionAttribute
 
 from agency.errors import Refused, Unavailable
+from agency.postgres import connect_arguments
 
 if TYPE_CHECKING:
     Session: TypeAlias = asyncpg.Connection[asyncpg.Record]
@@ -19,14 +22,15 @@ else:
 SILENCE_SECONDS = 3
 _CALL_SECONDS = 120
 _SESSIONS = 8
-_SETTINGS = {
-    "application_name": "agency",
-    "default_transaction_isolation": "read committed",
-    "idle_in_transaction_session_timeout": "30s",
-    # A plan is kept for as long as its session, and one made for a new, empty table would scan it.
-    "enable_seqscan": "off",
-    "jit": "off",
-}
+# Set after connecting, since a pooler refuses them as startup parameters. A plan is kept for as
+# long as its session, and one made for a new, empty table would scan it.
+_SETTINGS = """SET default_transaction_isolation = 'read committed';
+    SET idle_in_transaction_session_timeout = '30s'; SET enable_seqscan = off; SET jit = off"""
+# A pooler gives one SQLSTATE for outages and for mistakes.
+_POOLER_REFUSES = re.compile(
+    r"(?i)no such (database|user)|authentication failed|unsupported startup|ssl required"
+    r"|not allowed|does not exist|login rejected"
+)
 # SQLSTATE classes: connection, read-only standby, login, no database, deadlock, disk or memory,
 # lock, shutdown, and input or output.
 _PASSING = ("08", "25", "28", "3D", "40", "53", "55", "57", "58")
@@ -59,7 +63,8 @@ class JournalDatabase:
             yield
         except asyncpg.PostgresError as error:
             state = error.sqlstate or ""
-            if state.startswith(("28", "3D", "42501")):
+            pooler_refuses = state == "08P01" and _POOLER_REFUSES.search(error.args[0])
+            if pooler_refuses or state.startswith(("28", "3D", "42501", "42704")):
                 raise Misconfigured(
                     f"{self.name} refuses the orchestrator: {error.args[0]}. "
                     f"{_FORM}, for a user who may create tables there."
@@ -78,6 +83,11 @@ class JournalDatabase:
             asyncpg.InternalClientError,
             asyncpg.TargetServerAttributeNotMatched,
         ) as error:
+            if isinstance(error, ssl.SSLCertVerificationError) or "rejected SSL" in str(error):
+                raise Misconfigured(
+                    f"{self.name} cannot be reached over verified TLS: {error}. Check its host "
+                    "name and sslmode, and give a private authority as sslrootcert=FILE."
+                ) from None
             if isinstance(error, ValueError):  # a value of the wrong type, which no retry mends
                 raise
             raise self._outage(str(error) or "no answer") from None
@@ -87,16 +97,50 @@ class JournalDatabase:
 
     async def connect(self) -> Session:
         try:
-            return await asyncpg.connect(
-                self._url,
-                timeout=SILENCE_SECONDS,
-                server_settings=_SETTINGS,
+            arguments = connect_arguments(self._url, SILENCE_SECONDS)
+            session: Session = await asyncpg.connect(
+                server_settings={"application_name": "agency"},
                 target_session_attrs=SessionAttribute.primary,
+                **arguments,
             )
+        except FileNotFoundError as error:
+            raise Refused(
+                f"A certificate that the database's URL names cannot be read: {error.strerror}. "
+                "Check sslrootcert, sslcert and sslkey."
+            ) from None
         except OSError:
             raise
         except ValueError:
             raise _malformed() from None
+        try:
+            await session.execute(_SETTINGS, timeout=SILENCE_SECONDS)
+        except BaseException:
+            session.terminate()
+            raise
+        return session
+
+    @asynccontextmanager
+    async def checked(self) -> AsyncIterator[Session]:
+        """A first session. What could never work is refused now, and not waited for."""
+        try:
+            with self.typed_errors(), ExitStack() as closing:
+                sessions = []
+                for _ in range(2):
+                    sessions.append(await self.connect())
+                    closing.callback(sessions[-1].terminate)
+                backends = {await each.fetchval("SELECT pg_backend_pid()") for each in sessions}
+                if len(backends) < len(sessions):
+                    raise _shared_sessions(self.name)
+                if sessions[0].get_settings().server_encoding != "UTF8":
+                    raise Refused(
+                        f"The database on {self.name} is not in UTF-8. "
+                        "Create it with ENCODING 'UTF8'."
+                    )
+                yield sessions[0]
+        except asyncpg.DuplicatePreparedStatementError:
+            raise _shared_sessions(self.name) from None
+        except Misconfigured as error:
+            raise Refused(str(error)) from None
 
 
 class Pool:
@@ -147,6 +191,13 @@ class Pool:
         self._idle.clear()
         while self._open:
             self._open.pop().terminate()
+
+
+def _shared_sessions(name: str) -> Refused:
+    return Refused(
+        f"{name} is a pooler in transaction mode, and the journal needs sessions of its own. "
+        "Use session mode, or the database's direct address."
+    )
 
 
 def _malformed() -> Refused:

@@ -7,11 +7,9 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any, Self
 
-from agency.errors import Refused
 from agency_services.orchestrator.journal.postgres import migration
 from agency_services.orchestrator.journal.postgres.database import (
     JournalDatabase,
-    Misconfigured,
     Pool,
     Session,
 )
@@ -93,16 +91,9 @@ class PostgresJournal:
     async def open(cls, url: str, address: str) -> Self:
         """`address` is where this process answers for the runs that it owns."""
         database = JournalDatabase(url)
-        try:
-            with database.typed_errors():
-                session = await database.connect()
-                try:
-                    await migration.migrate(session, database.name)
-                    await migration.incarnation(session)
-                finally:
-                    session.terminate()
-        except Misconfigured as error:
-            raise Refused(str(error)) from None
+        async with database.checked() as session:
+            await migration.migrate(session, database.name)
+            await migration.incarnation(session)
         journal = cls(database, address)
         await journal._lease.take()
         return journal

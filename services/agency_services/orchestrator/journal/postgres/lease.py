@@ -21,7 +21,9 @@ _LEASE_SECONDS = 1.2
 _RENEW_SECONDS = 0.2
 _STUCK_SECONDS = 30
 
-_RENEW = """INSERT INTO owners VALUES ($1, $2, pg_backend_pid(), now())
+# A slow disk must not cost the lease.
+_RENEW = """INSERT INTO owners SELECT $1, $2, pg_backend_pid(), now()
+    FROM set_config('synchronous_commit', 'off', true)
     ON CONFLICT (id) DO UPDATE SET backend = excluded.backend, renewed_at = excluded.renewed_at"""
 # Measured from this process's own renewal, so that a stall of the database ends nobody's lease.
 _EVICT = f"""DELETE FROM owners WHERE id IN (
@@ -112,7 +114,6 @@ class Lease:
         async def run(sql: str, *values: str) -> None:
             await session.execute(sql, *values, timeout=SILENCE_SECONDS)
 
-        await run("SET synchronous_commit = off")  # a slow disk must not cost the lease
         renewed = time.monotonic()
         while not self._ending.is_set():
             # A process whose event loop is stuck for good must let its runs go.
