@@ -11,6 +11,7 @@ from pydantic import (
     Field,
     HttpUrl,
     PositiveInt,
+    PrivateAttr,
     RootModel,
     TypeAdapter,
     ValidationError,
@@ -27,6 +28,9 @@ ADMIN = "admin"
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 Thinking = bool | Literal["minimal", "low", "medium", "high", "xhigh", "max"]
+_BY_ENTRY = {("connections",), ("archive",), ("http", "services"), ("models", "servers")}
+_READ_BY_ALL = ("standing_approvals", "approval_hours", "retention_days", "admission")
+_TYPED_WHEN_USED = ("agents", "roles", "webhook")
 
 
 class Section(BaseModel):
@@ -92,7 +96,22 @@ class Settings(Section):
     feedback: dict[str, Any] = {}
     judge: dict[str, Any] = {}
 
+    _unset: dict[tuple[str, ...], str] = PrivateAttr(default_factory=dict)
+
+    def require(self, *path: str) -> None:
+        """Refuses if the settings under these keys use a variable that this process lacks."""
+        for where, message in self._unset.items():
+            if where[: len(path)] == path:
+                raise Refused(message)
+
+    def is_set(self, *path: str) -> bool:
+        return not any(where[: len(path)] == path for where in self._unset)
+
     def section(self, name: str, shape: type[S]) -> S:
+        """Whoever uses one entry of a list of connections or servers calls `require` for it."""
+        for where in self._unset:
+            if where[0] == name and not {where[:1], where[:2]} & _BY_ENTRY:
+                self.require(*where)
         try:
             return TypeAdapter(shape).validate_python(getattr(self, name))
         except ValidationError as error:
@@ -108,6 +127,8 @@ class Settings(Section):
 
     def for_agent(self, name: str, role: str) -> AgentSettings:
         """An agent's own entry wins over its role's."""
+        self.require("roles", role)
+        self.require("agents", name)
         entries = filter(None, [self.roles.get(role), self.agents.get(name)])
         chosen = {key: getattr(e, key) for e in entries for key in e.model_fields_set}
         return AgentSettings.model_construct(**chosen)
@@ -124,9 +145,11 @@ def load_settings(path: Path | None = None) -> Settings:
         return Settings.model_construct()
     try:
         text = payloads.decode_text(path.read_bytes(), str(path))
-        return Settings.model_validate(
-            expand_variables(payloads.load_yaml(text, str(path)) or {}, path)
-        )
+        unset: dict[tuple[str, ...], str] = {}
+        written = _expanded(payloads.load_yaml(text, str(path)) or {}, path, unset)
+        settings = Settings.model_validate(written)
+        settings._unset = unset
+        return settings
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}. Check AGENCY_CONFIG.") from None
     except ValidationError as error:
@@ -136,14 +159,28 @@ def load_settings(path: Path | None = None) -> Settings:
 
 def expand_variables(value: Any, path: Path) -> Any:
     """Runs after parsing, so a variable's content stays text."""
+    expanded = _expanded(value, path, unset := dict[tuple[str, ...], str]())
+    for message in unset.values():
+        raise Refused(message)
+    return expanded
 
-    def look_up(found: re.Match[str]) -> str:
-        if found[1] not in os.environ:
-            raise Refused(f"{path} uses ${{{found[1]}}}, which is not set. Export it first.")
-        return os.environ[found[1]]
 
+def _expanded(
+    value: Any, file: Path, unset: dict[tuple[str, ...], str], where: tuple[str, ...] = ()
+) -> Any:
+    """One role's secret is not given to the others, so it is missed only where it is used."""
     if isinstance(value, dict):
-        return {key: expand_variables(member, path) for key, member in value.items()}
+        return {key: _expanded(v, file, unset, (*where, str(key))) for key, v in value.items()}
     if isinstance(value, list):
-        return [expand_variables(item, path) for item in value]
-    return _VARIABLE.sub(look_up, value) if isinstance(value, str) else value
+        return [_expanded(item, file, unset, where) for item in value]
+    if not isinstance(value, str):
+        return value
+    for name in _VARIABLE.findall(value):
+        if name not in os.environ:
+            unset[where] = message = f"{file} uses ${{{name}}}, which is not set. Export it first."
+            if where and where[0] in _TYPED_WHEN_USED:
+                return None
+            if where and where[0] in _READ_BY_ALL:
+                raise Refused(message)
+            return value
+    return _VARIABLE.sub(lambda found: os.environ[found[1]], value)

@@ -77,10 +77,11 @@ def _choose(named: str, ctx: Context) -> _Destination:
     usable = {name: entry for name, entry in configured.items() if may_use(entry.users, ctx)}
     for name, entry in usable.items():
         if named in (name, f"@{name}", entry.url):
+            ctx.settings.require("archive", name)
             return entry
     unnamed = named in (DEFAULT, _OWN_DEFAULT)  # the latter as in "save it to the archive"
     if unnamed and (DEFAULT in usable or len(usable) == 1):
-        return usable.get(DEFAULT) or next(iter(usable.values()))
+        return _choose(DEFAULT if DEFAULT in usable else f"@{next(iter(usable))}", ctx)
     if unnamed and not usable and on_own_machine(ctx):
         return _Destination(url=str(local_path(_OWN_DEFAULT, ctx)))
     # A misspelt name must not become a new folder.

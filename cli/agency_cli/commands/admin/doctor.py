@@ -124,6 +124,7 @@ async def _settings() -> str:
     from agency_kit.tools.mail.addresses import Directory
 
     settings = load_settings()
+    settings.require()
     settings.section("models", ModelSettings)
     settings.section("http", HttpSettings)
     settings.section("mail", Directory)

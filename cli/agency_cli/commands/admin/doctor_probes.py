@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from agency import extras
 from agency._client.home import Home
+from agency.errors import Refused
 
 Probe = tuple[str, Callable[[], Awaitable[str]]]
 """A name, and a call that says what it found or raises the cause and the fix."""
@@ -23,12 +24,13 @@ async def _etcd() -> str:
 
 
 async def _journal() -> str:
-    """It only connects: opening the journal would migrate it."""
+    """It changes nothing, though opening the journal would migrate it."""
     with extras.needs("cluster"):
         from agency_services.orchestrator.journal.postgres.database import JournalDatabase
     database = JournalDatabase(os.environ["AGENCY_DATABASE_URL"].strip())
-    with database.typed_errors():
-        (await database.connect()).terminate()
+    async with database.checked() as session:
+        if not await session.fetchval("SELECT has_schema_privilege(current_schema, 'CREATE')"):
+            raise Refused(f"This user may not create tables on {database.name}. Grant it CREATE.")
     return f"{database.name} answers"
 
 

@@ -84,7 +84,8 @@ class Policy:
     """`listed_only` is for a URL that a model may have chosen."""
 
     def __init__(self, ctx: Context | None, listed_only: bool) -> None:
-        settings = settings_of(ctx).section("http", HttpSettings)
+        self._settings = settings_of(ctx)
+        settings = self._settings.section("http", HttpSettings)
         self._services = {n: s for n, s in settings.services.items() if may_use(s.users, ctx)}
         self._allow = settings.allow or []
         listed_only |= ctx is not None and ctx.spec.uses_model
@@ -100,12 +101,17 @@ class Policy:
                 "`users`, under `http.services` in agency.yaml. "
                 + suggest(named[1], self._services)
             )
+        self._settings.require("http", "services", named[1])
         base = service.url.rstrip("/") if named[2].startswith("/") else service.url
         return parse(base + named[2])
 
     def admit(self, url: URL) -> Service | None:
         """The service whose credentials a request carries. Every redirect and page comes here."""
-        services = [service for service in self._services.values() if _covers(service.url, url)]
+        services = []
+        for name, service in self._services.items():
+            if self._settings.is_set("http", "services", name, "url") and _covers(service.url, url):
+                self._settings.require("http", "services", name)
+                services.append(service)
         if services or self._open or any(_covers(entry, url) for entry in self._allow):
             return max(services, key=lambda service: len(service.url), default=None)
         raise InputError(

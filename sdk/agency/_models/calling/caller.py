@@ -179,7 +179,7 @@ class ModelCaller:
     ) -> tuple[ModelResponse, Usage]:
         meta, began = self._ctx.meta, time.perf_counter()
         attributes = _attributes(endpoint, request) | {"gen_ai.agent.name": self._ctx.spec.name}
-        with tracing.Span(self._service, f"chat {endpoint.name}", "", attributes) as span:
+        with tracing.Span(self._service, f"chat {endpoint.name}", "", attributes, "CLIENT") as span:
             try:
                 response = await self._respond(endpoint, request)
             finally:

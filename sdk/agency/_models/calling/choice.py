@@ -122,6 +122,9 @@ def choose(
         for label in dict.fromkeys([model, entry.fallback_model or section.fallback])
         if label
     )
+    for server in section.servers:
+        if any(split_label(f"{server}:_")[0] == each.provider for each in endpoints):
+            settings.require("models", "servers", server)
     if (
         model == given
         and not own
