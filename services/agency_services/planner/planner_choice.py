@@ -80,6 +80,8 @@ def _is_certain(assignment: Assignment, plan: Plan | Refused) -> bool:
     planned = [named[task.capability] for task in plan.tasks]
     if _is_next_message(assignment, planned):
         return True
+    if any(task.when and not named[task.capability].spec.when for task in plan.tasks):
+        return False
     question = _handed_over(assignment, plan)
     judged = [c for c in reading.clauses if c.quote(reading.goal.text) not in question]
     known = {term for task in plan.tasks for term in named[task.capability].terms}

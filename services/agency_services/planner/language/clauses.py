@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import dropwhile, pairwise, takewhile
 from typing import Literal
 
-from agency_services.planner.language.words import Word, channels, stem
+from agency_services.planner.language.words import Word, channels, listed, stem
 
 Mood = Literal["ask", "make", "work", "effect", "aside", "condition", "negated"]
 
@@ -75,6 +75,26 @@ class Clause:
         return self.mood != "aside" and (command or self.is_deed or self.is_question)
 
     @property
+    def is_bare(self) -> bool:
+        """As "and why" and "figures attached" are, which lean on another clause for a subject."""
+        if self.points and not self.is_request:
+            return not self.terms
+        return not self.has("word", "thing", "data", "time", "measure") and len(self.terms) < 2
+
+    @property
+    def has_receiver(self) -> bool:
+        """Whether it hands something to a #channel, a @name, or someone other than the user."""
+        if self.is_question and self.verb_at < 0:
+            return False
+        if any(word.role == "value" and word.text[0] in "#@" for word in self.words):
+            verb = self.words[self.verb_at].text if self.verb_at >= 0 else ""
+            return verb in listed("uses.handing") or not (self.opening or self.is_question)
+        if self.verb_at < 0 or self.words[self.verb_at].text not in listed("uses.handing"):
+            return False
+        after = [w for w in self.words[self.verb_at + 1 :] if w.role != "article"][:1]
+        return any(word.text in listed("uses.receivers") for word in after)
+
+    @property
     def points(self) -> bool:
         """Whether it points at what was given: "these notes", "the attached", "这三份"."""
         return any(word.text in _POINTERS for word in self.words) or any(
@@ -89,6 +109,12 @@ class Clause:
     @property
     def has_grouping(self) -> bool:
         return any(word.text in _GROUPINGS for word in self.words)
+
+    def command(self, verb_at: int) -> None:
+        """Reads it anew, as the effect that this word names."""
+        self.mood, self.verb_at, self.action = "effect", verb_at, self.words[verb_at].sense.action
+        for derived in ("terms", "wording", "object", "matter", "demands"):
+            vars(self).pop(derived, None)
 
     def quote(self, text: str) -> str:
         return text[self.words[0].start : self.words[-1].end]

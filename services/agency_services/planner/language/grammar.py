@@ -100,6 +100,12 @@ def _read(segment: Segment, host: Clause | None) -> Clause:
         _without_verb(clause, segment, host)
     if clause.mood not in ("negated", "condition"):
         _take_means(clause)
+        if (
+            not clause.is_deed
+            and clause.has_receiver
+            and not (clause.opening and not clause.has("value"))
+        ):
+            clause.mood, clause.action, clause.conjunct = "effect", "send", False
     if clause.mood != "negated" and _narrates(clause, segment):
         clause.mood, clause.action, clause.verb_at = "aside", "", -1
     if (

@@ -160,6 +160,26 @@ class AgentIndex:
             for agent in self.workers
         }
 
+    def follows_others(self, agent: AgentProfile) -> bool:
+        """Whether it works on what another agent makes, and so says nothing of which team."""
+        return agent in self.reviewers or (
+            agent not in self.team_members
+            and any(self.suppliers(agent, name) for name in agent.takes.fields)
+        )
+
+    def takes_answer(self, agent: AgentProfile) -> bool:
+        """Whether it can work on the answer to a question."""
+        return any(each.takes_questions for each in self._feeders(agent))
+
+    def takes_report(self, agent: AgentProfile) -> bool:
+        return any(each.takes_questions or each.writes_document for each in self._feeders(agent))
+
+    def _feeders(self, agent: AgentProfile) -> Iterator[AgentProfile]:
+        """Those that can feed it, or the agent that prepares its input. None for a team's own."""
+        for member in self.upstream(agent) - self.team_members:
+            for name in member.takes.required & member.takes.fields.keys():
+                yield from (offer.agent for offer in self.suppliers(member, name))
+
     def _find_teams(self) -> list[Team]:
         """One for each agent that takes questions, or whose files are an end result: not a step
         to a document, nor made from one."""

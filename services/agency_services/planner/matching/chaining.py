@@ -10,6 +10,7 @@ from agency._contracts.bindings import takes_source
 from agency._contracts.schemas import Schema, misfit
 from agency.errors import Refused
 from agency.v1.plan_pb2 import Parameter, PlanTask
+from agency_services.planner.language.clauses import Clause
 from agency_services.planner.language.words import name_words
 from agency_services.planner.matching.agent_index import fits
 from agency_services.planner.matching.example_parameters import capture, marked
@@ -32,13 +33,16 @@ class Chain:
         self.parameters = dict.fromkeys(p.name for p in parameters if p.name not in inherited)
         self.fixed = self.given - {*inherited}
         self.steps: list[PlannedTask] = []
+        self.served: dict[PlannedTask, list[Clause]] = {}
+        """The clauses that asked for each step."""
         self._under_way: list[AgentProfile] = []
 
     def build(self, targets: Sequence[Target]) -> list[PlannedTask]:
         for target in targets:
             if target.agent not in self.index.reviewers:
                 for agent in self._branches(target.agent):
-                    self._add(agent, target, asked=True)
+                    for step in self._add(agent, target, asked=True):
+                        self.served.setdefault(step, []).extend(target.clauses)
         for name in self.parameters:
             if wanted := self._wanted_by(name):
                 self._add(wanted, Target(wanted))

@@ -17,10 +17,17 @@ _STOPS = ".?!。？！"
 
 
 def parameters_for(
-    team: Team, reading: ParsedGoal, clauses: Sequence[Clause], effect: Clause | None = None
+    team: Team, reading: ParsedGoal, clauses: Sequence[Clause], effects: Sequence[Clause] = ()
 ) -> dict[str, bytes]:
-    """The `question` and `formats` of a team that answers for these clauses, and for what an
-    `effect` acts on: "mail me the figures for May" holds its own question."""
+    """The `question` and `formats` of a team that answers for these clauses.
+
+    It answers for what is negated too, unless that is another job. With no request among the
+    clauses, one of the `effects` holds the question: "mail me the figures for May".
+    """
+    asks = any(clause.is_request and not clause.is_bare for clause in clauses)
+    effect = next((c for c in effects if c.has("word", "measure", "time") and not asks), None)
+    clauses = [c for c in clauses if c.mood != "negated" and not only_wishes_format(team, c)]
+    clauses += [c for c in reading.clauses if c.mood == "negated" and not _names_a_job(c)]
     wished = format_wishes(team, reading.clauses)
     params = {FORMATS: payloads.dumps(list(dict.fromkeys(wished.values())))} if wished else {}
     question = _question(reading, clauses, effect, wished)
@@ -51,6 +58,18 @@ def only_wishes_format(team: Team, clause: Clause) -> bool:
     sends = clause.mood == "effect" and clause.action not in ("archiv", "download")
     rest = [w for at, w in enumerate(clause.words) if at != clause.verb_at and w not in wished]
     return bool(wished) and not sends and all(map(_is_about_format, rest))
+
+
+def _names_a_job(clause: Clause) -> bool:
+    """As "don't mail it" and "no slides" do, and "not the West" does not."""
+    verb = clause.words[clause.verb_at].sense.verb if clause.verb_at >= 0 else ""
+    deeds = [w for w in clause.words if w.role == "deed" and w.sense.verb == "effect"]
+    nouns = clause.unknown(())
+    return (
+        verb == "effect"
+        or clause.has("beyond")
+        or bool(not nouns and (deeds or clause.has("medium")))
+    )
 
 
 def _is_about_format(word: Word) -> bool:

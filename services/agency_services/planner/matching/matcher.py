@@ -1,12 +1,11 @@
 """Which agent answers each clause of a goal."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from agency import payloads
 from agency_services.planner.follow_ups import FollowUp
 from agency_services.planner.language.clauses import Clause
-from agency_services.planner.language.words import listed, name_words
+from agency_services.planner.language.words import name_words
 from agency_services.planner.matching import handover
 from agency_services.planner.matching.agent_index import Team
 from agency_services.planner.matching.examples import exemplars
@@ -14,19 +13,14 @@ from agency_services.planner.matching.other_jobs import (
     is_background,
     is_other_job,
     may_be_a_column,
-    may_be_about_data,
     obliges,
-    product,
 )
 from agency_services.planner.matching.profiles import EXEMPLIFIED, AgentProfile
 from agency_services.planner.matching.refusals import gap, tie
 from agency_services.planner.matching.routing import Router
+from agency_services.planner.matching.specialists import Specialists
 from agency_services.planner.matching.subjects import GoalSubject, best_of
 from agency_services.planner.matching.topics import team_answers
-
-_RESEMBLANCE = 0.6
-# Work whose result is the data itself, so that a goal may end with it.
-_RESHAPING = ("clean", "remov", "merg", "convert", "fix", "extract")
 
 
 @dataclass
@@ -46,6 +40,7 @@ class Matcher:
         self.all_clauses = subject.reading.clauses
         self.earlier = follow_up.team if follow_up else None
         self.router = Router(subject, self.earlier)
+        self.specialists = Specialists(self.router)
         self.open = self.clauses
         """The clauses that are not an agent's own example."""
 
@@ -53,7 +48,7 @@ class Matcher:
         """In the goal's order, teams first. Raises `Refused` for a gap or a tie."""
         shown = self._exemplified()
         self.open = [c for c in self.clauses if not any(c in target.clauses for target in shown)]
-        picked = [(clause, self._specialist(clause)) for clause in self.open]
+        picked = self.specialists.pick(self.open)
         targets = shown + [Target(agent, [clause]) for clause, agent in picked if agent]
         rest = [clause for clause, agent in picked if not agent]
         if reply := self._next_message(targets, rest):
@@ -71,7 +66,9 @@ class Matcher:
             elif not self._only_qualifies(clause, chosen):
                 gaps.append(clause)
         # A follow-up may be nothing but a negation: "not the West".
-        acts_on_it = any(map(self._follows_teams, chosen)) or (self.earlier and not self.clauses)
+        acts_on_it = any(map(self.index.takes_answer, chosen)) or (
+            self.earlier and not self.clauses
+        )
         asked = [pair for pair in teams.items() if pair[1].clauses or acts_on_it]
         teams = dict(sorted(asked, key=lambda pair: [c.words[0].start for c in pair[1].clauses]))
         for team, target in teams.items():
@@ -102,7 +99,9 @@ class Matcher:
             # An example may go on "…and send it to me" without making its agent the sender.
             clauses = [c for c in said if c.mood != "effect" or c.opening or agent.has_effects]
             teams = [team for team in self.index.teams if agent in team.members]
-            own = not agent.takes_questions and any(self._does(agent, c) for c in clauses)
+            own = not agent.takes_questions and any(
+                self.specialists.does(agent, c) for c in clauses
+            )
             if len(teams) != 1 or own:
                 return [Target(agent, clauses)]
             routed = self.router.route(clauses, or_fallback=False)
@@ -128,14 +127,14 @@ class Matcher:
     def _leads(self, rest: list[Clause], targets: list[Target]) -> list[Team]:
         """The team that the goal as a whole is for; several if nothing tells them apart."""
         chosen = [target.agent for target in targets]
-        workers = {agent for agent in chosen if not self._follows_others(agent)}
+        workers = {agent for agent in chosen if not self.index.follows_others(agent)}
         asked = [c for c in rest if c.mood != "aside" or (c.verb_at >= 0 and c.terms)]
-        if chosen and not asked and (workers or not any(map(self._follows_teams, chosen))):
+        if chosen and not asked and (workers or not any(map(self.index.takes_answer, chosen))):
             return []
         if not workers:
             # "Mail me the figures for May" holds its question in the effect's clause.
             held = [c for c in self.clauses if c in rest or c.mood == "effect"]
-            if any(clause.is_request and not _is_bare(clause) for clause in rest):
+            if any(clause.is_request and not clause.is_bare for clause in rest):
                 return self.router.route(rest, hints=held)
             return self.router.route(held)
         if ends := [team for team in self.index.teams if team.last in workers]:
@@ -157,183 +156,13 @@ class Matcher:
         return routed[0] if len(routed) == 1 and routed[0] in self.subject.named_teams else lead
 
     def _handed_over(self, team: Team, own: list[Clause], others: list[Target]) -> dict[str, bytes]:
-        """A team answers for what is negated too, unless that is another agent's job."""
         effects = [c for target in others for c in target.clauses if c.mood == "effect"]
-        asks = any(c.is_request and not _is_bare(c) for c in own)
-        effect = next((c for c in effects if c.has("word", "measure", "time") and not asks), None)
-        own = [clause for clause in own if not handover.only_wishes_format(team, clause)]
-        own += [c for c in self.all_clauses if c.mood == "negated" and not _names_a_job(c)]
-        params = handover.parameters_for(team, self.subject.reading, own, effect)
-        new = own or (effect and any(word.role == "word" for word in effect.matter))
-        if self.follow_up and team is self.earlier and not new:
-            params[handover.QUESTION] = self.follow_up.question
+        params = handover.parameters_for(team, self.subject.reading, own, effects)
+        if self.follow_up and team is self.earlier and (effects or handover.FORMATS in params):
+            said = [c for c in own if not handover.only_wishes_format(team, c)]
+            if not said and not any(w.role == "word" for c in effects for w in c.matter):
+                params[handover.QUESTION] = self.follow_up.question  # "mail it to Al"
         return params
-
-    def _follows_others(self, agent: AgentProfile) -> bool:
-        """Whether it works on what another agent makes, and so says nothing of which team."""
-        return agent in self.index.reviewers or (
-            agent not in self.index.team_members
-            and any(self.index.suppliers(agent, name) for name in agent.takes.fields)
-        )
-
-    def _follows_teams(self, agent: AgentProfile) -> bool:
-        """Whether it, or the agent that prepares its input, can work on a team's result."""
-        return agent not in self.index.team_members and any(
-            offer.agent.takes_questions
-            for member in self.index.upstream(agent)
-            for name in member.takes.required & member.takes.fields.keys()
-            for offer in self.index.suppliers(member, name)
-        )
-
-    def _specialist(self, clause: Clause) -> AgentProfile | None:
-        """The agent whose own job the clause names, unless a team covers the clause better."""
-        agents = {a: None for term in clause.wording for a in self.index.knowing.get(term, ())}
-        commands = clause.is_request or (clause.mood == "aside" and clause.verb_at == 0)
-        shown = exemplars(agents, [clause]) if commands else []
-        shown = [agent for agent in shown if clause.action in agent.actions]
-        if len(shown) == 1 and shown[0] not in {*self.index.team_members, *self.index.reviewers}:
-            return shown[0]
-        able = [agent for agent in agents if self._does(agent, clause)]
-        if self.router.able and may_be_about_data(self.subject, clause):
-            able = [agent for agent in able if not self._follows_teams(agent)]
-        if clause.action == "count" and (self.earlier or self.router.fallbacks()):
-            asks = clause.words[clause.verb_at].text != "count"  # "how many…?"
-            able = [agent for agent in able if not asks or _knows_object(agent, clause)]
-        if clause.mood == "effect":
-            able = list(dict.fromkeys(self._finisher(agent, clause) for agent in able))
-            # The same verb means something else to an agent that changes nothing.
-            able = [a for a in able if a.has_effects or _knows_object(a, clause)]
-        if able and not clause.is_deed:
-            able = [
-                agent
-                for agent in able
-                if _stops_at(agent, clause) or self._beats_teams(agent, clause)
-            ]
-        best = best_of(able, lambda agent: self._fitness(agent, clause))
-        if len(best) > 1:
-            best = best_of(
-                best, lambda agent: self.subject.relevance(self.subject.surroundings(agent))
-            )
-        if len(best) > 1:
-            # Of two steps of one chain, the later includes the earlier.
-            best = [a for a in best if self.index.upstream(a) >= set(best)] or best
-        if (
-            len(best) > 1
-            and not (best := [a for a in best if self.subject.takes_inputs(a)] or best)[1:]
-        ):
-            return best[0]
-        if len(best) > 1:
-            raise tie(clause.quote(self.goal.text), best)
-        return best[0] if best else None
-
-    def _finisher(self, agent: AgentProfile, clause: Clause) -> AgentProfile:
-        """An agent that only prepares an effect does not do it."""
-        takers = () if agent.spec.effects else self.index.takers(agent)
-        return next((t for t in takers if t.spec.effects and clause.action in t.actions), agent)
-
-    def _fitness(self, agent: AgentProfile, clause: Clause) -> float:
-        known = sum(weight for term, weight in clause.terms.items() if term in agent.terms)
-        return known + _resemblance(agent, clause) + (clause.action in agent.actions)
-
-    def _does(self, agent: AgentProfile, clause: Clause) -> bool:
-        verbless = clause.mood == "aside" and clause.verb_at < 0
-        if clause.mood == "condition" or (verbless and not clause.conjunct):
-            return False
-        if clause.action == "draft" and "send" in agent.actions:
-            return False
-        claimed = bool(clause.action) and clause.action in agent.actions
-        if clause.is_deed:
-            if agent in self.index.team_members and not self._works_alone(agent, clause):
-                return False
-            if agent in self.index.reviewers and any(
-                clause.action in team.terms
-                for team in (
-                    self.index.teams if clause is self.clauses[0] else self.subject.named_teams[:1]
-                )
-            ):
-                return False
-            return claimed and self._takes_object(agent, clause)
-        if agent in self.index.team_members:
-            return _stops_at(agent, clause)
-        if agent in self.index.reviewers and clause.has("question"):
-            return False
-        if agent.spec.effects and not claimed:
-            return False
-        if clause.mood == "make" and any(w.term not in agent.terms for w in product(clause)):
-            return False
-        if _resemblance(agent, clause) >= _RESEMBLANCE or self._does_to_it(agent, clause):
-            return True
-        own = [term for term, weight in clause.terms.items() if weight == 1]
-        return len(own) > 1 and not clause.unknown(agent.terms) and clause.mood != "aside"
-
-    def _does_to_it(self, agent: AgentProfile, clause: Clause) -> bool:
-        """As in "…and split it", which names the job by its verb alone."""
-        verbs = {term for term, weight in clause.wording.items() if weight == 1}
-        bare = (
-            clause.verb_at == 0 and clause.has("pronoun") and not (clause.terms or clause.opening)
-        )
-        named = bool(verbs) and any(verbs <= phrase.keys() for phrase in agent.phrases)
-        return bare and named and self._follows_others(agent)
-
-    def _works_alone(self, agent: AgentProfile, clause: Clause) -> bool:
-        """Whether a team's member is wanted for its own output, not for the team's answer."""
-        named = self.subject.named_teams
-        named = named or self.router.able
-        pairs = pairwise(clause.words)
-        in_place = not named or any(agent in team.members for team in named)
-        elsewhere = any(a.text == "in" and clause.unknown(agent.terms, [b]) for a, b in pairs)
-        return clause.action in _RESHAPING and in_place and not elsewhere
-
-    def _takes_object(self, agent: AgentProfile, clause: Clause) -> bool:
-        """Whether a deed is done to something that this agent can do it to."""
-        alone = all(each.mood == "effect" or _is_bare(each) for each in self.clauses)
-        among = clause.matter if alone and clause.mood == "effect" else clause.object
-        nouns = [word for word in among if word.role == "word"]
-        stores = listed("uses.databases")
-        if clause.mood == "effect" and any(word.text in stores for word in clause.object):
-            return any(store in agent.spec.description.lower() for store in stores)
-        if not nouns or clause.words[0].text == "cc" or any(w.term in agent.terms for w in nouns):
-            return True
-        if agent in self.index.reviewers:
-            return any(nouns[-1].term in team.terms for team in self.subject.named_teams)
-        if any(
-            len(phrase) > 1 and phrase.keys() <= clause.wording.keys() for phrase in agent.phrases
-        ):
-            return True
-        supplied = [
-            o.agent for name in agent.takes.fields for o in self.index.suppliers(agent, name)
-        ]
-        if supplied:
-            if alone and self.router.fallbacks() and self._follows_teams(agent):
-                return True
-            if alone:
-                known = (self.subject.surroundings(other) for other in supplied)
-                return any(len(clause.unknown(terms, nouns)) < len(nouns) for terms in known)
-            made = clause.object[-1].role in ("answer", "thing", "data")
-            return made or any(
-                nouns[-1] not in clause.unknown(self.subject.surroundings(other), nouns)
-                for other in supplied
-            )
-        return _resemblance(agent, clause) >= _RESEMBLANCE
-
-    def _beats_teams(self, agent: AgentProfile, clause: Clause) -> bool:
-        def cover(known: dict[str, float]) -> tuple[int, int]:
-            weights = [weight for term, weight in clause.terms.items() if term in known]
-            return weights.count(1), len(weights)
-
-        if not (rivals := self.subject.named_teams):
-            return True
-        own, theirs = cover(agent.terms), max(cover(team.terms) for team in rivals)
-        follows = any(
-            offer.agent is rivals[0].last
-            for name in agent.takes.fields
-            for offer in self.index.suppliers(agent, name)
-        )
-        if follows and clause.has("pronoun"):
-            return own >= theirs
-        if own == theirs and _resemblance(agent, clause) == 1:  # its whole name or job is said
-            return agent not in self.index.team_members
-        return own > theirs and (follows or own[0] > 0)
 
     def _only_qualifies(self, clause: Clause, chosen: list[AgentProfile]) -> bool:
         """Whether a clause that no agent was picked for asks for nothing more."""
@@ -403,45 +232,3 @@ class Matcher:
         others = [agent for agent in self.index.workers if agent not in self.index.team_members]
         others.sort(key=lambda agent: -self.subject.relevance(agent.terms))
         return list(dict.fromkeys([*(t.agent for t in targets), *ends[:3], *others[:3]]))
-
-
-def _is_bare(clause: Clause) -> bool:
-    """As "and why" and "do it well" are, which lean on another clause for their subject."""
-    if clause.points and not clause.is_request:
-        return not clause.terms  # "figures attached"
-    return not clause.has("word", "thing", "data", "time", "measure") and len(clause.terms) < 2
-
-
-def _names_a_job(clause: Clause) -> bool:
-    """As "don't mail it" and "no slides" do, and "not the West" does not."""
-    verb = clause.words[clause.verb_at].sense.verb if clause.verb_at >= 0 else ""
-    deeds = [w for w in clause.words if w.role == "deed" and w.sense.verb == "effect"]
-    nouns = clause.unknown(())
-    return (
-        verb == "effect"
-        or clause.has("beyond")
-        or bool(not nouns and (deeds or clause.has("medium")))
-    )
-
-
-def _knows_object(agent: AgentProfile, clause: Clause) -> bool:
-    return any(word.term in agent.terms for word in clause.object if word.role != "deed")
-
-
-def _stops_at(agent: AgentProfile, clause: Clause) -> bool:
-    """Whether a clause asks for "only" what one of the agent's examples does."""
-    return any(w.text in ("only", "只") for w in clause.words) and any(
-        phrase == clause.wording for phrase in agent.phrases
-    )
-
-
-def _resemblance(agent: AgentProfile, clause: Clause) -> float:
-    """The largest share of one statement of the agent's job that the clause repeats."""
-    return max(
-        (
-            sum(weight for term, weight in phrase.items() if term in clause.wording)
-            / sum(phrase.values())
-            for phrase in agent.phrases
-        ),
-        default=0,
-    )

@@ -14,6 +14,9 @@ from agency_services.planner.matching.matcher import Matcher
 from agency_services.planner.matching.profiles import AgentProfile
 from agency_services.planner.matching.subjects import GoalSubject
 from agency_services.planner.planned_tasks import PlannedTask, steps_of
+from agency_services.planner.restrictions.facets import undecided
+from agency_services.planner.restrictions.reading import Restriction, read_restrictions
+from agency_services.planner.restrictions.selection import as_when
 from agency_services.shared.plan_checker import check_plan
 
 
@@ -42,9 +45,25 @@ def draft(
     subject = GoalSubject(index, reading, inputs)
     request = follow_up.request if follow_up else None
     inherited = [*request.inherited, *request.inherited_inputs] if request else []
-    steps = Chain(subject, parameters, inherited).build(Matcher(subject, follow_up).targets())
+    chain = Chain(subject, parameters, inherited)
+    steps = chain.build(Matcher(subject, follow_up).targets())
     _honour_negations(reading, steps)
+    for restriction in read_restrictions(reading, steps, chain.served, index):
+        _honour(restriction, steps)
     return Plan(goal=reading.goal, tasks=[step.task for step in steps])
+
+
+def _honour(restriction: Restriction, steps: list[PlannedTask]) -> None:
+    """Turns it into the task's `when`, and adds the agents that judge the items for that."""
+    step = restriction.step
+    if restriction.unmet:
+        raise undecided(restriction.unmet[0], step.agent, restriction.facets)
+    for facet, comparisons in restriction.conditions.items():
+        step.task.when[facet.source] = payloads.dumps(as_when(comparisons))
+        if facet.adds and all(each.task.id != facet.adds.task.id for each in steps):
+            steps.insert(steps.index(step), facet.adds)
+    if restriction.doubts and step.task.for_each and step.agent.has_effects:
+        step.task.approval = True
 
 
 def within_limits(

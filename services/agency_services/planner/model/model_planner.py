@@ -13,7 +13,7 @@ from agency.v1.plan_pb2 import Input, Plan
 from agency_services.planner.assignments import Assignment
 from agency_services.planner.matching.profiles import AgentProfile
 from agency_services.planner.matching.refusals import gap
-from agency_services.planner.model.plan_validation import check_numbering, vet
+from agency_services.planner.model.plan_validation import check_effects_kept, check_numbering, vet
 from agency_services.planner.model.proposals import Proposal
 from agency_services.planner.model.shortlist import describe, shortlist
 from agency_services.shared.plan_checker import BadPlan
@@ -34,12 +34,16 @@ source's type must be the input's.
 - `for_each` maps it to a source that is a list. The task runs for each item, and gives a list.
 - `params` gives it a fixed value. Numbers, addresses and recipients must be copied from the goal.
 
-Leave out optional inputs that the goal does not speak of, and those in `parameters`, which the \
+Leave out optional inputs whose default suits the goal, and those in `parameters`, which the \
 user has set. Every agent gets the goal and its period, so never work out a date.
-`when` maps sources to the values that they must equal for the task to run. `after` lists tasks \
-that must end first. `review` names a reviewer, which is never a task. `approval` has a person \
-approve the task first. `on_failure` is "abort" unless the goal says otherwise or, for "replan", \
-another agent could do the same work.
+`when` maps sources to what they must be for the task to run: a value, or comparisons such as \
+{"gt": 0}, with "gt", "ge", "lt", "le", "in" and "not". In a `for_each` task, a `when` on a list \
+is tested for each item: on a field of the items, as LIST.FIELD, or on another task that walks \
+the same list. Words that restrict an effect must become a `when` or a parameter, or else their \
+part is "missing".
+`after` lists tasks that must end first. `review` names a reviewer, which is never a task. \
+`approval` has a person approve the task first. `on_failure` is "abort" unless the goal says \
+otherwise or, for "replan", another agent could do the same work.
 Use an agent with effects only for a part that asks for that effect."""
 
 _SETBACK = """
@@ -54,7 +58,7 @@ async def propose(
 ) -> tuple[Plan, list[str]]:
     """A plan and remarks on it. Raises `Refused` for a gap, and `TaskError` if the model fails."""
     first = [task.capability for task in matched.tasks] if matched else []
-    agents = await asyncio.to_thread(shortlist, assignment, first, ())
+    agents = await asyncio.to_thread(shortlist, assignment, first)
     proposal = await _ask(assignment, model, agents)
     if proposal.missing:
         # The goal's words may not be the agent's. The model's own words for the job may be.
@@ -71,9 +75,14 @@ async def propose(
 
 
 async def _ask(assignment: Assignment, model: Model, agents: Sequence[AgentProfile]) -> Proposal:
+    acting: set[int] = set()
+
     def complaints(proposal: Proposal) -> Sequence[str]:
         try:
-            (check_numbering if proposal.missing else vet)(proposal, assignment)
+            check_numbering(proposal, assignment)
+            if not proposal.missing:
+                check_effects_kept(proposal, assignment, acting)
+                vet(proposal, assignment)
         except Refused as refusal:
             return refusal.problems if isinstance(refusal, BadPlan) else [str(refusal)]
         return []

@@ -1,7 +1,7 @@
 """Where each value in a model's plan comes from. Figures and addresses must be the user's."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -10,7 +10,6 @@ from agency._contracts.schemas import CARRIERS, Schema
 from agency.periods import find_period
 from agency.periods._time_words import find_numbers, fold
 from agency_services.planner.assignments import Assignment
-from agency_services.planner.language.clauses import Clause
 from agency_services.planner.language.words import says
 from agency_services.planner.planned_tasks import PlannedTask
 
@@ -60,10 +59,6 @@ class ValueSources:
                 self.notes.append(
                     f'Task "{step.task.id}" {sets}, which is the model\'s own choice.'
                 )
-
-    def names_any(self, clause: Clause, values: Iterable[bytes]) -> bool:
-        words = fold(clause.quote(self._goal.text))
-        return any(says(words, str(leaf)) for v in values for leaf in _leaves(payloads.loads(v)))
 
     def _is_stated(self, leaf: Any) -> bool:
         if isinstance(leaf, bool):
