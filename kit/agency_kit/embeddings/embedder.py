@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from agency import InputError
+from agency.settings import Section, Settings
 from agency_kit.embeddings.encoder import Encoder, Vectors
 from agency_kit.embeddings.hub import Progress, model_folder
 
@@ -17,6 +18,16 @@ _ENGLISH_WORD = re.compile(r"the|and|it|is|i|to|my|of|not|this|for|with|you|but|
 _SAMPLE = 2000
 _TEXTS_AT_ONCE = 1024
 _MOST_UNKNOWN = 0.2
+
+
+class _FeedbackSettings(Section):
+    model_folders: tuple[Path, ...] | Path = ()
+
+
+def model_folders(settings: Settings) -> list[Path]:
+    """The folders that hold models to use instead of downloading any."""
+    given = settings.section("feedback", _FeedbackSettings).model_folders
+    return [path.expanduser() for path in (given if isinstance(given, tuple) else [given])]
 
 
 class Embedder:

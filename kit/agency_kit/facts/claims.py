@@ -130,6 +130,8 @@ class Claims:
             return wording.amount(
                 number, measure, self.language, signed=signed, short_from=short_from, trim=trim
             )
+        if fact.kind == "mean":
+            return f"{wording.rounded(number, 1):,f}"
         if fact.kind == "outlier":
             return SIGNED_WORDS[self.language]["verdict"][fact.sign + 1]
         if fact.kind == "rank":

@@ -17,6 +17,7 @@ FactKind = Literal[
     "difference",
     "change",
     "share",
+    "mean",
     "rank",
     "quantile",
     "usual",
@@ -117,6 +118,8 @@ class Attachment(_Model):
     excerpts: dict[str, str] = {}
     complete: bool = False
     """It has every collected row, once and in order."""
+    repeats: bool = False
+    """It may have several lines for one collected row."""
 
 
 class Fact(_Model):
@@ -138,7 +141,7 @@ class Fact(_Model):
     column: str = ""
     text: str = ""
     attachment: str = ""
-    """The file whose rows a count, share or quote is about, instead of the collected ones."""
+    """The file whose rows a count, share, mean or quote is about, instead of the collected ones."""
     among: tuple[Condition, ...] = ()
     """The rows of the attachment that such a fact looks at, and so the whole of a share."""
     value: str | None = None

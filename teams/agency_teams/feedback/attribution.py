@@ -1,4 +1,4 @@
-"""The attribution agent: how many comments each module has, and how grave they are."""
+"""The attribution agent: how many points each module has, and how grave they are."""
 
 from agency import Context, agent
 from agency_teams.feedback.records import (
@@ -6,10 +6,7 @@ from agency_teams.feedback.records import (
     FeedbackAttribution,
     FeedbackItems,
     ModuleTally,
-    pack,
 )
-
-_SEVERITIES = {"severe": ["severe"], "mild": ["mild", "positive", "neutral"]}
 
 
 @agent(
@@ -26,20 +23,14 @@ _SEVERITIES = {"severe": ["severe"], "mild": ["mild", "positive", "neutral"]}
 )
 def attribute_feedback(feedback_items: FeedbackItems, ctx: Context) -> FeedbackAttribution:
     """Attribute comments to modules, with a count and the severity for each."""
-    from agency_teams.feedback.tones import closest_tones
-
-    severities = closest_tones(feedback_items, _SEVERITIES, "mild")
     tallies: dict[str, ModuleTally] = {}
-    for item, severity in zip(feedback_items.read_items(), severities, strict=True):
-        if item.vector is None:
-            continue
-        if item.module not in tallies:
-            tallies[item.module] = ModuleTally(module=item.module, count=0, sure=0, severe=0)
-        tally = tallies[item.module]
-        tally.count += 1
-        tally.sure += item.confidence >= ctx.spec.min_confidence
-        tally.severe += severity == "severe"
-    return Attribution(
-        modules=sorted(tallies.values(), key=lambda tally: (-tally.count, tally.module)),
-        severities=pack("severities", severities),
-    )
+    for item in feedback_items.read_items():
+        for point in item.points:
+            if point.module not in tallies:
+                tallies[point.module] = ModuleTally(module=point.module)
+            tally = tallies[point.module]
+            tally.count += 1
+            tally.sure += point.confidence >= ctx.spec.min_confidence
+            tally.complaints += point.sentiment == "negative"
+            tally.severe += point.severe
+    return Attribution(modules=sorted(tallies.values(), key=lambda t: (-t.count, t.module)))

@@ -3,7 +3,13 @@
 from agency import Context, File, InputError, agent
 from agency_kit.tables import Ask, KeepOrDrop, ReadOptions
 from agency_teams.feedback.columns import cells, is_blank, read_comments
-from agency_teams.feedback.labels import distinct_modules, read_examples, read_modules, respelled
+from agency_teams.feedback.labels import (
+    are_corrections,
+    distinct_modules,
+    read_examples,
+    read_modules,
+    respelled,
+)
 from agency_teams.feedback.records import CollectedComments, Comments, pack
 
 MOST_COMMENTS = 500_000
@@ -32,7 +38,7 @@ def collect_feedback(
             f"There are {collected.table.rows:,} comments, and the limit is {MOST_COMMENTS:,}. "
             "Split the file, or give a sample."
         )
-    if all(map(is_blank, cells(collected, column))):
+    if all(map(is_blank, texts := cells(collected, column))):
         raise InputError(f'The column "{column}" is empty. Name the comments\' one with -p text=.')
 
     def ask_about(name: str) -> Ask:
@@ -40,13 +46,19 @@ def collect_feedback(
         return lambda key, question, choices: ask(f"{name}_{key}", question, choices)
 
     names = [] if modules is None else read_modules(modules, ctx.scratch, ask_about("modules"))
-    labelled = read_examples(examples, ctx.scratch, ask_about("examples")) if examples else []
-    fixed = read_examples(corrections, ctx.scratch, ask_about("corrections")) if corrections else []
-    names = distinct_modules([*names, *(example.module for example in labelled + fixed)])
+    taught, fixed = (
+        read_examples(file, ctx.scratch, ask_about(name)) if file else []
+        for name, file in (("examples", examples), ("corrections", corrections))
+    )
+    if are_corrections(taught, names, texts):
+        taught, fixed = [], taught + fixed
+    listed = distinct_modules([*names, *(example.module for example in taught)])
+    known = distinct_modules([*listed, *(example.module for example in fixed)])
     return Comments(
         collected=collected,
         column=column,
-        modules=names,
-        examples=pack("examples", respelled(labelled, names)),
-        corrections=pack("corrections", respelled(fixed, names)),
+        modules=known if listed else [],
+        examples=pack("examples", respelled(taught, known)),
+        corrections=pack("corrections", respelled(fixed, known)),
+        rows=pack("rows", [(row, "") for row in range(1, len(texts) + 1)]),
     )

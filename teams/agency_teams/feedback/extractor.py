@@ -1,34 +1,33 @@
-"""The extractor: each comment gets its module and a verbatim quote."""
+"""The extractor: each comment becomes points, each with a module, a sentiment and a quote."""
 
-from pathlib import Path
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
 
-from agency import Context, File, Key, agent
+from agency import Context, Key, agent
 from agency.extras import needs
-from agency.settings import Section
+from agency_kit.phrases import Language
 from agency_teams.feedback.columns import cells, is_blank
+from agency_teams.feedback.consulting import consult
 from agency_teams.feedback.records import (
-    OTHER,
     CollectedComments,
     Example,
     Extraction,
     FeedbackItems,
     Item,
+    Trial,
     pack,
-    same_text,
     unpack,
 )
 from agency_teams.feedback.review_queue import REVIEW_QUEUE, review_queue
 
 
-class FeedbackSettings(Section):
-    """`model_folders` hold embedding models to use instead of downloading any."""
-
-    model_folders: tuple[Path, ...] | Path = ()
-
-
 @agent(
     role="extractor",
     writes=Key("feedback_items"),
+    uses_model=True,
+    reads_in_place=True,
     min_confidence=0.7,
     max_concurrency=2,
     timeout=7200,
@@ -47,43 +46,81 @@ def extract_feedback(comments: CollectedComments, ctx: Context) -> FeedbackItems
     with needs("feedback"):
         from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-    from agency_kit.embeddings import load_embedder
-    from agency_teams.feedback.sorting import Sorter, spread_evenly
-    from agency_teams.feedback.tones import embed_tones
+    from agency_kit.embeddings import load_embedder, model_folders
+    from agency_teams.feedback.extraction.labeller import Labeller
+    from agency_teams.feedback.extraction.model_help import propose_themes, settle_doubts
+    from agency_teams.feedback.extraction.ratings import verdicts_of
 
-    texts = cells(comments.collected, comments.column)
-    examples = [Example(*row) for row in unpack(comments.examples) + unpack(comments.corrections)]
+    rows, written = (
+        [row for row, _ in unpack(comments.rows)],
+        cells(comments.collected, comments.column),
+    )
+    texts = [written[row - 1] for row in rows]
+    examples, corrections = (
+        [Example(*row) for row in unpack(file)]
+        for file in (comments.examples, comments.corrections)
+    )
     # Sorted, so that the order of the rows changes no result.
     different = sorted({text for text in texts if not is_blank(text)})
-    given = ctx.settings.section("feedback", FeedbackSettings).model_folders
-    folders = [path.expanduser() for path in (given if isinstance(given, tuple) else [given])]
-    embedder = load_embedder(different, comments.modules, folders=folders, progress=ctx.progress)
-    vectors = embedder.encode(
-        list(map(same_text, different)),
-        lambda done: ctx.progress(f"Comments read: {done:,}", done / len(different)),
+    verdicts = {
+        column: verdicts_of(cells(comments.collected, column))[np.array(rows) - 1]
+        for column in comments.ratings
+    }
+    by_text = {c: np.array(_means(different, texts, v.tolist())) for c, v in verdicts.items()}
+    embedder = load_embedder(
+        different, comments.modules, folders=model_folders(ctx.settings), progress=ctx.progress
     )
-    tones, floor = embed_tones(embedder), ctx.spec.min_confidence
+    floor, kept = ctx.spec.min_confidence, sorted({e.module for e in corrections if e.module})
+    language: Language = "zh" if ctx.goal.language == "zh" else "en"
+    trials, by_model = list[Trial](), False
+
+    def propose(complaints: Sequence[str]) -> dict[str, list[int]]:
+        return consult(ctx, lambda model: propose_themes(model, complaints, kept, language)) or {}
+
+    def done(count: int) -> None:
+        ctx.progress(f"Comments read: {count:,}", count / len(different))
+
+    done(0)
     # The matrices are small, and threads that spin over them are many times slower under load.
     with threadpool_limits(1, "blas"):
-        result = Sorter(different, vectors, embedder, tones).sort(comments.modules, examples, floor)
-    found = zip(different, result.modules, result.confidences, result.quotes, strict=True)
-    items = {
-        text: Item(module, sure, sure < floor, quote, row)
-        for row, (text, module, sure, quote) in enumerate(found)
-    }
-    toned = spread_evenly({e.text: e.sentiment for e in examples if e.sentiment})
-    for text, vector in zip(toned, embedder.encode(list(toned)), strict=True):
-        tones[toned[text]] = np.vstack([tones[toned[text]], vector])
-    np.save(ctx.scratch / "vectors.npy", vectors)
-    np.savez(ctx.scratch / "tones.npz", allow_pickle=False, **tones)
-    blank = Item(OTHER, 1.0, False, "", None)
-    by_row = [items.get(text, blank) for text in texts]
-    ctx.deliver(REVIEW_QUEUE, review_queue(comments, texts, by_row, ctx.goal.language == "zh"))
-    return Extraction(
+        labeller = Labeller(different, embedder, examples + corrections)
+        rating, direction = labeller.learn_tone(by_text, comments.ratings)
+        if comments.modules:
+            trials = labeller.learn_modules(comments.modules, examples, floor)
+        else:
+            by_model = labeller.learn_themes(propose)
+        labeller.learn_corrections(corrections)
+        readings = labeller.read_all(done)
+    suggested: dict[str, str] = {}
+    unsettled = dict(readings)
+    consult(ctx, lambda model: settle_doubts(model, readings, comments.modules, floor, suggested))
+    rated = (direction * verdicts[rating]).tolist() if rating else [math.nan] * len(rows)
+    items = [
+        Item(row, found.sentiment, None if math.isnan(verdict) else verdict, found.points)
+        if (found := readings.get(text))
+        else Item(row, "neutral", None, [])
+        for row, text, verdict in zip(rows, texts, rated, strict=True)
+    ]
+    extraction = Extraction(
         comments=comments,
         themes_found=not comments.modules,
-        items=pack("items", by_row),
-        trials=pack("trials", result.trials),
-        vectors=File.from_path(ctx.scratch / "vectors.npy"),
-        tones=File.from_path(ctx.scratch / "tones.npz"),
+        by_model=by_model or readings != unsettled,
+        items=pack("items", items),
+        trials=pack("trials", trials),
+        floor=floor,
+        rating=rating,
+        suggestions={
+            str(r): suggested[t] for r, t in zip(rows, texts, strict=True) if t in suggested
+        },
     )
+    ctx.deliver(REVIEW_QUEUE, review_queue(extraction, items, written, language))
+    return extraction
+
+
+def _means(different: Sequence[str], texts: Sequence[str], values: Sequence[float]) -> list[float]:
+    """For each different text, the mean of its rows' values."""
+    given = defaultdict(list)
+    for text, value in zip(texts, values, strict=True):
+        if not math.isnan(value):
+            given[text].append(value)
+    return [fmean(given.get(text, [math.nan])) for text in different]

@@ -20,6 +20,7 @@ from agency_teams.feedback.records import OTHER, Example, same_text
 MOST_MODULES = 500
 
 _LONGEST_NAME = 120
+_CLAUSE = 15
 _LIST_MARK = re.compile(r"^([-*•]\s+|\d+[.)]\s+|\d+、)")
 _MODULE_HEADING = re.compile(
     r"(module|label|category|categorie|topic|theme|class|intent|tag|area)s?( name)?|name"
@@ -96,6 +97,21 @@ def read_examples(file: File, folder: Path, ask: Ask) -> list[Example]:
     if not (examples := [e for e in examples if e.text and (e.module or e.sentiment)]):
         raise InputError(f"{file.name} has no row with both a text and a label. Add some.")
     return examples
+
+
+def are_corrections(examples: list[Example], modules: list[str], comments: list[str]) -> bool:
+    """Whether they mend some labels of an earlier run, and do not show what each module covers."""
+    labels = [example.module for example in examples if example.module]
+    written = set(map(same_text, comments)) if labels else set()
+    if not labels or sum(example.text in written for example in examples) < 0.8 * len(examples):
+        return False
+    different = set(map(_module_key, labels))
+    if modules:
+        return len(labels) < 2 * len(modules) or 2 * len(different) < len(modules)
+    # A theme that was found is named by a clause of some comment.
+    text = "\n".join(written)
+    quoted = [label for label in set(labels) if len(label.encode()) >= _CLAUSE and label in text]
+    return 2 * len(quoted) >= len(different - set(_OTHERS)) and len(examples) < len(written)
 
 
 def respelled(examples: list[Example], modules: list[str]) -> list[Example]:

@@ -11,7 +11,9 @@ from agency_kit.tables import RawTable
 OTHER = "other"
 
 Sentiment = Literal["positive", "negative", "neutral"]
-Severity = Literal["severe", "mild"]
+MIDDLING = 0.2
+"""A verdict no further from zero leaves a comment's sentiment to its text."""
+SENTIMENTS: dict[int, Sentiment] = {1: "positive", -1: "negative", 0: "neutral"}
 
 
 class Example(NamedTuple):
@@ -22,14 +24,27 @@ class Example(NamedTuple):
     sentiment: str
 
 
-class Item(NamedTuple):
-    """One comment. `vector` is its row in `Extraction.vectors`, and None if it is blank."""
+class Point(NamedTuple):
+    """What one comment says of one module. `typical` ranks the quotes of a module."""
 
     module: str
-    confidence: float
-    needs_review: bool
+    sentiment: str
     quote: str
-    vector: int | None
+    confidence: float
+    severe: bool
+    typical: float
+
+
+class Item(NamedTuple):
+    """One comment. Its main point comes first, and a blank one has none.
+
+    `sentiment` is that of its whole text, and `verdict` its rating from -1 to 1.
+    """
+
+    row: int
+    sentiment: str
+    verdict: float | None
+    points: list[Point]
 
 
 class Trial(NamedTuple):
@@ -53,40 +68,54 @@ class Comments(_Model):
     modules: list[str]
     examples: File
     corrections: File
+    rows: File
+    """The number, from one, and the day (or "") of each row that the goal is about."""
+    ratings: dict[str, bool] = {}
+    """Columns that may hold a rating, and whether their name says so."""
+    groups: list[str] = []
+    """Columns such as a variant or a channel."""
+    scope: list[str] = []
+    """The goal's period and filters, in words."""
+    focus: Sentiment = "negative"
+    """What the goal asks about first."""
+    most: int = 5
+    """How many action items it asks for."""
 
 
 class Extraction(_Model):
-    """`items` is a list of `Item`, one for each comment in order, and `trials` one of `Trial`.
-
-    `vectors` (.npy) has a row for each different comment. `tones` (.npz) has the remarks that they
-    are compared with, so that only the extractor needs the embedding model.
-    """
+    """`items` is a list of `Item`, one for each of `Comments.rows`, and `trials` one of `Trial`."""
 
     comments: Comments
     themes_found: bool
+    by_model: bool
     items: File
     trials: File
-    vectors: File
-    tones: File
+    floor: float
+    """A comment whose main point has less confidence needs review."""
+    rating: str = ""
+    """The column of ratings, if one goes with the comments' tone."""
+    suggestions: dict[str, str] = {}
+    """A language model's module for doubtful rows that it was not allowed to move, by row."""
 
     def read_items(self) -> list[Item]:
-        return [Item(*row) for row in unpack(self.items)]
+        return [
+            Item(row, sentiment, verdict, [Point(*point) for point in points])
+            for row, sentiment, verdict, points in unpack(self.items)
+        ]
 
 
 class ModuleTally(_Model):
-    """`sure` counts the comments whose confidence reaches the floor for attribution."""
+    """A module's points. `sure` counts those that reach the confidence floor for attribution."""
 
     module: str
-    count: int
-    sure: int
-    severe: int
+    count: int = 0
+    sure: int = 0
+    complaints: int = 0
+    severe: int = 0
 
 
 class Attribution(_Model):
-    """`severities` is a list with a `Severity` for each comment, were it a complaint."""
-
     modules: list[ModuleTally]
-    severities: File
 
 
 class Sentiments(_Model):
@@ -103,8 +132,11 @@ FeedbackSentiments = Annotated[Sentiments, Kind("feedback.sentiments")]
 
 
 def pack(name: str, rows: Sequence[object]) -> File:
-    plain = [list(row) if isinstance(row, tuple) else row for row in rows]
-    return File.from_bytes(f"{name}.json", payloads.dumps(plain))
+    return File.from_bytes(f"{name}.json", payloads.dumps(list(map(_plain, rows))))
+
+
+def _plain(value: object) -> object:
+    return list(map(_plain, value)) if isinstance(value, tuple | list) else value
 
 
 def unpack(file: File) -> list[Any]:

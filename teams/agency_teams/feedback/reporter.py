@@ -1,12 +1,9 @@
 """The reporter: a summary and ranked action items, delivered once the auditor passes them."""
 
 from agency import Context, agent
-from agency_kit.facts import Language
+from agency_kit.phrases import Language, Phrases
 from agency_kit.reports import FACTS_FILE, AnyReport, publish
-from agency_teams.feedback.advice import consult
-from agency_teams.feedback.evidence import ITEMS, Evidence
-from agency_teams.feedback.findings import Findings
-from agency_teams.feedback.narrative import Narrative
+from agency_teams.feedback.consulting import consult
 from agency_teams.feedback.records import FeedbackAttribution, FeedbackItems, FeedbackSentiments
 from agency_teams.feedback.routing import QUESTIONS
 
@@ -18,8 +15,8 @@ from agency_teams.feedback.routing import QUESTIONS
     uses_model=True,
     min_confidence=0.8,
     timeout=1800,
-    deliverables=["report.html", "report.md", ITEMS, FACTS_FILE],
     questions=QUESTIONS,
+    deliverables=["report.html", "report.md", "items.csv", "points.csv", FACTS_FILE],
     examples=[
         "analyse this customer feedback",
         "tell me what to fix first",
@@ -71,11 +68,16 @@ def write_feedback_report(
     language: Language | None = None,
 ) -> AnyReport:
     """Write a feedback report on comments and reviews: what to fix first, with quotes."""
-    language = language or ("zh" if ctx.goal.language == "zh" else "en")
+    from agency_teams.feedback.report.advice import suggest_steps
+    from agency_teams.feedback.report.evidence import Evidence
+    from agency_teams.feedback.report.findings import Findings
+    from agency_teams.feedback.report.narrative import Narrative
+
+    tongue: Language = language or ("zh" if ctx.goal.language == "zh" else "en")
     findings = Findings(feedback_items, attribution, sentiments, ctx.spec.min_confidence)
-    consult(ctx, findings, language)
+    consult(ctx, lambda model: suggest_steps(model, findings, tongue))
     evidence = Evidence(findings)
-    document = Narrative(findings, evidence, language).document(period_asked=bool(ctx.goal.period))
+    document = Narrative(findings, evidence, Phrases(__file__, tongue)).document()
     report = publish(document, evidence.sheet, evidence.files)
     for file in report.files:
         ctx.deliver(file.name, file)

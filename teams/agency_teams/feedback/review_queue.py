@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from agency import File, payloads
-from agency_kit.texts import texts
-from agency_teams.feedback.records import OTHER, Comments, Example, Item, unpack
+from agency_kit.phrases import Language, Phrases
+from agency_teams.feedback.records import OTHER, Example, Extraction, Item, unpack
 
 REVIEW_QUEUE = "review.json"
 
@@ -12,31 +12,30 @@ _MOST_ROWS = 200
 
 
 def review_queue(
-    comments: Comments, written: Sequence[str], items: Sequence[Item], chinese: bool
+    extraction: Extraction, items: Sequence[Item], written: Sequence[str], language: Language
 ) -> File:
-    """`written` and `items` have an entry for each row."""
-    doubtful = [row for row, item in enumerate(items) if item.needs_review]
-    doubtful.sort(key=lambda row: items[row].confidence)
-    modules = comments.modules or sorted({item.module for item in items} - {OTHER})
-    earlier = [Example(*row) for row in unpack(comments.corrections)]
-    inputs = {"corrections": [{"id": "", "text": e.text, "module": e.module} for e in earlier]}
-    if modules and not comments.modules:
-        inputs["modules"] = [{"module": name} for name in modules]
+    """`written` has the text of every collected row."""
+    doubtful = [(i.row, i.points[0]) for i in items if i.points]
+    doubtful = [(row, point) for row, point in doubtful if point.confidence < extraction.floor]
+    doubtful.sort(key=lambda each: each[1].confidence)
+    found = {point.module for item in items for point in item.points} - {OTHER}
+    earlier = [Example(*row) for row in unpack(extraction.comments.corrections)]
     queue = {
-        "title": texts(__file__, "sentences.toml")["queue"][chinese],
+        "title": Phrases(__file__, language)("queue"),
         "total": len(doubtful),
         "rows": [
             {
-                "id": str(row + 1),
-                "text": written[row],
-                "choice": items[row].module,
-                "confidence": items[row].confidence,
+                "id": str(row),
+                "text": written[row - 1],
+                "choice": point.module,
+                "confidence": point.confidence,
+                "suggestion": extraction.suggestions.get(str(row), ""),
             }
-            for row in doubtful[:_MOST_ROWS]
+            for row, point in doubtful[:_MOST_ROWS]
         ],
-        "choices": [*modules, OTHER],
+        "choices": [*(extraction.comments.modules or sorted(found)), OTHER],
         "input": "corrections",
         "column": "module",
-        "inputs": inputs,
+        "inputs": {"corrections": [{k: v for k, v in e._asdict().items() if v} for e in earlier]},
     }
     return File.from_bytes(REVIEW_QUEUE, payloads.dumps(queue))

@@ -1,15 +1,14 @@
 """The sentiment agent, which runs beside attribution from the same key."""
 
 from collections import Counter
-from typing import get_args
 
 from agency import agent
-from agency_teams.feedback.columns import cells, is_blank
+from agency_teams.feedback.columns import cells
 from agency_teams.feedback.records import (
+    MIDDLING,
     Example,
     FeedbackItems,
     FeedbackSentiments,
-    Sentiment,
     Sentiments,
     pack,
     same_text,
@@ -31,17 +30,14 @@ from agency_teams.feedback.records import (
 )
 def judge_feedback_sentiment(feedback_items: FeedbackItems) -> FeedbackSentiments:
     """Judge the sentiment of each comment: positive, negative or neutral."""
-    from agency_teams.feedback.tones import closest_tones
-
     comments = feedback_items.comments
-    labels = closest_tones(
-        feedback_items, {name: [name] for name in get_args(Sentiment)}, "neutral"
-    )
-    examples = (Example(*row) for row in unpack(comments.examples))
-    if known := {example.text: example.sentiment for example in examples if example.sentiment}:
-        texts = cells(comments.collected, comments.column)
-        labels = [
-            label if is_blank(text) else known.get(same_text(text), label)
-            for text, label in zip(texts, labels, strict=True)
-        ]
+    labelled = (Example(*row) for row in unpack(comments.examples) + unpack(comments.corrections))
+    known = {example.text: example.sentiment for example in labelled if example.sentiment}
+    texts = cells(comments.collected, comments.column) if known else []
+    labels = []
+    # A person's label comes first, then the row's own rating, and then the text.
+    for row, label, verdict, points in feedback_items.read_items():
+        if verdict and abs(verdict) > MIDDLING:
+            label = "positive" if verdict > 0 else "negative"
+        labels.append(known.get(same_text(texts[row - 1]), label) if known and points else label)
     return Sentiments(counts=Counter(labels), labels=pack("sentiments", labels))

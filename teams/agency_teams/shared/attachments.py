@@ -4,7 +4,7 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 
 from agency import payloads
 from agency_kit.facts import Attachment, Condition, Fact, FactSheet
@@ -48,6 +48,8 @@ class AttachedRows:
             case "share":
                 whole = self._count(fact.among)
                 return f"{Decimal(100 * self._count(tests)) / whole:f}" if whole else None
+            case "mean":
+                return self._mean(fact.column, tests)
             case "quote":
                 rows = (
                     row for row, cell in enumerate(self._column(fact.column)) if fact.text in cell
@@ -55,6 +57,17 @@ class AttachedRows:
                 found = any(all(_meets(self._column(t.column)[r], t) for t in tests) for r in rows)
                 return fact.text if found else None
         raise Uncheckable(f"A {fact.kind} cannot be about {self.name}.")
+
+    def _mean(self, column: str, tests: tuple[Condition, ...]) -> str | None:
+        """Of the cells that are filled, to the eight places that such a fact keeps."""
+        columns = [self._column(name) for name in (column, *(test.column for test in tests))]
+        groups = Counter(zip(*columns, strict=True)).items()
+        met = [(cell, n) for (cell, *rest), n in groups if cell and all(map(_meets, rest, tests))]
+        try:
+            total = sum(Decimal(cell) * n for cell, n in met)
+        except InvalidOperation:
+            raise Uncheckable(f'The column "{column}" of {self.name} is not all numbers.') from None
+        return f"{total / sum(n for _, n in met):.8f}" if met else None
 
     def _count(self, tests: tuple[Condition, ...]) -> int:
         if not tests:
@@ -76,7 +89,8 @@ class AttachedRows:
             return
         places = {str(row + 1): row for row in range(collected.table.rows)}
         numbers = self._column("row")
-        fits = len(set(numbers)) == len(numbers) and places.keys() >= set(numbers)
+        once = attachment.repeats or len(set(numbers)) == len(numbers)
+        fits = once and places.keys() >= set(numbers)
         if not fits or (attachment.complete and numbers != list(places)):
             yield Problem("changed claim", self.name, detail="Its rows are not those of the data.")
             return

@@ -1,9 +1,13 @@
+import runpy
+from collections import Counter, defaultdict
+
 import pytest
 
 from agency import InputError
 from agency_kit.embeddings.embedder import ENGLISH
 from agency_kit.embeddings.hub import model_folder
 from agency_teams.feedback import extract_feedback
+from agency_teams.feedback.extraction import labeller
 from tests.teams.feedback.team import (
     MODULES,
     collect,
@@ -29,14 +33,58 @@ def test_comments_get_their_module_and_sentiment(language):
     assert share_right(result.column("sentiment"), sentiments) >= 0.9
 
 
-@pytest.mark.parametrize(
-    ("language", "names"),
-    [("en", {"login", "payment", "delivery"}), ("zh", {"登录", "支付", "快递", "客服", "价格"})],
-)
-def test_themes_are_found_and_named_with_no_module_list(language, names):
-    result = run(comments_file(text for text, _, _ in labelled(language)))
-    assert names <= set(result.column("module"))
-    assert len(set(result.column("module"))) <= len(names) + 3
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_a_theme_is_one_problem_and_is_named_by_one_of_its_complaints(language):
+    texts, modules, sentiments = zip(*labelled(language), strict=True)
+    themes = defaultdict(list)
+    for point in run(comments_file(texts)).rows("points.csv"):
+        if point["sentiment"] == sentiments[int(point["row"]) - 1] == "negative":
+            themes[point["module"]].append((point["quote"], modules[int(point["row"]) - 1]))
+    themes.pop("other", None)
+    stands_for = {
+        name: Counter(m for _, m in own).most_common(1)[0] for name, own in themes.items()
+    }
+    complained_of = {m for m, s in zip(modules, sentiments, strict=True) if s == "negative"}
+    assert {module for module, _ in stands_for.values()} == complained_of - {"other"}
+    assert sum(n for _, n in stands_for.values()) >= 0.85 * sum(map(len, themes.values()))
+    assert all(any(name in text for text in texts) and len(name.encode()) > 10 for name in themes)
+
+
+def test_one_comment_praises_one_thing_and_complains_of_another():
+    texts = ["Delivery was fast, but my payment failed twice. And I cannot log in any more."]
+    result = run(comments_file([*texts, *(t for t, _, _ in labelled("en"))]), modules=MODULES)
+    points = {tuple(p.values())[1:4] for p in result.rows("points.csv") if p["row"] == "1"}
+    assert points == {
+        ("delivery", "positive", "Delivery was fast"),
+        ("payment", "negative", "my payment failed twice."),
+        ("login", "negative", "And I cannot log in any more."),
+    }
+
+
+def test_a_complaint_at_the_end_of_a_very_long_comment_is_found():
+    text = "We had a lovely time and the delivery was quick. " * 200 + "My payment was declined."
+    points = run(comments_file([text]), modules=MODULES).rows("points.csv")
+    assert [p["module"] for p in points if p["sentiment"] == "negative"] == ["payment"]
+
+
+def test_comments_past_the_sample_are_read_like_those_in_it(monkeypatch):
+    monkeypatch.setattr(labeller, "_SAMPLE_BYTES", 2000)
+    monkeypatch.setattr(labeller, "_BATCH_BYTES", 400)
+    texts, modules, sentiments = zip(*labelled("en"), strict=True)
+    result = run(comments_file(texts), modules=MODULES)
+    assert share_right(result.column("module"), modules) >= 0.9
+    assert share_right(result.column("sentiment"), sentiments) >= 0.9
+
+
+@pytest.mark.parametrize("given", ["examples", "corrections"])
+def test_a_corrected_theme_leaves_the_other_rows_as_they_were(given):
+    path = comments_file(text for text, _, _ in labelled("en"))
+    before = run(path).column("module")
+    fixed = write("fixed.csv", [("text", "module"), (labelled("en")[0][0], before[6])])
+    result = run(path, **{given: fixed})
+    assert before[0] != before[6]
+    assert result.column("module") == [before[6], *before[1:]]
+    assert "Accuracy was not measured" in result.files["report.md"]
 
 
 def test_a_comment_that_fits_no_module_is_other():
@@ -102,7 +150,7 @@ def test_a_corrected_items_file_is_obeyed_and_measured():
 def test_the_settings_name_a_folder_to_read_the_model_from():
     ctx = context(extract_feedback, feedback={"model_folders": model_folder(ENGLISH, print)})
     extraction = extract_feedback(collect(comments_file(["I cannot log in"]), modules=MODULES), ctx)
-    assert extraction.read_items()[0].module == "login"
+    assert extraction.read_items()[0].points[0].module == "login"
     with pytest.raises(InputError, match="cannot read the language"):
         extract_feedback(collect(comments_file(text for text, _, _ in labelled("zh"))), ctx)
 
@@ -112,7 +160,14 @@ def test_accuracy_on_real_banking_queries(real_data):
     folder = real_data / "feedback" / "b1_banking77"
     rows = rows_of((folder / "comments.csv").read_text(encoding="utf-8"))
     path, wanted = comments_file(row["text"] for row in rows), [row["category"] for row in rows]
-    assert share_right(run(path, modules=folder / "modules.txt").column("module"), wanted) >= 0.66
+    named = run(path, modules=folder / "modules.txt").column("module")
+    assert share_right(named, wanted) >= 0.66
+    wrong = [row for row, label in enumerate(wanted) if named[row] != label][:14]
+    fixed = write("fixed.csv", [("text", "module"), *((rows[n]["text"], wanted[n]) for n in wrong)])
+    corrected = run(path, modules=folder / "modules.txt", examples=fixed)
+    pairs = zip(named, corrected.column("module"), wanted, strict=True)
+    assert sum(before == label != after for before, after, label in pairs) <= 3
+    assert "accuracy.csv" not in corrected.files
     taught = run(path, modules=folder / "modules.txt", examples=folder / "examples.csv")
     assert share_right(taught.column("module"), wanted) >= 0.81
     pairs = zip(taught.rows(), wanted, strict=True)
@@ -126,3 +181,11 @@ def test_sentiment_on_real_reviews(real_data):
     rows = rows_of(file.read_text(encoding="utf-8"))
     result = run(comments_file(row["text"] for row in rows))
     assert share_right(result.column("sentiment"), [row["sentiment"] for row in rows]) >= 0.86
+
+
+def test_themes_on_real_chinese_reviews(real_data):
+    folder = real_data / "feedback" / "b4_cosmetics_aspects_zh"
+    score = runpy.run_path(str(folder.with_name("score.py")))
+    points = run(folder / "comments.csv", "zh").rows("points.csv")
+    scores = score["score"](points, score["read"](folder / "truth.csv"))
+    assert scores["placed"] >= 0.45 and scores["top3"] >= 2 and scores["complaint_f1"] >= 0.77

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agency_kit.embeddings import Vectors, unit
-
-Labels = NDArray[np.intp]
+from agency_teams.feedback.extraction.batches import Labels
 
 _ROUNDS = 3
 _SHRINKAGE = 2.0
@@ -111,6 +110,6 @@ def temperature(scores: Vectors, labels: Labels) -> float:
     return min((_TEMPERATURE * 1.1**step for step in range(-10, 11)), key=cost)
 
 
-def softmax(scores: Vectors, temperature: float) -> Vectors:
+def softmax(scores: Vectors, temperature: float = _TEMPERATURE) -> Vectors:
     odds = np.exp((scores - scores.max(axis=1, keepdims=True)) / temperature)
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))

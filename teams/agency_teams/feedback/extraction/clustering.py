@@ -1,0 +1,50 @@
+"""Groups of unit vectors, when their number is not known."""
+
+import numpy as np
+
+from agency_kit.embeddings import Vectors, unit
+from agency_teams.feedback.extraction.batches import Labels
+
+_USUAL, _MOST = 30, 50
+_TRIES, _AGREEING = 5, 3
+_ROUNDS = 12
+
+
+def clusterings(points: Vectors, weights: Vectors) -> list[list[Labels]]:
+    """Several runs of spherical k-means, with more clusters than there are likely to be themes."""
+    root = len(points) ** 0.5
+    count = round(min(len(points), 1.5 * root, max(_USUAL, 0.75 * root), _MOST))
+    random, tries = np.random.default_rng(0), []
+    for _ in range(_TRIES):
+        centres = _seeds(points, weights, count, random)
+        for _ in range(_ROUNDS):
+            nearest = (points @ centres.T).argmax(axis=1)
+            centres = unit((np.eye(count, dtype=np.float32)[nearest].T * weights) @ points)
+        tries.append([np.flatnonzero(nearest == cluster) for cluster in np.unique(nearest)])
+    return tries
+
+
+def consensus(points: Vectors, groups: list[Labels], least: float) -> list[Labels]:
+    """Joins the runs' groups whose members have a mean cosine of `least`, and keeps those that
+    several runs found. A member stands in its group once for each run that put it there."""
+    means = np.array([points[group].mean(axis=0) for group in groups])
+    joined = [[group] for group in groups]
+    while len(joined) > 1:
+        likeness = np.triu(means @ means.T, 1)
+        if likeness.max() < least:
+            break
+        first, second = divmod(int(likeness.argmax()), len(joined))
+        sizes = [sum(map(len, joined[place])) for place in (first, second)]
+        means[first] = np.average(means[[first, second]], axis=0, weights=sizes)
+        means = np.delete(means, second, axis=0)
+        joined[first] += joined.pop(second)
+    return [np.concatenate(some) for some in joined if len(some) >= _AGREEING]
+
+
+def _seeds(points: Vectors, weights: Vectors, count: int, random: np.random.Generator) -> Vectors:
+    chosen, distance = [], np.full(len(points), 2.0)
+    for _ in range(count):
+        chances = weights * distance**2
+        chosen.append(points[random.choice(len(points), p=chances / chances.sum())])
+        distance = np.clip(1 - points @ chosen[-1], 1e-6, distance)
+    return np.array(chosen)

@@ -1,0 +1,111 @@
+"""Learns from a sample of the comments, and then reads them all, a batch at a time."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from agency_kit.embeddings import Embedder, Vectors
+from agency_teams.feedback.extraction.batches import Batch, embed, embed_batch
+from agency_teams.feedback.extraction.corrections import Corrections
+from agency_teams.feedback.extraction.modules import Modules, spread_evenly
+from agency_teams.feedback.extraction.points import Reading, judged, moved, read_points
+from agency_teams.feedback.extraction.polarity import PolarityReader, first_reading
+from agency_teams.feedback.extraction.ratings import choose_rating
+from agency_teams.feedback.extraction.themes import Proposer, Themes
+from agency_teams.feedback.extraction.tones import embed_tones
+from agency_teams.feedback.records import Example, Trial, same_text
+
+_SAMPLE_BYTES, _BATCH_BYTES = 1_000_000, 200_000
+_BYTES_PER_COMMENT = 100
+"""Counted on top of its text, so that a batch of very short ones is no larger in memory."""
+_VERDICTS = {"positive": 1, "negative": -1}
+
+
+class Labeller:
+    """`texts` are the different comments."""
+
+    def __init__(
+        self, texts: Sequence[str], embedder: Embedder, labelled: Sequence[Example]
+    ) -> None:
+        self._texts, self._embedder, self._tones = texts, embedder, embed_tones(embedder)
+        self._sentiments = {e.text: e.sentiment for e in labelled if e.sentiment}
+        self._known = {e.text: e.module for e in labelled if e.module}
+        toned = spread_evenly(self._sentiments)
+        for text, vector in zip(toned, embed(list(toned), embedder), strict=True):
+            self._tones[toned[text]] = np.vstack([self._tones[toned[text]], vector])
+        shuffled = np.random.default_rng(0).permutation(len(texts)).tolist()
+        self._sampled = sorted(next(self._batches(shuffled, _SAMPLE_BYTES)))
+        self._sample = self._embed(self._sampled)
+        self._verdicts = np.full(len(texts), np.nan)
+        self._corrections: Corrections | None = None
+        self._sorter: Modules | Themes
+
+    def learn_tone(
+        self, ratings: Mapping[str, Vectors], named: Mapping[str, bool]
+    ) -> tuple[str, int]:
+        """`ratings` has each text's verdict by each likely column. Gives the chosen one."""
+        sampled = {column: verdicts[self._sampled] for column, verdicts in ratings.items()}
+        column, direction = choose_rating(sampled, named, first_reading(self._tones, self._sample))
+        if column:
+            self._verdicts = direction * ratings[column]
+        for row, text in enumerate(self._texts if self._sentiments else ()):
+            if given := self._sentiments.get(same_text(text)):
+                self._verdicts[row] = _VERDICTS.get(given, 0)
+        self._polarity = PolarityReader(self._tones, self._sample, self._verdicts[self._sampled])
+        return column, direction
+
+    def learn_modules(
+        self, modules: Sequence[str], examples: Sequence[Example], floor: float
+    ) -> list[Trial]:
+        labels = {example.text: example.module for example in examples if example.module}
+        self._sorter = Modules(self._sample, modules, labels, self._embedder, self._tones)
+        return self._sorter.trials(floor)
+
+    def learn_themes(self, propose: Proposer | None) -> bool:
+        """Whether they are the proposed ones."""
+        polarity = self._polarity.read(self._sample, self._verdicts[self._sampled])
+        self._sorter = Themes(self._sample, polarity, self._embedder, self._tones)
+        return self._sorter.adopt(propose) if propose else False
+
+    def learn_corrections(self, corrections: Sequence[Example]) -> None:
+        if labels := spread_evenly({e.text: e.module for e in corrections if e.module}):
+            batch = embed_batch(list(labels), self._embedder)
+            found = self._read(batch, np.full(len(labels), np.nan))
+            self._corrections = Corrections(labels, batch, found)
+
+    def read_all(self, done: Callable[[int], None]) -> dict[str, Reading]:
+        readings = dict(self._finished(self._sample, self._sampled))
+        rest = sorted(set(range(len(self._texts))) - set(self._sampled))
+        for rows in self._batches(rest, _BATCH_BYTES):
+            done(len(readings))
+            readings.update(self._finished(self._embed(rows), rows))
+        return readings
+
+    def _finished(self, batch: Batch, rows: list[int]) -> Iterator[tuple[str, Reading]]:
+        readings = self._read(batch, self._verdicts[rows])
+        if self._corrections:
+            self._corrections.apply(batch, readings)
+        for text, reading in zip(batch.texts, readings, strict=True):
+            if module := self._known.get(same_text(text)):
+                reading = moved(reading, module, 1.0)
+            if sentiment := self._sentiments.get(same_text(text)):
+                reading = judged(reading, sentiment)
+            yield text, reading
+
+    def _read(self, batch: Batch, verdicts: Vectors) -> list[Reading]:
+        polarity = self._polarity.read(batch, verdicts)
+        return list(read_points(batch, polarity, self._sorter.place(batch, polarity), verdicts))
+
+    def _embed(self, rows: list[int]) -> Batch:
+        return embed_batch([self._texts[row] for row in rows], self._embedder)
+
+    def _batches(self, rows: list[int], most: int) -> Iterator[list[int]]:
+        batch, size = list[int](), 0
+        for row in rows:
+            batch.append(row)
+            size += len(self._texts[row].encode()) + _BYTES_PER_COMMENT
+            if size >= most:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch

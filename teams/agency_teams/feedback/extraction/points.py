@@ -1,0 +1,89 @@
+"""A comment's clauses become its points: one for each module and sentiment."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from agency_kit.embeddings import Vectors
+from agency_teams.feedback.extraction.batches import Batch, Placement
+from agency_teams.feedback.extraction.polarity import Polarity
+from agency_teams.feedback.records import MIDDLING, OTHER, SENTIMENTS, Point
+
+_CLEAR = 0.4
+_CHOICES = 3
+
+
+class Reading(NamedTuple):
+    """`choices` are the likeliest modules of the main point, which comes first."""
+
+    sentiment: str
+    points: list[Point]
+    choices: list[str]
+
+
+def read_points(
+    batch: Batch, polarity: Polarity, placement: Placement, verdicts: Vectors
+) -> Iterator[Reading]:
+    names, chances = placement.names, placement.chances
+    labels, signs = chances.argmax(axis=1).tolist(), polarity.signs.tolist()
+    confidences, severe = chances.max(axis=1).tolist(), polarity.severe.tolist()
+    clear = np.minimum(np.abs(polarity.clauses), _CLEAR)
+    weights = (placement.typical + np.abs(polarity.clauses)).tolist()
+    # A few words are typical of anything, but tell a reader little.
+    sizes = np.array([len(clause.encode()) for clause in batch.clauses])
+    typical = (
+        placement.typical + clear + np.minimum(sizes, 140 - sizes).clip(0, 50) / 300
+    ).tolist()
+    for comment, verdict in enumerate(verdicts.tolist()):
+        own = range(batch.starts[comment], batch.starts[comment + 1])
+        toned = [clause for clause in own if signs[clause]]
+        lean = verdict if abs(verdict) > MIDDLING else polarity.comments[comment] * bool(toned)
+        overall = int(np.sign(lean))
+        whole = -1 if placement.whole is None else placement.whole[comment]
+        groups: dict[tuple[int, int], list[int]] = {}
+        for clause in toned or own:
+            groups.setdefault((labels[clause], signs[clause]), []).append(clause)
+        ranks = {
+            (label, sign): (
+                sign == overall,
+                label == whole,
+                names[label] != OTHER,
+                sum(weights[clause] for clause in clauses),
+            )
+            for (label, sign), clauses in groups.items()
+        }
+        order = sorted(groups, key=ranks.__getitem__, reverse=True)
+        quoted = [max(groups[key], key=typical.__getitem__) for key in order]
+        points = [
+            Point(
+                names[key[0]],
+                SENTIMENTS[key[1]],
+                batch.clauses[best],
+                round(max(confidences[clause] for clause in groups[key]), 3),
+                key[1] < 0 and any(severe[clause] for clause in groups[key]),
+                round(typical[best], 3),
+            )
+            for key, best in zip(order, quoted, strict=True)
+        ]
+        likeliest = np.argsort(-chances[quoted[0]], kind="stable")[:_CHOICES]
+        choices = [names[label] for label in likeliest if chances[quoted[0], label] > 1e-6]
+        yield Reading(SENTIMENTS[overall], points, choices)
+
+
+def moved(reading: Reading, module: str, confidence: float) -> Reading:
+    """With its main point in another module, which another of its points may be about already."""
+    main = reading.points[0]._replace(module=module, confidence=confidence)
+    return _led_by(main, reading)
+
+
+def judged(reading: Reading, sentiment: str) -> Reading:
+    """With the sentiment that a person gave it."""
+    if reading.points[0].sentiment != sentiment:
+        reading = _led_by(reading.points[0]._replace(sentiment=sentiment, severe=False), reading)
+    return reading._replace(sentiment=sentiment)
+
+
+def _led_by(main: Point, reading: Reading) -> Reading:
+    rest = [point for point in reading.points[1:] if point[:2] != main[:2]]
+    return reading._replace(points=[main, *rest])

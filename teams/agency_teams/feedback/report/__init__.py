@@ -1,0 +1,1 @@
+"""From points to the report and its files."""
