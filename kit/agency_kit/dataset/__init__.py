@@ -3,6 +3,7 @@
 Importing this package loads no data library.
 """
 
+from agency_kit.dataset.describing import describe, describe_paths, redescribe, settle
 from agency_kit.dataset.description import (
     Calendar,
     Description,
@@ -11,6 +12,7 @@ from agency_kit.dataset.description import (
     Reading,
     TableDescription,
 )
+from agency_kit.dataset.file import dataset_yaml, load_description
 from agency_kit.dataset.models import (
     Dataset,
     Described,
@@ -20,6 +22,7 @@ from agency_kit.dataset.models import (
     Source,
     SourceColumn,
 )
+from agency_kit.dataset.notes import title
 
 __all__ = [
     "Calendar",
@@ -35,4 +38,11 @@ __all__ = [
     "Source",
     "SourceColumn",
     "TableDescription",
+    "dataset_yaml",
+    "describe",
+    "describe_paths",
+    "load_description",
+    "redescribe",
+    "settle",
+    "title",
 ]

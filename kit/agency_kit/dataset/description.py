@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from agency import InputError
 from agency_kit.tables.models import DateOrder, DecimalMark, KeepOrDrop
 
 MONTHS = (
@@ -27,6 +28,14 @@ def _month(value: Any) -> Any:
 
 
 Names = Annotated[list[str], BeforeValidator(_listed)]
+
+
+class Mistake(InputError):
+    """In a user's description, at the line that `path` names."""
+
+    def __init__(self, path: str, problem: str) -> None:
+        super().__init__(problem)
+        self.path, self.problem = path, problem
 
 
 class _Part(BaseModel):

@@ -118,6 +118,8 @@ class Doubt(_Model):
     """It bears only on answers that use the time."""
     main: bool = False
     """It bears only on which metric is the main one."""
+    line: str = ""
+    """The path of the description's line that would settle it, which is only a guess till then."""
 
     def bears_on(self, metrics: Collection[str], dated: bool) -> bool:
         """Whether it would change an answer about these metrics."""

@@ -81,6 +81,12 @@ def _labelled(db: Session, layout: Layout, rows: str, count: int, cells: list[st
         literal("".join(t.lower().split())) for t in ("".join(layout.header), *layout.titles)
     )
 
+    names = ", ".join(literal(name.lower()) for name in layout.header if name)
+    headings = " + ".join(
+        f"coalesce(lower(trim({cell}::VARCHAR)) IN ({names}), false)::INTEGER"
+        for cell in cells[:_LABEL_COLUMNS]
+    )
+
     def any_label(pattern: str) -> str:
         tests = (matches(f"{cells[i]}::VARCHAR", pattern) for i in labels)
         return f"list_bool_or([{', '.join(tests)}])"
@@ -122,6 +128,7 @@ def _labelled(db: Session, layout: Layout, rows: str, count: int, cells: list[st
             WHEN {matches(joined, "[-=_*`~]*" if values else "")} THEN 'empty'
             WHEN {len(cells) > 1} AND {joined} IN ({", ".join(repeats)}) THEN 'repeated_header'
             WHEN {not values} THEN NULL
+            WHEN {undated} AND {headings} > 1 THEN 'other header'
             WHEN {total_date} THEN 'total'
             WHEN {any_label(_TOTAL)} THEN if({undated}, 'total', 'total?')
             WHEN {any_label(_SOME_TOTAL)} THEN if({undated}, 'undated?', 'subtotal?')
@@ -133,21 +140,33 @@ def _labelled(db: Session, layout: Layout, rows: str, count: int, cells: list[st
 
 def _refuse_second_table(db: Session, layout: Layout, rows: str, label: str) -> None:
     """Its rows, such as a summary by month, would be counted as more data."""
+    header = [name.lower() for name in layout.header]
+    for row in layout.rows:
+        moved = [
+            c for c, name in zip(row, header, strict=True) if name != c.lower() in header and c
+        ]
+        if len(set(moved)) > max(2, len(header) / 3) and layout.value_columns:
+            raise _second_table(label, moved[0])
     if (dated := layout.date_column) is None:
         return
-    headings = "SELECT row FROM furniture WHERE reason = 'heading?'"
-    if not one_row(db, f"SELECT count(*) FROM ({headings})")[0]:
+    headings = "FROM furniture WHERE reason IN ('heading?', 'other header')"
+    if not one_row(db, f"SELECT count(*) {headings}")[0]:
         return
     found = db.execute(f"""
-        SELECT DISTINCT {identifier(layout.names()[dated])} FROM {rows}
-        WHERE {ROW_NUMBER} IN ({headings} AND row > 0) ORDER BY 1 LIMIT 100""").fetchall()
-    for (cell,) in found:
-        if cell and len(cell.split()) <= 2 and names_date(cell):
-            raise InputError(
-                f'There is a second table in {label}, under the heading "{cell.strip()}". '
-                "Remove it, or move it to a sheet or file of its own."
-            )
-    db.execute("DELETE FROM furniture WHERE reason = 'heading?'")
+        SELECT DISTINCT data.{identifier(layout.names()[dated])}, heading.reason FROM {rows} AS data
+        JOIN ({headings} AND row > 0) AS heading ON heading.row = data.{ROW_NUMBER}
+        ORDER BY 1 LIMIT 100""").fetchall()
+    for cell, reason in found:
+        if cell and (reason == "other header" or (len(cell.split()) <= 2 and names_date(cell))):
+            raise _second_table(label, cell)
+    db.execute("DELETE FROM furniture WHERE reason IN ('heading?', 'other header')")
+
+
+def _second_table(label: str, heading: str) -> InputError:
+    return InputError(
+        f'There is a second table in {label}, under the heading "{heading.strip()}". '
+        "Remove it, or move it to a sheet or file of its own."
+    )
 
 
 def _further_header_rows(layout: Layout) -> int:

@@ -8,7 +8,7 @@ from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 from agency import Context, Database, File
 from agency.errors import InputError, suggest
 from agency.redaction import without_credentials
-from agency.settings import Section
+from agency.settings import Section, settings_path
 from agency_kit.tools.sql.dialects import Dialect
 from agency_kit.tools.trust import local_path, may_use, on_own_machine, settings_of
 
@@ -30,6 +30,7 @@ _ALLOWED_HOSTS = "allowed_hosts"
 class _Connection(Section):
     url: str
     users: list[str] = []  # noqa: RUF012
+    dataset: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,18 @@ def _file_dialect(path: Path) -> Dialect | None:
     if start == b"SQLite format 3\0":
         return "sqlite"
     return "duckdb" if start[8:12] == b"DUCK" else None
+
+
+def dataset_of(source: Database, ctx: Context | None) -> Path | None:
+    """The `dataset.yaml` that a connection names, which lies beside agency.yaml if relative."""
+    if not source.database.startswith("@"):
+        return None
+    locate(source, ctx)
+    connections = settings_of(ctx).section("connections", dict[str, _Connection | str | list[str]])
+    entry = connections[source.database[1:]]
+    if not isinstance(entry, _Connection) or entry.dataset is None:
+        return None
+    return (settings_path() or Path("agency.yaml")).parent / entry.dataset.expanduser()
 
 
 def locate(source: File | Database, ctx: Context | None) -> Location:

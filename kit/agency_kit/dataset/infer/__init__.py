@@ -1,0 +1,1 @@
+"""From profiles to a description: by evidence in the data first, and by names second."""

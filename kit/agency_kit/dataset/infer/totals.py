@@ -1,0 +1,214 @@
+"""Rows that are sums of other rows, at any depth."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy
+
+from agency_kit.dataset import words
+from agency_kit.dataset.infer.amounts import Amount
+from agency_kit.dataset.infer.draft import Draft
+from agency_kit.dataset.infer.statuses import RowTest, value_sql
+from agency_kit.dataset.infer.times import Time
+from agency_kit.dataset.models import Doubt
+from agency_kit.dataset.profile import MOST_MEMBERS, Column
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_MOST_PERIODS = 60
+_MOST_TRIED_ALL = 10
+_LONGEST_RUN = 60
+# Chance must be this many bits less likely than the number of sums that were tried allows.
+_MARGIN_BITS = 12
+_MOST_ROWS = 100_000
+
+
+def find_totals(
+    draft: Draft, amount: Amount, time: Time | None, tests: list[RowTest], settled: Sequence[Column]
+) -> list[RowTest]:
+    table, found = amount.table, list[RowTest]()
+    periods = time.values if time and time.columns[0].table is table else [0] * table.sampled
+    kept = numpy.ones(table.sampled, bool)
+    for test in (test for test in tests if test.column.table is table):
+        kept &= test.passes()
+    for column in table.of_kind("category", "identifier"):
+        if column in settled or not 2 <= column.distinct + bool(column.missing) <= MOST_MEMBERS:
+            continue
+        if column.type != "text" and not column.missing and column.distinct == column.filled:
+            continue
+        rows = _rows(column, amount, time, periods, kept)
+        if test := _Members(draft, column, rows).test():
+            found.append(test)
+            kept &= test.passes()
+    return found
+
+
+def _is_named(member: Any, *concepts: str) -> bool:
+    return isinstance(member, str) and words.says(member, *concepts)
+
+
+def _rows(
+    column: Column, amount: Amount, time: Time | None, periods: list[Any], kept: NDArray[Any]
+) -> list[tuple[Any, Any, float]]:
+    """Member, period and amount. A sample may hold only a part of a period, and then sums do."""
+    table, cells = column.table, column.table.cells
+    # Rows with a number of their own are events, among which only a named total can hide.
+    events = len(table.key) == 1 or any(c.type == "timestamp" for c in table.of_kind("time"))
+    named = any(_is_named(member, "total", "all") for member in column.counts)
+    if not table.complete and table.quick and amount.columns[1:] == [] and (named or not events):
+        own = time.columns if time and time.columns[0].table is table else []
+        by = ", ".join(cells.quote(each.name) for each in (column, *own))
+        spread = column.distinct * len(set(periods))
+        if (
+            amount.column.stored.stored == "native"
+            and amount.column.table is table
+            and spread < _MOST_ROWS / 5
+        ):
+            total = f"sum({cells.quote(amount.column.name)})"
+            query = f"SELECT {by}, {total} FROM {cells.relation} GROUP BY {by} ORDER BY {by}"
+            if len(sums := cells.run(f"{query} LIMIT {_MOST_ROWS}")) < _MOST_ROWS:
+                order = {member: place for place, member in enumerate(column.counts)}
+                found = [(column.like_sample(r[0]), r[1:-1], float(r[-1] or 0)) for r in sums]
+                return sorted(found, key=lambda row: order.get(row[0], len(order)))
+    rows = zip(column.values, periods, numpy.nan_to_num(amount.values).tolist(), kept, strict=True)
+    return [(member, period, value) for member, period, value, keep in rows if keep]
+
+
+class _Members:
+    """One column's members, in the order of the rows, with their amounts in each period."""
+
+    def __init__(self, draft: Draft, column: Column, rows: list[tuple[Any, Any, float]]) -> None:
+        self.draft, self.column = draft, column
+        self.names = list(dict.fromkeys(member for member, _, _ in rows))
+        periods = list(dict.fromkeys(period for _, period, _ in rows))
+        place = {
+            period: n for n, period in enumerate(periods[:: -(-len(periods) // _MOST_PERIODS) or 1])
+        }
+        sums: dict[Any, NDArray[Any]] = defaultdict(lambda: numpy.zeros(len(place)))
+        for member, period, value in rows:
+            if period in place:
+                sums[member][place[period]] += value
+        self.amounts = numpy.array([sums[name] for name in self.names]).reshape(-1, len(place) or 1)
+        cents = numpy.rint(numpy.minimum(abs(self.amounts), 1e15) * 100).astype(numpy.int64)
+        self.step = max(int(numpy.gcd.reduce(cents, axis=None)), 1) / 100
+        self.totals: list[int] = []
+
+    def test(self) -> RowTest | None:
+        if len(self.names) < 3:
+            return None
+        sizes = self.amounts.sum(axis=1)
+        averages = [i for i, name in enumerate(self.names) if words.is_just(str(name), "average")]
+        for member in map(int, numpy.argsort(abs(sizes), kind="stable")):
+            if member not in averages and self._is_total(member, averages):
+                self.totals.append(member)
+        leaves = [i for i in range(len(self.names)) if i not in (*self.totals, *averages)]
+        top = int(sizes.argmax())
+        if self._is_the_whole(top, leaves):
+            reason = f"{self.names[top]} is the whole, and the others overlap"
+            return RowTest(self.column, [self.names[top]], reason, True, "total_only", assumed=True)
+        # Elsewhere "Average" is more likely a grade, as between "Good" and "Poor".
+        mean = self.amounts[leaves].mean(axis=0)
+        if self.totals or self._is_crosstab():
+            self.totals += [i for i in averages if _close(self.amounts[i], mean, 0.01 * abs(mean))]
+        if not self.totals:
+            return None
+        if top not in self.totals:
+            self._doubt(top)
+        names = [self.names[i] for i in sorted(self.totals)]
+        return RowTest(self.column, names, "those rows are sums of others", wording="totals")
+
+    def _is_crosstab(self) -> bool:
+        file = self.column.table.source.file
+        return bool(file and any(source.months_as_columns for source in file.raw.sources))
+
+    def _is_the_whole(self, top: int, leaves: list[int]) -> bool:
+        """A member that is named as the total, beside others that add up to more or less."""
+        name, own = self.names[top], self.amounts[top]
+        others = numpy.delete(self.amounts, top, axis=0)
+        if not _is_named(name, "total", "all") or (others > own * 1.0001).any() or len(others) < 3:
+            return False
+        rest = self.amounts[[i for i in leaves if i != top]].sum(axis=0)
+        if top in self.totals:
+            return not _close(own, rest, 0.01 * abs(own))
+        if words.says(self.column.name, "customer", "product") or rest.sum() < own.sum() / 2:
+            return False
+        return (_is_named(name, "total") and own.sum() > 2 * others.sum(axis=1).max()) or (
+            _is_named(name, "total") and bool(self.totals)
+        )
+
+    def _is_total(self, member: int, averages: list[int]) -> bool:
+        own, name = self.amounts[member], self.names[member]
+        if not own.any():
+            return False
+        leaves = [
+            i for i in range(len(self.names)) if i != member and i not in self.totals + averages
+        ]
+        named = _is_named(name, "total", "all")
+        # Each period in which the members' shares are new is a test that chance must pass.
+        shares = numpy.round(self.amounts / numpy.where(own == 0, 1, own), 3)
+        _, fresh = numpy.unique(shares, axis=1, return_index=True)
+        if not named and len(fresh) == 1 and len(own) > 1:
+            return False
+        tried = len(self.names)
+        for parts in self._subsets(member, leaves):
+            tried += len(self.names)
+            slack = numpy.minimum(self.step * len(parts) / 2, 0.002 * abs(own)) + 1e-6
+            loose = named and len(parts) == len(leaves)
+            if _close(own, self.amounts[parts].sum(axis=0), 0.01 * abs(own) if loose else slack):
+                blur = numpy.maximum(2 * slack, self.step)
+                bits = numpy.log2(numpy.maximum(abs(own) / blur, 1))[fresh].sum()
+                if named or bits >= math.log2(tried) + _MARGIN_BITS:
+                    return True
+        return False
+
+    def _subsets(self, member: int, leaves: list[int]) -> Iterator[list[int]]:
+        """All the others; those next to it; the best fit; and any of a few."""
+        own = self.amounts[member]
+        if len(leaves) > 1:
+            yield leaves
+        slack = 0.01 * abs(own) + self.step
+        smaller = {i for i in leaves if (abs(self.amounts[i]) <= abs(own) + slack).all()}
+        if len(smaller) < 2 - bool(self.totals):
+            return
+        for side in ([i for i in leaves if i > member], [i for i in leaves if i < member][::-1]):
+            sums = numpy.cumsum(self.amounts[side[:_LONGEST_RUN]].sum(axis=1))
+            for end in numpy.flatnonzero(abs(sums - own.sum()) <= slack.sum()):
+                if end or self.totals or _is_named(self.names[member], "total"):
+                    yield side[: end + 1]
+        parts = sorted(smaller)
+        if len(parts) <= len(own):
+            weights = numpy.linalg.lstsq(self.amounts[parts].T, own, rcond=None)[0]
+            if len(fit := [i for i, w in zip(parts, weights, strict=True) if w > 0.5]) > 1:
+                yield fit
+        if len(parts) <= _MOST_TRIED_ALL and (len(self.names) <= 30 or self.totals):
+            sizes = dict(zip(parts, self.amounts[parts].sum(axis=1).tolist(), strict=True))
+            whole, near = float(own.sum()), float(slack.sum())
+            for size in range(2, len(parts) + 1):
+                for subset in combinations(parts, size):
+                    if abs(sum(map(sizes.__getitem__, subset)) - whole) <= near:
+                        yield list(subset)
+
+    def _doubt(self, top: int) -> None:
+        """If the largest could be a total of rows that are not all there."""
+        others = numpy.delete(self.amounts, top, axis=0)
+        if (others > self.amounts[top]).any() or len(self.totals) < 2:
+            return
+        name, column = self.names[top], self.column.name
+        question = (
+            f'Some rows of "{column}" are sums of others, and "{name}" is larger than any. Is it '
+            "the whole, or do all rows count that are no sums?"
+        )
+        totals = ", ".join(value_sql(self.names[i]) for i in self.totals if self.names[i])
+        options = [f"{column} = {value_sql(name)}", f"{column} not in ({totals})"]
+        doubt = Doubt(key="where", question=question, options=options)
+        self.draft.doubts.append((f"tables.{self.column.home}.where", doubt))
+
+
+def _close(one: NDArray[Any], other: NDArray[Any], slack: Any) -> bool:
+    return bool((abs(one - other) <= slack).all())

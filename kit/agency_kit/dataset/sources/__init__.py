@@ -1,0 +1,1 @@
+"""A run's inputs as typed tables, each with a sample of its rows."""

@@ -1,0 +1,5 @@
+"""The agent that every table team starts with. docs/datasets.md describes it."""
+
+from agency_teams.describe.describer import describe_dataset
+
+__all__ = ["describe_dataset"]
