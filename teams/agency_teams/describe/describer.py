@@ -14,12 +14,6 @@ from agency_kit.tools import sql
     timeout=1800,
     tools=sql.TOOLS,
     reads_in_place=True,
-    examples=[
-        "describe the data",
-        "write a dataset.yaml for these tables",
-        "infer the keys, joins and metrics of this dataset",
-        "描述这份数据的结构",
-    ],
 )
 def describe_dataset(
     files: list[File | Database],
@@ -45,12 +39,27 @@ def describe_dataset(
     timezone: str | None = None,
     stored_in: str | None = None,
 ) -> Described:
-    """Describe tables: their keys, joins, dates, metrics and dimensions, as dataset.yaml."""
+    """Describe tables: their keys, joins, dates, metrics and dimensions."""
     options = Options.model_validate(locals())
     # `-i dataset.yaml` without a name is the description too, and no table.
     unnamed = [f for f in files if isinstance(f, File) and f.name.endswith((".yaml", ".yml"))]
     data = [each for each in files if each not in unnamed]
     given = dataset or next(iter(unnamed), None)
-    described = describe(data, ctx.scratch, options, given, ctx.ask_sync, ctx)
-    ctx.deliver(FILE_NAME, dataset_yaml(described))
-    return described
+    return describe(data, ctx.scratch, options, given, ctx.ask_sync, ctx)
+
+
+@agent(
+    role="reporter",
+    deliverables=[FILE_NAME],
+    reads_in_place=True,
+    examples=[
+        "write a dataset.yaml for these tables",
+        "infer the keys, joins and metrics of this dataset",
+        "生成 dataset.yaml",
+    ],
+)
+def write_description(dataset: Described, ctx: Context) -> str:
+    """Write a dataset's description as dataset.yaml, with the reason for each line."""
+    text = dataset_yaml(dataset)
+    ctx.deliver(FILE_NAME, text)
+    return text

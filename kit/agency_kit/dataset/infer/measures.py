@@ -263,15 +263,16 @@ def check_sides(draft: Draft, amount: Amount, settled: Collection[Column]) -> No
             column.name, "card", "paid_by"
         )
         if named and column not in settled and len(sides) == 2:
-            if all(words.is_just(side, "sides") for side in sides):
-                question = (
-                    f'"{column.name}" marks amounts as {" or ".join(sides)}, and debits cannot be '
-                    "added to credits. Write one side as negative amounts, or choose one."
-                )
-                options = [f"{column.name} = {side}" for side in sides]
-                draft.doubts.append(
-                    ("", Doubt(key="where", question=question, options=options, metrics=["money"]))
-                )
+            if not all(words.is_just(side, "sides") for side in sides):
+                continue
+            question = (
+                f'"{column.name}" marks amounts as {" or ".join(sides)}, and debits cannot be '
+                "added to credits. Write one side as negative amounts, or choose one."
+            )
+            options = [f"{column.name} = {side}" for side in sides]
+            draft.doubts.append(
+                ("", Doubt(key="where", question=question, options=options, metrics=["money"]))
+            )
 
 
 def measures_in_rows(

@@ -176,11 +176,11 @@ def _repeats(column: Column, groups: Groups, arithmetic: Arithmetic, *, named: b
 
 def _follows_another(column: Column, groups: Groups) -> bool:
     """Whether a product or a kind of ticket fixes it, as it does a price."""
-    for other in column.table.of_kind("category", "identifier"):
-        if other.distinct * 4 <= len(groups) and _is_constant(other, groups):
-            if len(set(zip(other.values, column.values, strict=True))) <= other.distinct + 1:
-                return True
-    return False
+    return any(
+        len(set(zip(other.values, column.values, strict=True))) <= other.distinct + 1
+        for other in column.table.of_kind("category", "identifier")
+        if other.distinct * 4 <= len(groups) and _is_constant(other, groups)
+    )
 
 
 def _lines_differ(table: Profile, groups: Groups) -> bool:

@@ -98,7 +98,8 @@ class Statuses:
             elif column.kind in ("flag", "time", "personal"):
                 self._mark(column)
             elif column.kind in ("category", "identifier") and column.distinct <= _MOST_STATUSES:
-                if not self._scenario(column) and self.sells:
+                planned = self._scenario(column)
+                if self.sells and not planned:
                     self._status(column)
         return self
 
