@@ -10,8 +10,8 @@ import agency
 
 NAMES = """
     AgencyError Agent Column Context Database File InputError Key Kind McpServer Mesh Model
-    ModelAgent ModelError OutOfScope Questions Quota Refused Rule Run Table TaskError Tool
-    Turn Verdict agent connect current_context file_name_problem tool
+    ModelAgent ModelError OutOfScope Questions Quota Refused Review Rule Run Table TaskError
+    Tool Turn Verdict agent connect current_context file_name_problem tool
 """
 MODULES = """
     comparison diagnosis errors extras knowledge payloads periods postgres redaction settings

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from agency._agents.definition import Agent, Key, Verdict, agent
     from agency._agents.history import Turn
     from agency._agents.questions import Questions
+    from agency._agents.review import Review
     from agency._agents.rules import Rule
     from agency._agents.tools import Quota, Tool, tool
     from agency._client.mesh import Mesh, connect
@@ -43,6 +44,7 @@ __all__ = [
     "Questions",
     "Quota",
     "Refused",
+    "Review",
     "Rule",
     "Run",
     "Table",
@@ -62,6 +64,7 @@ _MODULES = {
     "_agents.definition": ("Agent", "Key", "Verdict", "agent"),
     "_agents.history": ("Turn",),
     "_agents.questions": ("Questions",),
+    "_agents.review": ("Review",),
     "_agents.rules": ("Rule",),
     "_agents.tools": ("Quota", "Tool", "tool"),
     "_client.mesh": ("Mesh", "connect"),

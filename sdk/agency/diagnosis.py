@@ -18,6 +18,10 @@ _REQUESTS = {
     "confidence": "Read the output, then accept it, ask for a better one, or fail the task.",
     "effect": "Look outside Agency whether it happened. Running it again may do it twice.",
     "failure": "Fix the cause and retry, or go on without the task.",
+    "unmatched": "Look at what those calls did. Going on neither repeats nor undoes them.",
+    "undo": "Look outside Agency whether it happened.",
+    "review": "Read the output and the objections, then accept it, allow more rounds, or fail.",
+    "stale": "Use the value if it still holds. Otherwise have it written again.",
 }
 _GUARDS = {
     "steps": "Split the goal, or write the plan out: a plan file's own tasks do not count.",
@@ -29,6 +33,7 @@ _GUARDS = {
     "context": "Give the agent less, or choose a model with a larger context.",
     "tool_calls": "The log shows each call. Narrow the task, or raise the limit.",
     "repeated_tool_call": "The log shows the call. Say in the agent's prompt when to stop.",
+    "task_steps": "Do more in each step, or split the work into sub-tasks.",
 }
 _NEW_INPUT = ("input", "out_of_scope", "clarification")
 
@@ -105,7 +110,8 @@ def _request(run: Run, request: Request) -> Finding:
         return Finding("no_agent", request.question, advice, commands, *about)
     advice, commands = _REQUESTS[request.kind], settling_commands(run, request)
     if request.expires_at:
-        advice += f" At {request.expires_at} it counts as rejected."
+        outcome = "times out" if request.kind == "question" else "counts as rejected"
+        advice += f" At {request.expires_at} it {outcome}."
     if request.message.HasField("content"):
         commands.insert(0, _command("show", run))
     return Finding(request.kind, request.question, advice, commands, *about)
@@ -114,7 +120,12 @@ def _request(run: Run, request: Request) -> Finding:
 def _holdup(run: Run, task: Task) -> Finding | None:
     wanted, name = task.message.waits_for, f'Task "{task.task_id}"'
     commands = [_command("resume", run)]
-    if wanted:
+    if task.wake_at and task.state == "running":
+        kind, cause = "sleep", f"{name} sleeps until {task.wake_at}."
+        advice = "A running mesh wakes it then. Without one, resume it, which waits until then."
+    elif "sub-task" in wanted:
+        return None  # each of those speaks for itself
+    elif wanted:
         kind, cause = "slot", f"{name} waits for {wanted}."
         if wanted.startswith("quota lock/"):
             kind, advice = "lock", "Another task holds that lock."

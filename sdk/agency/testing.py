@@ -1,15 +1,19 @@
 """Test agents on a real embedded mesh in a throwaway home."""
 
 import atexit
+import inspect
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
+from types import CodeType
 from typing import Any, Unpack
 
 from agency import payloads
 from agency._agents.definition import Agent
 from agency._agents.loading import AgentSource
+from agency._agents.tools import Tool
 from agency._client.inputs import dump_with_files
 from agency._client.mesh import Submission, connect
 from agency._client.runs import Run
@@ -57,7 +61,7 @@ async def run_agent(
     options.update({"retries": 0, "review": "", "approval": False, "min_confidence": 0})
     alone, folder = agent.with_options(options), _folder()
     paths = {name: value for name, value in inputs.items() if _is_paths(value)}
-    async with connect(home=folder, agents=[alone], installed=False) as mesh:
+    async with connect(home=folder, agents=[alone, *_within_reach(agent)], installed=False) as mesh:
         values = {name: value for name, value in inputs.items() if name not in paths}
         params = payloads.loads(await dump_with_files(values, mesh.workspace()))
         run = await mesh.run(
@@ -74,6 +78,29 @@ async def run_agent(
         output = agent.signature.parse_output(data, files)
         await workspace.fetch(*files)
         return output
+
+
+def _within_reach(agent: Agent[..., Any]) -> list[Agent[..., Any]]:
+    """The other agents that its code can name, since it may call them."""
+    found, agents = {agent.name}, [agent]
+    for each in agents:
+        function, review = inspect.unwrap(each.function), each.options.get("review")
+        named = [*each.options.get("tools", ()), *getattr(review, "reviewers", [review])]
+        if inspect.isfunction(function):
+            names = _names(function.__code__)
+            named += (value for name, value in function.__globals__.items() if name in names)
+            with suppress(ValueError):  # a variable that has no value yet
+                named += (cell.cell_contents for cell in function.__closure__ or ())
+        for other in (getattr(v, "agent", v) if isinstance(v, Tool) else v for v in named):
+            if isinstance(other, Agent) and other.name not in found:
+                found.add(other.name)
+                agents.append(other)
+    return agents[1:]
+
+
+def _names(code: CodeType) -> set[str]:
+    inner = (_names(part) for part in code.co_consts if isinstance(part, CodeType))
+    return set(code.co_names).union(*inner)
 
 
 def _is_paths(value: object) -> bool:

@@ -34,6 +34,7 @@ GRANTED = {
     "LocateObject WhoAmI GetTask ListSchedules",
     "agent": "Register ListReplicas Acquire Release WhoAmI",
     "attempt": "SearchPassages Heartbeat ReportProgress BeginEffect EndEffect ReportResult "
+    "ListSteps RecordSteps BeginWait AwaitSteps Suspend "
     "ReserveBudget SettleBudget RevealDatabase PutObject GetObject PutLocalFile LocateObject "
     "StreamText",
 }

@@ -7,27 +7,29 @@ import tempfile
 import threading
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar, copy_context
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic_core import to_json
 
 from agency import payloads, redaction
-from agency._agents.call_keys import CallKeys
+from agency._agents.host import AttemptHost, Blocked
+from agency._agents.steps.journal import StepJournal
+from agency._agents.steps.waits import Waits
 from agency._agents.text_stream import TextStream
+from agency._agents.threads import in_thread
 from agency._client.workspace import Workspace
 from agency._contracts import limits
 from agency._contracts.references import Database, File, file_name_problem
-from agency._rpc.connection import Connection
 from agency.errors import AgencyError, TaskError
 from agency.settings import Settings
-from agency.v1.executor_pb2 import Attempt, Question
+from agency.v1.executor_pb2 import Attempt
 from agency.v1.registry_pb2 import AcquireRequest, ReleaseRequest
 from agency.v1.spec_pb2 import AgentSpec
 from agency.v1.task_pb2 import ReportProgressRequest, RevealDatabaseRequest
@@ -48,34 +50,8 @@ hosting: dict[object, threading.Thread] = {}
 """The executors in this process, and the thread of each one's loop."""
 
 
-class Blocked(BaseException):
-    """Ends an attempt that waits for a person. An agent's `except Exception` does not catch it."""
-
-    def __init__(self, question: Question | None = None) -> None:
-        self.question = question
-
-
-class AttemptHost(Protocol):
-    """What the executor does for one attempt."""
-
-    loop: asyncio.AbstractEventLoop
-    settings: Settings
-
-    def mesh(self) -> Connection:
-        """The mesh, with the attempt's token."""
-
-    def registry(self) -> Connection:
-        """The registry, with the executor's token."""
-
-    def pause(self, waits_for: str) -> None:
-        """Stop the attempt's clock."""
-
-    def resume(self) -> None:
-        """Undo one `pause`."""
-
-
 class AttemptContext:
-    """All of `Context` but the model. Tools and the model layer stand on this."""
+    """All of `Context` but its model and its steps' calls. Tools and models stand on this."""
 
     def __init__(self, attempt: Attempt, spec: AgentSpec, host: AttemptHost) -> None:
         self.message, self.spec, self.host = attempt, spec, host
@@ -83,7 +59,12 @@ class AttemptContext:
         self.meta = Meta()
         self.delivered: dict[str, File] = {}
         self.logs: list[LogEntry] = []
+        self.previous: Any = None
+        """The output that was last rejected, or None."""
+        self.answers: dict[str, str] = {}
         self.had_effect = False
+        self.effects_in_doubt: set[str] = set()  # begun, and with no outcome in the journal
+        self.has_steps = False
         self.task: asyncio.Task[Any] | None = None
         self.text_stream: TextStream | None = None
         self.outside_usage: OutsideUsage | None = None
@@ -191,31 +172,32 @@ class AttemptContext:
         bound = copy_context()
         return lambda *args, **kwargs: bound.copy().run(function, *args, **kwargs)
 
-    @cached_property
-    def tool_calls(self) -> CallKeys:
-        return CallKeys()
+    async def on_own_loop(self, work: Coroutine[Any, Any, R]) -> R:
+        """`await` that also works on an event loop which a sync agent has started."""
+        return await (work if self.on_loop else in_thread(lambda: self.wait(work)))
 
-    async def ask(self, key: str, question: str, options: Sequence[str] = ()) -> str:
-        """A person's answer. Without one the attempt ends; it starts from the top once answered."""
-        return self.ask_sync(key, question, options)
+    def _start_steps(self) -> None:
+        """Only on first use, since most agents take no step."""
+        with _first_use:
+            if not self.has_steps:
+                self._steps = StepJournal(self)
+                self._waits = Waits(self.message, self.spec, self.host, self._steps)
+                self.has_steps = True
 
-    def ask_sync(self, key: str, question: str, options: Sequence[str] = ()) -> str:
-        """`ask` for agents that are not async."""
-        if isinstance(options, str) or not all(isinstance(option, str) for option in options):
-            raise TaskError(
-                f'The options of "{question}" must be a list of texts, such as ["1", "2"].',
-                retryable=False,
-            )
-        answer = self.message.answers.get(key)
-        if answer is not None and (not options or answer in options):
-            return answer
-        if self.had_effect:
-            raise TaskError(
-                f'{self.spec.name} asked "{question}" after it had an effect. '
-                "An agent starts again from the top once answered, so ask first.",
-                retryable=False,
-            )
-        raise Blocked(Question(key=key, text=question, options=options))
+    @property
+    def steps(self) -> StepJournal:
+        if not self.has_steps:
+            self._start_steps()
+        return self._steps
+
+    @property
+    def waits(self) -> Waits:
+        if not self.has_steps:
+            self._start_steps()
+        return self._waits
+
+    def names_scratch(self, text: str) -> bool:
+        return self._scratch is not None and Path(self._scratch.name).name in text
 
     async def reveal(self, database: Database) -> str:
         """A database URL that the user gave, with its password. Keep it out of outputs and logs."""
@@ -327,10 +309,30 @@ class AttemptContext:
             with suppress(AgencyError):  # the slot then returns at its deadline
                 await registry.call(registry.registry.Release, release, timeout=5, patience=2)
 
-    def lock(self, name: str) -> AbstractAsyncContextManager[int]:
+    @asynccontextmanager
+    async def lock(self, name: str) -> AsyncIterator[int]:
         """`async with ctx.lock("ledger") as fence:` excludes every other holder in the mesh."""
-        return self.slot(f"lock/{name}", concurrency=1)
+        if name in self.message.callers_locks:
+            raise TaskError(
+                f'{self.spec.name} wants the lock "{name}", which the task that called it holds. '
+                "Take it in only one of the two.",
+                retryable=False,
+            )
+        async with self.slot(f"lock/{name}", concurrency=1) as fence:
+            self.steps.locks.append(name)
+            self.steps.changed.set()
+            try:
+                yield fence
+            finally:
+                self.steps.locks.remove(name)
+                self.steps.changed.set()
+
+    def end_steps(self) -> None:
+        """The attempt is over, so nothing of it waits any longer."""
+        if self.has_steps:
+            self._waits.close()
 
     def close(self) -> None:
+        self.end_steps()
         if self._scratch is not None:
             self._scratch.cleanup()

@@ -10,8 +10,10 @@ from typing import Any, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, ca
 from pydantic import BaseModel, ConfigDict
 
 from agency import payloads
+from agency._agents.agent_tools import AgentTool
 from agency._agents.option_checks import check_options
 from agency._agents.questions import Questions
+from agency._agents.review import Review
 from agency._agents.rules import Rule
 from agency._agents.signatures import Signature
 from agency._agents.tools import Tool
@@ -27,10 +29,13 @@ R = TypeVar("R")
 
 @dataclass(frozen=True)
 class Key:
-    """A name under which an agent publishes its output within a run. `ttl` is in seconds."""
+    """A name under which an agent publishes its output within a run.
+
+    A reader that starts more than `ttl` seconds after it was written asks a person first.
+    """
 
     name: str
-    ttl: float = 1800
+    ttl: float | None = None
     consume_once: bool = False
 
 
@@ -58,7 +63,7 @@ class CommonOptions(TypedDict, total=False):
     cache: bool
     reads_in_place: bool
     approval: bool
-    review: "str | Agent[..., Any]"
+    review: "str | Agent[..., Any] | Review"
     rules: Sequence[Rule | str]
     deliverables: Sequence[str]
     when: Mapping[str, Any]
@@ -75,7 +80,7 @@ class AgentOptions(CommonOptions, total=False):
     """What `@agent` takes."""
 
     name: str
-    tools: Sequence[Tool[..., Any]]
+    tools: "Sequence[Tool[..., Any] | Agent[..., Any]]"
     uses_model: bool
 
 
@@ -91,8 +96,11 @@ class Agent(Generic[P, R]):
         self.name: str = options.get("name") or function.__name__
         self.capability: str = options.get("capability", self.name)
         for given in options.get("tools", ()):
-            if not isinstance(given, Tool):
+            if not isinstance(given, Tool | Agent):
                 raise Refused(f"Agent {self.name}: {given!r} is not a tool. Put @tool above it.")
+        if not isinstance(review := options.get("review", ""), str | Agent | Review):
+            raise Refused(f"Agent {self.name}: review is {review!r}. Give an agent or a Review.")
+        self.tools = list(map(as_tool, options.get("tools", ())))
         self.signature = Signature(function, self.name)
         update_wrapper(self, function, updated=())
 
@@ -101,6 +109,20 @@ class Agent(Generic[P, R]):
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
+
+    @property
+    def description(self) -> str:
+        return self.options.get("description", inspect.getdoc(self.function) or "")
+
+    @property
+    def changes_things(self) -> bool:
+        return self.options.get("effects", False) or any(t.spec.effects for t in self.tools)
+
+    @property
+    def acts_unasked(self) -> bool:
+        """Whether it has an effect for which nobody has said if it needs approval."""
+        unstated = any(tool.spec.effects and not tool.states_approval for tool in self.tools)
+        return "approval" not in self.options and (self.options.get("effects", False) or unstated)
 
     def configured(self, settings: Settings) -> spec_pb2.AgentSpec:
         """The spec that an executor with these settings registers."""
@@ -148,7 +170,7 @@ class Agent(Generic[P, R]):
             role=options.get("role", "default"),
             capability=self.capability,
             version=self.version,
-            description=options.get("description", inspect.getdoc(self.function) or ""),
+            description=self.description,
             examples=options.get("examples", ()),
             questions=options["questions"].spec() if "questions" in options else None,
             input_schema=input_schema,
@@ -156,7 +178,7 @@ class Agent(Generic[P, R]):
             reads=[
                 read.name if isinstance(read, Key) else read for read in options.get("reads", ())
             ],
-            tools=[tool.spec for tool in options.get("tools", ())],
+            tools=[tool.spec for tool in self.tools],
             max_concurrency=options.get("max_concurrency", 0),
             timeout_ms=round(options.get("timeout", 0) * 1000),
             retries=options.get("retries"),
@@ -165,7 +187,6 @@ class Agent(Generic[P, R]):
             idempotent=options.get("idempotent", False),
             cache=options.get("cache", False),
             deliverables=options.get("deliverables", ()),
-            review=review if isinstance(review, str) else review.capability,
             approval=options.get("approval", False),
             when={path: payloads.dumps(v) for path, v in options.get("when", {}).items()},
             destinations=options.get("destinations", ()),
@@ -175,13 +196,21 @@ class Agent(Generic[P, R]):
         )
         if key:
             spec.writes.name, spec.writes.consume_once = key.name, key.consume_once
-            spec.writes.ttl_ms = max(1, round(key.ttl * 1000))
-        if spec.uses_model and any(tool.effects or tool.approval for tool in spec.tools):
-            from agency._models.transcripts import KEEPER
-
-            spec.tools.append(KEEPER)
+            spec.writes.ttl_ms = 0 if key.ttl is None else max(1, round(key.ttl * 1000))
+        if isinstance(review, Review):
+            spec.review, *further = review.capabilities
+            spec.further_reviews.extend(further)
+            spec.review_rounds, spec.ask_after_review = review.rounds, review.then == "ask"
+        else:
+            spec.review = review if isinstance(review, str) else review.capability
+        for undo in filter(None, (tool.undo for tool in self.tools)):
+            undo.check()
         check_spec(spec)
         return spec
+
+
+def as_tool(given: Tool[..., Any] | Agent[..., Any]) -> Tool[..., Any]:
+    return AgentTool(given) if isinstance(given, Agent) else given
 
 
 @overload

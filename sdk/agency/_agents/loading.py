@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from agency._agents.agent_tools import AgentTool
 from agency._agents.definition import Agent
 from agency.errors import Refused
 
@@ -34,7 +35,12 @@ def load_agents(sources: Iterable[AgentSource]) -> list[Agent[..., Any]]:
         for agent in _agents_in(read):
             if found.setdefault(agent.name, agent) is not agent:
                 raise Refused(f'Two agents are called "{agent.name}". Rename one of them.')
-    return list(found.values())
+    for agent in (agents := list(found.values())):
+        for tool in agent.tools:
+            callee = tool.agent if isinstance(tool, AgentTool) else None
+            if isinstance(callee, Agent) and callee.name not in found:
+                agents.append(found.setdefault(callee.name, callee))
+    return agents
 
 
 def installed_agents() -> list[Agent[..., Any]]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import inspect
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -46,6 +47,15 @@ async def in_thread(call: Callable[[], R]) -> R:
     if error is not None:
         raise error
     return result  # type: ignore[no-any-return]
+
+
+async def call_either(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Awaits an async function, and runs any other on a thread."""
+    if inspect.iscoroutinefunction(function):
+        return await function(*args, **kwargs)
+    result = await in_thread(lambda: function(*args, **kwargs))
+    # A lambda or a plain decorator may hide that it is async.
+    return await result if inspect.iscoroutine(result) else result
 
 
 def _work(jobs: SimpleQueue[Callable[[], None]]) -> None:

@@ -6,25 +6,26 @@ import inspect
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial, update_wrapper
 from typing import Any, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, cast, overload
 
-from agency import payloads
-from agency._agents.attempt import AttemptContext, Blocked, current, hosting
-from agency._agents.call_keys import CallKey
-from agency._agents.failures import describe_failure
+from agency._agents.attempt import AttemptContext, current, hosting
 from agency._agents.option_checks import check_options
 from agency._agents.signatures import Signature
-from agency._agents.threads import in_thread
+from agency._agents.steps.effects import EffectCall
+from agency._agents.steps.journal import Scope, current_scope, within
+from agency._agents.steps.keys import digest_of
+from agency._agents.steps.reads import Read
+from agency._agents.steps.undo import Undo
+from agency._agents.threads import call_either
 from agency._contracts.example_values import emptied, fake_json
 from agency._contracts.references import Carried
 from agency._rpc import tracing
 from agency.errors import OutOfScope, Refused, TaskError
 from agency.settings import QuotaSettings
 from agency.v1.spec_pb2 import ToolSpec
-from agency.v1.task_pb2 import BeginEffectRequest, EndEffectRequest
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -45,6 +46,7 @@ class ToolOptions(TypedDict, total=False):
     effects: bool
     idempotent: bool
     approval: bool
+    undo: Callable[..., Any]
     cache: bool
     quota: Quota | int
 
@@ -62,9 +64,11 @@ class _ToolContext:
 class Tool(Generic[P, R]):
     """Call it like the function, leaving out `ctx`. Outside an agent it is the plain function."""
 
+    undo: Undo | None = None
+
     def __init__(self, function: Callable[P, R], **options: Unpack[ToolOptions]) -> None:
         check_options("Tool", function, options, ToolOptions)
-        self.function = function
+        self.function: Callable[..., R] = function
         self.name: str = options.pop("name", "") or function.__name__
         self.description: str = options.pop("description", inspect.getdoc(function) or "")
         quota = options.pop("quota", None)
@@ -73,8 +77,14 @@ class Tool(Generic[P, R]):
         self.quota = Quota(quota) if isinstance(quota, int) else quota
         self.cache = options.pop("cache", False)
         self.states_approval = "approval" in options
+        undo = options.pop("undo", None)
         self.spec = ToolSpec(name=self.name, description=self.description, **cast(Any, options))
         self.signature = Signature(function, self.name)
+        if undo is not None:
+            if not (callable(undo) and self.spec.effects):
+                raise Refused(f"Tool {self.name}: undo takes a function, and needs effects=True.")
+            self.undo = Undo(undo.function if isinstance(undo, Tool) else undo, self.signature)
+            self.spec.undo = True
         update_wrapper(self, function, updated=())
 
     def __call__(self, *args: Any, **kwargs: Any) -> R:
@@ -85,9 +95,7 @@ class Tool(Generic[P, R]):
         if self.signature.is_async:
             return cast(R, self.call(*args, **kwargs))
         if not (self._quota(ctx) or self._journaled):
-            arguments = self._arguments(ctx, args, kwargs)
-            with self._measured(ctx):
-                return cast(R, self._bind(ctx, arguments, ctx.idempotency_key)())
+            return cast(R, self._read_here(ctx, self._arguments(ctx, args, kwargs)))
         if ctx.on_loop:
             raise TaskError(
                 f"The tool {self.name} may have to wait, which would stall an async agent. "
@@ -99,32 +107,74 @@ class Tool(Generic[P, R]):
     async def call(self, *args: Any, **kwargs: Any) -> Any:
         """Call it from an async agent, whether or not the tool itself is async."""
         ctx = current.get()
-        if not ctx.on_loop and (self._journaled or self._quota(ctx)):  # the agent's own loop
-            return await in_thread(lambda: ctx.wait(self.call(*args, **kwargs)))
-        arguments = self._arguments(ctx, args, kwargs)
-        if ctx.dry_run and self._journaled:
+        if ctx.on_loop or self._journaled or self._quota(ctx):
+            return await ctx.on_own_loop(self._call(args, kwargs, by_model=False))
+        return await self._run(ctx, self._arguments(ctx, args, kwargs), ctx.idempotency_key)
+
+    async def call_for_model(self, *args: Any, **kwargs: Any) -> Any:
+        """If a person rejects this call, that is an error for the model to hear of."""
+        return await self._call(args, kwargs, by_model=True)
+
+    async def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any], by_model: bool) -> Any:
+        arguments = self._arguments(ctx := current.get(), args, kwargs)
+        if not self._journaled:
+            return await self._read(ctx, arguments)
+        if ctx.dry_run:
             ctx.log(f"A dry run does not call {self.name}.", event="tool_skipped")
             files = Carried()
             made_up = self.signature.parse_output(fake_json(self.signature.schemas[1]), files)
             await ctx.workspace.fetch(*emptied(files))
             return made_up
-        quota = self._quota(ctx)
-        slot = quota and ctx.slot(f"tool/{self.name}", quota.concurrency, quota.rate, quota.per)
-        call = None
+        key = ctx.steps.keys.take(digest_of(self.name, arguments, within()))
         try:
-            async with slot or nullcontext():
-                if self._journaled:
-                    call = ctx.tool_calls.take(self.name, arguments)
-                    result = await self._call_once(ctx, arguments, call)
-                else:
-                    result = await self._run(ctx, self._bind(ctx, arguments, ctx.idempotency_key))
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise asyncio.CancelledError  # held back while the tool's thread ran
+            call = EffectCall(ctx, self.spec, self.signature, arguments, key)
+            result = await call.make(partial(self._run, ctx, arguments), self._slot(ctx), by_model)
+            _raise_if_cancelled()
         except BaseException:
-            if call:
-                ctx.tool_calls.give_back(call)
+            ctx.steps.keys.give_back(key)
             raise
         return result
+
+    async def _read(self, ctx: AttemptContext, arguments: dict[str, Any]) -> Any:
+        read = Read(ctx, self.name, self.signature, arguments)
+        if read.replayed:
+            if read.files:
+                await ctx.workspace.fetch(*read.files)
+            return read.replayed[0]
+        try:
+            with ctx.steps.running() as scope:
+                async with self._slot(ctx):
+                    result = await self._run(ctx, arguments, ctx.idempotency_key)
+            _raise_if_cancelled()
+        except BaseException:
+            read.failed()
+            raise
+        read.finished(result, scope)
+        return result
+
+    def _read_here(self, ctx: AttemptContext, arguments: dict[str, Any]) -> Any:
+        """On the caller's own thread, which may be the loop's."""
+        read = Read(ctx, self.name, self.signature, arguments)
+        if read.replayed and not (read.files and ctx.on_loop):
+            if read.files:
+                ctx.wait(ctx.workspace.fetch(*read.files))
+            return read.replayed[0]
+        token = current_scope.set(scope := Scope(current_scope.get(), "", acts=False))
+        try:
+            with self._measured(ctx):
+                result = self.function(**self._bound(ctx, arguments, ctx.idempotency_key))
+        except BaseException:
+            read.failed()
+            raise
+        finally:
+            current_scope.reset(token)
+        read.finished(result, scope)
+        return result
+
+    def _slot(self, ctx: AttemptContext) -> AbstractAsyncContextManager[Any]:
+        if quota := self._quota(ctx):
+            return ctx.slot(f"tool/{self.name}", quota.concurrency, quota.rate, quota.per)
+        return nullcontext()
 
     def for_models(self) -> Self:
         """A model may be misled by its data, so its effects need approval unless that is waived."""
@@ -134,47 +184,6 @@ class Tool(Generic[P, R]):
         other.spec, other.states_approval = ToolSpec(approval=True), True
         other.spec.MergeFrom(self.spec)
         return other
-
-    async def _call_once(
-        self, ctx: AttemptContext, arguments: dict[str, Any], call: CallKey
-    ) -> Any:
-        """The start is journaled first, and a later attempt gets the journaled result."""
-        mesh, attempt_id = ctx.host.mesh(), ctx.message.id
-        content = payloads.dumps(dict(sorted(arguments.items())))
-        key, in_doubt = call.key(ctx.idempotency_key), ctx.tool_calls.in_doubt
-        begin = BeginEffectRequest(
-            attempt_id=attempt_id, key=key, tool=self.name, arguments=content
-        )
-        answer = await mesh.call(mesh.tasks.BeginEffect, begin, patience=None)
-        if answer.blocked:
-            raise Blocked
-        ctx.had_effect |= self.spec.effects
-        files = Carried()
-        if not answer.proceed:
-            unknown = answer.result == b"null"  # a person said that it had happened
-            result = None if unknown else self.signature.parse_output(answer.result, files)
-            await ctx.workspace.fetch(*files)
-            return result
-        if call in in_doubt:
-            raise Blocked from TaskError(f"{self.name} was cut short, and then called again.")
-        if self.spec.effects and not self.spec.idempotent:
-            in_doubt.add(call)
-        end = EndEffectRequest(attempt_id=attempt_id, key=key)
-        try:
-            result = await self._run(ctx, self._bind(ctx, arguments, key))
-            end.result = self.signature.dump_output(result, files)
-            await ctx.workspace.store(*files)
-        except Exception as error:
-            end.error.CopyFrom(describe_failure(error))
-            await mesh.call(mesh.tasks.EndEffect, end, patience=None)
-            if end.error.nothing_happened:
-                in_doubt.discard(call)
-            elif call in in_doubt:
-                raise Blocked from error  # the agent must not try it again on its own
-            raise
-        await mesh.call(mesh.tasks.EndEffect, end, patience=None)
-        in_doubt.discard(call)
-        return result
 
     def _check_outside_agents(self) -> None:
         """A thread that an agent starts has no context, and would slip past every safeguard."""
@@ -212,10 +221,9 @@ class Tool(Generic[P, R]):
         bound.apply_defaults()
         return bound.arguments
 
-    def _bind(self, ctx: AttemptContext, arguments: dict[str, Any], key: str) -> Callable[[], Any]:
+    def _bound(self, ctx: AttemptContext, arguments: dict[str, Any], key: str) -> dict[str, Any]:
         name = self.signature.context_parameter
-        function: Callable[..., Any] = self.function
-        return partial(function, **arguments, **({name: _ToolContext(ctx, key)} if name else {}))
+        return arguments | {name: _ToolContext(ctx, key)} if name else arguments
 
     @contextmanager
     def _measured(self, ctx: AttemptContext) -> Iterator[None]:
@@ -226,10 +234,15 @@ class Tool(Generic[P, R]):
         finally:
             ctx.meta.tool_ms += (time.perf_counter() - began) * 1000
 
-    async def _run(self, ctx: AttemptContext, call: Callable[[], Any]) -> Any:
+    async def _run(self, ctx: AttemptContext, arguments: dict[str, Any], key: str) -> Any:
         with self._measured(ctx):
-            result = call() if self.signature.is_async else await in_thread(call)
-            return await result if inspect.iscoroutine(result) else result
+            return await call_either(self.function, **self._bound(ctx, arguments, key))
+
+
+def _raise_if_cancelled() -> None:
+    """A cancellation is held back while a tool's thread runs."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
 
 
 @overload

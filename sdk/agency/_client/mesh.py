@@ -167,9 +167,10 @@ class Mesh:
         return await self._settle(run_id, request_id, comment, approve=False)
 
     async def answer(
-        self, run_id: str, value: str, request_id: str = "", *, comment: str = ""
+        self, run_id: str, value: str, request_id: str = "", *, comment: str = "", key: str = ""
     ) -> Run:
-        return await self._settle(run_id, request_id, comment, answer=value)
+        """With the `key` that an agent asks by, the answer may come before the question."""
+        return await self._settle(run_id, request_id, comment, answer=value, key=key)
 
     async def cancel(self, run_id: str) -> Run:
         return await self._steer(self._api.CancelRun, api.CancelRunRequest(run_id=run_id))
@@ -290,7 +291,9 @@ class Mesh:
             run_id=run_id, request_id=request_id, comment=comment, **decision
         )
         # Without an id, a repeat could settle the next request instead.
-        return await self._steer(self._api.SettleRequest, request, repeatable=bool(request_id))
+        return await self._steer(
+            self._api.SettleRequest, request, repeatable=bool(request_id or request.key)
+        )
 
     async def _steer(self, method: Any, request: Any, repeatable: bool = True) -> Run:
         if self._home and not isinstance(request, api.CancelRunRequest):

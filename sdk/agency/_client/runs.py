@@ -48,11 +48,17 @@ def _error(message: run_pb2.Run | run_pb2.Task) -> dict[str, Any]:
     return {"error": error.message, "error_code": word(ErrorCode, error.code)} | guard
 
 
+def _outcome(effect: run_pb2.Effect) -> str:
+    return "undone" if effect.undone else "done" if effect.done else "unknown"
+
+
 class Task:
     def __init__(self, message: run_pb2.Task) -> None:
         self.message = message
         self.task_id, self.attempts = message.task_id, message.attempts
         self.agent_name, self.capability = message.agent_name, message.capability
+        self.parent_id = message.parent_id or None
+        self.wake_at = timestamp(message.wake_at_ms) if message.wake_at_ms else None
 
     @property
     def state(self) -> str:
@@ -90,6 +96,8 @@ class Task:
             **({"skip_reason": message.skip_reason} if message.skip_reason else {}),
             **(items if message.HasField("items") else {}),
             **({"waits_for": message.waits_for} if message.waits_for else {}),
+            **({"wake_at": self.wake_at} if self.wake_at else {}),
+            **({"parent_id": self.parent_id} if self.parent_id else {}),
             **({"stuck": True} if message.stuck else {}),
             **({"checks": _checks(message.checks)} if message.checks else {}),
         }
@@ -104,6 +112,7 @@ class Request:
         self.question, self.options = message.question, list(message.options)
         self.kind = word(run_pb2.RequestKind, message.kind)
         self.since, self.parameter = timestamp(message.since_ms), message.parameter
+        self.key = message.key
         self.expires_at = timestamp(message.expires_at_ms) if message.expires_at_ms else None
 
     @property
@@ -114,6 +123,7 @@ class Request:
     def to_dict(self) -> dict[str, Any]:
         names = ["request_id", "task_id", "question", "options", "since", "kind"]
         names += ["parameter"] * bool(self.parameter)
+        names += ["key"] * bool(self.key)
         names += ["expires_at"] * bool(self.expires_at)
         names += ["content"] * self.message.HasField("content")
         return {name: getattr(self, name) for name in names}
@@ -182,7 +192,7 @@ class Run:
             "tasks": [task.to_dict() for task in self.tasks],
             "waiting": [request.to_dict() for request in self.waiting],
             "effects": [
-                {"task_id": e.task_id, "tool": e.tool, "outcome": "done" if e.done else "unknown"}
+                {"task_id": e.task_id, "tool": e.tool, "outcome": _outcome(e)}
                 for e in message.effects
             ],
             "checks": _checks(message.checks),

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from agency import payloads
 from agency._agents.context import Context
-from agency._agents.definition import Agent, AgentOptions, CommonOptions
+from agency._agents.definition import Agent, AgentOptions, CommonOptions, as_tool
 from agency._agents.signatures import Signature
 from agency._agents.tools import Tool
 from agency._agents.versions import code_version, digest
@@ -55,10 +55,10 @@ class ModelAgent(Agent[..., Any]):
         if isinstance(key_fields, str):
             raise Refused(f"Agent {name}: key_fields is a list. Write [{key_fields!r}].")
         for tool in tools:
-            if not isinstance(tool, Tool | McpServer):
+            if not isinstance(tool, Tool | Agent | McpServer):
                 raise Refused(f"Agent {name}: {tool!r} is not a tool. Put @tool above it.")
         self.prompt, self._reason = inspect.cleandoc(prompt), reason
-        self._tools = [t.for_models() if isinstance(t, Tool) else t for t in tools]
+        self._tools = [t if isinstance(t, McpServer) else as_tool(t).for_models() for t in tools]
         self._key_fields, self._hooks = key_fields, (build_prompt, parse_reply, validate)
         self._stream = stream
         pure = all(isinstance(t, Tool) and t.cache and not t.spec.effects for t in tools)
@@ -97,6 +97,7 @@ class ModelAgent(Agent[..., Any]):
             check,
             self._key_fields,
             feedback=ctx.feedback,
+            rejected=ctx.previous,
             inputs=None if chat else shapes.input.schema,
             history=bool(ctx.message.history),
             stream=self._stream,

@@ -14,14 +14,16 @@ from agency import payloads
 from agency._agents.attempt import AttemptContext
 from agency._agents.threads import in_thread
 from agency._contracts import specs
+from agency._contracts.references import File
 from agency._contracts.schemas import Schema
 from agency._models import prompts
 from agency._models.calling.caller import ModelCaller
 from agency._models.calling.choice import ModelSettings
 from agency._models.calling.fitting import TooLong
-from agency._models.calling.messages import Message, ModelRequest, ToolCall
+from agency._models.calling.messages import Message, ModelRequest
 from agency._models.data_exposure import ReferenceStore
 from agency._models.earlier_turns import EarlierTurns
+from agency._models.model_steps import ModelSteps
 from agency._models.parsing.coercion import fold
 from agency._models.parsing.extraction import Unusable, without_reasoning
 from agency._models.parsing.replies import (
@@ -34,7 +36,6 @@ from agency._models.parsing.replies import (
 from agency._models.shapes import Shape
 from agency._models.streamed_reply import StreamedReply
 from agency._models.toolbox import Toolbox, Tools
-from agency._models.transcripts import KEEPER, Transcript, Transcripts
 from agency.errors import GuardError, InputError, ReplyError
 
 Validator = Callable[[Any], Any]
@@ -55,6 +56,7 @@ class ModelQuestion:
     corrections: int | None = None
     timeout: float | None = None
     feedback: Sequence[str] = ()
+    rejected: Any = None
     inputs: Schema | None = None
     """An agent's declared inputs. With them, the reply needs a confidence and its sources."""
     build: Callable[[Any], str] | None = None
@@ -78,7 +80,6 @@ class Conversation:
         self._library = ReferenceStore(settings.inline_characters, settings.cell_values)
         self._toolbox = Toolbox(ctx, self._library, settings.tool_calls)
         self._messages: list[Message] = []
-        self._transcripts: Transcripts | None = None
         corrections = question.corrections
         self._corrections = settings.corrections if corrections is None else corrections
         output, inputs = question.output.schema, question.inputs
@@ -93,27 +94,33 @@ class Conversation:
         self._stream = StreamedReply(ctx, question.chat) if question.stream else None
 
     async def answer(self) -> Any:
-        self._messages = [await self._opening()]
         stack = AsyncExitStack()
-        try:
-            await self._toolbox.open(self._question.tools, stack)
-            self._refuse_unseen_files()
-            await self._resume()
-            return await self._conclude()
-        finally:
-            await stack.aclose()  # as `async with`, an MCP client would wrap errors in groups
+        with self._ctx.steps.running():
+            data, opening = await self._opening()
+            self._messages, self._steps = [opening], ModelSteps(self._ctx, self._system, *data)
+            try:
+                await self._toolbox.open(self._question.tools, stack)
+                self._refuse_unseen_files()
+                return await self._conclude()
+            finally:
+                await stack.aclose()  # as `async with`, an MCP client would wrap errors in groups
 
-    async def _opening(self) -> Message:
-        question = self._question
+    async def _opening(self) -> tuple[list[str], Message]:
+        """The data alone, which is the same in every attempt, and the message that shows it."""
+        question, library = self._question, self._library
 
-        def write() -> str:
-            shown = self._library.view(question.data, question.key_fields)
-            if question.build:
-                return prompts.with_feedback(question.build(shown), question.feedback)
-            return prompts.with_feedback(prompts.quoted(shown), question.feedback)
+        def write() -> tuple[list[str], str]:
+            shown = library.view(question.data, question.key_fields)
+            text = question.build(shown) if question.build else prompts.quoted(shown)
+            files = (each.object for each in library.carriers.values() if isinstance(each, File))
+            data = [text, *library.texts.values(), *files]
+            if question.rejected is not None:
+                draft = prompts.quoted(library.view(question.rejected, None, "rejected"))
+                text = f"{text}\n\nThis output of yours was rejected:\n{draft}"
+            return data, prompts.with_feedback(text, question.feedback)
 
-        text = await asyncio.to_thread(write)
-        return Message("user", text, attachments=self._library.take_attachments())
+        data, text = await asyncio.to_thread(write)
+        return data, Message("user", text, attachments=library.take_attachments())
 
     def _refuse_unseen_files(self) -> None:
         """A model that can neither see a file nor hand it to a tool would make its answer up."""
@@ -122,14 +129,6 @@ class Conversation:
                 f"The model of {self._ctx.spec.name} cannot read {name}, as {reason}. "
                 "Give the file in another form, or give the agent a tool that takes a File."
             )
-
-    async def _resume(self) -> None:
-        if self._toolbox.has_effects and KEEPER in self._ctx.spec.tools:
-            self._transcripts = Transcripts(self._ctx, self._system, self._messages[0].text)
-            if stored := await self._transcripts.latest():
-                self._messages = stored.messages
-                self._library.texts |= stored.texts
-                self._ctx.log("The conversation goes on where it stopped.", event="model_resumed")
 
     async def _conclude(self) -> Any:
         while True:
@@ -166,24 +165,12 @@ class Conversation:
 
     async def _final_text(self) -> str:
         while True:
-            for call in self._open_calls():
-                if self._transcripts and self._toolbox.is_effect(call):
-                    texts = {k: v for k, v in self._library.texts.items() if "result-" in k}
-                    await self._transcripts.store(Transcript(self._messages, texts))
-                self._messages.append(await self._toolbox.answer(call, self._messages))
-                self._messages[-1].attachments = self._library.take_attachments()
-            self._messages.append(reply := await self._reply())
+            self._messages.append(reply := await self._steps.reply(self._reply))
             if not reply.calls:
                 return reply.text
             if self._stream:
                 self._stream.called_tools(reply.text)
-                await self._ctx.flush()
-
-    def _open_calls(self) -> list[ToolCall]:
-        for answered, message in enumerate(reversed(self._messages)):
-            if message.role != "tool":
-                return message.calls[answered:]
-        return []
+            await self._toolbox.answer_all(reply.calls, self._messages)
 
     async def _reply(self) -> Message:
         question, settings = self._question, self._settings
@@ -224,7 +211,7 @@ class Conversation:
         library, before = self._library, sum(len(message.text) for message in self._messages)
         while library.most // 2 >= _LEAST_SHOWN:
             library.most //= 2
-            self._messages[0] = await self._opening()
+            _, self._messages[0] = await self._opening()
             for number, message in enumerate(m for m in self._messages if m.role == "tool"):
                 if len(message.text) > library.most:
                     reference = f"result-{number + 1}"

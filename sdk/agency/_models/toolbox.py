@@ -10,7 +10,9 @@ from functools import partial
 from typing import Any
 
 from agency import payloads
+from agency._agents.agent_tools import AgentTool
 from agency._agents.attempt import AttemptContext
+from agency._agents.definition import Agent, as_tool
 from agency._agents.failures import describe_failure
 from agency._agents.tools import Tool
 from agency._contracts.references import Carried, File
@@ -23,13 +25,13 @@ from agency._models.parsing.extraction import strict_json
 from agency._models.prompts import plain
 from agency.errors import GuardError, InputError, OutOfScope, Refused, suggest
 
-Tools = Sequence[Tool[..., Any] | McpServer]
+Tools = Sequence[Tool[..., Any] | Agent[..., Any] | McpServer]
 _MOST_REPEATS = 3
 
 
 def declared_tools(tools: Tools) -> list[Tool[..., Any]]:
     """As they stand in a spec."""
-    return [one for t in tools for one in (t.gates() if isinstance(t, McpServer) else [t])]
+    return [one for t in tools for one in (t.gates() if isinstance(t, McpServer) else [as_tool(t)])]
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class _Entry:
     offer: ToolOffer
     run: Callable[[dict[str, Any]], Awaitable[Any]]
     journaled: bool = False
+    is_agent: bool = False
 
 
 class Toolbox:
@@ -48,16 +51,17 @@ class Toolbox:
 
     async def open(self, tools: Tools, stack: AsyncExitStack) -> None:
         served = []
-        for tool in tools:
-            if isinstance(tool, McpServer):
-                served += [(tool.name, *each) for each in await tool.connect(stack)]
+        for given in tools:
+            if isinstance(given, McpServer):
+                served += [(given.name, *each) for each in await given.connect(stack)]
             else:
+                tool = as_tool(given)
                 self._add(_offer(tool), partial(self._call, tool), tool)
                 self.takes_files |= bool(_carrier_fields(parse_schema(tool.signature.schemas[0])))
         uses = Counter([READ_TOOL.name, *self._entries, *(each[1].name for each in served)])
         for server, offer, name, gate in served:
             named = replace(offer, name=f"{server}_{offer.name}") if uses[offer.name] > 1 else offer
-            self._add(named, partial(gate.call, name), gate)
+            self._add(named, partial(gate.call_for_model, name), gate)
 
     def _add(
         self,
@@ -69,14 +73,17 @@ class Toolbox:
         declared = next((spec for spec in agent.tools if spec.name == tool.name), None)
         if declared is None:
             raise OutOfScope(f"{agent.name} gave its model {tool.name}. Add that to its `tools`.")
-        if declared.effects and not tool.states_approval:
+        is_agent = isinstance(tool, AgentTool)
+        if declared.effects and not (tool.states_approval or is_agent):
             raise Refused(
                 f"{agent.name} lets a model call {tool.name}, which has effects. Give that tool "
                 "approval=True, or approval=False if a model may call it unasked."
             )
         if offer.name in (READ_TOOL.name, *self._entries):
             raise Refused(f'{agent.name} has two tools called "{offer.name}". Leave one out.')
-        self._entries[offer.name] = _Entry(offer, run, declared.effects or declared.approval)
+        self._entries[offer.name] = _Entry(
+            offer, run, declared.effects or declared.approval, is_agent
+        )
 
     @property
     def _offered(self) -> dict[str, _Entry]:
@@ -86,14 +93,24 @@ class Toolbox:
     def offers(self) -> list[ToolOffer]:
         return [entry.offer for entry in self._offered.values()]
 
-    @property
-    def has_effects(self) -> bool:
-        return any(entry.journaled for entry in self._entries.values())
-
     def is_effect(self, call: ToolCall) -> bool:
         return call.name in self._entries and self._entries[call.name].journaled
 
-    async def answer(self, call: ToolCall, messages: Iterable[Message]) -> Message:
+    async def answer_all(self, calls: Sequence[ToolCall], messages: list[Message]) -> None:
+        """Adds each call's result. Different sub-tasks run at once, and other calls in turn."""
+        agents = all(
+            call.name in self._entries and self._entries[call.name].is_agent for call in calls
+        )
+        if agents and len({repr(_identity(call)) for call in calls}) == len(calls):
+            answers = (self._answer(call, messages, ahead) for ahead, call in enumerate(calls))
+            messages += await asyncio.gather(*answers)
+            messages[-1].attachments = self._library.take_attachments()
+        else:
+            for call in calls:
+                messages.append(await self._answer(call, messages))
+                messages[-1].attachments = self._library.take_attachments()
+
+    async def _answer(self, call: ToolCall, messages: Iterable[Message], ahead: int = 0) -> Message:
         """A failure goes back to the model, which may do better. The guards end the attempt."""
         earlier = [message for message in messages if message.answers]
         same = [m for m in earlier if m.answers and _identity(m.answers) == _identity(call)]
@@ -104,7 +121,7 @@ class Toolbox:
                 f"The model of {name} keeps calling {call.name} with the same arguments. "
                 "Say in its prompt when to stop.",
             )
-        if len(earlier) >= self._most_calls:
+        if len(earlier) + ahead >= self._most_calls:
             raise GuardError(
                 "tool_calls",
                 f"The model of {name} made {self._most_calls} tool calls without finishing. "
@@ -114,7 +131,7 @@ class Toolbox:
         if done and self.is_effect(call):  # an effect is never had twice
             return Message("tool", done[0].text, answers=call)
         try:
-            text, failed = await self._result(call, f"result-{len(earlier) + 1}"), False
+            text, failed = await self._result(call, f"result-{len(earlier) + ahead + 1}"), False
         except GuardError:
             raise
         except Exception as error:
@@ -167,10 +184,15 @@ class Toolbox:
 
         referenced = _carrier_fields(parse_schema(tool.signature.schemas[0]))
         given = {name: carried(arguments[name]) for name in referenced if name in arguments}
+        if isinstance(tool, AgentTool):
+            rest = payloads.dumps({name: v for name, v in arguments.items() if name not in given})
+            if payloads.named_objects(rest):
+                raise InputError("A file cannot be passed inside another value.")
+            return await tool.call_for_model(**arguments | given)
         parsed = tool.signature.parse_input(payloads.dumps(arguments | given), found := Carried())
         if len(found) > sum(len(v) if isinstance(v, list) else 1 for v in given.values()):
             raise InputError("A file cannot be passed inside another value.")
-        return await tool.call(**parsed | given)
+        return await tool.call_for_model(**parsed | given)
 
 
 def _offer(tool: Tool[..., Any]) -> ToolOffer:

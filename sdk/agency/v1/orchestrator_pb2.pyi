@@ -627,6 +627,7 @@ class SettleRequestRequest(_message.Message):
     APPROVE_FIELD_NUMBER: _builtins.int
     COMMENT_FIELD_NUMBER: _builtins.int
     CONTENT_HASH_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run."""
     request_id: _builtins.str
@@ -639,6 +640,8 @@ class SettleRequestRequest(_message.Message):
     """Why, for the record. The author of a rejected output gets it as feedback."""
     content_hash: _builtins.str
     """If set, the request's content must have this hash."""
+    key: _builtins.str
+    """Instead of `request_id`: answers each question that has this `Question.key`, now or later."""
     def __init__(
         self,
         *,
@@ -648,10 +651,11 @@ class SettleRequestRequest(_message.Message):
         approve: _builtins.bool = ...,
         comment: _builtins.str = ...,
         content_hash: _builtins.str = ...,
+        key: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "approve", b"approve", "decision", b"decision"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "approve", b"approve", "comment", b"comment", "content_hash", b"content_hash", "decision", b"decision", "request_id", b"request_id", "run_id", b"run_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "approve", b"approve", "comment", b"comment", "content_hash", b"content_hash", "decision", b"decision", "key", b"key", "request_id", b"request_id", "run_id", b"run_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_decision: _TypeAlias = _typing.Literal["answer", "approve"]  # noqa: Y015
     _WhichOneofArgType_decision: _TypeAlias = _typing.Literal["decision", b"decision"]  # noqa: Y015

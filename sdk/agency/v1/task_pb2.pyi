@@ -9,6 +9,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -19,6 +20,82 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _StepKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _StepKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_StepKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    STEP_KIND_UNSPECIFIED: _StepKind.ValueType  # 0
+    """Never sent."""
+    STEP_KIND_MODEL: _StepKind.ValueType  # 1
+    """A model call. After an error or a rejection it is replayed only if an effect followed it."""
+    STEP_KIND_READ: _StepKind.ValueType  # 2
+    """A call of a tool without effects, which is replayed like a model call."""
+    STEP_KIND_CODE: _StepKind.ValueType  # 3
+    """A part of the agent's own code. It is always replayed."""
+    STEP_KIND_EFFECT: _StepKind.ValueType  # 4
+    """A tool call from `BeginEffect`."""
+    STEP_KIND_SUBTASK: _StepKind.ValueType  # 5
+    """A sub-task. Its result is its output."""
+    STEP_KIND_SLEEP: _StepKind.ValueType  # 6
+    """A sleep. Its result is null."""
+    STEP_KIND_QUESTION: _StepKind.ValueType  # 7
+    """A question. Its result is the answer, or null if none came in time."""
+    STEP_KIND_APPROVAL: _StepKind.ValueType  # 8
+    """A tool call's approval."""
+    STEP_KIND_UNMATCHED: _StepKind.ValueType  # 9
+    """A person's leave to go on without some recorded effects."""
+
+class StepKind(_StepKind, metaclass=_StepKindEnumTypeWrapper):
+    """What sort of step it is."""
+
+STEP_KIND_UNSPECIFIED: StepKind.ValueType  # 0
+"""Never sent."""
+STEP_KIND_MODEL: StepKind.ValueType  # 1
+"""A model call. After an error or a rejection it is replayed only if an effect followed it."""
+STEP_KIND_READ: StepKind.ValueType  # 2
+"""A call of a tool without effects, which is replayed like a model call."""
+STEP_KIND_CODE: StepKind.ValueType  # 3
+"""A part of the agent's own code. It is always replayed."""
+STEP_KIND_EFFECT: StepKind.ValueType  # 4
+"""A tool call from `BeginEffect`."""
+STEP_KIND_SUBTASK: StepKind.ValueType  # 5
+"""A sub-task. Its result is its output."""
+STEP_KIND_SLEEP: StepKind.ValueType  # 6
+"""A sleep. Its result is null."""
+STEP_KIND_QUESTION: StepKind.ValueType  # 7
+"""A question. Its result is the answer, or null if none came in time."""
+STEP_KIND_APPROVAL: StepKind.ValueType  # 8
+"""A tool call's approval."""
+STEP_KIND_UNMATCHED: StepKind.ValueType  # 9
+"""A person's leave to go on without some recorded effects."""
+Global___StepKind: _TypeAlias = StepKind  # noqa: Y015
+
+class _Hold:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _HoldEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Hold.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    HOLD_UNSPECIFIED: _Hold.ValueType  # 0
+    """It ends, and another starts from the top. Its `Result` is ignored."""
+    HOLD_BRIEFLY: _Hold.ValueType  # 1
+    """It stays in its process, until the mesh ends it because the wait will be long."""
+    HOLD_PINNED: _Hold.ValueType  # 2
+    """It stays in its process for as long as it can. Both holds need `Replica.keeps_attempts`."""
+
+class Hold(_Hold, metaclass=_HoldEnumTypeWrapper):
+    """What becomes of a suspended attempt."""
+
+HOLD_UNSPECIFIED: Hold.ValueType  # 0
+"""It ends, and another starts from the top. Its `Result` is ignored."""
+HOLD_BRIEFLY: Hold.ValueType  # 1
+"""It stays in its process, until the mesh ends it because the wait will be long."""
+HOLD_PINNED: Hold.ValueType  # 2
+"""It stays in its process for as long as it can. Both holds need `Replica.keeps_attempts`."""
+Global___Hold: _TypeAlias = Hold  # noqa: Y015
 
 @_typing.final
 class HeartbeatRequest(_message.Message):
@@ -162,6 +239,519 @@ class StreamTextResponse(_message.Message):
 Global___StreamTextResponse: _TypeAlias = StreamTextResponse  # noqa: Y015
 
 @_typing.final
+class Step(_message.Message):
+    """Something that an attempt did, and that later attempts of its task need not do again."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    RESULT_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
+    LOCKED_FIELD_NUMBER: _builtins.int
+    ACTED_FIELD_NUMBER: _builtins.int
+    WAKE_AT_MS_FIELD_NUMBER: _builtins.int
+    WITHIN_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """Unique in the task, and at most 256 characters."""
+    kind: Global___StepKind.ValueType
+    """What sort of step it is."""
+    name: _builtins.str
+    """Its tool, model, capability, question's key or other name, for people."""
+    type: _builtins.str
+    """The outcome's type in the agent's own language. The mesh only keeps it."""
+    locked: _builtins.bool
+    """It ran under a lock. If that is lost, it runs afresh unless an effect followed it."""
+    acted: _builtins.bool
+    """Set by the mesh: it had an effect, or may have. An attempt that has not come to this step
+    needs an `Unmatched` wait before a new effect or sub-task, and before it gives its output.
+    """
+    wake_at_ms: _builtins.int
+    """Set by the mesh: when a sleep ends, or a question times out."""
+    within: _builtins.str
+    """The key of the step that it is a part of; may be empty."""
+    @_builtins.property
+    def result(self) -> _values_pb2.Value:
+        """Its result. Put one past 64 KB in the workspace."""
+
+    @_builtins.property
+    def error(self) -> _values_pb2.Error:
+        """Why it failed, having had no effect."""
+
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        kind: Global___StepKind.ValueType = ...,
+        name: _builtins.str = ...,
+        result: _values_pb2.Value | None = ...,
+        error: _values_pb2.Error | None = ...,
+        type: _builtins.str = ...,
+        locked: _builtins.bool = ...,
+        acted: _builtins.bool = ...,
+        wake_at_ms: _builtins.int = ...,
+        within: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "outcome", b"outcome", "result", b"result"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acted", b"acted", "error", b"error", "key", b"key", "kind", b"kind", "locked", b"locked", "name", b"name", "outcome", b"outcome", "result", b"result", "type", b"type", "wake_at_ms", b"wake_at_ms", "within", b"within"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["result", "error"]  # noqa: Y015
+    _WhichOneofArgType_outcome: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_outcome) -> _WhichOneofReturnType_outcome | None: ...
+
+Global___Step: _TypeAlias = Step  # noqa: Y015
+
+@_typing.final
+class ListStepsRequest(_message.Message):
+    """Asks for a task's steps."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ATTEMPT_ID_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    attempt_id: _builtins.str
+    """`Attempt.id`."""
+    page_token: _builtins.str
+    """`ListStepsResponse.next_page_token`; empty at first."""
+    def __init__(
+        self,
+        *,
+        attempt_id: _builtins.str = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStepsRequest: _TypeAlias = ListStepsRequest  # noqa: Y015
+
+@_typing.final
+class ListStepsResponse(_message.Message):
+    """Some of them, oldest first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STEPS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]:
+        """The steps."""
+
+    def __init__(
+        self,
+        *,
+        steps: _abc.Iterable[Global___Step] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "steps", b"steps"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStepsResponse: _TypeAlias = ListStepsResponse  # noqa: Y015
+
+@_typing.final
+class RecordStepsRequest(_message.Message):
+    """Steps that have finished."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ATTEMPT_ID_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
+    USED_FIELD_NUMBER: _builtins.int
+    LOGS_FIELD_NUMBER: _builtins.int
+    OBJECTS_FIELD_NUMBER: _builtins.int
+    attempt_id: _builtins.str
+    """`Attempt.id`."""
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]:
+        """Model calls, reads and code, each with its result."""
+
+    @_builtins.property
+    def used(self) -> _values_pb2.Meta:
+        """The model, tokens and cost of the whole attempt so far. They count even if it dies."""
+
+    @_builtins.property
+    def logs(self) -> _containers.RepeatedCompositeFieldContainer[_values_pb2.LogEntry]:
+        """Lines for the task's log, which `Result.logs` then leaves out."""
+
+    @_builtins.property
+    def objects(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """`Reference.object` of each file that a stored result names."""
+
+    def __init__(
+        self,
+        *,
+        attempt_id: _builtins.str = ...,
+        steps: _abc.Iterable[Global___Step] | None = ...,
+        used: _values_pb2.Meta | None = ...,
+        logs: _abc.Iterable[_values_pb2.LogEntry] | None = ...,
+        objects: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["used", b"used"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "logs", b"logs", "objects", b"objects", "steps", b"steps", "used", b"used"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordStepsRequest: _TypeAlias = RecordStepsRequest  # noqa: Y015
+
+@_typing.final
+class RecordStepsResponse(_message.Message):
+    """They are journaled."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordStepsResponse: _TypeAlias = RecordStepsResponse  # noqa: Y015
+
+@_typing.final
+class BeginWaitRequest(_message.Message):
+    """A step to wait for."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ATTEMPT_ID_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
+    WITHIN_FIELD_NUMBER: _builtins.int
+    SLEEP_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    SUBTASK_FIELD_NUMBER: _builtins.int
+    APPROVAL_FIELD_NUMBER: _builtins.int
+    UNMATCHED_FIELD_NUMBER: _builtins.int
+    attempt_id: _builtins.str
+    """`Attempt.id`."""
+    key: _builtins.str
+    """`Step.key`."""
+    within: _builtins.str
+    """The key of the step that it is a part of; may be empty."""
+    @_builtins.property
+    def sleep(self) -> Global___Sleep:
+        """A time."""
+
+    @_builtins.property
+    def question(self) -> _executor_pb2.Question:
+        """An answer."""
+
+    @_builtins.property
+    def subtask(self) -> Global___Subtask:
+        """Another agent's output."""
+
+    @_builtins.property
+    def approval(self) -> Global___Approval:
+        """Leave to call a tool."""
+
+    @_builtins.property
+    def unmatched(self) -> Global___Unmatched:
+        """Leave to depart from earlier attempts."""
+
+    def __init__(
+        self,
+        *,
+        attempt_id: _builtins.str = ...,
+        key: _builtins.str = ...,
+        within: _builtins.str = ...,
+        sleep: Global___Sleep | None = ...,
+        question: _executor_pb2.Question | None = ...,
+        subtask: Global___Subtask | None = ...,
+        approval: Global___Approval | None = ...,
+        unmatched: Global___Unmatched | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "question", b"question", "sleep", b"sleep", "subtask", b"subtask", "unmatched", b"unmatched", "wait", b"wait"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "attempt_id", b"attempt_id", "key", b"key", "question", b"question", "sleep", b"sleep", "subtask", b"subtask", "unmatched", b"unmatched", "wait", b"wait", "within", b"within"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_wait: _TypeAlias = _typing.Literal["sleep", "question", "subtask", "approval", "unmatched"]  # noqa: Y015
+    _WhichOneofArgType_wait: _TypeAlias = _typing.Literal["wait", b"wait"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_wait) -> _WhichOneofReturnType_wait | None: ...
+
+Global___BeginWaitRequest: _TypeAlias = BeginWaitRequest  # noqa: Y015
+
+@_typing.final
+class Sleep(_message.Message):
+    """A wait for a time. A dry run does not wait."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    DURATION_MS_FIELD_NUMBER: _builtins.int
+    UNTIL_MS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """For the agent's own use; it becomes `Step.name`."""
+    duration_ms: _builtins.int
+    """This long after it first began."""
+    until_ms: _builtins.int
+    """At this time."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        duration_ms: _builtins.int = ...,
+        until_ms: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["duration_ms", b"duration_ms", "end", b"end", "until_ms", b"until_ms"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_ms", b"duration_ms", "end", b"end", "name", b"name", "until_ms", b"until_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_end: _TypeAlias = _typing.Literal["duration_ms", "until_ms"]  # noqa: Y015
+    _WhichOneofArgType_end: _TypeAlias = _typing.Literal["end", b"end"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_end) -> _WhichOneofReturnType_end | None: ...
+
+Global___Sleep: _TypeAlias = Sleep  # noqa: Y015
+
+@_typing.final
+class Subtask(_message.Message):
+    """A task of the same run, under the same checks as the plan's tasks."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAPABILITY_FIELD_NUMBER: _builtins.int
+    INPUT_FIELD_NUMBER: _builtins.int
+    APPROVAL_FIELD_NUMBER: _builtins.int
+    LOCKS_FIELD_NUMBER: _builtins.int
+    capability: _builtins.str
+    """The capability to call."""
+    input: _builtins.bytes
+    """A JSON object that fits its input schema."""
+    approval: _builtins.bool
+    """A person must approve the exact input first. False does not waive the spec's approval."""
+    @_builtins.property
+    def locks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The locks that the caller holds. They become `Attempt.callers_locks`."""
+
+    def __init__(
+        self,
+        *,
+        capability: _builtins.str = ...,
+        input: _builtins.bytes = ...,
+        approval: _builtins.bool = ...,
+        locks: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "capability", b"capability", "input", b"input", "locks", b"locks"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Subtask: _TypeAlias = Subtask  # noqa: Y015
+
+@_typing.final
+class Approval(_message.Message):
+    """A tool call that needs a person's approval before its `BeginEffect`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EFFECT_KEY_FIELD_NUMBER: _builtins.int
+    TOOL_FIELD_NUMBER: _builtins.int
+    ARGUMENTS_FIELD_NUMBER: _builtins.int
+    SURVIVES_REJECTION_FIELD_NUMBER: _builtins.int
+    effect_key: _builtins.str
+    """`BeginEffectRequest.key`."""
+    tool: _builtins.str
+    """A tool in the agent's spec."""
+    arguments: _builtins.bytes
+    """The call's arguments as a JSON object. The person sees exactly these."""
+    survives_rejection: _builtins.bool
+    """A rejection becomes the step's error. Otherwise it fails the task."""
+    def __init__(
+        self,
+        *,
+        effect_key: _builtins.str = ...,
+        tool: _builtins.str = ...,
+        arguments: _builtins.bytes = ...,
+        survives_rejection: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "effect_key", b"effect_key", "survives_rejection", b"survives_rejection", "tool", b"tool"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Approval: _TypeAlias = Approval  # noqa: Y015
+
+@_typing.final
+class Unmatched(_message.Message):
+    """Steps that acted, and that this attempt has not come to. A person's no fails the task."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEYS_FIELD_NUMBER: _builtins.int
+    NEXT_FIELD_NUMBER: _builtins.int
+    next: _builtins.str
+    """The tool or capability that the attempt is about to call; empty if it is about to finish."""
+    @_builtins.property
+    def keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their keys."""
+
+    def __init__(
+        self,
+        *,
+        keys: _abc.Iterable[_builtins.str] | None = ...,
+        next: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keys", b"keys", "next", b"next"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Unmatched: _TypeAlias = Unmatched  # noqa: Y015
+
+@_typing.final
+class BeginWaitResponse(_message.Message):
+    """The wait as it stands."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STEP_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def step(self) -> Global___Step:
+        """It has an outcome if it has ended."""
+
+    def __init__(
+        self,
+        *,
+        step: Global___Step | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["step", b"step"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["step", b"step"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BeginWaitResponse: _TypeAlias = BeginWaitResponse  # noqa: Y015
+
+@_typing.final
+class AwaitStepsRequest(_message.Message):
+    """Asks for the waits that have ended during an attempt."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ATTEMPT_ID_FIELD_NUMBER: _builtins.int
+    SEEN_FIELD_NUMBER: _builtins.int
+    attempt_id: _builtins.str
+    """`Attempt.id`."""
+    seen: _builtins.int
+    """How many of them earlier calls gave."""
+    def __init__(
+        self,
+        *,
+        attempt_id: _builtins.str = ...,
+        seen: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "seen", b"seen"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AwaitStepsRequest: _TypeAlias = AwaitStepsRequest  # noqa: Y015
+
+@_typing.final
+class AwaitStepsResponse(_message.Message):
+    """The next of them. A suspended attempt that gets any is running again."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STEPS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]:
+        """The steps, in the order that they ended."""
+
+    def __init__(
+        self,
+        *,
+        steps: _abc.Iterable[Global___Step] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["steps", b"steps"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AwaitStepsResponse: _TypeAlias = AwaitStepsResponse  # noqa: Y015
+
+@_typing.final
+class SuspendRequest(_message.Message):
+    """An attempt that only waits."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ATTEMPT_ID_FIELD_NUMBER: _builtins.int
+    SEEN_FIELD_NUMBER: _builtins.int
+    ASKS_FIELD_NUMBER: _builtins.int
+    HOLD_FIELD_NUMBER: _builtins.int
+    NOTHING_HAPPENED_FIELD_NUMBER: _builtins.int
+    RESUME_FIELD_NUMBER: _builtins.int
+    attempt_id: _builtins.str
+    """`Attempt.id`."""
+    seen: _builtins.int
+    """`AwaitStepsRequest.seen`."""
+    asks: _builtins.str
+    """The key of the wait to put to a person now; may be empty."""
+    hold: Global___Hold.ValueType
+    """What becomes of the attempt."""
+    nothing_happened: _builtins.bool
+    """For an agent with effects whose attempt ends: it has not acted, so it may start again unasked."""
+    resume: _builtins.bool
+    """Instead, a held attempt has found something to do, and runs again."""
+    def __init__(
+        self,
+        *,
+        attempt_id: _builtins.str = ...,
+        seen: _builtins.int = ...,
+        asks: _builtins.str = ...,
+        hold: Global___Hold.ValueType = ...,
+        nothing_happened: _builtins.bool = ...,
+        resume: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asks", b"asks", "attempt_id", b"attempt_id", "hold", b"hold", "nothing_happened", b"nothing_happened", "resume", b"resume", "seen", b"seen"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SuspendRequest: _TypeAlias = SuspendRequest  # noqa: Y015
+
+@_typing.final
+class SuspendResponse(_message.Message):
+    """Whether the attempt is suspended."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SUSPENDED_FIELD_NUMBER: _builtins.int
+    suspended: _builtins.bool
+    """False if a wait has ended that it has not seen."""
+    def __init__(
+        self,
+        *,
+        suspended: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["suspended", b"suspended"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SuspendResponse: _TypeAlias = SuspendResponse  # noqa: Y015
+
+@_typing.final
 class BeginEffectRequest(_message.Message):
     """A tool call that is about to have an effect."""
 
@@ -171,14 +761,17 @@ class BeginEffectRequest(_message.Message):
     KEY_FIELD_NUMBER: _builtins.int
     TOOL_FIELD_NUMBER: _builtins.int
     ARGUMENTS_FIELD_NUMBER: _builtins.int
+    WITHIN_FIELD_NUMBER: _builtins.int
     attempt_id: _builtins.str
     """`Attempt.id`."""
     key: _builtins.str
-    """The call's idempotency key, the same in every attempt that makes this call."""
+    """`Step.key`, which should begin with `Attempt.idempotency_key`."""
     tool: _builtins.str
     """A tool in the agent's spec."""
     arguments: _builtins.bytes
     """The call's arguments as a JSON object. An approval shows exactly these."""
+    within: _builtins.str
+    """The key of the step that it is a part of; may be empty."""
     def __init__(
         self,
         *,
@@ -186,10 +779,11 @@ class BeginEffectRequest(_message.Message):
         key: _builtins.str = ...,
         tool: _builtins.str = ...,
         arguments: _builtins.bytes = ...,
+        within: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "attempt_id", b"attempt_id", "key", b"key", "tool", b"tool"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "attempt_id", b"attempt_id", "key", b"key", "tool", b"tool", "within", b"within"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -204,22 +798,26 @@ class BeginEffectResponse(_message.Message):
     PROCEED_FIELD_NUMBER: _builtins.int
     RESULT_FIELD_NUMBER: _builtins.int
     BLOCKED_FIELD_NUMBER: _builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     proceed: _builtins.bool
     """Call the tool."""
     result: _builtins.bytes
     """The call was already made: use this JSON result."""
     blocked: _builtins.bool
     """A person must decide. The attempt is over, and the agent starts again afterwards."""
+    idempotency_key: _builtins.str
+    """With `proceed`: the key for outside systems. It differs from the call's once that was undone."""
     def __init__(
         self,
         *,
         proceed: _builtins.bool = ...,
         result: _builtins.bytes = ...,
         blocked: _builtins.bool = ...,
+        idempotency_key: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["blocked", b"blocked", "decision", b"decision", "proceed", b"proceed", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocked", b"blocked", "decision", b"decision", "proceed", b"proceed", "result", b"result"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocked", b"blocked", "decision", b"decision", "idempotency_key", b"idempotency_key", "proceed", b"proceed", "result", b"result"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_decision: _TypeAlias = _typing.Literal["proceed", "result", "blocked"]  # noqa: Y015
     _WhichOneofArgType_decision: _TypeAlias = _typing.Literal["decision", b"decision"]  # noqa: Y015
@@ -237,12 +835,15 @@ class EndEffectRequest(_message.Message):
     KEY_FIELD_NUMBER: _builtins.int
     RESULT_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
     attempt_id: _builtins.str
     """`Attempt.id`."""
     key: _builtins.str
     """`BeginEffectRequest.key`."""
     result: _builtins.bytes
     """The tool's JSON result."""
+    type: _builtins.str
+    """`Step.type`."""
     @_builtins.property
     def error(self) -> _values_pb2.Error:
         """Its error. Unless `nothing_happened`, the effect's outcome is unknown."""
@@ -254,10 +855,11 @@ class EndEffectRequest(_message.Message):
         key: _builtins.str = ...,
         result: _builtins.bytes = ...,
         error: _values_pb2.Error | None = ...,
+        type: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "outcome", b"outcome", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "error", b"error", "key", b"key", "outcome", b"outcome", "result", b"result"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_id", b"attempt_id", "error", b"error", "key", b"key", "outcome", b"outcome", "result", b"result", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["result", "error"]  # noqa: Y015
     _WhichOneofArgType_outcome: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015

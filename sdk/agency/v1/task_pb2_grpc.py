@@ -28,6 +28,9 @@ if _version_not_supported:
 class TaskServiceStub:
     """Answers at `Attempt.mesh_address` to `Attempt.token`. A call for an attempt that is no longer
     the task's current one is `FAILED_PRECONDITION`: stop working on it.
+
+    What an attempt journals here is a step of its task, which later attempts replay. A step's key
+    must be the same in every attempt that takes that step.
     """
 
     def __init__(self, channel):
@@ -50,6 +53,31 @@ class TaskServiceStub:
                 '/agency.v1.TaskService/StreamText',
                 request_serializer=agency_dot_v1_dot_task__pb2.StreamTextRequest.SerializeToString,
                 response_deserializer=agency_dot_v1_dot_task__pb2.StreamTextResponse.FromString,
+                _registered_method=True)
+        self.ListSteps = channel.unary_unary(
+                '/agency.v1.TaskService/ListSteps',
+                request_serializer=agency_dot_v1_dot_task__pb2.ListStepsRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_task__pb2.ListStepsResponse.FromString,
+                _registered_method=True)
+        self.RecordSteps = channel.unary_unary(
+                '/agency.v1.TaskService/RecordSteps',
+                request_serializer=agency_dot_v1_dot_task__pb2.RecordStepsRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_task__pb2.RecordStepsResponse.FromString,
+                _registered_method=True)
+        self.BeginWait = channel.unary_unary(
+                '/agency.v1.TaskService/BeginWait',
+                request_serializer=agency_dot_v1_dot_task__pb2.BeginWaitRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_task__pb2.BeginWaitResponse.FromString,
+                _registered_method=True)
+        self.AwaitSteps = channel.unary_unary(
+                '/agency.v1.TaskService/AwaitSteps',
+                request_serializer=agency_dot_v1_dot_task__pb2.AwaitStepsRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_task__pb2.AwaitStepsResponse.FromString,
+                _registered_method=True)
+        self.Suspend = channel.unary_unary(
+                '/agency.v1.TaskService/Suspend',
+                request_serializer=agency_dot_v1_dot_task__pb2.SuspendRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_task__pb2.SuspendResponse.FromString,
                 _registered_method=True)
         self.BeginEffect = channel.unary_unary(
                 '/agency.v1.TaskService/BeginEffect',
@@ -91,6 +119,9 @@ class TaskServiceStub:
 class TaskServiceServicer:
     """Answers at `Attempt.mesh_address` to `Attempt.token`. A call for an attempt that is no longer
     the task's current one is `FAILED_PRECONDITION`: stop working on it.
+
+    What an attempt journals here is a step of its task, which later attempts replay. A step's key
+    must be the same in every attempt that takes that step.
     """
 
     def Heartbeat(self, request, context):
@@ -111,6 +142,43 @@ class TaskServiceServicer:
     def StreamText(self, request, context):
         """Adds to the text that the task streams to watchers. Await each call before making the next.
         Repeating one is harmless.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSteps(self, request, context):
+        """The steps that this attempt replays. Needed only with `Attempt.has_steps`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RecordSteps(self, request, context):
+        """Journals finished steps that had no effect, and what the attempt's model calls have used.
+        Repeating it is harmless.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BeginWait(self, request, context):
+        """Begins a step that ends by itself or by a person, unless it has begun before.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AwaitSteps(self, request, context):
+        """Waits for such steps to end. It may give none, and is then called again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Suspend(self, request, context):
+        """Says that the attempt has nothing to do but wait. That frees its slot, and only then is a
+        person asked. The task goes on when any of its waits ends.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -187,6 +255,31 @@ def add_TaskServiceServicer_to_server(servicer, server):
                     request_deserializer=agency_dot_v1_dot_task__pb2.StreamTextRequest.FromString,
                     response_serializer=agency_dot_v1_dot_task__pb2.StreamTextResponse.SerializeToString,
             ),
+            'ListSteps': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSteps,
+                    request_deserializer=agency_dot_v1_dot_task__pb2.ListStepsRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_task__pb2.ListStepsResponse.SerializeToString,
+            ),
+            'RecordSteps': grpc.unary_unary_rpc_method_handler(
+                    servicer.RecordSteps,
+                    request_deserializer=agency_dot_v1_dot_task__pb2.RecordStepsRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_task__pb2.RecordStepsResponse.SerializeToString,
+            ),
+            'BeginWait': grpc.unary_unary_rpc_method_handler(
+                    servicer.BeginWait,
+                    request_deserializer=agency_dot_v1_dot_task__pb2.BeginWaitRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_task__pb2.BeginWaitResponse.SerializeToString,
+            ),
+            'AwaitSteps': grpc.unary_unary_rpc_method_handler(
+                    servicer.AwaitSteps,
+                    request_deserializer=agency_dot_v1_dot_task__pb2.AwaitStepsRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_task__pb2.AwaitStepsResponse.SerializeToString,
+            ),
+            'Suspend': grpc.unary_unary_rpc_method_handler(
+                    servicer.Suspend,
+                    request_deserializer=agency_dot_v1_dot_task__pb2.SuspendRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_task__pb2.SuspendResponse.SerializeToString,
+            ),
             'BeginEffect': grpc.unary_unary_rpc_method_handler(
                     servicer.BeginEffect,
                     request_deserializer=agency_dot_v1_dot_task__pb2.BeginEffectRequest.FromString,
@@ -233,6 +326,9 @@ def add_TaskServiceServicer_to_server(servicer, server):
 class TaskService:
     """Answers at `Attempt.mesh_address` to `Attempt.token`. A call for an attempt that is no longer
     the task's current one is `FAILED_PRECONDITION`: stop working on it.
+
+    What an attempt journals here is a step of its task, which later attempts replay. A step's key
+    must be the same in every attempt that takes that step.
     """
 
     @staticmethod
@@ -306,6 +402,141 @@ class TaskService:
             '/agency.v1.TaskService/StreamText',
             agency_dot_v1_dot_task__pb2.StreamTextRequest.SerializeToString,
             agency_dot_v1_dot_task__pb2.StreamTextResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSteps(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.TaskService/ListSteps',
+            agency_dot_v1_dot_task__pb2.ListStepsRequest.SerializeToString,
+            agency_dot_v1_dot_task__pb2.ListStepsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RecordSteps(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.TaskService/RecordSteps',
+            agency_dot_v1_dot_task__pb2.RecordStepsRequest.SerializeToString,
+            agency_dot_v1_dot_task__pb2.RecordStepsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BeginWait(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.TaskService/BeginWait',
+            agency_dot_v1_dot_task__pb2.BeginWaitRequest.SerializeToString,
+            agency_dot_v1_dot_task__pb2.BeginWaitResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AwaitSteps(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.TaskService/AwaitSteps',
+            agency_dot_v1_dot_task__pb2.AwaitStepsRequest.SerializeToString,
+            agency_dot_v1_dot_task__pb2.AwaitStepsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Suspend(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/agency.v1.TaskService/Suspend',
+            agency_dot_v1_dot_task__pb2.SuspendRequest.SerializeToString,
+            agency_dot_v1_dot_task__pb2.SuspendResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -29,6 +29,9 @@ GRPC_VERSION: str
 class TaskServiceStub:
     """Answers at `Attempt.mesh_address` to `Attempt.token`. A call for an attempt that is no longer
     the task's current one is `FAILED_PRECONDITION`: stop working on it.
+
+    What an attempt journals here is a step of its task, which later attempts replay. A step's key
+    must be the same in every attempt that takes that step.
     """
 
     @_typing.overload
@@ -44,6 +47,20 @@ class TaskServiceStub:
     StreamText: _grpc.UnaryUnaryMultiCallable[_task_pb2.StreamTextRequest, _task_pb2.StreamTextResponse]
     """Adds to the text that the task streams to watchers. Await each call before making the next.
     Repeating one is harmless.
+    """
+    ListSteps: _grpc.UnaryUnaryMultiCallable[_task_pb2.ListStepsRequest, _task_pb2.ListStepsResponse]
+    """The steps that this attempt replays. Needed only with `Attempt.has_steps`."""
+    RecordSteps: _grpc.UnaryUnaryMultiCallable[_task_pb2.RecordStepsRequest, _task_pb2.RecordStepsResponse]
+    """Journals finished steps that had no effect, and what the attempt's model calls have used.
+    Repeating it is harmless.
+    """
+    BeginWait: _grpc.UnaryUnaryMultiCallable[_task_pb2.BeginWaitRequest, _task_pb2.BeginWaitResponse]
+    """Begins a step that ends by itself or by a person, unless it has begun before."""
+    AwaitSteps: _grpc.UnaryUnaryMultiCallable[_task_pb2.AwaitStepsRequest, _task_pb2.AwaitStepsResponse]
+    """Waits for such steps to end. It may give none, and is then called again."""
+    Suspend: _grpc.UnaryUnaryMultiCallable[_task_pb2.SuspendRequest, _task_pb2.SuspendResponse]
+    """Says that the attempt has nothing to do but wait. That frees its slot, and only then is a
+    person asked. The task goes on when any of its waits ends.
     """
     BeginEffect: _grpc.UnaryUnaryMultiCallable[_task_pb2.BeginEffectRequest, _task_pb2.BeginEffectResponse]
     """Journals that a tool is about to have an effect. Call the tool only on `proceed`."""
@@ -72,6 +89,9 @@ class TaskServiceStub:
 class TaskServiceAsyncStub(TaskServiceStub):
     """Answers at `Attempt.mesh_address` to `Attempt.token`. A call for an attempt that is no longer
     the task's current one is `FAILED_PRECONDITION`: stop working on it.
+
+    What an attempt journals here is a step of its task, which later attempts replay. A step's key
+    must be the same in every attempt that takes that step.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -84,6 +104,20 @@ class TaskServiceAsyncStub(TaskServiceStub):
     StreamText: _aio.UnaryUnaryMultiCallable[_task_pb2.StreamTextRequest, _task_pb2.StreamTextResponse]  # type: ignore[assignment]
     """Adds to the text that the task streams to watchers. Await each call before making the next.
     Repeating one is harmless.
+    """
+    ListSteps: _aio.UnaryUnaryMultiCallable[_task_pb2.ListStepsRequest, _task_pb2.ListStepsResponse]  # type: ignore[assignment]
+    """The steps that this attempt replays. Needed only with `Attempt.has_steps`."""
+    RecordSteps: _aio.UnaryUnaryMultiCallable[_task_pb2.RecordStepsRequest, _task_pb2.RecordStepsResponse]  # type: ignore[assignment]
+    """Journals finished steps that had no effect, and what the attempt's model calls have used.
+    Repeating it is harmless.
+    """
+    BeginWait: _aio.UnaryUnaryMultiCallable[_task_pb2.BeginWaitRequest, _task_pb2.BeginWaitResponse]  # type: ignore[assignment]
+    """Begins a step that ends by itself or by a person, unless it has begun before."""
+    AwaitSteps: _aio.UnaryUnaryMultiCallable[_task_pb2.AwaitStepsRequest, _task_pb2.AwaitStepsResponse]  # type: ignore[assignment]
+    """Waits for such steps to end. It may give none, and is then called again."""
+    Suspend: _aio.UnaryUnaryMultiCallable[_task_pb2.SuspendRequest, _task_pb2.SuspendResponse]  # type: ignore[assignment]
+    """Says that the attempt has nothing to do but wait. That frees its slot, and only then is a
+    person asked. The task goes on when any of its waits ends.
     """
     BeginEffect: _aio.UnaryUnaryMultiCallable[_task_pb2.BeginEffectRequest, _task_pb2.BeginEffectResponse]  # type: ignore[assignment]
     """Journals that a tool is about to have an effect. Call the tool only on `proceed`."""
@@ -111,6 +145,9 @@ class TaskServiceAsyncStub(TaskServiceStub):
 class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
     """Answers at `Attempt.mesh_address` to `Attempt.token`. A call for an attempt that is no longer
     the task's current one is `FAILED_PRECONDITION`: stop working on it.
+
+    What an attempt journals here is a step of its task, which later attempts replay. A step's key
+    must be the same in every attempt that takes that step.
     """
 
     @_abc_1.abstractmethod
@@ -139,6 +176,50 @@ class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_task_pb2.StreamTextResponse, _abc.Awaitable[_task_pb2.StreamTextResponse]]:
         """Adds to the text that the task streams to watchers. Await each call before making the next.
         Repeating one is harmless.
+        """
+
+    @_abc_1.abstractmethod
+    def ListSteps(
+        self,
+        request: _task_pb2.ListStepsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_task_pb2.ListStepsResponse, _abc.Awaitable[_task_pb2.ListStepsResponse]]:
+        """The steps that this attempt replays. Needed only with `Attempt.has_steps`."""
+
+    @_abc_1.abstractmethod
+    def RecordSteps(
+        self,
+        request: _task_pb2.RecordStepsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_task_pb2.RecordStepsResponse, _abc.Awaitable[_task_pb2.RecordStepsResponse]]:
+        """Journals finished steps that had no effect, and what the attempt's model calls have used.
+        Repeating it is harmless.
+        """
+
+    @_abc_1.abstractmethod
+    def BeginWait(
+        self,
+        request: _task_pb2.BeginWaitRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_task_pb2.BeginWaitResponse, _abc.Awaitable[_task_pb2.BeginWaitResponse]]:
+        """Begins a step that ends by itself or by a person, unless it has begun before."""
+
+    @_abc_1.abstractmethod
+    def AwaitSteps(
+        self,
+        request: _task_pb2.AwaitStepsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_task_pb2.AwaitStepsResponse, _abc.Awaitable[_task_pb2.AwaitStepsResponse]]:
+        """Waits for such steps to end. It may give none, and is then called again."""
+
+    @_abc_1.abstractmethod
+    def Suspend(
+        self,
+        request: _task_pb2.SuspendRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_task_pb2.SuspendResponse, _abc.Awaitable[_task_pb2.SuspendResponse]]:
+        """Says that the attempt has nothing to do but wait. That frees its slot, and only then is a
+        person asked. The task goes on when any of its waits ends.
         """
 
     @_abc_1.abstractmethod

@@ -21,7 +21,10 @@ from agency.v1.task_pb2 import HeartbeatRequest
 from agency.v1.values_pb2 import Error
 from agency_services.executor.invocation import invoke
 
+SUSPENDED = "one of its steps"  # what an attempt that only waits is said to wait for
+
 _FRESH_SECONDS = 2
+_MOST_WAITING = 256  # of one agent's attempts that could end instead; a sync one keeps its thread
 
 
 class Listener(Protocol):
@@ -44,6 +47,7 @@ class Hosted:
     registry: Callable[[], Connection]
     mesh: str
     documents: dict[str, Any]
+    waiting: int = 0
 
 
 class Execution:
@@ -61,6 +65,7 @@ class Execution:
         self.listeners: list[Listener] = []
         self.result: Result | None = None
         self.started = self.rejoined = False
+        self._has_slot = self._suspended = self._clock_stopped = False
         self.waits_for = ""
         self._on_exit = on_exit
         self._ctx = Context(attempt, hosted.spec, self)
@@ -89,11 +94,43 @@ class Execution:
             self._start_clock()
             self._tell("")
 
+    def has_room_to_wait(self) -> bool:
+        return self.hosted.waiting < _MOST_WAITING
+
+    def free_slot(self, stop_clock: bool) -> None:
+        self._release()
+        self._set_suspended(True)
+        self._clock_stopped = stop_clock
+        if stop_clock:
+            self.pause(SUSPENDED)
+        if self.waits_for != SUSPENDED:
+            self._tell(SUSPENDED)
+
+    async def take_slot(self) -> None:
+        await self.hosted.slots.acquire()
+        self._has_slot = True
+        if self._suspended:
+            self._set_suspended(False)
+            if self._clock_stopped:
+                self.resume()
+            if self.waits_for == SUSPENDED:
+                self._tell("")
+
+    def _set_suspended(self, suspended: bool) -> None:
+        self.hosted.waiting += suspended - self._suspended
+        self._suspended = suspended
+
+    def _release(self) -> None:
+        if self._has_slot:
+            self._has_slot = False
+            self.hosted.slots.release()
+
     def stop(self, error: Error) -> None:
         if self.result is None:
             error.nothing_happened = not self.started
             self._end(Result(error=error))
             self.loop.call_soon(self.task.cancel)  # by then the task has begun, and cleans up
+            self.loop.call_soon(self._ctx.end_steps)  # a thread that waits is not cancelled
 
     async def _run(self) -> None:
         late = None
@@ -101,14 +138,14 @@ class Execution:
             slots, arrived = self.hosted.slots, self.loop.time()
             if queued := slots.locked():
                 self._tell(f"a free slot of {self.hosted.spec.name}")
-            async with slots:
-                age = time.time() - self.attempt.started_at_ms / 1000
-                if not await self._still_wanted(age):
-                    return
-                if queued or self.waits_for:
-                    self._queued = self.loop.time() - arrived
-                    self._tell("")
-                result = await self._call()
+            await self.take_slot()
+            age = time.time() - self.attempt.started_at_ms / 1000
+            if not await self._still_wanted(age):
+                return
+            if queued or self.waits_for:
+                self._queued = self.loop.time() - arrived
+                self._tell("")
+            result = await self._call()
             if self.result is None:
                 self._end(result)
             else:
@@ -119,7 +156,9 @@ class Execution:
                 self._end(Result(error=Error(message=message, retryable=True)))
         finally:
             self._ctx.close()
+            self._release()
             self._on_exit(self, late)
+            self._set_suspended(False)
             if self.result is not None:
                 del self._ctx, self.task  # both refer back to this, and cycles keep the GC busy
 
@@ -196,7 +235,8 @@ class Execution:
         meta.MergeFrom(self._ctx.meta)
         meta.duration_ms, meta.queue_ms = self._elapsed * 1000, self._queued * 1000
         if self._ctx.logs:
-            result.logs.extend(self._ctx.logs)
+            sent = self._ctx.steps.sent_logs if self._ctx.has_steps else 0
+            result.logs.extend(self._ctx.logs[sent:])
         return result
 
     def _end(self, result: Result) -> None:

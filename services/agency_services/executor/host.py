@@ -22,7 +22,7 @@ from agency.v1 import values_pb2
 from agency.v1.executor_pb2 import Attempt, Pause, Result
 from agency.v1.task_pb2 import ReportResultRequest
 from agency.v1.values_pb2 import Error
-from agency_services.executor.execution import Execution, Hosted, Listener
+from agency_services.executor.execution import SUSPENDED, Execution, Hosted, Listener
 
 log = logging.getLogger("agency.executor")
 
@@ -125,7 +125,8 @@ class Host:
         if execution.result is not None:
             listener.ended(execution.result)
             return
-        execution.listeners.append(listener)
+        if listener not in execution.listeners:
+            execution.listeners.append(listener)
         if execution.waits_for:
             listener.paused(Pause(attempt_id=attempt.id, waits_for=execution.waits_for))
 
@@ -187,7 +188,11 @@ class Host:
         if len(self._documents) > _MOST_DOCUMENTS:
             self._documents.clear()
         result = late or execution.result
-        if execution.hosted.spec.effects and result is not None:
+        if execution.waits_for == SUSPENDED and result is not None and result.HasField("error"):
+            # Nobody waits for that result. Whoever joins the attempt later hears that it is lost.
+            self._remember(execution.attempt.id)
+            self.acknowledge(execution.attempt.id)
+        elif execution.hosted.spec.effects and result is not None:
             report = asyncio.create_task(self._report(execution, result, late is not None))
             self._reports.add(report)
             report.add_done_callback(self._reports.discard)
@@ -230,6 +235,9 @@ class Host:
     async def drain(self, seconds: float) -> None:
         """Give what has started time to finish, then hand that back too."""
         self.stop_taking()
+        for execution in list(self._running):
+            if execution.waits_for == SUSPENDED:
+                execution.stop(handed_back())
         if self._workers:
             self._workers.drain(seconds)
         for stream in self._senders:

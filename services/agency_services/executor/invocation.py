@@ -10,10 +10,11 @@ from functools import partial
 from typing import Any
 
 from agency import payloads
-from agency._agents.attempt import Blocked
 from agency._agents.context import Context
 from agency._agents.definition import Agent
 from agency._agents.failures import describe_failure
+from agency._agents.host import Blocked
+from agency._agents.steps.undo import Undo
 from agency._agents.threads import in_thread
 from agency._contracts import limits
 from agency._contracts.references import Carried
@@ -38,6 +39,14 @@ async def invoke(
     if ctx.spec.uses_model:
         ctx.task = asyncio.current_task()
     try:
+        if ctx.message.has_steps:
+            await ctx.steps.load()
+        if ctx.message.undo:
+            undo, call = _undo_of(agent, ctx.message.undo), await _input(ctx, documents)
+            await before_call()
+            called = True
+            await undo.run(ctx, call)
+            return Result(output=b"null")
         arguments = await _arguments(agent, ctx, documents)
         await before_call()
         called = True
@@ -47,18 +56,38 @@ async def invoke(
             value = await in_thread(partial(agent.function, **arguments))
             if inspect.iscoroutine(value):  # a plain decorator hid that it is async
                 value = await value
+        if ctx.has_steps:
+            await _conclude_steps(ctx)
         if in_place:
             await ctx.workspace.check_unchanged()
         if ctx.text_stream or ctx.outside_usage:
             await _conclude_reports(ctx)
         await _fill_output(result, agent, ctx, value)
     except (Blocked, Exception, SystemExit, BaseExceptionGroup) as error:
-        with suppress(AgencyError):
+        with suppress(AgencyError, Blocked):
             await ctx.flush()
+            if ctx.has_steps:
+                await ctx.waits.settle()
+                if isinstance(error, Blocked) and error.question:
+                    await ctx.steps.flush()
         _fill_failure(result, ctx, error)
         if not called:
             result.error.nothing_happened = True
     return result
+
+
+def _undo_of(agent: Agent[..., Any], name: str) -> Undo:
+    for tool in agent.tools:
+        if tool.name == name and tool.undo:
+            return tool.undo
+    raise TaskError(f"{agent.name} no longer has an undo for {name}. Put it back.", retryable=False)
+
+
+async def _conclude_steps(ctx: Context) -> None:
+    if ctx.steps.interrupted:  # the agent caught that, so its output may lack a part
+        raise Blocked
+    await ctx.waits.require_matched("")
+    await ctx.waits.settle()
 
 
 async def _conclude_reports(ctx: Context) -> None:
@@ -69,16 +98,24 @@ async def _conclude_reports(ctx: Context) -> None:
         ctx.outside_usage.check()
 
 
-async def _arguments(
-    agent: Agent[..., Any], ctx: Context, documents: dict[str, Any]
-) -> dict[str, Any]:
+async def _input(ctx: Context, documents: dict[str, Any]) -> bytes:
     data = ctx.message.input or b"{}"
     if stored := ctx.message.stored_inputs:
         members = [(name, await ctx.workspace.resolve(stored[name], documents)) for name in stored]
         inline = [(name, payloads.dumps(value)) for name, value in payloads.loads(data).items()]
         data = payloads.join_object([*inline, *members])
+    return data
+
+
+async def _arguments(
+    agent: Agent[..., Any], ctx: Context, documents: dict[str, Any]
+) -> dict[str, Any]:
     files = Carried()
-    arguments = agent.signature.parse_input(data, files)
+    arguments = agent.signature.parse_input(await _input(ctx, documents), files)
+    if ctx.message.HasField("previous"):
+        rejected = await ctx.workspace.resolve(ctx.message.previous)
+        with suppress(ValueError):  # the agent's code has changed since
+            ctx.previous = agent.signature.parse_output(rejected, files)
     if files:
         await ctx.workspace.fetch(*files)
     if name := agent.signature.context_parameter:

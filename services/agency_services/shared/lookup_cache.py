@@ -44,6 +44,11 @@ class LookupCache(Generic[Question, Answer]):
             known.asked_at = time.monotonic()
             return known.answer
 
+    async def fresh(self, question: Question) -> Answer | None:
+        """For when the kept answer may be too old to go by."""
+        self._known.pop(question, None)
+        return await self._ask(question)
+
     def forget(self) -> None:
         self._known.clear()
 

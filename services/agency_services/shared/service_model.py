@@ -67,6 +67,15 @@ class _Host:
     def resume(self) -> None:
         pass
 
+    def has_room_to_wait(self) -> bool:
+        return False
+
+    def free_slot(self, stop_clock: bool) -> None:
+        pass
+
+    async def take_slot(self) -> None:
+        pass
+
 
 class _RemoteBudget:
     def __init__(self, attempt: Attempt, mesh: Connection | None) -> None:

@@ -33,7 +33,10 @@ class Reach:
         with suppress(NotFound):
             await self._store.locate(_mark(caller, key))
             return
-        if object not in await self._named(caller, nested=True):
+        if object in await self._named(caller, nested=True):
+            return
+        # A sub-task may have given it a moment ago.
+        if object not in (await self._inputs.fresh((caller.attempt_id, True)) or ()):
             raise NotAllowed(
                 "That object is not among this task's inputs, and the task did not store it. "
                 "Declare it as an input or a key."

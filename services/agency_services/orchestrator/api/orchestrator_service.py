@@ -21,7 +21,7 @@ from agency_services.orchestrator.core import decisions, key_expiry, signals, va
 from agency_services.orchestrator.core.state import RunState
 from agency_services.orchestrator.driver import retention
 from agency_services.orchestrator.driver.dispatcher import Dispatcher
-from agency_services.orchestrator.driver.owned_runs import LiveRun, now_ms
+from agency_services.orchestrator.driver.owned_runs import LiveRun, OwnedElsewhere, now_ms
 from agency_services.orchestrator.driver.planner_client import live_catalog
 from agency_services.orchestrator.journal.protocol import Header, RunRow
 from agency_services.shared.authentication import Caller
@@ -123,7 +123,7 @@ class Orchestrator:
         )
         try:
             return await self._view(run, request.wait)
-        except Unavailable:
+        except (Unavailable, OwnedElsewhere):
             return None
 
     async def _follows(
@@ -148,7 +148,8 @@ class Orchestrator:
                 f"The request id is taken by run {run_id}, which has another goal, plan, input or "
                 "parameter. Use a new id for new work."
             )
-        if rows[0].orphaned:
+        asleep = rows[0].state == run_pb2.RUN_STATE_RUNNING and not rows[0].owner
+        if rows[0].orphaned or asleep:
             await self.ResumeRun(api.ResumeRunRequest(run_id=run_id), caller)
         return (await self.GetRun(api.GetRunRequest(run_id=run_id, wait=request.wait), caller)).run
 
@@ -172,7 +173,7 @@ class Orchestrator:
         run = self._runs.live.get(row.run_id)
         if run and row.cursor > run.state.cursor:  # it was taken while this process was frozen
             await self._runs.confirm(run)
-        goes_on = row.owner or self._dispatcher.dependencies.standing
+        goes_on = not row.orphaned or self._dispatcher.dependencies.standing
         if run is None and request.wait and row.state == run_pb2.RUN_STATE_RUNNING and goes_on:
             run = await self._own(row.run_id)
         if run:
@@ -263,7 +264,12 @@ class Orchestrator:
             raise Refused("The call decides nothing. Set `answer` or `approve`.")
         decision = getattr(request, form)
 
-        def settle(state: RunState) -> signals.Settle:
+        if request.key and (form != "answer" or request.request_id):
+            raise Refused("A key goes with an answer, and without a request's id. Drop one.")
+
+        def settle(state: RunState) -> signals.Settle | signals.Answer:
+            if request.key:
+                return signals.Answer(request.key, request.answer, caller.name, request.comment)
             kind = decisions.find_request(state, request.request_id).kind
             if kind == run_pb2.REQUEST_KIND_APPROVAL and not caller.approves:
                 raise NotAllowed(
@@ -368,8 +374,14 @@ class Orchestrator:
 
     async def _view(self, run: LiveRun, wait: bool, **options: Any) -> run_pb2.Run:
         """Clients hear only of what is committed."""
-        while wait and not run.dropped and run.state.status == run_pb2.RUN_STATE_RUNNING:
-            await self._runs.settled(run)
+        while wait and not run.fenced:
+            if run.dropped and run.status and run.status[0] == run_pb2.RUN_STATE_RUNNING:
+                await self._runs.stirred(run)  # it sleeps, without an owner
+                run = await self._own(run.id)
+            elif not run.dropped and run.state.status == run_pb2.RUN_STATE_RUNNING:
+                await self._runs.settled(run)
+            else:
+                break
         shown = run_views.view(run.state, **options)
         if attempts := self._dispatcher.placed.of_run(run):
             run_views.add_placed_attempts(shown, attempts)

@@ -8,16 +8,16 @@ from typing import Any
 from google.protobuf.json_format import MessageToDict
 
 from agency import payloads
-from agency._client.runs import word
-from agency.v1 import run_pb2, verifier_pb2
+from agency._client.runs import timestamp, word
+from agency.v1 import run_pb2, task_pb2, verifier_pb2
 from agency.v1.run_pb2 import RunEvent
 from agency.v1.values_pb2 import Error, ErrorCode, LogEntry
 from agency_services.orchestrator.api.run_views import TASK_STATES
 from agency_services.orchestrator.api.streamed_text import StreamedText
 from agency_services.orchestrator.core import values
 from agency_services.orchestrator.core.apply import apply, begin
-from agency_services.orchestrator.core.state import RunState
-from agency_services.orchestrator.v1.events_pb2 import Event, Output
+from agency_services.orchestrator.core.state import RunState, TaskState
+from agency_services.orchestrator.v1.events_pb2 import Event, Output, WaitEnded, WaitStarted
 
 _SUMMARY_CHARS = 300
 
@@ -126,7 +126,7 @@ def _describe(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
         case "output_verified":
             return _verdicts(event.output_verified.checks)
         case "review_started":
-            return f"Review by {task.node.plan.review}", {}
+            return f"Review by {task.reviews[-1].node.spec.capability}", {}
         case "output_rejected":
             return _verdicts(event.output_rejected.checks)
         case "task_done":
@@ -152,9 +152,54 @@ def _describe(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
             return "The rest has a new plan", {"tasks": list(state.graph.nodes)[:1000]}
         case "effect_started":
             return f"Calling {event.effect_started.tool}", {"key": event.effect_started.key}
+        case "steps_recorded":
+            recorded = event.steps_recorded
+            names = payloads.excerpt(", ".join(step.name for step in recorded.steps))
+            tokens = recorded.used.prompt_tokens + recorded.used.completion_tokens
+            return f"Journaled {names or 'its progress'}", {
+                "steps": len(recorded.steps),
+                "tokens": tokens,
+            }
+        case "wait_started":
+            return _wait(event.wait_started)
+        case "subtask_started":
+            subtask = state.tasks[event.subtask_started.task_id]
+            return f"Calling {subtask.node.spec.capability} as {subtask.id}", {
+                "subtask": subtask.id
+            }
+        case "wait_ended":
+            return _wait_end(task, event.wait_ended)
+        case "task_suspended":
+            return "Waiting" if task.hold else "Waiting, to start again afterwards", {}
+        case "task_resumed":
+            return "Going on", {}
+        case "task_cancelled":
+            return "Cancelled, since the task that needed it has ended", {}
+        case "undo_started":
+            undo = state.tasks[event.undo_started.task_id]
+            return f"Undoing {undo.step.name if undo.step else ''} as {undo.id}", {"undo": undo.id}
     happened = event.effect_ended.happened
     what = "The call" if event.effect_ended.key else "The effect"
     return f"{what} {'happened' if happened else 'did not happen'}", {"happened": happened}
+
+
+def _wait(started: WaitStarted) -> tuple[str, dict[str, Any]]:
+    step = started.step
+    data = {"kind": word(task_pb2.StepKind, step.kind)}
+    data |= {"wake_at": timestamp(step.wake_at_ms)} if step.wake_at_ms else {}
+    if step.kind == task_pb2.STEP_KIND_SLEEP:
+        return f"Sleeping until {data['wake_at']}", data
+    return started.request.question or f"{step.name} is approved already", data
+
+
+def _wait_end(task: TaskState, ended: WaitEnded) -> tuple[str, dict[str, Any]]:
+    wait = task.wait(ended.key)
+    assert wait
+    if wait.subtask:
+        return f"{wait.subtask.id} has ended", {"subtask": wait.subtask.id}
+    if wait.kind == task_pb2.STEP_KIND_QUESTION:
+        return f"{wait.name}: {ended.answer or 'no answer came in time'}", {"answer": ended.answer}
+    return "The wait is over", {}
 
 
 def _describe_run(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
@@ -164,6 +209,11 @@ def _describe_run(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
         return said, {"by": facts.submitter, "tasks": list(state.graph.nodes)[:1000]}
     if event.HasField("run_retried"):
         return f"Retried by {event.run_retried.by}", {"redo": list(event.run_retried.redo)}
+    if event.HasField("answer_given"):
+        given = event.answer_given
+        return f'{given.by} answered "{given.key}": {given.answer}', MessageToDict(given)
+    if event.HasField("run_ending"):
+        return f"{event.run_ending.error.message} Its effects are being undone.", {}
     if event.HasField("journal_restored"):
         return "The journal is a restored copy, so unfinished effects are in doubt", {}
     for verb, change in ("Reserved", event.budget_reserved), ("Used", event.budget_settled):

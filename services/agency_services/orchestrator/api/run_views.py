@@ -12,9 +12,11 @@ from agency.v1.values_pb2 import Error, Meta, Reference, Value
 from agency_services.orchestrator.core import values
 from agency_services.orchestrator.core.state import (
     Phase,
+    Role,
     RunState,
     TaskState,
     current_tasks,
+    listed_under,
     was_approved,
 )
 from agency_services.orchestrator.driver.executors.attempts import PlacedAttempt, idempotency_key
@@ -27,6 +29,7 @@ TASK_STATES = {
     Phase.REVIEWING: run_pb2.TASK_STATE_RUNNING,
     Phase.EXPANDED: run_pb2.TASK_STATE_RUNNING,
     Phase.REPLANNING: run_pb2.TASK_STATE_RUNNING,
+    Phase.WAITING: run_pb2.TASK_STATE_RUNNING,
     Phase.BLOCKED: run_pb2.TASK_STATE_BLOCKED,
     Phase.DONE: run_pb2.TASK_STATE_DONE,
     Phase.FAILED: run_pb2.TASK_STATE_FAILED,
@@ -130,7 +133,7 @@ def task_view(state: RunState, task_id: str) -> tuple[run_pb2.Task, dict[str, Va
     if task is None:
         raise NotFound(f'The run has no task "{task_id}". See `agency show`.')
     folded = task.parent is None and task.node.each
-    moot = task.is_review and not (task.parent and task.parent.proposed)
+    moot = task.role is Role.REVIEW and not (task.parent and task.parent.proposed)
     given = {} if current is None or folded or moot else values.arguments(state, task)
     return _add_task(run_pb2.Run(), task), {n: values.to_value(p) for n, p in given.items()}
 
@@ -156,8 +159,15 @@ def _listed_tasks(state: RunState, items_of: str) -> Iterator[TaskState]:
         return
     for task in [*(state.tasks[task_id] for task_id in state.graph.nodes), *state.replaced]:
         yield task
-        if task.review:
-            yield task.review
+        if task.reviews or task.children:
+            yield from listed_under(task)
+        for item in (
+            task.items or () if state.called or state.earlier_effects or state.undoing else ()
+        ):
+            if item.children:
+                yield from (
+                    each for each in listed_under(item) if each.parent is not item or each.step
+                )
 
 
 def _add_task(run: run_pb2.Run, task: TaskState) -> run_pb2.Task:
@@ -178,8 +188,12 @@ def _add_task(run: run_pb2.Run, task: TaskState) -> run_pb2.Task:
         shown.output.CopyFrom(task.output.value)
         shown.meta.CopyFrom(task.output.meta)
         shown.meta.queue_ms += max(0, task.started_at - task.ready_at)
-    if task.spent:
-        _add_usage(shown.meta, task.spent, _SUMMED if task.output is None else _SUMMED[3:])
+    if task.spent or task.metered:
+        _add_usage(shown.meta, _spent(task), _SUMMED if task.output is None else _SUMMED[3:])
+    if task.step and task.parent:
+        shown.parent_id = task.parent.id
+    if task.steps and task.phase in (Phase.WAITING, Phase.BLOCKED):
+        _add_waits(shown, task)
     if task.error:
         shown.error.CopyFrom(task.error)
     if task.skip_reason:
@@ -189,15 +203,32 @@ def _add_task(run: run_pb2.Run, task: TaskState) -> run_pb2.Task:
     return shown
 
 
+def _spent(task: TaskState) -> tuple[Meta, ...]:
+    return (*task.spent, task.metered) if task.metered else task.spent
+
+
+def _add_waits(shown: run_pb2.Task, task: TaskState) -> None:
+    waits = task.open_waits
+    shown.wake_at_ms = min(filter(None, (wait.wake_at for wait in waits)), default=0)
+    if count := sum(bool(wait.subtask) and not wait.again for wait in waits):
+        shown.waits_for = f"{count:,} sub-tasks" if count > 1 else "a sub-task"
+
+
 def _add_items(shown: run_pb2.Task, task: TaskState, items: list[TaskState]) -> None:
     shown.items, shown.items_ended = len(items), len(items) - task.open_items
     shown.attempts = max((item.attempts for item in items), default=0)
     shown.skipped_items.extend(item.index for item in items if item.phase is Phase.SKIPPED)
-    metas = [meta for item in items for meta in item.spent]
+    metas = [meta for item in items for meta in _spent(item)]
     metas += [item.output.meta for item in items if item.output]
     _add_usage(shown.meta, [meta for meta in metas if meta.model], _SUMMED[3:])
     shown.meta.duration_ms = max(0, task.ended_at - task.first_started_at)
-    stuck = [item for item in items if (item.review or item).phase is Phase.BLOCKED]
+    stuck = [
+        item
+        for item in items
+        if (item.reviews or [item])[-1].phase is Phase.BLOCKED or item.phase is Phase.BLOCKED
+    ]
+    asleep = (item.open_waits for item in items if item.phase is Phase.WAITING)
+    shown.wake_at_ms = min((w.wake_at for waits in asleep for w in waits if w.wake_at), default=0)
     if stuck and len(stuck) == task.open_items:
         shown.state = run_pb2.TASK_STATE_BLOCKED
     if (whole := values.output_of(task)) is not None:
@@ -243,12 +274,16 @@ def files(state: RunState) -> Iterator[Reference]:
 
 def _effects(state: RunState) -> Iterator[run_pb2.Effect]:
     current = [
-        pair for task in state.tasks.values() if task.effects for pair in task.outside_effects
+        e for task in state.tasks.values() if task.steps for e in task.effects if e.has_acted
     ]
-    for key, effect in [*state.earlier_effects, *current]:
-        yield run_pb2.Effect(
-            task_id=effect.task_id,
-            tool=effect.tool,
-            idempotency_key=key or idempotency_key(state, effect.task_id, effect.generation),
-            done=effect.happened,
-        )
+    for effect in [*state.earlier_effects, *current]:
+        task = effect.task
+        if task.role is not Role.UNDO or effect.key:
+            yield run_pb2.Effect(
+                task_id=task.id,
+                tool=effect.name,
+                idempotency_key=effect.idempotency_key
+                or idempotency_key(state, task.id, task.generation),
+                done=effect.finished,
+                undone=effect.undone,
+            )

@@ -1,6 +1,8 @@
 """`TaskService`: what a running attempt may ask."""
 
 import asyncio
+from contextlib import suppress
+from itertools import islice
 
 from agency import payloads
 from agency._client.workspace import Workspace
@@ -11,17 +13,20 @@ from agency.errors import NotAllowed, NotFound, Outdated, Refused, Unavailable
 from agency.v1 import task_pb2 as api
 from agency.v1.run_pb2 import RunEvent
 from agency.v1.values_pb2 import Error, LogEntry, StoredValue, Usage, Value
+from agency_services.orchestrator.api import step_views
 from agency_services.orchestrator.api.routing import consult, routed
+from agency_services.orchestrator.api.subtask_admission import SubtaskAdmission
 from agency_services.orchestrator.core import budget, signals, values
 from agency_services.orchestrator.core.state import Phase, TaskState
 from agency_services.orchestrator.driver.dispatcher import Dispatcher
 from agency_services.orchestrator.driver.executors.attempts import parse_attempt_id
 from agency_services.orchestrator.driver.owned_runs import LiveRun, now_ms
-from agency_services.orchestrator.v1.events_pb2 import Output, TextStreamed
+from agency_services.orchestrator.v1.events_pb2 import Output, SubtaskStarted, TextStreamed
 from agency_services.shared.authentication import Caller
 
 _BUDGET_POLL_SECONDS = 0.05
 _MOST_DOCUMENTS = 256
+_AWAIT_SECONDS = 60
 
 
 class TaskServicer:
@@ -29,6 +34,7 @@ class TaskServicer:
         self.peers, self._dispatcher, self._runs = peers, dispatcher, dispatcher.runs
         self._nested: dict[str, set[str]] = {}
         self._reading = asyncio.Lock()
+        self._subtasks = SubtaskAdmission(dispatcher)
 
     @routed("tasks")
     async def Heartbeat(
@@ -65,19 +71,114 @@ class TaskServicer:
         return api.StreamTextResponse()
 
     @routed("tasks")
+    async def ListSteps(
+        self, request: api.ListStepsRequest, caller: Caller
+    ) -> api.ListStepsResponse:
+        run, task = await self._running(request.attempt_id, caller)
+        found = step_views.page(task, request.page_token)
+        await self._runs.durable(run)
+        return found
+
+    @routed("tasks")
+    async def RecordSteps(
+        self, request: api.RecordStepsRequest, caller: Caller
+    ) -> api.RecordStepsResponse:
+        used = request.used
+        if min(used.prompt_tokens, used.completion_tokens) < 0 or not used.cost >= 0:
+            raise Refused("The usage is negative. Give what the attempt has used so far.")
+        for step in request.steps:
+            if len(step.result.json) > limits.INLINE_BYTES:
+                raise Refused("A step's result is past 64 KB. Put it in the workspace.")
+            if not step.result.HasField("stored"):
+                parse_json(step.result.json, "A step's result")
+        run, task, number = await self._attempt(request.attempt_id, caller)
+        signal = signals.RecordSteps(
+            task.id, number, request.steps, used, request.logs, request.objects
+        )
+        self._runs.feed(run, signal)
+        await self._runs.durable(run)
+        return api.RecordStepsResponse()
+
+    @routed("tasks")
+    async def BeginWait(
+        self, request: api.BeginWaitRequest, caller: Caller
+    ) -> api.BeginWaitResponse:
+        if (form := request.WhichOneof("wait")) is None:
+            raise Refused("The call waits for nothing. Set one of `wait`.")
+        what = getattr(request, form)
+        if form == "approval":
+            parse_json(request.approval.arguments, "`arguments`")
+        elif form == "subtask":
+            run, task = await self._running(request.attempt_id, caller)
+            known = task.wait(request.key)
+            what = SubtaskStarted() if known else await self._subtasks.check(run, request)
+        run, task, number = await self._attempt(request.attempt_id, caller)
+        self._runs.feed(run, signals.BeginWait(task.id, number, request.key, what))
+        wait = task.wait(request.key)
+        shown = step_views.step_view(wait) if wait else None
+        await self._runs.durable(run)
+        return api.BeginWaitResponse(step=shown)
+
+    @routed("tasks")
+    async def AwaitSteps(
+        self, request: api.AwaitStepsRequest, caller: Caller
+    ) -> api.AwaitStepsResponse:
+        found, size = api.AwaitStepsResponse(), 0
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_AWAIT_SECONDS):
+                run, task = await self._news(request, caller)
+            for wait in islice(task.ended_waits or (), max(0, request.seen), None):
+                if size > limits.BATCH_BYTES:
+                    break
+                found.steps.append(shown := step_views.step_view(wait))
+                size += shown.ByteSize()
+            await self._runs.durable(run)
+        return found
+
+    async def _news(
+        self, request: api.AwaitStepsRequest, caller: Caller
+    ) -> tuple[LiveRun, TaskState]:
+        while True:
+            run, task = await self._running(request.attempt_id, caller)
+            while not run.dropped and len(task.ended_waits or ()) <= request.seen:
+                await self._runs.next_event(run, task.id)
+            if len(task.ended_waits or ()) > request.seen:
+                return run, task
+            if task.hold == api.HOLD_BRIEFLY and not run.fenced:
+                raise Outdated("The wait will be long, so this attempt is over.")
+            await self._runs.stirred(run)
+
+    @routed("tasks")
+    async def Suspend(self, request: api.SuspendRequest, caller: Caller) -> api.SuspendResponse:
+        run, task, number = await self._attempt(request.attempt_id, caller)
+        self._runs.feed(run, signals.Suspend(task.id, number, request))
+        suspended = task.phase is not Phase.RUNNING
+        await self._runs.durable(run)
+        return api.SuspendResponse(suspended=suspended)
+
+    @routed("tasks")
     async def BeginEffect(
         self, request: api.BeginEffectRequest, caller: Caller
     ) -> api.BeginEffectResponse:
         parse_json(request.arguments, "`arguments`")
         run, task, number = await self._attempt(request.attempt_id, caller)
-        signal = signals.BeginEffect(task.id, number, request.key, request.tool, request.arguments)
-        self._runs.feed(run, signal)
-        blocked, effect = task.phase is Phase.BLOCKED, (task.effects or {}).get(request.key)
+        key, arguments, kept = request.key, request.arguments, None
+        undoable = any(tool.undo and tool.name == request.tool for tool in task.node.spec.tools)
+        if undoable and len(arguments) > limits.INLINE_BYTES:
+            kept = (await self._kept(arguments, request.attempt_id, caller)).value
+            run, task, number = await self._attempt(request.attempt_id, caller)
+        self._runs.feed(
+            run,
+            signals.BeginEffect(
+                task.id, number, key, request.tool, arguments, request.within, kept
+            ),
+        )
+        blocked, effect = task.phase is Phase.BLOCKED and not task.hold, task.effect(key)
         await self._runs.confirm(run)
         if blocked or effect is None:
             return api.BeginEffectResponse(blocked=True)
-        if not effect.happened:
-            return api.BeginEffectResponse(proceed=True)
+        if not effect.finished:
+            return api.BeginEffectResponse(proceed=True, idempotency_key=effect.idempotency_key)
         if effect.output is None:
             return api.BeginEffectResponse(result=b"null")
         result = await self._dispatcher.dependencies.workspace_of(run.state).resolve(
@@ -91,20 +192,19 @@ class TaskServicer:
     ) -> api.EndEffectResponse:
         outcome: Output | Error = request.error
         if request.HasField("result"):
-            outcome = await self._kept(request, caller)
+            parse_json(request.result, "`result`")
+            outcome = await self._kept(request.result, request.attempt_id, caller)
         elif not request.HasField("error"):
             raise Refused("The call has no outcome. Set `result` or `error`.")
         run, task, number = await self._attempt(request.attempt_id, caller)
-        self._runs.feed(run, signals.EndEffect(task.id, number, request.key, outcome))
+        self._runs.feed(run, signals.EndEffect(task.id, number, request.key, outcome, request.type))
         await self._runs.durable(run)
         return api.EndEffectResponse()
 
-    async def _kept(self, request: api.EndEffectRequest, caller: Caller) -> Output:
-        data = request.result
-        parse_json(data, "`result`")
+    async def _kept(self, data: bytes, attempt_id: str, caller: Caller) -> Output:
         if len(data) <= limits.INLINE_BYTES:
             return Output(value=Value(json=data))
-        run, task, _ = await self._attempt(request.attempt_id, caller)
+        run, task, _ = await self._attempt(attempt_id, caller)
         document = await self._dispatcher.dependencies.workspace_of(run.state).store_json(
             data, task.id
         )
@@ -171,6 +271,7 @@ class TaskServicer:
         arguments = values.arguments(run.state, task)
         objects = payloads.named_objects(values.shown(arguments))
         if request.nested:
+            objects |= step_views.named_objects(task)
             for earlier in run.state.started.inheritance.history:
                 objects |= payloads.named_objects(earlier.SerializeToString())
             workspace = self._dispatcher.dependencies.workspace_of(run.state)
@@ -189,7 +290,7 @@ class TaskServicer:
 
     async def _running(self, attempt_id: str, caller: Caller) -> tuple[LiveRun, TaskState]:
         run, task, number = await self._attempt(attempt_id, caller)
-        if task.phase is not Phase.RUNNING or task.attempts != number:
+        if not task.is_current(number):
             raise Outdated("This attempt is over. Stop working on it.")
         return run, task
 

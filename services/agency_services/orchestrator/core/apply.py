@@ -3,19 +3,34 @@
 from collections.abc import Callable, Iterable
 
 from agency.v1 import run_pb2, values_pb2, verifier_pb2
-from agency.v1.values_pb2 import Error, Meta
-from agency_services.orchestrator.core.graph import Node, compile_graph
+from agency.v1.values_pb2 import Error
+from agency_services.orchestrator.core.graph import compile_graph
 from agency_services.orchestrator.core.state import (
+    ACCEPT,
     APPROVE,
     ENDED,
     HAPPENED,
     RETRY,
     RUN_AGAIN,
-    Effect,
+    UNDO,
+    USE_OLD,
     Phase,
+    Role,
     RunState,
     Spending,
     TaskState,
+    has_acted,
+    subtree,
+)
+from agency_services.orchestrator.core.steps import folds as steps
+from agency_services.orchestrator.core.transitions import (
+    add_child,
+    count,
+    end,
+    go_on,
+    make_pending,
+    move,
+    renew_tries,
 )
 from agency_services.orchestrator.v1 import events_pb2 as ev
 from agency_services.orchestrator.v1.events_pb2 import Event, Output
@@ -38,12 +53,12 @@ def begin(event: Event) -> RunState:
         len(tasks),
         updated_at=event.at_ms,
     )
-    _count(state, event.overhead)
+    count(state, event.overhead)
     state.budget_settled.CopyFrom(state.usage)  # planning came before any reservation
     for task in tasks.values():
         task.unmet = len(task.node.needs)
         if not task.unmet:
-            _make_pending(state, task, event)
+            make_pending(state, task, event)
     return state
 
 
@@ -60,107 +75,35 @@ def apply(state: RunState, event: Event) -> None:
     state.updated_at = event.at_ms
     kind = event.WhichOneof("kind") or ""
     if fold := _TASK_FOLDS.get(kind):
-        fold(state, state.tasks[event.task_id], event)
+        fold(state, task := state.tasks[event.task_id], event)
+        if task is state.undoing and task.phase in ENDED:
+            steps.undo_ended(state, task)
     else:
         _RUN_FOLDS[kind](state, event)
     if event.HasField("overhead"):
-        _count(state, event.overhead)
-
-
-def _count(state: RunState, meta: Meta) -> None:
-    if tokens := meta.prompt_tokens + meta.completion_tokens:
-        state.usage.tokens += tokens
-        state.usage.cost += meta.cost
-
-
-def _move(state: RunState, task: TaskState, phase: Phase) -> None:
-    if (opened := task.request) and phase is not Phase.BLOCKED:
-        del state.waiting[opened.request.request_id]
-        state.awaiting_agents -= opened.request.kind == run_pb2.REQUEST_KIND_AGENT
-        task.request = None
-    task.phase = phase
-    if phase is Phase.PENDING:
-        busy = not task.unmet
-    elif phase is Phase.BLOCKED:
-        busy = bool(task.request and task.request.ask_at_ms)
-    else:
-        busy = phase is Phase.RUNNING or phase is Phase.VERIFYING or phase is Phase.REPLANNING
-    state.busy += busy - task.busy
-    task.busy = busy
-
-
-def _make_pending(state: RunState, task: TaskState, event: Event, retry_at: int = 0) -> None:
-    task.retry_at, task.ready_at = retry_at, max(event.at_ms, retry_at)
-    _move(state, task, Phase.PENDING)
-
-
-def _end(state: RunState, task: TaskState, phase: Phase, event: Event) -> None:
-    _move(state, task, phase)
-    task.ended_at = event.at_ms
-    if task.parent is not None:
-        task.parent.open_items -= task.index >= 0
-        return
-    state.open_tasks -= 1
-    if phase is Phase.DONE or phase is Phase.SKIPPED:
-        for task_id in task.node.dependants:
-            dependant = state.tasks[task_id]
-            dependant.unmet -= 1
-            if not dependant.unmet:
-                _make_pending(state, dependant, event)
-
-
-def _add_child(
-    state: RunState, parent: TaskState, task_id: str, node: Node, event: Event
-) -> TaskState:
-    """A child that runs again keeps counting its attempts, whose ids must never repeat."""
-    child = TaskState(task_id, node)
-    child.parent, child.generation = parent, parent.generation
-    if earlier := state.tasks.get(task_id):
-        child.attempts = child.first_attempt = earlier.attempts
-        child.answers = earlier.answers
-    state.tasks[task_id] = child
-    _make_pending(state, child, event)
-    return child
+        count(state, event.overhead)
 
 
 def _expanded(state: RunState, task: TaskState, event: Event) -> None:
     task.items, task.open_items = [], event.task_expanded.items
     for index in range(task.open_items):
-        task.items.append(item := _add_child(state, task, f"{task.id}[{index}]", task.node, event))
+        item = add_child(state, task, Role.ITEM, f"{task.id}[{index}]", task.node, event)
         item.index = index
+        task.items.append(item)
     task.first_started_at = event.at_ms
-    _move(state, task, Phase.EXPANDED)
-
-
-def _note_effect(task: TaskState, key: str, tool: str) -> None:
-    if task.effects is None:
-        task.effects = {}
-    if effect := task.effects.get(key):
-        effect.attempt, effect.repeated, effect.cleared = task.attempts, True, False
-    else:
-        task.effects[key] = Effect(task.id, tool, task.generation, task.attempts)
-
-
-def _had_no_effect(task: TaskState, key: str) -> None:
-    if task.effects and (effect := task.effects.get(key)):
-        if effect.repeated or effect.happened:
-            effect.cleared = True
-        else:
-            del task.effects[key]
-
-
-def _had_effect(task: TaskState, key: str) -> None:
-    if task.effects and (effect := task.effects.get(key)):
-        effect.happened = True
+    move(state, task, Phase.EXPANDED)
 
 
 def _attempt_started(state: RunState, task: TaskState, event: Event) -> None:
     task.attempts += 1
     task.placement, task.proposed, task.started_at = event.attempt_started, None, event.at_ms
     task.first_started_at = task.first_started_at or event.at_ms
+    task.has_read, task.ended_waits = True, None
+    if task.metered:
+        task.spent, task.metered = (*task.spent, task.metered), None
     if task.node.effects:
-        _note_effect(task, "", "")
-    _move(state, task, Phase.RUNNING)
+        steps.note_effect(state, task, "", "")
+    move(state, task, Phase.RUNNING)
 
 
 def _give_feedback(task: TaskState, message: str) -> None:
@@ -170,22 +113,24 @@ def _give_feedback(task: TaskState, message: str) -> None:
 def _attempt_failed(state: RunState, task: TaskState, event: Event) -> None:
     failed = event.attempt_failed
     task.error, task.spent = failed.error, (*task.spent, failed.meta)
-    _count(state, failed.meta)
-    if failed.error.code == values_pb2.ERROR_CODE_LOST:
-        task.deaths += 1
-    elif failed.error.code != values_pb2.ERROR_CODE_UNAVAILABLE:
+    count(state, failed.meta)
+    if failed.error.nothing_happened:
+        steps.had_no_effect(task, "")
+    if failed.error.code in (values_pb2.ERROR_CODE_LOST, values_pb2.ERROR_CODE_UNAVAILABLE):
+        task.deaths += failed.error.code == values_pb2.ERROR_CODE_LOST
+        steps.forget_locked(task)
+    else:
         task.failures += 1
         _give_feedback(task, failed.error.message)
-    if failed.error.nothing_happened:
-        _had_no_effect(task, "")
-    _make_pending(state, task, event, failed.retry_at_ms)
+        steps.forget_observations(task)
+    make_pending(state, task, event, failed.retry_at_ms)
 
 
 def _proposed(state: RunState, task: TaskState, event: Event) -> None:
     task.proposed, task.checks = event.output_proposed, ()
-    _count(state, task.proposed.meta)
-    _had_effect(task, "")
-    _move(state, task, Phase.VERIFYING)
+    count(state, task.proposed.meta)
+    steps.had_effect(task, "")
+    move(state, task, Phase.VERIFYING)
 
 
 def _verified(state: RunState, task: TaskState, event: Event) -> None:
@@ -193,9 +138,11 @@ def _verified(state: RunState, task: TaskState, event: Event) -> None:
 
 
 def _review_started(state: RunState, task: TaskState, event: Event) -> None:
-    assert task.node.reviewer
-    task.review = _add_child(state, task, f"{task.id}:review", task.node.reviewer, event)
-    _move(state, task, Phase.REVIEWING)
+    index = event.review_started.index
+    task_id = f"{task.id}:review" + f"-{index + 1}" * bool(index)
+    review = add_child(state, task, Role.REVIEW, task_id, task.node.reviewers[index], event)
+    task.reviews = (*task.reviews[:index], review)
+    move(state, task, Phase.REVIEWING)
 
 
 def _rejected(state: RunState, task: TaskState, event: Event) -> None:
@@ -214,50 +161,59 @@ def _rejected(state: RunState, task: TaskState, event: Event) -> None:
         task.spent += (task.proposed.meta,)
     if cause == ev.REJECTION_CAUSE_MISFIT:
         task.proposed = None
+    task.rejected = task.proposed or task.rejected
     _give_feedback(task, message)
-    _make_pending(state, task, event, rejected.retry_at_ms)
+    steps.forget_observations(task)
+    make_pending(state, task, event, rejected.retry_at_ms)
 
 
 def _done(state: RunState, task: TaskState, event: Event) -> None:
     done = event.task_done
     output = task.proposed
     if done.HasField("output"):
-        _count(state, (output := done.output).meta)
+        count(state, (output := done.output).meta)
     task.output = output
     task.error = task.cache = None
     if output and output.deliverables:
         state.delivers = True
-    if task.effects:
-        _had_effect(task, "")
-    _end(state, task, Phase.DONE, event)
+    if task.steps:
+        steps.had_effect(task, "")
+    end(state, task, Phase.DONE, event)
 
 
 def _failed(state: RunState, task: TaskState, event: Event) -> None:
     task.error = event.task_failed
     if task.parent and task.index >= 0:
         task.parent.failed_item = task
-    _end(state, task, Phase.FAILED, event)
+    end(state, task, Phase.FAILED, event)
 
 
 def _skipped(state: RunState, task: TaskState, event: Event) -> None:
     skipped = event.task_skipped
     task.skip_reason = skipped.reason
     task.error = skipped.error if skipped.HasField("error") else None
-    _end(state, task, Phase.SKIPPED, event)
+    end(state, task, Phase.SKIPPED, event)
+
+
+def _cancelled(state: RunState, task: TaskState, event: Event) -> None:
+    end(state, task, Phase.CANCELLED, event)
 
 
 def _request_opened(state: RunState, task: TaskState, event: Event) -> None:
     opened = event.request_opened
     if task.phase is Phase.RUNNING:
         task.spent += (opened.meta,)
-        _count(state, opened.meta)
+        count(state, opened.meta)
     if opened.HasField("error"):
         task.error = opened.error
+    if wait := task.wait(opened.step):
+        wait.request_id = opened.request.request_id
+        state.settled.pop(wait.request_id, None)
     task.request = opened
     state.opened_requests += 1
     state.awaiting_agents += opened.request.kind == run_pb2.REQUEST_KIND_AGENT
     state.waiting[opened.request.request_id] = task
-    _move(state, task, Phase.BLOCKED)
+    move(state, task, Phase.BLOCKED)
 
 
 def _request_settled(state: RunState, task: TaskState, event: Event) -> None:
@@ -266,33 +222,25 @@ def _request_settled(state: RunState, task: TaskState, event: Event) -> None:
     kind, answer = opened.request.kind, settled.answer
     if kind != run_pb2.REQUEST_KIND_AGENT or answer:
         state.settled[settled.request_id] = opened, settled
-    if kind == run_pb2.REQUEST_KIND_QUESTION:
-        task.answers = (task.answers or {}) | {opened.key: answer}
-    elif kind == run_pb2.REQUEST_KIND_APPROVAL and answer == APPROVE:
+    steps.take_decision(state, task, opened, settled)
+    if kind == run_pb2.REQUEST_KIND_APPROVAL and answer == APPROVE:
         task.approved |= {opened.key}
-    elif kind == run_pb2.REQUEST_KIND_EFFECT and task.effects:
-        task.effects[opened.key].happened |= answer == HAPPENED
-        task.effects[opened.key].cleared = answer == RUN_AGAIN
+    elif kind == run_pb2.REQUEST_KIND_EFFECT and (effect := task.effect(opened.key)):
+        effect.finished |= answer == HAPPENED
+        effect.cleared = answer == RUN_AGAIN
+        if effect.cleared:
+            steps.require_new_approval(task, opened.key)
+    elif kind == run_pb2.REQUEST_KIND_UNDO and answer == UNDO and task.step:
+        task.step.finished = True
     elif kind == run_pb2.REQUEST_KIND_FAILURE and answer == RETRY:
-        _renew_tries(task)
-    _make_pending(state, task, event)
-
-
-def _renew_tries(task: TaskState) -> None:
-    task.failures = task.deaths = task.rejections = 0
-    task.likenesses = ()
-
-
-def _effect_started(state: RunState, task: TaskState, event: Event) -> None:
-    _note_effect(task, event.effect_started.key, event.effect_started.tool)
-
-
-def _effect_ended(state: RunState, task: TaskState, event: Event) -> None:
-    ended = event.effect_ended
-    if not ended.happened:
-        _had_no_effect(task, ended.key)
-    elif task.effects and (effect := task.effects.get(ended.key)):
-        effect.happened, effect.output = True, ended.output
+        renew_tries(task)
+        steps.try_failed_again(state, task)
+    elif kind == run_pb2.REQUEST_KIND_REVIEW:
+        task.overruled = answer == ACCEPT
+        renew_tries(task)
+    elif kind == run_pb2.REQUEST_KIND_STALE and answer == USE_OLD:
+        task.accepted_stale |= {opened.key}
+    go_on(state, task, event)
 
 
 def _approval_applied(state: RunState, task: TaskState, event: Event) -> None:
@@ -301,7 +249,7 @@ def _approval_applied(state: RunState, task: TaskState, event: Event) -> None:
 
 def _replan_wanted(state: RunState, task: TaskState, event: Event) -> None:
     task.error = event.replan_wanted
-    _move(state, task, Phase.REPLANNING)
+    move(state, task, Phase.REPLANNING)
 
 
 def _plan_replaced(state: RunState, failed: TaskState, event: Event) -> None:
@@ -310,10 +258,8 @@ def _plan_replaced(state: RunState, failed: TaskState, event: Event) -> None:
     for task_id in state.graph.nodes:
         if task_id not in graph.nodes:
             state.replaced.append(task := tasks[task_id])
-            _end(state, task, Phase.FAILED if task is failed else Phase.CANCELLED, event)
-    had_effect = failed.repeats_effect or any(
-        t.outside_effects for t in [failed, *(failed.items or ())]
-    )
+            end(state, task, Phase.FAILED if task is failed else Phase.CANCELLED, event)
+    had_effect = failed.repeats_effect or any(map(has_acted, [failed, *(failed.items or ())]))
     added = [TaskState(key, node) for key, node in graph.nodes.items() if key not in tasks]
     for task_id in graph.nodes.keys() & tasks.keys():
         for part in [tasks[task_id], *(tasks[task_id].items or ())]:
@@ -329,7 +275,7 @@ def _plan_replaced(state: RunState, failed: TaskState, event: Event) -> None:
     for task in added:
         task.repeats_effect = had_effect and task.node.changes_things
         task.unmet = sum(tasks[needed].phase not in ENDED for needed in task.node.needs)
-        _make_pending(state, task, event)
+        make_pending(state, task, event)
 
 
 def _budget_reserved(state: RunState, event: Event) -> None:
@@ -350,22 +296,32 @@ def _journal_restored(state: RunState, event: Event) -> None:
     state.incarnation = event.journal_restored.incarnation
     for task in state.tasks.values():
         finished = task.phase in (Phase.DONE, Phase.SKIPPED) or task in state.replaced
-        if task.node.risky and task.items is None and not finished:
-            _note_effect(task, "", "")
-            assert task.effects
-            task.effects[""].repeated = True
+        steps.doubt_after_restore(state, task, finished)
+
+
+def _answer_given(state: RunState, event: Event) -> None:
+    state.answers[event.answer_given.key] = event.answer_given.answer
+
+
+def _run_ending(state: RunState, event: Event) -> None:
+    state.ending = event.run_ending
+    _cancel_unfinished(state, event)
 
 
 def _run_ended(state: RunState, event: Event) -> None:
-    state.ended = event.run_ended
+    state.ended, state.ending = event.run_ended, None
     if state.open_tasks or state.busy or state.waiting or state.ended.HasField("error"):
-        for task in state.tasks.values():
-            if task.phase not in ENDED:
-                _end(state, task, Phase.CANCELLED, event)
+        _cancel_unfinished(state, event)
+
+
+def _cancel_unfinished(state: RunState, event: Event) -> None:
+    for task in state.tasks.values():
+        if task.phase not in ENDED and task is not state.undoing:
+            end(state, task, Phase.CANCELLED, event)
 
 
 def _run_retried(state: RunState, event: Event) -> None:
-    state.ended = None
+    state.ended, state.retried_at = None, len(state.earlier_effects)
     state.retry_ids.add(event.run_retried.request_id)
     for task_id in event.run_retried.redo:
         _start_afresh(state, state.tasks[task_id])
@@ -377,25 +333,25 @@ def _run_retried(state: RunState, event: Event) -> None:
         task.unmet = len(task.node.needs & waited_for)
         again = [i for i in task.items or () if i.phase in (Phase.FAILED, Phase.CANCELLED)]
         for each in [task, *again]:
-            _renew_tries(each)
-            each.error, each.ended_at = None, 0
-            _make_pending(state, each, event)
+            steps.reopen(state, each, event)
         task.failed_item = None
         if task.items is not None:
             task.open_items = len(again)
-            _move(state, task, Phase.EXPANDED)
+            move(state, task, Phase.EXPANDED)
 
 
 def _start_afresh(state: RunState, old: TaskState) -> None:
     """Its input may differ now, so it gets a new idempotency key and keeps no approval."""
     task = state.tasks[old.id] = TaskState(old.id, old.node)
-    task.attempts = task.first_attempt = old.attempts
-    task.generation, task.answers, task.phase = old.generation + 1, old.answers, Phase.CANCELLED
+    task.succeed(old)
+    task.generation, task.phase = old.generation + 1, Phase.CANCELLED
     task.repeats_effect = old.repeats_effect
-    for part in [old, *(old.items or ())]:
-        state.earlier_effects += part.outside_effects
-        task.repeats_effect |= bool(part.outside_effects)
-        part.effects = part.output = None
+    for part in [each for item in [old, *(old.items or ())] for each in subtree(item)]:
+        acted = [effect for effect in part.effects if effect.has_acted]
+        state.earlier_effects += acted
+        task.repeats_effect |= bool(acted)
+        part.keep_only_answers()
+        part.output = None
 
 
 _TASK_FOLDS: dict[str, Callable[[RunState, TaskState, Event], None]] = {
@@ -411,17 +367,19 @@ _TASK_FOLDS: dict[str, Callable[[RunState, TaskState, Event], None]] = {
     "task_skipped": _skipped,
     "request_opened": _request_opened,
     "request_settled": _request_settled,
-    "effect_started": _effect_started,
-    "effect_ended": _effect_ended,
+    "task_cancelled": _cancelled,
     "approval_applied": _approval_applied,
     "text_streamed": lambda state, task, event: None,  # only watchers have a use for it
     "replan_wanted": _replan_wanted,
     "plan_replaced": _plan_replaced,
+    **steps.FOLDS,
 }
 _RUN_FOLDS: dict[str, Callable[[RunState, Event], None]] = {
     "budget_reserved": _budget_reserved,
     "budget_settled": _budget_settled,
     "journal_restored": _journal_restored,
+    "answer_given": _answer_given,
+    "run_ending": _run_ending,
     "run_ended": _run_ended,
     "run_retried": _run_retried,
 }

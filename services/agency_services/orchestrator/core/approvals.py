@@ -7,7 +7,7 @@ from agency_services.orchestrator.v1.events_pb2 import StandingApproval
 
 
 def needs_approval(state: RunState, task: TaskState) -> bool:
-    wanted = task.node.approval or task.repeats_effect
+    wanted = task.node.approval or task.repeats_effect or task.wants_approval
     return wanted and "" not in task.approved and not state.started.facts.dry_run
 
 

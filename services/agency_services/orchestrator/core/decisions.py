@@ -5,10 +5,11 @@ from agency.errors import Conflict, NotFound, Outdated, Refused, suggest
 from agency.v1 import run_pb2, values_pb2
 from agency.v1.run_pb2 import Request
 from agency.v1.values_pb2 import Error
-from agency_services.orchestrator.core import progress
+from agency_services.orchestrator.core import progress, stale_keys
 from agency_services.orchestrator.core import state as st
-from agency_services.orchestrator.core.signals import Cancel, Retry, Settle, WakeAt
-from agency_services.orchestrator.core.state import RunState, TaskState
+from agency_services.orchestrator.core.signals import Answer, Cancel, Retry, Settle, Stop, WakeAt
+from agency_services.orchestrator.core.state import ENDED, Phase, RunState, TaskState
+from agency_services.orchestrator.core.steps import attempts
 from agency_services.orchestrator.core.turn import Turn
 from agency_services.orchestrator.v1 import events_pb2 as ev
 
@@ -41,16 +42,12 @@ def _answer(request: Request, decision: str | bool) -> str:
             if not decision:
                 return ""
             raise Refused(f"{request.request_id} is a question, not an approval. {choices}")
-        if decision and request.kind == run_pb2.REQUEST_KIND_EFFECT:
+        if decision and request.kind in (run_pb2.REQUEST_KIND_EFFECT, run_pb2.REQUEST_KIND_UNDO):
             raise Refused(f"Approving does not say whether the effect happened. {choices}")
         return options[0 if decision else -1]
-    if decision and (not options or decision in options):
-        return decision
-    typed = decision.strip().casefold().replace("_", " ").replace("-", " ")
-    alike = [o for o in options if o.casefold().replace("_", " ").replace("-", " ") == typed]
-    if len(alike) != 1:
+    if not (answer := st.matching_option(decision, options)):
         raise Refused(f'"{decision}" does not answer {request.request_id}. {choices}')
-    return alike[0]
+    return answer
 
 
 def settle(turn: Turn, signal: Settle) -> None:
@@ -67,7 +64,7 @@ def _settle(turn: Turn, signal: Settle) -> None:
     if request.request_id in state.settled:
         earlier = state.settled[request.request_id][1]
         if earlier.answer != answer:
-            how = f'"{earlier.answer}" by {earlier.by}' if earlier.by else "by a late result"
+            how = f'"{earlier.answer}" by {earlier.by}' if earlier.by else "events overtook it"
             raise Conflict(f"{request.request_id} is already settled: {how}. Nothing changed.")
         return
     task = state.waiting[request.request_id]
@@ -85,14 +82,21 @@ def _act_on(
 ) -> None:
     kind, answer = opened.request.kind, settled.answer
     why = f": {settled.comment}" if settled.comment else "."
-    if kind == run_pb2.REQUEST_KIND_QUESTION and answer:
-        turn.unsettled.append(task)
+    wait = task.wait(opened.step)
+    if (kind == run_pb2.REQUEST_KIND_QUESTION and answer) or (wait and wait.finished):
+        attempts.go_on(turn, task)
     elif answer in ("", st.REJECT, st.FAIL):
+        if task.phase is Phase.RUNNING:  # its attempt was held for the answer
+            turn.commands.append(Stop(task, task.attempts))
         verb = "rejected it" if answer != st.FAIL else "chose to fail it"
         cause = f" {task.error.message}" if task.error and answer == st.FAIL else ""
         message = f"{settled.by} {verb}{why}{cause}"
         error = Error(code=values_pb2.ERROR_CODE_REJECTED, message=message)
         progress.give_up(turn, task, error, may_ask=False)
+    elif kind == run_pb2.REQUEST_KIND_UNDO and answer == st.SKIP:
+        progress.skip(turn, task, f"{settled.by} skipped it{why}")
+    elif kind == run_pb2.REQUEST_KIND_STALE and answer == st.RUN_AGAIN:
+        stale_keys.renew(turn, task, opened.key)
     elif answer == st.SKIP:
         progress.skip(turn, task, f"It failed, and {settled.by} skipped it{why}", opened.error)
     elif answer == st.ACCEPT or (answer == st.HAPPENED and not opened.key):
@@ -104,6 +108,42 @@ def _act_on(
         )
     else:
         turn.unsettled.append(task)
+
+
+def answer_by_key(turn: Turn, signal: Answer) -> None:
+    """It answers every task that asks by this key, now or later."""
+    state, key, run_id = turn.state, signal.key, turn.state.started.run_id
+    if not signal.answer:
+        raise Refused("The answer is empty. Give some text.")
+    asking = [task for task in state.tasks.values() if task.steps and task.phase not in ENDED]
+    waits = [
+        w for task in asking for w in task.open_waits if w.started and w.started.request.key == key
+    ]
+    requests = [
+        task.request.request
+        for task in state.waiting.values()
+        if task.request and task.request.request.kind == run_pb2.REQUEST_KIND_QUESTION
+        if task.request.key == key
+    ]
+    for request in [*requests, *(wait.started.request for wait in waits if wait.started)]:
+        if not st.matching_option(signal.answer, request.options):
+            options = ", ".join(request.options)
+            raise Refused(f'"{signal.answer}" does not answer "{key}". Choose from: {options}.')
+    if not (waits or requests):
+        taken = {task.answers.get(key) for task in state.tasks.values() if task.steps} - {None}
+        if state.answers.get(key) == signal.answer or signal.answer in taken:
+            return
+        if taken:
+            raise Conflict(f'"{key}" is already answered: "{taken.pop()}". Nothing changed.')
+        if state.ended or state.ending:
+            raise Outdated(f"Run {run_id} has ended, so it takes no answer. See `agency show`.")
+    turn.emit(None, answer_given=ev.AnswerGiven(key=key, answer=signal.answer, by=signal.by))
+    for request in requests:
+        _settle(turn, Settle(request.request_id, signal.answer, signal.by, signal.comment))
+    for wait in waits:
+        if wait.started and not wait.finished:
+            answer = st.matching_option(signal.answer, wait.started.request.options)
+            attempts.end_wait(turn, wait.task, wait.key, answer)
 
 
 def expire(turn: Turn) -> None:
@@ -118,7 +158,7 @@ def expire(turn: Turn) -> None:
 
 def cancel(turn: Turn, signal: Cancel) -> None:
     state = turn.state
-    if state.status == run_pb2.RUN_STATE_CANCELLED:
+    if state.status == run_pb2.RUN_STATE_CANCELLED or state.ending:
         return
     if state.ended:
         status = word(run_pb2.RunState, state.status)

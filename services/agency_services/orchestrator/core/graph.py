@@ -11,7 +11,7 @@ from agency.v1.plan_pb2 import PlanTask
 from agency.v1.spec_pb2 import AgentSpec
 from agency_services.orchestrator.core.bounded_cache import recent_plans
 from agency_services.orchestrator.v1.events_pb2 import Program
-from agency_services.shared.plan_checker import review_inputs
+from agency_services.shared.plan_checker import review_inputs, reviewers_of
 
 Path = tuple[str, ...]
 
@@ -48,6 +48,8 @@ class Node:
     retries: int
     min_confidence: float
     effects: bool
+    idempotent: bool
+    cache: bool
     approval: bool
     verified: bool
     params: dict[str, bytes] = field(default_factory=dict)
@@ -56,8 +58,8 @@ class Node:
     when: list[tuple[InputSource, Any]] = field(default_factory=list)
     needs: set[str] = field(default_factory=set)
     dependants: list[str] = field(default_factory=list)
-    reviewer: "Node | None" = None
-    review_inputs: dict[str, str] = field(default_factory=dict)
+    reviewers: "list[Node]" = field(default_factory=list)
+    review_inputs: dict[str, str] = field(default_factory=dict)  # a reviewer's
     # The parts of its output whose length, or value, the scheduler must see.
     counted: set[Path] = field(default_factory=set)
     compared: set[Path] = field(default_factory=set)
@@ -108,10 +110,12 @@ def _compile(serialized: bytes) -> Graph:
     nodes = {task.id: _node(task, *pinned[task.capability]) for task in program.plan.tasks}
     for task_id, node in nodes.items():
         _wire(node)
-        if capability := node.plan.review:
-            node.reviewer = _node(PlanTask(capability=capability), *pinned[capability])
-            node.reviewer.compared = {("approved",), ("feedback",)}
-            node.review_inputs = review_inputs(node.reviewer.spec, node.spec)
+        for capability in reviewers_of(node.plan, node.spec):
+            node.reviewers.append(
+                reviewer := _node(PlanTask(capability=capability), *pinned[capability])
+            )
+            reviewer.compared = {("approved",), ("feedback",)}
+            reviewer.review_inputs = review_inputs(reviewer.spec, node.spec)
         for needed in sorted(node.needs):
             nodes[needed].dependants.append(task_id)
         for slot in node.each:
@@ -135,6 +139,8 @@ def _node(task: PlanTask, spec: AgentSpec, lane: bytes) -> Node:
         retries=task.retries if task.HasField("retries") else specs.retries(spec),
         min_confidence=specs.min_confidence(spec),
         effects=spec.effects,
+        idempotent=spec.idempotent,
+        cache=spec.cache,
         approval=task.approval,
         verified=bool(spec.rules or spec.deliverables),
     )

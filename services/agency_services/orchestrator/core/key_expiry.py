@@ -51,8 +51,8 @@ def object_expiries(state: RunState) -> dict[str, int]:
             *task.output.objects,
         }
         node = task.node
-        audited = node.reviewer or any(state.graph.nodes[d].reviewer for d in node.dependants)
-        if node.plan.id in writers and not audited:
+        audited = node.reviewers or any(state.graph.nodes[d].reviewers for d in node.dependants)
+        if node.plan.id in writers and task.step is None and not audited:
             expiring |= {o: max(writers[node.plan.id], expiring.get(o, 0)) for o in named}
         else:
             kept |= named

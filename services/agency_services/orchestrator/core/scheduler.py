@@ -8,8 +8,6 @@ A signal that is refused raises before any event. One that is a duplicate or sta
 from collections.abc import Callable
 from typing import Any
 
-from agency._contracts.bindings import ANSWER_PREFIX
-from agency._contracts.schemas import parse_schema
 from agency.v1 import run_pb2, values_pb2, verifier_pb2
 from agency.v1.executor_pb2 import Question
 from agency.v1.values_pb2 import Error
@@ -17,23 +15,39 @@ from agency.v1.verifier_pb2 import Check
 from agency_services.orchestrator.core import (
     budget,
     decisions,
-    effects,
     progress,
     replanning,
     signals,
+    stale_keys,
 )
 from agency_services.orchestrator.core import state as st
 from agency_services.orchestrator.core.state import Phase, RunState, TaskState
+from agency_services.orchestrator.core.steps import attempts, effects, records, undo, waits
 from agency_services.orchestrator.core.turn import Turn
 from agency_services.orchestrator.v1 import events_pb2 as ev
+
+_INTERRUPTIONS = (
+    values_pb2.ERROR_CODE_LOST,
+    values_pb2.ERROR_CODE_UNAVAILABLE,
+    values_pb2.ERROR_CODE_CANCELLED,
+)
 
 
 def decide(state: RunState, signal: signals.Signal, now: int, crowded: bool = False) -> Turn:
     """While the process is `crowded`, a `for_each` waits before it adds its items."""
     turn = Turn(state, now, crowded)
+    timer, undoes = state.next_timer, bool(state.undoing)
     _RULES[type(signal)](turn, signal)
-    while turn.unsettled:
-        progress.advance(turn, turn.unsettled.popleft())
+    while True:
+        while turn.unsettled:
+            progress.advance(turn, turn.unsettled.popleft())
+        if state.undoing or not (undoes or state.to_undo):
+            break
+        undoes = bool(state.to_undo)
+        undo.undo_next(turn)
+    due = state.next_timer
+    if due and (due is not timer or isinstance(signal, signals.Resume | signals.TimerDue)):
+        turn.commands.append(signals.SetTimer(due.wake_at))
     return turn
 
 
@@ -45,8 +59,9 @@ def _resume(turn: Turn, signal: signals.Resume) -> None:
             code=values_pb2.ERROR_CODE_LOST, message="The journal was restored.", retryable=True
         )
         for task in list(turn.state.tasks.values()):
-            if task.phase is Phase.RUNNING and task.node.risky:
+            if task.hold or (task.phase is Phase.RUNNING and task.node.risky):
                 _finished(turn, signals.Finished(task.id, task.attempts, gone))
+    waits.release_brief_holds(turn)
     # A run that only waits for people is taken up for each answer, so that must cost little.
     only_waits = not (turn.state.busy or turn.state.awaiting_agents)
     for task in [] if only_waits else list(turn.state.tasks.values()):
@@ -62,19 +77,28 @@ def _resume(turn: Turn, signal: signals.Resume) -> None:
         elif task.phase is Phase.REPLANNING:
             turn.commands.append(signals.Replan(task))
     decisions.expire(turn)
+    waits.end_due_waits(turn)
     if not any(isinstance(command, signals.VerifyRun) for command in turn.commands):
         progress.conclude_if_complete(turn)
 
 
 def _may_expire(task: TaskState) -> bool:
-    return task.request is not None and task.request.request.expires_at_ms > 0
+    return task.request is not None and task.request.request.kind == run_pb2.REQUEST_KIND_APPROVAL
+
+
+def _can_start(turn: Turn, task: TaskState) -> bool:
+    if progress.can_start(turn.state, task, turn.now):
+        return True
+    if stale_keys.stale_key(turn.state, task, turn.now):  # it has aged in the queue
+        turn.unsettled.append(task)
+    return False
 
 
 def _substituted(turn: Turn, signal: signals.Substituted) -> None:
     task = turn.state.tasks[signal.task_id]
-    if not progress.can_start(turn.state, task, turn.now):
+    if not _can_start(turn, task):
         return
-    if task.node.reviewer and signal.output.meta.cached:
+    if task.node.reviewers and signal.output.meta.cached:
         detail = "When it was first made."
         passed = Check(name="review", outcome=verifier_pb2.CHECK_OUTCOME_PASSED, detail=detail)
         turn.emit(task, output_verified=ev.OutputVerified(checks=[passed]))
@@ -83,7 +107,7 @@ def _substituted(turn: Turn, signal: signals.Substituted) -> None:
 
 def _placed(turn: Turn, signal: signals.Placed) -> None:
     task = turn.state.tasks[signal.task_id]
-    if progress.can_start(turn.state, task, turn.now):
+    if _can_start(turn, task):
         turn.emit(task, attempt_started=signal.placement)
         turn.commands.append(signals.Dispatch(task, task.attempts))
 
@@ -91,33 +115,43 @@ def _placed(turn: Turn, signal: signals.Placed) -> None:
 def _finished(turn: Turn, signal: signals.Finished) -> None:
     task, outcome = turn.state.tasks[signal.task_id], signal.outcome
     turn.logs = signal.logs
+    if task.hold and task.attempts == signal.attempt:
+        if isinstance(outcome, Error) and outcome.code in _INTERRUPTIONS:
+            turn.emit(task, task_suspended=ev.TaskSuspended())
+            return
+        attempts.wake(turn, task)
+        turn.commands.pop()  # there is no attempt left to join
     if task.phase is not Phase.RUNNING or task.attempts != signal.attempt:
         effects.take_late_result(turn, task, signal)
     elif isinstance(outcome, ev.Output):
+        if task.metered:
+            output, outcome = outcome, ev.Output()
+            outcome.CopyFrom(output)
+            outcome.meta.CopyFrom(records.uncounted(task, output.meta))
         progress.take_output(turn, task, outcome, signal.misfit)
     elif isinstance(outcome, Error):
         retry_at = turn.now + progress.backoff_ms(turn.state, task, outcome)
-        failed = ev.AttemptFailed(error=outcome, meta=signal.meta, retry_at_ms=retry_at)
-        turn.emit(task, attempt_failed=failed)
+        meta = signal.meta and records.uncounted(task, signal.meta)
+        turn.emit(
+            task, attempt_failed=ev.AttemptFailed(error=outcome, meta=meta, retry_at_ms=retry_at)
+        )
         progress.try_again(turn, task)
     else:
         _ask(turn, task, outcome, signal)
 
 
 def _ask(turn: Turn, task: TaskState, question: Question, signal: signals.Finished) -> None:
-    spec = task.node.spec
-    if spec.effects:  # by asking, an agent says that it has not acted yet
-        turn.emit(task, effect_ended=ev.EffectEnded())
-    declared = question.key in parse_schema(spec.input_schema).fields
-    turn.block(
-        task,
-        run_pb2.REQUEST_KIND_QUESTION,
-        question.text,
-        question.options,
-        parameter=question.key if declared else ANSWER_PREFIX + question.key,
-        key=question.key,
-        meta=signal.meta,
-    )
+    """The attempt ended with its question, so it has no wait that the answer would end."""
+    records.record(turn, task, signal.meta)
+    unharmed = question.nothing_happened and task.node.effects
+    turn.emit(task, task_suspended=ev.TaskSuspended(nothing_happened=unharmed))
+    request = waits.question_request(task, question)
+    turn.open(task, request, key=question.key)
+    if st.matching_option(early := turn.state.answers.get(question.key, ""), question.options):
+        assert task.request
+        decisions.settle(
+            turn, signals.Settle(task.request.request.request_id, early, "an earlier answer")
+        )
 
 
 def _verified(turn: Turn, signal: signals.Verified) -> None:
@@ -136,7 +170,7 @@ def _verified(turn: Turn, signal: signals.Verified) -> None:
 
 
 def _run_verified(turn: Turn, signal: signals.RunVerified) -> None:
-    if turn.state.open_tasks or turn.state.ended:
+    if turn.state.open_tasks or turn.state.ended or turn.state.ending:
         return
     turn.overhead, turn.logs = signal.overhead, signal.logs
     ended = ev.RunEnded(state=run_pb2.RUN_STATE_DONE, checks=signal.checks)
@@ -163,7 +197,7 @@ def _woken(turn: Turn, signal: signals.Woken) -> None:
 
 def _agent_missing(turn: Turn, signal: signals.AgentMissing) -> None:
     task = turn.state.tasks[signal.task_id]
-    if progress.can_start(turn.state, task, turn.now):
+    if _can_start(turn, task):
         _block_for_agent(turn, task, turn.now, signal.patience_ms and turn.now + signal.patience_ms)
 
 
@@ -223,4 +257,9 @@ _RULES: dict[type, Callable[[Turn, Any], None]] = {
     signals.Retry: decisions.retry,
     signals.BeginEffect: effects.begin_effect,
     signals.EndEffect: effects.end_effect,
+    signals.RecordSteps: records.record_steps,
+    signals.BeginWait: waits.begin_wait,
+    signals.Suspend: waits.suspend,
+    signals.TimerDue: lambda turn, signal: waits.end_due_waits(turn),
+    signals.Answer: decisions.answer_by_key,
 }

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agency.v1.executor_pb2 import Question
-from agency.v1.values_pb2 import Error, LogEntry, Meta, Usage
+from agency.v1.task_pb2 import Approval, Sleep, Step, SuspendRequest, Unmatched
+from agency.v1.values_pb2 import Error, LogEntry, Meta, Usage, Value
 from agency.v1.verifier_pb2 import Check
 from agency_services.orchestrator.core.state import TaskState
 from agency_services.orchestrator.v1.events_pb2 import (
     AttemptStarted,
     Output,
     PlanReplaced,
+    SubtaskStarted,
     TextStreamed,
 )
 
@@ -147,6 +149,8 @@ class BeginEffect:
     key: str
     tool: str
     arguments: bytes
+    within: str = ""
+    kept: Value | None = None  # the arguments in the workspace, if they are large
 
 
 @dataclass(slots=True)
@@ -155,6 +159,49 @@ class EndEffect:
     attempt: int
     key: str
     outcome: Output | Error
+    type: str = ""
+
+
+@dataclass(slots=True)
+class RecordSteps:
+    task_id: str
+    attempt: int
+    steps: Sequence[Step]
+    used: Meta | None = None
+    logs: Sequence[LogEntry] = ()
+    objects: Sequence[str] = ()
+
+
+@dataclass(slots=True)
+class BeginWait:
+    """A sub-task comes with its inputs checked and, if the run has none for it yet, its program."""
+
+    task_id: str
+    attempt: int
+    key: str
+    what: Sleep | Question | SubtaskStarted | Approval | Unmatched
+
+
+@dataclass(slots=True)
+class Suspend:
+    task_id: str
+    attempt: int
+    request: SuspendRequest
+
+
+@dataclass(slots=True)
+class TimerDue:
+    """The time that `SetTimer` asked for has come."""
+
+
+@dataclass(slots=True)
+class Answer:
+    """An answer by a question's key. It may come before the question."""
+
+    key: str
+    answer: str
+    by: str
+    comment: str = ""
 
 
 Signal = (
@@ -176,6 +223,11 @@ Signal = (
     | Retry
     | BeginEffect
     | EndEffect
+    | RecordSteps
+    | BeginWait
+    | Suspend
+    | TimerDue
+    | Answer
 )
 
 
@@ -197,6 +249,21 @@ class Dispatch:
 class Stop:
     task: TaskState
     attempt: int
+
+
+@dataclass(slots=True)
+class FreeSlot:
+    """The attempt only waits. A `Dispatch` joins it again."""
+
+    task: TaskState
+    attempt: int
+
+
+@dataclass(slots=True)
+class SetTimer:
+    """When the run's next sleep or timeout ends. It replaces the last one."""
+
+    at_ms: int
 
 
 @dataclass(slots=True)
@@ -233,4 +300,16 @@ class Remember:
     task: TaskState
 
 
-Command = Enqueue | Dispatch | Stop | Verify | VerifyRun | Replan | Remember | WakeAt | AwaitAgent
+Command = (
+    Enqueue
+    | Dispatch
+    | Stop
+    | FreeSlot
+    | SetTimer
+    | Verify
+    | VerifyRun
+    | Replan
+    | Remember
+    | WakeAt
+    | AwaitAgent
+)

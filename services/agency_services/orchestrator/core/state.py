@@ -1,11 +1,14 @@
-"""A run's state. It changes only through `folds.apply`."""
+"""A run's state. It changes only through `apply`."""
 
-from collections.abc import Iterator, Mapping
+import heapq
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
-from agency.v1 import run_pb2, verifier_pb2
+from agency import payloads
+from agency.v1 import run_pb2, task_pb2, verifier_pb2
+from agency.v1.spec_pb2 import Prompt, ToolSpec
 from agency.v1.values_pb2 import Error, Meta, Usage, Value
 from agency.v1.verifier_pb2 import Check
 from agency_services.orchestrator.core.graph import Graph, Node
@@ -16,11 +19,15 @@ from agency_services.orchestrator.v1.events_pb2 import (
     RequestSettled,
     RunEnded,
     RunStarted,
+    WaitStarted,
 )
 
 APPROVE, REJECT = "approve", "reject"
 ACCEPT, RETRY, SKIP, FAIL, WAIT = "accept", "retry", "skip", "fail", "wait"
 HAPPENED, RUN_AGAIN = "done", "run again"
+GO_ON, UNDO, USE_OLD = "go on", "undo", "use"
+
+_OWNED_WAIT_MS = 10_000  # a run that will wake this soon keeps its owner
 
 
 class Phase(Enum):
@@ -30,6 +37,7 @@ class Phase(Enum):
     REVIEWING = auto()
     EXPANDED = auto()
     REPLANNING = auto()
+    WAITING = auto()  # for a time or a sub-task
     BLOCKED = auto()
     DONE = auto()
     FAILED = auto()
@@ -40,24 +48,106 @@ class Phase(Enum):
 ENDED = (Phase.DONE, Phase.FAILED, Phase.SKIPPED, Phase.CANCELLED)
 
 
-@dataclass(slots=True)
-class Effect:
-    """A task's own effect, or a tool call's. It exists as soon as it may have happened."""
+class Role(Enum):
+    """What a task is to its parent."""
 
-    task_id: str
-    tool: str
-    generation: int
-    attempt: int
-    happened: bool = False
-    repeated: bool = False  # an earlier attempt may have had it too
-    cleared: bool = False  # a person lets it run again
+    PLANNED = auto()
+    ITEM = auto()
+    REVIEW = auto()
+    SUBTASK = auto()
+    UNDO = auto()
+
+
+class Step:
+    """Something that an attempt journaled. `order` is the run's cursor when it was."""
+
+    finished = locked = False
+    waived = False  # a person lets later attempts leave it unmatched
     output: Output | None = None
+    error: Error | None = None
+    type = within = ""
+
+    def __init__(
+        self,
+        task: "TaskState",
+        key: str,
+        kind: "task_pb2.StepKind.ValueType",
+        name: str,
+        order: int,
+    ) -> None:
+        self.task, self.key, self.kind, self.name, self.order = task, key, kind, name, order
+
+    @property
+    def has_acted(self) -> bool:
+        """Whether something outside the mesh may have changed by it, and is not undone."""
+        return False
+
+    @property
+    def will_act(self) -> bool:
+        return False
+
+
+class Effect(Step):
+    """A tool call's effect or, with an empty key, the task's own.
+
+    It exists as soon as it may have happened, and is `finished` once it certainly has.
+    """
+
+    attempt = first_attempt = 0
+    repeated = False  # an earlier attempt may have had it too
+    cleared = False  # a person lets it run again
+    queued = undone = False
+    maybe_undone = False  # its undo was given up with an unknown outcome
+    idempotency_key = ""  # a tool call's, which is new after each undo
+    arguments: Value | None = None  # kept only for an undo
+
+    @property
+    def tool(self) -> ToolSpec:
+        tools = self.task.node.spec.tools
+        return next((tool for tool in tools if tool.name == self.name), ToolSpec(idempotent=True))
+
+    @property
+    def has_acted(self) -> bool:
+        """False for a call that is journaled only for its approval or its result."""
+        return not self.key or self.tool.effects
+
+    @property
+    def will_act(self) -> bool:
+        return True
+
+    @property
+    def awaits_undo(self) -> bool:
+        return self.arguments is not None and not self.queued
+
+
+class Wait(Step):
+    """A step that ends with a time, a person's decision or a sub-task."""
+
+    wake_at = 0
+    started: WaitStarted | None = None
+    request_id = ""  # it keeps one, however often it is put to a person
+    subtask: "TaskState | None" = None
+    again = False  # the sub-task starts again when it is next called
+    renews = ""
+
+    def __lt__(self, other: "Wait") -> bool:
+        return (self.wake_at, self.order) < (other.wake_at, other.order)
+
+    @property
+    def has_acted(self) -> bool:
+        return self.subtask is not None and not self.renews and has_acted(self.subtask)
+
+    @property
+    def will_act(self) -> bool:
+        task = self.subtask
+        return task is not None and task.phase not in ENDED and task.node.changes_things
 
 
 class TaskState:
-    """A task of the plan, an item of a `for_each`, or the review of either."""
+    """A task of the plan, an item of a `for_each`, a review, a sub-task or an undo."""
 
     # Defaults live on the class, which keeps the making of many tasks cheap.
+    role = Role.PLANNED
     parent: "TaskState | None" = None
     index = -1
     phase = Phase.PENDING
@@ -68,36 +158,126 @@ class TaskState:
     ready_at = retry_at = started_at = first_started_at = ended_at = 0
     placement: AttemptStarted | None = None
     proposed: Output | None = None
+    rejected: Output | None = None
     output: Output | None = None
     error: Error | None = None
     request: RequestOpened | None = None
-    review: "TaskState | None" = None
+    reviews: "tuple[TaskState, ...]" = ()  # of the proposed output
+    overruled = False  # a person accepted what its reviewers rejected
     items: "list[TaskState] | None" = None
     open_items = 0
     failed_item: "TaskState | None" = None
     skip_reason = ""
-    repeats_effect = False
+    repeats_effect = wants_approval = restored = False
     approved: frozenset[str] = frozenset()  # "" for the task itself, else a tool call's key
     feedback: tuple[str, ...] = ()
     likenesses: tuple[str, ...] = ()
     checks: tuple[Check, ...] = ()
     spent: tuple[Meta, ...] = ()
-    answers: dict[str, str] | None = None
-    effects: dict[str, Effect] | None = None  # "" for its own, else by a tool call's key
+    metered: Meta | None = None  # what the latest attempt's steps have counted
     cache: Any = None  # what `values` has derived from the output, or from the items' sources
+
+    steps: dict[str, Step] | None = None
+    ended_waits: list[Wait] | None = None  # since the latest attempt started
+    hold: "task_pb2.Hold.ValueType" = task_pb2.HOLD_UNSPECIFIED
+    undone: dict[str, int] | None = None  # how often, by the effect's key
+    undone_from = 0  # the order of the earliest step that an undo has overtaken
+
+    children: "list[TaskState] | None" = None  # its sub-tasks and undos
+    calls = undos = descendants = 0
+    step: Step | None = None  # a sub-task's in its caller, or the effect that an undo is for
+    given: dict[str, Any] | None = None  # a sub-task's inputs, as `values.Part`s
+    callers_locks: tuple[str, ...] = ()
+
+    has_read = False
+    accepted_stale: frozenset[str] = frozenset()
+    renewed: "dict[str, TaskState] | None" = None  # the sub-tasks that wrote its keys anew
 
     def __init__(self, task_id: str, node: Node) -> None:
         self.id, self.node = task_id, node
 
-    @property
-    def outside_effects(self) -> list[tuple[str, Effect]]:
-        """Without the calls that are journaled only for their approval or their result."""
-        tools = {"", *(tool.name for tool in self.node.spec.tools if tool.effects)}
-        return [pair for pair in (self.effects or {}).items() if pair[1].tool in tools]
+    def succeed(self, earlier: "TaskState") -> None:
+        """It keeps the answers, and goes on counting, since no id may ever repeat."""
+        self.attempts = self.first_attempt = earlier.attempts
+        self.calls, self.undos = earlier.calls, earlier.undos
+        self.steps = earlier.steps
+        self.keep_only_answers()
+
+    def keep_only_answers(self) -> None:
+        self.steps = {step.key: step for step in self._answered()} or None
+
+    def effect(self, key: str) -> Effect | None:
+        step = self.steps.get(key) if self.steps else None
+        return step if isinstance(step, Effect) else None
+
+    def wait(self, key: str) -> Wait | None:
+        step = self.steps.get(key) if self.steps else None
+        return step if isinstance(step, Wait) else None
 
     @property
-    def is_review(self) -> bool:
-        return self.parent is not None and self.index < 0
+    def effects(self) -> list[Effect]:
+        return [step for step in (self.steps or {}).values() if isinstance(step, Effect)]
+
+    @property
+    def open_waits(self) -> list[Wait]:
+        steps = (self.steps or {}).values()
+        return [step for step in steps if isinstance(step, Wait) and not step.finished]
+
+    def _answered(self) -> list[Step]:
+        asked = (s for s in (self.steps or {}).values() if s.kind == task_pb2.STEP_KIND_QUESTION)
+        return [step for step in asked if step.output and step.output.value.json != b"null"]
+
+    @property
+    def answers(self) -> dict[str, str]:
+        """By the question's key."""
+        return {s.name: payloads.loads(s.output.value.json) for s in self._answered() if s.output}
+
+    def is_current(self, attempt: int) -> bool:
+        return self.attempts == attempt and (self.phase is Phase.RUNNING or bool(self.hold))
+
+    @property
+    def subtasks(self) -> "list[TaskState]":
+        return [child for child in self.children or () if child.role is Role.SUBTASK]
+
+    @property
+    def root(self) -> "TaskState":
+        """The task that the outermost sub-task around this one was called by."""
+        return self.parent.root if self.parent and self.role is not Role.ITEM else self
+
+    @property
+    def depth(self) -> int:
+        return self.parent.depth + (self.role is Role.SUBTASK) if self.parent else 0
+
+
+def subtree(task: TaskState) -> Iterator[TaskState]:
+    """A task, and its sub-tasks at every depth."""
+    yield task
+    for subtask in task.subtasks if task.children else ():
+        yield from subtree(subtask)
+
+
+def enclosing(step: Step) -> list[Step]:
+    """The journaled steps that it is a part of, innermost first."""
+    steps, found = step.task.steps or {}, [step]
+    while found[-1].within and (outer := steps.get(found[-1].within)) and outer not in found:
+        found.append(outer)
+    return found[1:]
+
+
+def has_acted(task: TaskState) -> bool:
+    return any(step.has_acted for step in (task.steps or {}).values())
+
+
+def matching_option(answer: str, options: Sequence[str]) -> str:
+    """The option that an answer means, however it was typed; empty if none."""
+    if not options or answer in options:
+        return answer
+
+    def plain(text: str) -> str:
+        return text.strip().casefold().replace("_", " ").replace("-", " ")
+
+    alike = [option for option in options if plain(option) == plain(answer)]
+    return alike[0] if len(alike) == 1 else ""
 
 
 @dataclass(slots=True)
@@ -126,9 +306,18 @@ class RunState:
     opened_requests: int = 0
     delivers: bool = False
     ended: RunEnded | None = None
+    ending: RunEnded | None = None  # how it ends once its effects are undone
     waiting: dict[str, TaskState] = field(default_factory=dict)
     settled: dict[str, tuple[RequestOpened, RequestSettled]] = field(default_factory=dict)
-    earlier_effects: list[tuple[str, Effect]] = field(default_factory=list)
+    answers: dict[str, str] = field(default_factory=dict)  # those given by a question's key
+    timers: list[Wait] = field(default_factory=list)  # a heap, which may hold spent ones
+    held_briefly: dict[str, TaskState] = field(default_factory=dict)
+    called: dict[str, Node] = field(default_factory=dict)  # what sub-tasks pinned, by capability
+    prompts: dict[str, Prompt] = field(default_factory=dict)  # and their agents' prompts
+    to_undo: list[Effect] = field(default_factory=list)  # oldest first
+    undoing: TaskState | None = None
+    earlier_effects: list[Effect] = field(default_factory=list)  # no longer any task's steps
+    retried_at: int = 0  # how many of those there were at the last retry
     replaced: list[TaskState] = field(default_factory=list)  # by later plans
     usage: Usage = field(default_factory=Usage)  # as results report it
     budget_settled: Usage = field(default_factory=Usage)
@@ -145,31 +334,56 @@ class RunState:
 
     @property
     def needs_owner(self) -> bool:
-        return self.status == run_pb2.RUN_STATE_RUNNING or self.awaiting_agents > 0
+        if self.awaiting_agents or self.busy:
+            return True
+        if self.ended or self.waiting:
+            return False
+        timer = self.next_timer
+        return timer is None or timer.wake_at - self.updated_at <= _OWNED_WAIT_MS
+
+    @property
+    def next_timer(self) -> Wait | None:
+        while self.timers:
+            wait = self.timers[0]
+            task = self.tasks[wait.task.id]
+            if not wait.finished and task.phase not in ENDED and task.wait(wait.key) is wait:
+                return wait
+            heapq.heappop(self.timers)
+        return None
 
     @property
     def next_expiry(self) -> tuple[TaskState, run_pb2.Request] | None:
         """Approvals expire in the order that they opened."""
         for task in self.waiting.values() if self.started.approval_ms else ():
-            if task.request and task.request.request.expires_at_ms:
+            if task.request and task.request.request.kind == run_pb2.REQUEST_KIND_APPROVAL:
                 return task, task.request.request
         return None
 
     @property
     def wake_at(self) -> int | None:
         """When a run without an owner must be looked at again."""
-        expiry = self.next_expiry
-        return expiry[1].expires_at_ms if expiry and not self.needs_owner else None
+        if self.needs_owner:
+            return None
+        expiry, timer = self.next_expiry, self.next_timer
+        times = [expiry[1].expires_at_ms if expiry else 0, timer.wake_at if timer else 0]
+        return min(filter(None, times), default=None)
+
+
+def listed_under(task: TaskState) -> Iterator[TaskState]:
+    """A task's reviews, sub-tasks and undos, each followed by its own."""
+    for child in (*task.reviews, *(task.children or ())):
+        yield child
+        yield from listed_under(child)
 
 
 def current_tasks(state: RunState) -> Iterator[TaskState]:
-    """Each task of the plan, then its items and reviews, without those that a retry replaced."""
+    """Each task of the plan and all under it, without those that a retry replaced."""
     for task_id in state.graph.nodes:
         task = state.tasks[task_id]
         for part in (task, *(task.items or ())):
             yield part
-            if part.review:
-                yield part.review
+            if part.reviews or part.children:
+                yield from listed_under(part)
 
 
 def was_approved(task: TaskState) -> bool:

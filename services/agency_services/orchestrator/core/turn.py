@@ -53,26 +53,38 @@ class Turn:
         options: Sequence[str],
         *,
         content: values.Part | None = None,
-        parameter: str = "",
         since: int = 0,
         **details: Any,
     ) -> None:
+        request = new_request(kind, question, options, content)
+        request.since_ms = since
+        self.open(task, request, **details)
+
+    def open(self, task: TaskState, asked: Request, request_id: str = "", **details: Any) -> None:
         request = Request(
-            request_id=f"q{self.state.opened_requests + 1}",
+            request_id=request_id or f"q{self.state.opened_requests + 1}",
             task_id=task.id,
-            kind=kind,
-            question=question,
-            options=options,
-            since_ms=since or self.now,
-            parameter=parameter,
+            since_ms=self.now,
         )
-        if kind == run_pb2.REQUEST_KIND_APPROVAL and (patience := self.state.started.approval_ms):
+        request.MergeFrom(asked)
+        patience = self.state.started.approval_ms
+        if request.kind == run_pb2.REQUEST_KIND_APPROVAL and patience:
             request.expires_at_ms = self.now + patience
             self.commands.append(WakeAt(task, request.expires_at_ms))
-        if content is not None:
-            data = values.shown(content)
-            request.content_hash = hashlib.sha256(data).hexdigest()
-            if len(data) > limits.BATCH_BYTES:
-                data = payloads.dumps(payloads.excerpt(data.decode(), limits.INLINE_BYTES))
-            request.content.CopyFrom(Value(json=data))
         self.emit(task, request_opened=RequestOpened(request=request, **details))
+
+
+def new_request(
+    kind: "RequestKind.ValueType",
+    question: str,
+    options: Sequence[str],
+    content: values.Part | None = None,
+) -> Request:
+    request = Request(kind=kind, question=question, options=options)
+    if content is not None:
+        data = values.shown(content)
+        request.content_hash = hashlib.sha256(data).hexdigest()
+        if len(data) > limits.BATCH_BYTES:
+            data = payloads.dumps(payloads.excerpt(data.decode(), limits.INLINE_BYTES))
+        request.content.CopyFrom(Value(json=data))
+    return request

@@ -10,7 +10,7 @@ from agency._contracts.conditions import holds, item_values
 from agency._contracts.references import reference_json
 from agency.v1.values_pb2 import Reference, StoredValue, Value, ValueList
 from agency_services.orchestrator.core.graph import InputSlot, InputSource, Node, Path
-from agency_services.orchestrator.core.state import Phase, RunState, TaskState
+from agency_services.orchestrator.core.state import Effect, Phase, RunState, TaskState
 from agency_services.orchestrator.v1.events_pb2 import Output
 
 _OUTLINED_BYTES = 16 * limits.KB
@@ -167,10 +167,19 @@ def _fill(state: RunState, slot: InputSlot) -> Part | None:
     return filled if slot.as_list else filled[0]
 
 
-def _shared_arguments(state: RunState, node: Node) -> dict[str, Part]:
-    found: dict[str, Part] = dict(node.params)
-    for slot in node.slots:
-        if (part := _fill(state, slot)) is not None:
+def writer_of(state: RunState, reader: TaskState, key: str) -> TaskState:
+    slot = next(slot for slot in (*reader.node.slots, *reader.node.each) if slot.name == key)
+    return state.tasks[slot.sources[0].task_id]
+
+
+def _shared_arguments(state: RunState, task: TaskState) -> dict[str, Part]:
+    found: dict[str, Part] = dict(task.node.params)
+    for slot in task.node.slots:
+        if task.renewed and slot.name in task.renewed:
+            part = output_of(task.renewed[slot.name], slot.sources[0].path)
+        else:
+            part = _fill(state, slot)
+        if part is not None:
             found[slot.name] = part
     return found
 
@@ -196,7 +205,7 @@ def _fanned(
 ) -> tuple[dict[str, Part], dict[str, list[Part] | None]]:
     if task.cache is None:
         walked = {slot.name: _elements(read(state, slot.sources[0])) for slot in task.node.each}
-        task.cache = _shared_arguments(state, task.node), walked
+        task.cache = _shared_arguments(state, task), walked
     return task.cache  # type: ignore[no-any-return]
 
 
@@ -204,7 +213,13 @@ def arguments(state: RunState, task: TaskState) -> dict[str, Part]:
     """A task's inputs by name. For a whole `for_each`, the walked inputs are the whole arrays."""
     parent = task.parent
     if parent is None and not task.node.each:
-        return _shared_arguments(state, task.node)
+        return _shared_arguments(state, task)
+    if task.given is not None:
+        return task.given
+    if isinstance(effect := task.step, Effect):
+        assert effect.arguments
+        result = part_of(effect.output) if effect.output else b"null"
+        return {"arguments": from_value(effect.arguments), "result": result}
     if parent is None or task.index >= 0:
         shared, walked = _fanned(state, parent or task)
         whole = {name: column or [] for name, column in walked.items()}
@@ -218,7 +233,7 @@ def arguments(state: RunState, task: TaskState) -> dict[str, Part]:
     }
     return {
         name: sources[name] if filler == "source" else offered[filler]
-        for name, filler in parent.node.review_inputs.items()
+        for name, filler in task.node.review_inputs.items()
         if filler != "source" or name in sources
     }
 

@@ -51,6 +51,7 @@ class Dispatcher:
         spawn(self.fleet.follow())
         spawn(tick_for_ever(self.runs, self.fleet, self.placement, self._results, standing))
         if not standing:
+            spawn(self._timers.take_back_for_ever(lambda: self.placing))
             return
         address, otlp = os.environ.get("AGENCY_METRICS"), os.environ.get("OTEL_METRICS_EXPORTER")
         if address or otlp == "otlp":
@@ -94,6 +95,10 @@ class Dispatcher:
                 self._sender.dispatch(run, task, number, rejoin)
             case signals.Stop(task, number):
                 self._sender.stop(run, task, number)
+            case signals.FreeSlot(task, number):
+                self._sender.free_slot(run, task, number)
+            case signals.SetTimer(at_ms):
+                self._timers.set_timer(run, at_ms)
             case signals.WakeAt(task, at_ms):
                 self._timers.wake_at(run, task, at_ms)
             case signals.AwaitAgent(task):
@@ -110,6 +115,8 @@ class Dispatcher:
         """An attempt that is still running reports its effect through `TaskService`."""
         self.placed.forget(run)
         self._timers.forget(run)
+        if not (self.dependencies.standing or run.fenced):
+            self._timers.take_back_when_due(run)
 
     def result(self, link: Link, result: Result) -> None:
         self._results.result(link, result)

@@ -107,6 +107,8 @@ class Metrics:
                 failed = event.attempt_failed
                 self._setbacks.add(1, who | {"cause": word(ErrorCode, failed.error.code)})
                 self._spent(failed.meta, spec.name)
+            case "steps_recorded":
+                self._spent(event.steps_recorded.used, spec.name)
             case "output_rejected":
                 self._setbacks.add(1, who | {"cause": "rejected"})
             case "output_proposed":

@@ -29,10 +29,9 @@ class OutputCache:
 
     async def keep(self, state: RunState, task: TaskState) -> None:
         output, placement, facts = task.output, task.placement, state.started.facts
-        review = task.review
         replaced = any(
             each.placement and each.placement.agent_version != each.node.spec.version
-            for each in filter(None, [task, review])
+            for each in [task, *task.reviews]
         )
         if output is None or placement is None or replaced or facts.dry_run:
             return
@@ -53,10 +52,11 @@ class OutputCache:
 def _key(state: RunState, task: TaskState) -> str:
     """Covers all that the agent sees, except the clock, and all that its output had to pass."""
     node, started = task.node, state.started
-    facts, prompt = started.facts, started.prompts.get(node.spec.name)
+    facts = started.facts
+    prompt = started.prompts.get(node.spec.name) or state.prompts.get(node.spec.name)
     parts = [
         node.lane,
-        node.reviewer.lane if node.reviewer else b"",
+        b"".join(reviewer.lane for reviewer in node.reviewers),
         values.shown(values.arguments(state, task)),
         facts.goal.SerializeToString(),
         repr((facts.model, facts.model_url, prompt and prompt.version)).encode(),

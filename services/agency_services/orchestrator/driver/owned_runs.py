@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Protocol
 from weakref import WeakValueDictionary
 
@@ -34,6 +36,7 @@ log = logging.getLogger("agency.orchestrator")
 _FIRST_EPOCH = 1
 _QUICK_REPLAY_EVENTS = 100
 _OUTAGE_RETRY_SECONDS = 0.2
+_UNOWNED_POLL_SECONDS = 1
 
 
 def now_ms() -> int:
@@ -56,9 +59,11 @@ class LiveRun:
         self.status: tuple[int, bool, int | None] | None = None  # as last sent to the journal
         self.committing = self.dropped = self.fenced = self.has_news = self.unconfirmed = False
         self.journaled_bytes, self.counted_tasks, self.failure = 0, 0, ""
+        self.released_at = 0  # the cursor when it was dropped
         self.next_commit: list[asyncio.Future[None]] = []
         self.this_commit: list[asyncio.Future[None]] = []
         self.until_settled: list[asyncio.Future[None]] = []
+        self.until_event: dict[str, list[asyncio.Future[None]]] = {}  # by task
         self.watchers: set[asyncio.Queue[run_pb2.RunEvent | None]] = set()
 
 
@@ -91,6 +96,7 @@ class OwnedRuns:
         self._largest: LiveRun | None = None
         self._dirty: dict[str, LiveRun] = {}
         self._claims: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._claimed: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
         self.abandoned: set[str] = set()  # ours in the journal, perhaps, but not loaded
         self.observer: Callable[[RunState, list[Event]], None] | None = None
         self.replays = Replays(journal)
@@ -99,6 +105,7 @@ class OwnedRuns:
 
     def start(self, event: Event, header: Header) -> LiveRun:
         """If the id turns out to be taken, the run is fenced before it has done anything."""
+        event.run_started.format = FORMAT
         run = LiveRun(begin(event), _FIRST_EPOCH, header)
         self.live[run.id] = run
         run.events.append(event)
@@ -117,6 +124,8 @@ class OwnedRuns:
         run.events += turn.events
         if self.observer:
             self.observer(run.state, turn.events)
+        for event in turn.events if run.until_event else ():
+            _release(run.until_event.pop(event.task_id, []))
         for command in turn.commands:
             if type(command) is signals.Enqueue:
                 self._driver.enqueue(run, command.task)
@@ -156,6 +165,8 @@ class OwnedRuns:
         self.live[run_id] = run = LiveRun(await self.replays.take(run_id), epoch)
         self.abandoned.discard(run_id)
         self.feed(run, signals.Resume(incarnation))
+        if claimed := self._claimed.pop(run_id, None):
+            claimed.set()
 
     async def row(self, prefix: str, submitter: str | None = None) -> RunRow:
         rows = await self.journal.find(prefix, submitter) if len(prefix) >= 4 else []
@@ -190,6 +201,21 @@ class OwnedRuns:
         """Wait until the run is no longer running, or no longer ours."""
         if not run.dropped and run.state.status == run_pb2.RUN_STATE_RUNNING:
             await _join(run.until_settled)
+
+    async def next_event(self, run: LiveRun, task_id: str) -> None:
+        """Wait until something is decided about the task, or the run is no longer ours."""
+        await _join(run.until_event.setdefault(task_id, []))
+
+    async def stirred(self, run: LiveRun) -> None:
+        """Wait until a run that this process let go is due, or has been taken here or elsewhere."""
+        claimed = self._claimed.setdefault(run.id, asyncio.Event())
+        while not (run.fenced or claimed.is_set() or run.id in self.live):
+            assert run.status
+            left = ((run.status[2] or math.inf) - now_ms()) / 1000
+            if left <= 0 or (await self.row(run.id)).cursor != run.released_at:
+                return
+            with suppress(TimeoutError):
+                await asyncio.wait_for(claimed.wait(), min(left, _UNOWNED_POLL_SECONDS))
 
     async def _commit_for_ever(self) -> None:
         while True:
@@ -266,25 +292,33 @@ class OwnedRuns:
         for watcher in run.watchers:
             watcher.put_nowait(None)
         assert run.status
-        if run.status[0] != run_pb2.RUN_STATE_RUNNING and run.id not in self._dirty:
+        if run.id in self._dirty:
+            return
+        if run.status[0] != run_pb2.RUN_STATE_RUNNING:
             _release(run.until_settled)
             if run.has_news:
                 run.has_news = False
                 self._driver.came_to_rest(run)
-            if not run.status[1]:
-                self._drop(run, fenced=False)
-                if run.state.cursor > _QUICK_REPLAY_EVENTS:
-                    self.replays.keep(run.state)
+        if not run.status[1]:
+            self._drop(run, fenced=False)
+            if run.state.cursor > _QUICK_REPLAY_EVENTS:
+                self.replays.keep(run.state)
 
     def _drop(self, run: LiveRun, fenced: bool) -> None:
         run.dropped, run.fenced, run.committing = True, fenced, False
+        run.released_at = run.state.cursor
         del self.live[run.id]
         self._tasks -= run.counted_tasks
         if run is self._largest:
             self._largest = None
         self._dirty.pop(run.id, None)
         self._driver.dropped(run)
-        for waiters in (run.this_commit, run.next_commit, run.until_settled):
+        for waiters in (
+            run.this_commit,
+            run.next_commit,
+            run.until_settled,
+            *run.until_event.values(),
+        ):
             _release(waiters)
         for watcher in run.watchers:
             watcher.put_nowait(None)

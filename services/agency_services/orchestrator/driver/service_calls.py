@@ -41,7 +41,7 @@ class ServiceCalls:
         node = task.node
         if node.effects and run.state.started.facts.dry_run:
             self._spawn(self._make_up(run, task), run)
-        elif node.spec.cache and OutputCache.may_answer(run.state, task):
+        elif node.cache and OutputCache.may_answer(run.state, task):
             self._spawn(self._look_up(run, task), run)
         else:
             self._placement.enqueue(run, task)

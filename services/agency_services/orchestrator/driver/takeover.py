@@ -18,11 +18,14 @@ async def adopt_for_ever(runs: OwnedRuns, is_open: Callable[[], bool]) -> None:
     await asyncio.sleep(1)  # executors that outlived the last owner need a moment to register
     while is_open():
         with suppress(Unavailable):
-            orphans = list({*await runs.journal.orphans(), *runs.abandoned})
-            for start in range(0, len(orphans), _AT_ONCE):
-                batch = orphans[start : start + _AT_ONCE] if is_open() else []
-                await asyncio.gather(*(_adopt(runs, run_id) for run_id in batch))
+            await adopt(runs, list({*await runs.journal.orphans(), *runs.abandoned}), is_open)
         await asyncio.sleep(_POLL_SECONDS)
+
+
+async def adopt(runs: OwnedRuns, run_ids: list[str], is_open: Callable[[], bool]) -> None:
+    for start in range(0, len(run_ids), _AT_ONCE):
+        batch = run_ids[start : start + _AT_ONCE] if is_open() else []
+        await asyncio.gather(*(_adopt(runs, run_id) for run_id in batch))
 
 
 async def _adopt(runs: OwnedRuns, run_id: str) -> None:

@@ -11,6 +11,7 @@ from agency_services.orchestrator.core.progress import failed_check
 from agency_services.orchestrator.core.signals import RunVerified, Verified
 from agency_services.orchestrator.core.state import (
     Phase,
+    Role,
     RunState,
     TaskState,
     current_tasks,
@@ -55,17 +56,17 @@ async def verify_run(dependencies: Dependencies, state: RunState) -> RunVerified
     request = api.VerifyRunRequest(submitter=facts.submitter, goal=facts.goal, attempt=attempt)
     for task in current_tasks(state):
         node, files = task.node, task.output.deliverables if task.output else ()
-        if task.items is None and (node.spec.deliverables or node.reviewer or files):
+        if task.step is not None and not (task.role is Role.SUBTASK and task.phase is Phase.DONE):
+            continue  # its caller has heard of that, and went on
+        if task.items is None and (node.spec.deliverables or node.reviewers or files):
             # A person who calls an effect done has overruled whatever it failed to show.
-            overruled = (
-                "" in (task.effects or ()) and not was_approved(task) and task.phase is Phase.DONE
-            )
+            overruled = task.effect("") and not was_approved(task) and task.phase is Phase.DONE
             request.tasks.add(
                 task_id=task.id,
                 skipped=task.phase is Phase.SKIPPED,
                 promised=() if overruled else node.spec.deliverables,
                 deliverables=files,
-                review="" if overruled else node.plan.review,
+                review="" if overruled or task.overruled else node.plan.review,
                 approved=was_approved(task),
             )
     for task in islice(

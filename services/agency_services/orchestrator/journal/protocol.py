@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from agency.errors import Unavailable
 
-FORMAT = 1
+FORMAT = 2
 """The version of the events that this code writes. It reads this one and every earlier one."""
 
 

@@ -7,6 +7,7 @@ from agency.v1 import executor_pb2 as _executor_pb2
 from agency.v1 import plan_pb2 as _plan_pb2
 from agency.v1 import run_pb2 as _run_pb2
 from agency.v1 import spec_pb2 as _spec_pb2
+from agency.v1 import task_pb2 as _task_pb2
 from agency.v1 import values_pb2 as _values_pb2
 from agency.v1 import verifier_pb2 as _verifier_pb2
 from collections import abc as _abc
@@ -116,6 +117,16 @@ class Event(_message.Message):
     PLAN_REPLACED_FIELD_NUMBER: _builtins.int
     JOURNAL_RESTORED_FIELD_NUMBER: _builtins.int
     APPROVAL_APPLIED_FIELD_NUMBER: _builtins.int
+    STEPS_RECORDED_FIELD_NUMBER: _builtins.int
+    WAIT_STARTED_FIELD_NUMBER: _builtins.int
+    SUBTASK_STARTED_FIELD_NUMBER: _builtins.int
+    WAIT_ENDED_FIELD_NUMBER: _builtins.int
+    TASK_SUSPENDED_FIELD_NUMBER: _builtins.int
+    TASK_RESUMED_FIELD_NUMBER: _builtins.int
+    TASK_CANCELLED_FIELD_NUMBER: _builtins.int
+    UNDO_STARTED_FIELD_NUMBER: _builtins.int
+    RUN_ENDING_FIELD_NUMBER: _builtins.int
+    ANSWER_GIVEN_FIELD_NUMBER: _builtins.int
     TEXT_STREAMED_FIELD_NUMBER: _builtins.int
     LOGS_FIELD_NUMBER: _builtins.int
     OVERHEAD_FIELD_NUMBER: _builtins.int
@@ -216,6 +227,46 @@ class Event(_message.Message):
         """A standing approval covers the task's input."""
 
     @_builtins.property
+    def steps_recorded(self) -> Global___StepsRecorded:
+        """An attempt finished steps that had no effect."""
+
+    @_builtins.property
+    def wait_started(self) -> Global___WaitStarted:
+        """An attempt began a step that ends with a time or a person's decision."""
+
+    @_builtins.property
+    def subtask_started(self) -> Global___SubtaskStarted:
+        """An attempt began a sub-task, or a retry starts one again."""
+
+    @_builtins.property
+    def wait_ended(self) -> Global___WaitEnded:
+        """A wait ended other than by a person's decision on its request."""
+
+    @_builtins.property
+    def task_suspended(self) -> Global___TaskSuspended:
+        """The task has nothing to do but wait."""
+
+    @_builtins.property
+    def task_resumed(self) -> Global___TaskResumed:
+        """The suspended task goes on."""
+
+    @_builtins.property
+    def task_cancelled(self) -> Global___TaskCancelled:
+        """The task that needed this one has ended."""
+
+    @_builtins.property
+    def undo_started(self) -> Global___UndoStarted:
+        """One of the task's effects is to be undone."""
+
+    @_builtins.property
+    def run_ending(self) -> Global___RunEnded:
+        """The run's unfinished tasks are cancelled. It ends like this once effects are undone."""
+
+    @_builtins.property
+    def answer_given(self) -> Global___AnswerGiven:
+        """Someone answered by a question's key, perhaps before it was asked."""
+
+    @_builtins.property
     def text_streamed(self) -> Global___TextStreamed:
         """An attempt sent text for watchers."""
 
@@ -255,15 +306,25 @@ class Event(_message.Message):
         plan_replaced: Global___PlanReplaced | None = ...,
         journal_restored: Global___JournalRestored | None = ...,
         approval_applied: Global___StandingApproval | None = ...,
+        steps_recorded: Global___StepsRecorded | None = ...,
+        wait_started: Global___WaitStarted | None = ...,
+        subtask_started: Global___SubtaskStarted | None = ...,
+        wait_ended: Global___WaitEnded | None = ...,
+        task_suspended: Global___TaskSuspended | None = ...,
+        task_resumed: Global___TaskResumed | None = ...,
+        task_cancelled: Global___TaskCancelled | None = ...,
+        undo_started: Global___UndoStarted | None = ...,
+        run_ending: Global___RunEnded | None = ...,
+        answer_given: Global___AnswerGiven | None = ...,
         text_streamed: Global___TextStreamed | None = ...,
         logs: _abc.Iterable[_values_pb2.LogEntry] | None = ...,
         overhead: _values_pb2.Meta | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["approval_applied", b"approval_applied", "attempt_failed", b"attempt_failed", "attempt_started", b"attempt_started", "budget_reserved", b"budget_reserved", "budget_settled", b"budget_settled", "effect_ended", b"effect_ended", "effect_started", b"effect_started", "journal_restored", b"journal_restored", "kind", b"kind", "output_proposed", b"output_proposed", "output_rejected", b"output_rejected", "output_verified", b"output_verified", "overhead", b"overhead", "plan_replaced", b"plan_replaced", "replan_wanted", b"replan_wanted", "request_opened", b"request_opened", "request_settled", b"request_settled", "review_started", b"review_started", "run_ended", b"run_ended", "run_retried", b"run_retried", "run_started", b"run_started", "task_done", b"task_done", "task_expanded", b"task_expanded", "task_failed", b"task_failed", "task_skipped", b"task_skipped", "text_streamed", b"text_streamed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer_given", b"answer_given", "approval_applied", b"approval_applied", "attempt_failed", b"attempt_failed", "attempt_started", b"attempt_started", "budget_reserved", b"budget_reserved", "budget_settled", b"budget_settled", "effect_ended", b"effect_ended", "effect_started", b"effect_started", "journal_restored", b"journal_restored", "kind", b"kind", "output_proposed", b"output_proposed", "output_rejected", b"output_rejected", "output_verified", b"output_verified", "overhead", b"overhead", "plan_replaced", b"plan_replaced", "replan_wanted", b"replan_wanted", "request_opened", b"request_opened", "request_settled", b"request_settled", "review_started", b"review_started", "run_ended", b"run_ended", "run_ending", b"run_ending", "run_retried", b"run_retried", "run_started", b"run_started", "steps_recorded", b"steps_recorded", "subtask_started", b"subtask_started", "task_cancelled", b"task_cancelled", "task_done", b"task_done", "task_expanded", b"task_expanded", "task_failed", b"task_failed", "task_resumed", b"task_resumed", "task_skipped", b"task_skipped", "task_suspended", b"task_suspended", "text_streamed", b"text_streamed", "undo_started", b"undo_started", "wait_ended", b"wait_ended", "wait_started", b"wait_started"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_applied", b"approval_applied", "at_ms", b"at_ms", "attempt_failed", b"attempt_failed", "attempt_started", b"attempt_started", "budget_reserved", b"budget_reserved", "budget_settled", b"budget_settled", "effect_ended", b"effect_ended", "effect_started", b"effect_started", "journal_restored", b"journal_restored", "kind", b"kind", "logs", b"logs", "output_proposed", b"output_proposed", "output_rejected", b"output_rejected", "output_verified", b"output_verified", "overhead", b"overhead", "plan_replaced", b"plan_replaced", "replan_wanted", b"replan_wanted", "request_opened", b"request_opened", "request_settled", b"request_settled", "review_started", b"review_started", "run_ended", b"run_ended", "run_retried", b"run_retried", "run_started", b"run_started", "task_done", b"task_done", "task_expanded", b"task_expanded", "task_failed", b"task_failed", "task_id", b"task_id", "task_skipped", b"task_skipped", "text_streamed", b"text_streamed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_given", b"answer_given", "approval_applied", b"approval_applied", "at_ms", b"at_ms", "attempt_failed", b"attempt_failed", "attempt_started", b"attempt_started", "budget_reserved", b"budget_reserved", "budget_settled", b"budget_settled", "effect_ended", b"effect_ended", "effect_started", b"effect_started", "journal_restored", b"journal_restored", "kind", b"kind", "logs", b"logs", "output_proposed", b"output_proposed", "output_rejected", b"output_rejected", "output_verified", b"output_verified", "overhead", b"overhead", "plan_replaced", b"plan_replaced", "replan_wanted", b"replan_wanted", "request_opened", b"request_opened", "request_settled", b"request_settled", "review_started", b"review_started", "run_ended", b"run_ended", "run_ending", b"run_ending", "run_retried", b"run_retried", "run_started", b"run_started", "steps_recorded", b"steps_recorded", "subtask_started", b"subtask_started", "task_cancelled", b"task_cancelled", "task_done", b"task_done", "task_expanded", b"task_expanded", "task_failed", b"task_failed", "task_id", b"task_id", "task_resumed", b"task_resumed", "task_skipped", b"task_skipped", "task_suspended", b"task_suspended", "text_streamed", b"text_streamed", "undo_started", b"undo_started", "wait_ended", b"wait_ended", "wait_started", b"wait_started"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["run_started", "task_expanded", "attempt_started", "attempt_failed", "output_proposed", "output_verified", "review_started", "output_rejected", "task_done", "task_failed", "task_skipped", "request_opened", "request_settled", "effect_started", "effect_ended", "run_ended", "run_retried", "budget_reserved", "budget_settled", "replan_wanted", "plan_replaced", "journal_restored", "approval_applied", "text_streamed"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["run_started", "task_expanded", "attempt_started", "attempt_failed", "output_proposed", "output_verified", "review_started", "output_rejected", "task_done", "task_failed", "task_skipped", "request_opened", "request_settled", "effect_started", "effect_ended", "run_ended", "run_retried", "budget_reserved", "budget_settled", "replan_wanted", "plan_replaced", "journal_restored", "approval_applied", "steps_recorded", "wait_started", "subtask_started", "wait_ended", "task_suspended", "task_resumed", "task_cancelled", "undo_started", "run_ending", "answer_given", "text_streamed"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -387,6 +448,7 @@ class RunStarted(_message.Message):
     RERUN_OF_FIELD_NUMBER: _builtins.int
     PLAN_KEY_FIELD_NUMBER: _builtins.int
     ASKED_PROMPTS_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
     UNNAMED_INPUTS_FIELD_NUMBER: _builtins.int
     INHERITANCE_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
@@ -413,6 +475,8 @@ class RunStarted(_message.Message):
     """The run that it repeats."""
     plan_key: _builtins.str
     """Where a model-made plan is kept for reuse if the run ends done."""
+    format: _builtins.int
+    """The journal format that it started in; zero in format 1."""
     unnamed_inputs: _builtins.str
     """The name that the plan gave to the inputs that came without one."""
     @_builtins.property
@@ -474,12 +538,13 @@ class RunStarted(_message.Message):
         rerun_of: _builtins.str = ...,
         plan_key: _builtins.str = ...,
         asked_prompts: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        format: _builtins.int = ...,
         unnamed_inputs: _builtins.str = ...,
         inheritance: Global___Inheritance | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "facts", b"facts", "inheritance", b"inheritance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_ms", b"approval_ms", "asked_prompts", b"asked_prompts", "bound_inputs", b"bound_inputs", "budget", b"budget", "client_data", b"client_data", "facts", b"facts", "incarnation", b"incarnation", "inheritance", b"inheritance", "inputs", b"inputs", "no_cache", b"no_cache", "parameters", b"parameters", "plan_key", b"plan_key", "program", b"program", "prompts", b"prompts", "repeated_outputs", b"repeated_outputs", "rerun_of", b"rerun_of", "review_rounds", b"review_rounds", "run_id", b"run_id", "standing_approvals", b"standing_approvals", "steps", b"steps", "traceparent", b"traceparent", "unnamed_inputs", b"unnamed_inputs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_ms", b"approval_ms", "asked_prompts", b"asked_prompts", "bound_inputs", b"bound_inputs", "budget", b"budget", "client_data", b"client_data", "facts", b"facts", "format", b"format", "incarnation", b"incarnation", "inheritance", b"inheritance", "inputs", b"inputs", "no_cache", b"no_cache", "parameters", b"parameters", "plan_key", b"plan_key", "program", b"program", "prompts", b"prompts", "repeated_outputs", b"repeated_outputs", "rerun_of", b"rerun_of", "review_rounds", b"review_rounds", "run_id", b"run_id", "standing_approvals", b"standing_approvals", "steps", b"steps", "traceparent", b"traceparent", "unnamed_inputs", b"unnamed_inputs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -743,12 +808,17 @@ class ReviewStarted(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    INDEX_FIELD_NUMBER: _builtins.int
+    index: _builtins.int
+    """Which of the task's reviewers, from 0."""
     def __init__(
         self,
+        *,
+        index: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["index", b"index"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -853,10 +923,13 @@ class RequestOpened(_message.Message):
     ASK_AT_MS_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     META_FIELD_NUMBER: _builtins.int
+    STEP_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """The key of the question, or of the tool call."""
     ask_at_ms: _builtins.int
     """For a missing agent: when a person is asked."""
+    step: _builtins.str
+    """The key of the wait that the answer ends; may be empty."""
     @_builtins.property
     def request(self) -> _run_pb2.Request:
         """The request."""
@@ -877,10 +950,11 @@ class RequestOpened(_message.Message):
         ask_at_ms: _builtins.int = ...,
         error: _values_pb2.Error | None = ...,
         meta: _values_pb2.Meta | None = ...,
+        step: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "meta", b"meta", "request", b"request"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ask_at_ms", b"ask_at_ms", "error", b"error", "key", b"key", "meta", b"meta", "request", b"request"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ask_at_ms", b"ask_at_ms", "error", b"error", "key", b"key", "meta", b"meta", "request", b"request", "step", b"step"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -928,19 +1002,29 @@ class EffectStarted(_message.Message):
 
     KEY_FIELD_NUMBER: _builtins.int
     TOOL_FIELD_NUMBER: _builtins.int
+    ARGUMENTS_FIELD_NUMBER: _builtins.int
+    WITHIN_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """Its idempotency key."""
     tool: _builtins.str
     """The tool."""
+    within: _builtins.str
+    """The key of the step that it is a part of."""
+    @_builtins.property
+    def arguments(self) -> _values_pb2.Value:
+        """For a tool with an undo: the call's arguments."""
+
     def __init__(
         self,
         *,
         key: _builtins.str = ...,
         tool: _builtins.str = ...,
+        arguments: _values_pb2.Value | None = ...,
+        within: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "tool", b"tool"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "key", b"key", "tool", b"tool", "within", b"within"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -955,13 +1039,21 @@ class EffectEnded(_message.Message):
     KEY_FIELD_NUMBER: _builtins.int
     HAPPENED_FIELD_NUMBER: _builtins.int
     OUTPUT_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """The tool call's idempotency key; empty for the task's own effect."""
     happened: _builtins.bool
     """It happened. Otherwise it certainly did not."""
+    type: _builtins.str
+    """`Step.type`."""
     @_builtins.property
     def output(self) -> Global___Output:
         """If it happened: the result."""
+
+    @_builtins.property
+    def error(self) -> _values_pb2.Error:
+        """If it did not: the tool's error."""
 
     def __init__(
         self,
@@ -969,10 +1061,12 @@ class EffectEnded(_message.Message):
         key: _builtins.str = ...,
         happened: _builtins.bool = ...,
         output: Global___Output | None = ...,
+        error: _values_pb2.Error | None = ...,
+        type: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["output", b"output"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "output", b"output"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["happened", b"happened", "key", b"key", "output", b"output"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "happened", b"happened", "key", b"key", "output", b"output", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1200,3 +1294,333 @@ class StandingApproval(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StandingApproval: _TypeAlias = StandingApproval  # noqa: Y015
+
+@_typing.final
+class StepsRecorded(_message.Message):
+    """An attempt finished steps that had no effect."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STEPS_FIELD_NUMBER: _builtins.int
+    USED_FIELD_NUMBER: _builtins.int
+    OBJECTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedCompositeFieldContainer[_task_pb2.Step]:
+        """The steps."""
+
+    @_builtins.property
+    def used(self) -> _values_pb2.Meta:
+        """What the attempt's model calls used that no other event counts."""
+
+    @_builtins.property
+    def objects(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The workspace objects that stored results name, so that they are kept."""
+
+    def __init__(
+        self,
+        *,
+        steps: _abc.Iterable[_task_pb2.Step] | None = ...,
+        used: _values_pb2.Meta | None = ...,
+        objects: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["used", b"used"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["objects", b"objects", "steps", b"steps", "used", b"used"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StepsRecorded: _TypeAlias = StepsRecorded  # noqa: Y015
+
+@_typing.final
+class WaitStarted(_message.Message):
+    """An attempt began a step that ends with a time or a person's decision."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STEP_FIELD_NUMBER: _builtins.int
+    REQUEST_FIELD_NUMBER: _builtins.int
+    EFFECTS_FIELD_NUMBER: _builtins.int
+    SURVIVES_REJECTION_FIELD_NUMBER: _builtins.int
+    survives_rejection: _builtins.bool
+    """A rejection becomes the step's error."""
+    @_builtins.property
+    def step(self) -> _task_pb2.Step:
+        """Its key, kind, name and wake time."""
+
+    @_builtins.property
+    def request(self) -> _run_pb2.Request:
+        """What a person is asked once the attempt is suspended."""
+
+    @_builtins.property
+    def effects(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The keys of the effects that it is about."""
+
+    def __init__(
+        self,
+        *,
+        step: _task_pb2.Step | None = ...,
+        request: _run_pb2.Request | None = ...,
+        effects: _abc.Iterable[_builtins.str] | None = ...,
+        survives_rejection: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["request", b"request", "step", b"step"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["effects", b"effects", "request", b"request", "step", b"step", "survives_rejection", b"survives_rejection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WaitStarted: _TypeAlias = WaitStarted  # noqa: Y015
+
+@_typing.final
+class SubtaskStarted(_message.Message):
+    """An attempt began a sub-task, or a retry starts one again."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class PromptsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _spec_pb2.Prompt: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _spec_pb2.Prompt | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class InputsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _values_pb2.Value: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _values_pb2.Value | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    KEY_FIELD_NUMBER: _builtins.int
+    TASK_ID_FIELD_NUMBER: _builtins.int
+    CAPABILITY_FIELD_NUMBER: _builtins.int
+    PROGRAM_FIELD_NUMBER: _builtins.int
+    PROMPTS_FIELD_NUMBER: _builtins.int
+    INPUTS_FIELD_NUMBER: _builtins.int
+    APPROVAL_FIELD_NUMBER: _builtins.int
+    LOCKS_FIELD_NUMBER: _builtins.int
+    WITHIN_FIELD_NUMBER: _builtins.int
+    RENEWS_FIELD_NUMBER: _builtins.int
+    OBJECTS_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """The step's key."""
+    task_id: _builtins.str
+    """The sub-task."""
+    capability: _builtins.str
+    """Its capability."""
+    program: _builtins.bytes
+    """A serialized `Program` of one task, when the run first calls the capability."""
+    approval: _builtins.bool
+    """Its caller wants it approved."""
+    within: _builtins.str
+    """The key of the step that it is a part of."""
+    renews: _builtins.str
+    """Instead of a call: the key whose writer runs again for the task."""
+    @_builtins.property
+    def prompts(self) -> _containers.MessageMap[_builtins.str, _spec_pb2.Prompt]:
+        """The prompts that replace its agents' own, by agent name."""
+
+    @_builtins.property
+    def inputs(self) -> _containers.MessageMap[_builtins.str, _values_pb2.Value]:
+        """Its inputs."""
+
+    @_builtins.property
+    def locks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The locks that its caller holds."""
+
+    @_builtins.property
+    def objects(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The workspace objects that stored inputs name, so that they are kept."""
+
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        task_id: _builtins.str = ...,
+        capability: _builtins.str = ...,
+        program: _builtins.bytes = ...,
+        prompts: _abc.Mapping[_builtins.str, _spec_pb2.Prompt] | None = ...,
+        inputs: _abc.Mapping[_builtins.str, _values_pb2.Value] | None = ...,
+        approval: _builtins.bool = ...,
+        locks: _abc.Iterable[_builtins.str] | None = ...,
+        within: _builtins.str = ...,
+        renews: _builtins.str = ...,
+        objects: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "capability", b"capability", "inputs", b"inputs", "key", b"key", "locks", b"locks", "objects", b"objects", "program", b"program", "prompts", b"prompts", "renews", b"renews", "task_id", b"task_id", "within", b"within"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SubtaskStarted: _TypeAlias = SubtaskStarted  # noqa: Y015
+
+@_typing.final
+class WaitEnded(_message.Message):
+    """A wait ended other than by a person's decision on its request."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """The step's key."""
+    answer: _builtins.str
+    """For a question: the answer; empty if none came in time."""
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        answer: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "key", b"key"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WaitEnded: _TypeAlias = WaitEnded  # noqa: Y015
+
+@_typing.final
+class TaskSuspended(_message.Message):
+    """The task has nothing to do but wait."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HOLD_FIELD_NUMBER: _builtins.int
+    NOTHING_HAPPENED_FIELD_NUMBER: _builtins.int
+    hold: _task_pb2.Hold.ValueType
+    """What becomes of its attempt."""
+    nothing_happened: _builtins.bool
+    """The attempt has ended, and certainly had no effect of its own."""
+    def __init__(
+        self,
+        *,
+        hold: _task_pb2.Hold.ValueType = ...,
+        nothing_happened: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hold", b"hold", "nothing_happened", b"nothing_happened"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TaskSuspended: _TypeAlias = TaskSuspended  # noqa: Y015
+
+@_typing.final
+class TaskResumed(_message.Message):
+    """The suspended task goes on."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TaskResumed: _TypeAlias = TaskResumed  # noqa: Y015
+
+@_typing.final
+class TaskCancelled(_message.Message):
+    """The task that needed this one has ended."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TaskCancelled: _TypeAlias = TaskCancelled  # noqa: Y015
+
+@_typing.final
+class UndoStarted(_message.Message):
+    """One of the task's effects is to be undone."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    TASK_ID_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """The effect's key."""
+    task_id: _builtins.str
+    """The task that undoes it."""
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        task_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "task_id", b"task_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UndoStarted: _TypeAlias = UndoStarted  # noqa: Y015
+
+@_typing.final
+class AnswerGiven(_message.Message):
+    """Someone answered by a question's key."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
+    BY_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """The question's key."""
+    answer: _builtins.str
+    """The answer."""
+    by: _builtins.str
+    """Who gave it."""
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        answer: _builtins.str = ...,
+        by: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "by", b"by", "key", b"key"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AnswerGiven: _TypeAlias = AnswerGiven  # noqa: Y015

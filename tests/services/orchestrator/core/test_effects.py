@@ -153,34 +153,40 @@ async def test_an_agent_cannot_repeat_a_tool_whose_outcome_is_unknown(host):
     assert ((await mesh.wait(run.run_id)).state, paid) == ("done", [5])
 
 
-async def test_asking_after_an_effect_is_an_error(host):
+async def test_an_agent_may_ask_after_a_tools_effect(host):
+    paid = []
+
     @tool(effects=True)
     async def pay() -> None:
-        pass
+        paid.append(5)
 
     @agent(tools=[pay])
     async def late(ctx: Context) -> str:
         await pay()
         return await ctx.ask("why", "Why?")
 
-    assert "ask first" in (await (await host(late)).run(plan=plan(late))).error
+    mesh = await host(late)
+    run = await mesh.run(plan=plan(late))
+    await mesh.answer(run.run_id, "Rent.")
+    assert ((await mesh.wait(run.run_id)).task("late").output, paid) == ("Rent.", [5])
 
 
-async def test_an_agent_with_effects_may_ask_before_it_acts(host):
+async def test_an_agent_with_effects_that_has_not_acted_starts_again_unasked(host):
     paid = []
 
     @agent(effects=True)
     def pay(ctx: Context) -> None:
-        paid.append(ctx.ask_sync("who", "Whom?"))
+        paid.append(ctx.ask_sync("who", "Whom?", nothing_happened=True))
 
     mesh = await host(pay)
     run = await mesh.run(plan=plan(pay))
     assert (run.waiting[0].kind, outcomes(run)) == ("question", [])
     await mesh.answer(run.run_id, "Ann")
-    assert (outcomes(await mesh.wait(run.run_id)), paid) == (["done"], ["Ann"])
+    run = await mesh.wait(run.run_id)
+    assert (outcomes(run), paid, run.task("pay").attempts) == (["done"], ["Ann"], 2)
 
 
-async def test_approving_a_tool_does_not_repeat_its_agent_s_own_effect_unasked(host):
+async def test_approving_a_tool_does_not_repeat_its_agent_s_own_effect(host):
     paid = []
 
     @tool(approval=True)
@@ -195,9 +201,34 @@ async def test_approving_a_tool_does_not_repeat_its_agent_s_own_effect_unasked(h
     mesh = await host(pay)
     run = await mesh.run(plan=plan(pay))
     await mesh.approve(run.run_id)
-    (request,) = (await mesh.wait(run.run_id)).waiting
-    assert (request.kind, paid) == ("effect", [5])
-    assert "stopped for an approval" in request.question
+    assert ((await mesh.wait(run.run_id)).state, paid) == ("done", [5])
+
+
+@pytest.mark.parametrize("in_tool", [False, True])
+async def test_running_an_approved_effect_again_needs_a_new_approval(host, in_tool):
+    sent = []
+
+    def post() -> None:
+        sent.append(None)
+        assert len(sent) > 1
+
+    guarded = tool(effects=True, approval=True)(post)
+    send = (
+        agent(name="send", tools=[guarded])(lambda: guarded())
+        if in_tool
+        else agent(name="send", effects=True, approval=True)(post)
+    )
+    mesh = await host(send)
+    run = await mesh.run(plan=plan(send))
+    for kind, answer, times in [
+        ("approval", "approve", 0),
+        ("effect", "run again", 1),
+        ("approval", "approve", 1),
+    ]:
+        assert (run.waiting[0].kind, len(sent)) == (kind, times)
+        await mesh.answer(run.run_id, answer)
+        run = await mesh.wait(run.run_id)
+    assert (run.state, len(sent)) == ("done", 2)
 
 
 async def test_an_undeclared_tool_is_out_of_scope(host):

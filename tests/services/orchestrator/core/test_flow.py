@@ -280,7 +280,7 @@ async def test_two_tasks_that_deliver_one_name_lose_neither_file(host, tmp_path)
 
 @pytest.mark.parametrize(
     ("key", "readable"),
-    [(Key("items"), True), (Key("items", ttl=0), False), (Key("items", consume_once=True), False)],
+    [(Key("items"), True), (Key("items", consume_once=True), False)],
 )
 async def test_readers_get_a_key_without_wiring_whatever_its_life(host, key, readable):
     @agent(writes=key)

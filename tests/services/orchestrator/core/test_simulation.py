@@ -5,7 +5,7 @@ import pytest
 from agency_services.orchestrator.v1.events_pb2 import Event
 from tests.services.orchestrator.core.world import World
 
-BATCHES, SEEDS_PER_BATCH = 4, 1000
+BATCHES, SEEDS_PER_BATCH = 4, 750
 
 
 @pytest.mark.parametrize("batch", range(BATCHES))

@@ -20,8 +20,9 @@ from google.protobuf.json_format import ParseDict
 
 from agency._client.plan_files import load_plan
 from agency.errors import AgencyError
-from agency.v1 import run_pb2, values_pb2, verifier_pb2
+from agency.v1 import run_pb2, task_pb2, values_pb2, verifier_pb2
 from agency.v1.executor_pb2 import Question, RunFacts
+from agency.v1.plan_pb2 import Plan, PlanTask
 from agency.v1.spec_pb2 import AgentSpec
 from agency.v1.values_pb2 import Error, Usage
 from agency.v1.verifier_pb2 import Check
@@ -58,7 +59,32 @@ def outcome(text):
     return OUTCOMES[kind](rest)
 
 
+def recorded(task, number, kind, key):
+    step = task_pb2.Step(key=key, kind=f"STEP_KIND_{kind.upper()}", name=key, result={"json": b"1"})
+    return signals.RecordSteps(task, int(number), [step])
+
+
+def called(task, number, capability):
+    spec = AgentSpec(name=capability, capability=capability, input_schema=TAKES, retries=0)
+    program = ev.Program(plan=Plan(tasks=[PlanTask(capability=capability)]), specs=[spec])
+    started = ev.SubtaskStarted(capability=capability, program=program.SerializeToString())
+    return signals.BeginWait(task, int(number), capability, started)
+
+
 SIGNALS = {
+    "recorded": recorded,
+    "called": called,
+    "slept": lambda task, number, ms: signals.BeginWait(
+        task, int(number), "sleep", task_pb2.Sleep(duration_ms=int(ms))
+    ),
+    "suspend": lambda task, number, hold="unspecified": signals.Suspend(
+        task, int(number), task_pb2.SuspendRequest(hold=f"HOLD_{hold.upper()}")
+    ),
+    "timer_due": signals.TimerDue,
+    "begin_effect": lambda task, number, tool, key: signals.BeginEffect(
+        task, int(number), key, tool, b"{}"
+    ),
+    "end_effect": lambda task, number, key: signals.EndEffect(task, int(number), key, output(key)),
     "resume": signals.Resume,
     "placed": lambda task: signals.Placed(task, PLACE),
     "finished": lambda task, number, *rest: signals.Finished(
@@ -83,6 +109,11 @@ DETAILS = {
     "attempt_failed": lambda failed: failed.error.message,
     "output_rejected": lambda rejected: ev.RejectionCause.Name(rejected.cause),
     "request_opened": lambda opened: f"{opened.request.request_id}: {opened.request.question}",
+    "steps_recorded": lambda recorded: ", ".join(step.key for step in recorded.steps),
+    "effect_started": lambda started: started.key,
+    "subtask_started": lambda started: started.task_id,
+    "wait_ended": lambda ended: ended.key,
+    "undo_started": lambda started: started.key,
     "task_expanded": lambda expanded: f"{expanded.items} items",
     "task_failed": lambda failed: failed.message,
     "task_skipped": lambda skipped: skipped.reason,
@@ -91,7 +122,10 @@ DETAILS = {
 
 
 class Scenario:
-    """Besides signals it takes `crash`, which forgets all but the journal, and `clock MS`."""
+    """Besides signals it takes `crash`, which forgets all but the journal, and `clock MS`.
+
+    `steps TASK` shows what the task's next attempt would replay.
+    """
 
     def __init__(self, setup):
         plan = load_plan({"tasks": setup["tasks"]})
@@ -118,6 +152,8 @@ class Scenario:
         word, *arguments = line.split()
         if word == "crash":
             self.state = replay(self.journal)
+        elif word == "steps":
+            yield f"replays  {', '.join(self.state.tasks[arguments[0]].steps or ()) or 'nothing'}"
         elif word == "clock":
             self.now = int(arguments[0])
         else:

@@ -1,7 +1,9 @@
 """A simulated mesh around the real scheduler: executors, people, a journal and crashes."""
 
 import random
+import re
 from collections import Counter
+from contextlib import suppress
 
 from agency import payloads
 from agency.errors import Refused
@@ -15,17 +17,28 @@ from agency_services.orchestrator.api.public_events import PublicEvents
 from agency_services.orchestrator.core import budget, signals, values
 from agency_services.orchestrator.core.apply import begin, replay
 from agency_services.orchestrator.core.scheduler import decide
-from agency_services.orchestrator.core.state import ENDED, Phase, current_tasks
+from agency_services.orchestrator.core.state import ENDED, Effect, Phase, Role, current_tasks
 from agency_services.orchestrator.driver.executors.attempts import idempotency_key
 from agency_services.orchestrator.v1 import events_pb2 as ev
+from tests.services.orchestrator.core.stepping_agent import Over, SteppingAgent, check_undone
 
 TAKES = b'{"type":"object","properties":{"a":{},"b":{},"item":{}},"required":["a"]}'
 SPECS = {
-    "pure": AgentSpec(retries=2),
+    "pure": AgentSpec(retries=2, reads=["b"]),
     "checked": AgentSpec(retries=2, deliverables=["out.txt"]),
     "risky": AgentSpec(retries=2, effects=True, destinations=["a.route"]),
     "safe": AgentSpec(retries=2, effects=True, idempotent=True),
     "tooled": AgentSpec(retries=2, tools=[ToolSpec(name="pay", effects=True, approval=True)]),
+    "stepping": AgentSpec(
+        retries=2,
+        review_rounds=2,
+        ask_after_review=True,
+        tools=[
+            ToolSpec(name="pay", effects=True, approval=True),
+            ToolSpec(name="book", effects=True, undo=True),
+        ],
+    ),
+    "writer": AgentSpec(retries=2, writes={"name": "b", "ttl_ms": 100}),
     "reviewer": AgentSpec(retries=1),
 }
 for name, spec in SPECS.items():
@@ -42,7 +55,7 @@ def random_plan(rng, kept=(), prefix="t", most=8):
     for index in range(rng.randint(1, most)):
         earlier = [task.id for task in plan.tasks]
         task = plan.tasks.add(
-            id=f"{prefix}{index}", capability=rng.choice([*SPECS][:-1] + ["pure"] * 2)
+            id=f"{prefix}{index}", capability=rng.choice([*SPECS][:-1] + ["pure", "stepping"] * 2)
         )
         task.on_failure = rng.choice(POLICIES)
         task.approval = rng.random() < (0.7 if task.capability == "risky" else 0.15)
@@ -92,6 +105,7 @@ class World:
     """Each step does one random thing that could happen next. The invariants are asserted here."""
 
     def __init__(self, seed):
+        self.seed, self.program = seed, program
         self.rng = rng = random.Random(seed)
         event = first_event(random_plan(rng), rng.choice(["", "a goal"]), rng.choice([0, 0, 300]))
         self.journal, self.state, self.now = [event], begin(event), 1
@@ -101,6 +115,10 @@ class World:
         self.attempts = {}  # what executors know: None while running, else the result
         self.happened = Counter()  # effects in the outside world, by idempotency key
         self.allowed = Counter()  # repeats that a person asked for
+        self.held = set()  # attempts that wait in their process
+        self.bookings, self.undone = {}, set()
+        self.excused = False  # a person let an attempt depart from an earlier one
+        self.timer = None
         self.seen = Counter()
         self.retries_left, self.replans, self.tokens, self.incarnation = 2, 0, 0, ""
         self.backup, self.restored = None, set()
@@ -119,11 +137,13 @@ class World:
         rng, state = self.rng, self.state
         self.now += rng.choice([0, 1, 50])
         running = [key for key, result in self.attempts.items() if result is None]
+        running = [key for key in running if key not in self.held]
         moves = [self.commit] * 3 * bool(self.uncommitted or self.commands)
         moves += [lambda: self.feed(take(rng, self.due)())] * 3 * bool(self.due)
         moves += [self.deliver] * 2 * bool(self.mail)
         moves += [lambda: self.execute(rng.choice(running))] * 2 * bool(running)
         moves += [self.decide_as_person] * bool(state.waiting)
+        moves += [self.let_time_pass] * bool(self.timer)
         if state.ended and self.retries_left and rng.random() < 0.3:
             moves.append(self.retry)
         if not moves:
@@ -132,9 +152,25 @@ class World:
             self.crash()
         elif luck < 0.034 and not state.ended:
             self.feed(signals.Cancel("someone"))
+        elif luck < 0.04:
+            with suppress(Refused):
+                self.feed(signals.Answer(f"k{rng.randrange(4)}", "x", "a webhook"))
+        elif luck < 0.05 and self.held:
+            self.lose_held_attempt()
         else:
             rng.choice(moves)()
         return True
+
+    def let_time_pass(self):
+        self.now, self.timer = max(self.now, self.timer), None
+        self.feed(signals.TimerDue())
+
+    def lose_held_attempt(self):
+        self.held.remove(key := self.rng.choice(sorted(self.held)))
+        lost = Error(code=values_pb2.ERROR_CODE_LOST, retryable=True)
+        self.attempts[key] = signals.Finished(*key[:2], lost)
+        if self.rng.random() < 0.5 or self.state.tasks[key[0]].phase is Phase.RUNNING:
+            self.mail.append(self.attempts[key])
 
     def feed(self, signal):
         turn = decide(self.state, signal, self.now)
@@ -166,7 +202,7 @@ class World:
         if self.rng.random() < 0.5:
             self.commands = self.commands[: self.rng.randint(0, len(self.commands))]
             self.commit()
-        self.uncommitted, self.commands, self.due = [], [], []
+        self.uncommitted, self.commands, self.due, self.timer = [], [], [], None
         if self.backup and self.rng.random() < 0.3:
             self.restore()
         elif self.rng.random() < 0.3:
@@ -177,6 +213,7 @@ class World:
     def restore(self):
         """Executors are stopped for it. What happened in the outside world stays so."""
         (self.journal, self.tokens), self.backup = self.backup, None
+        self.held.clear()
         self.attempts, self.mail, self.incarnation = {}, [], self.incarnation + "copy"
         known = replay(self.journal)
         redone = any(task.generation for task in self.state.tasks.values())
@@ -198,6 +235,8 @@ class World:
                 self.due.append(lambda base=self.state.plans[-1][1]: self.replan(task, base))
             case signals.WakeAt(task, at_ms):
                 self.due.append(lambda: self.wake(task, at_ms))
+            case signals.SetTimer(at_ms):
+                self.timer = at_ms
             case signals.AwaitAgent(task):
                 self.due.append(lambda: signals.AgentFound(task.id))
 
@@ -236,6 +275,7 @@ class World:
             self.attempts[key] = None
         else:
             assert rejoin, "an attempt's id was used twice"
+            self.held.discard(key)
             if self.attempts[key]:
                 self.mail.append(self.attempts[key])
 
@@ -249,7 +289,17 @@ class World:
         if rng.random() < 0.4:
             self.call_model(task_id)
         outcome, had_effect = self.random_outcome(spec)
-        if spec.tools and not isinstance(outcome, Question):
+        if isinstance(undone := self.state.tasks[task_id].step, Effect):
+            outcome, had_effect = self.random_outcome(SPECS["risky"])
+            if had_effect:
+                self.have_effect(effect_key)
+                self.undone.add(undone.idempotency_key)
+        elif agent == "stepping":
+            outcome = SteppingAgent(self, task_id, number, effect_key).run() or outcome
+            if isinstance(outcome, Over):
+                self.held.add(key)
+                return
+        elif spec.tools and not isinstance(outcome, Question):
             outcome = self.call_tool(task_id, number, f"{effect_key}-pay") or outcome
         if spec.effects and not spec.idempotent and had_effect:
             self.have_effect(effect_key)
@@ -277,11 +327,11 @@ class World:
         except Refused:
             return Error(message="The attempt is over.")
         task = self.state.tasks[task_id]
-        blocked, effect = task.phase is Phase.BLOCKED, (task.effects or {}).get(key)
+        blocked, effect = task.phase is Phase.BLOCKED, task.effect(key)
         self.commit()
         if blocked:
             return Error(code=values_pb2.ERROR_CODE_CANCELLED)
-        if effect.happened:
+        if effect.finished:
             return None
         assert key in task.approved
         self.have_effect(key)
@@ -312,8 +362,13 @@ class World:
         if opened.request.kind == run_pb2.REQUEST_KIND_EFFECT and answer == "run again":
             ids = [task.id, *(f"{task.id}[{index}]" for index in range(3))]
             own = [idempotency_key(self.state, each, task.generation) for each in ids]
-            unsure = [key for key in self.restored if key.removesuffix("-pay") in own]
-            self.allowed.update({opened.key or own[0], *unsure})
+            unsure = [key for key in self.restored if key[:32] in own]
+            self.allowed.update({task.effect(opened.key).idempotency_key or own[0], *unsure})
+        elif answer == "done" and task.role is Role.UNDO:
+            self.undone.add(task.step.idempotency_key)
+        elif answer == "done" and opened.key:  # whatever is so, a person says that it stands
+            self.undone.discard(task.effect(opened.key).idempotency_key)
+        self.excused |= answer == "go on" or any(effect.maybe_undone for effect in task.effects)
         self.feed(signals.Settle(opened.request.request_id, answer, "someone"))
 
     def retry(self):
@@ -328,12 +383,13 @@ class World:
             planned = planned.parent
         for needed in planned.node.needs:
             assert state.tasks[needed].phase in (Phase.DONE, Phase.SKIPPED)
-        if planned.node.approval or planned.repeats_effect:
+        renews = bool(task.parent and any(wait.renews for wait in planned.open_waits))
+        if (planned.node.approval or planned.repeats_effect) and not renews:
             assert "" in planned.approved
         for source, expected in planned.node.when:
             if expected != {"gt": 0}:
                 assert values.peek(values.read(state, source)) == expected
-            elif (item := task.parent if task.is_review else task).parent:
+            elif (item := task.parent if task.role is Role.REVIEW else task).role is Role.ITEM:
                 assert item.index > 0
         arguments = values.arguments(state, task)
         assert "a" in arguments or "a" not in task.node.plan.inputs
@@ -345,7 +401,10 @@ class World:
         assert state.busy == sum(task.busy for task in tasks)
         assert state.open_tasks == sum(task.phase not in ENDED for task in planned)
         assert set(state.waiting.values()) == {t for t in tasks if t.phase is Phase.BLOCKED}
-        assert state.ended or state.busy or state.waiting or not state.open_tasks
+        assert (
+            state.ended or state.busy or state.waiting or state.next_timer or not state.open_tasks
+        )
+        assert not (state.ending and not state.undoing)
 
     def check_final(self):
         state = self.state
@@ -354,9 +413,12 @@ class World:
         assert all(list(history.fold(event, shown=True)) for event in self.journal[1:])
         assert all(task.phase in ENDED for task in state.tasks.values())
         if state.status == run_pb2.RUN_STATE_DONE:
-            planned = [t for t in current_tasks(state) if not t.is_review]
+            planned = [t for t in current_tasks(state) if t.role in (Role.PLANNED, Role.ITEM)]
             assert all(task.phase in (Phase.DONE, Phase.SKIPPED) for task in planned)
+        check_undone(self)
         listed = {effect.idempotency_key for effect in run_views.view(state).effects}
+        undos = (t for t in state.tasks.values() if t.role is Role.UNDO)
+        listed |= {idempotency_key(state, task.id, task.generation) for task in undos}
         assert set(self.happened) - self.restored <= listed, (
             "an effect happened, but the run does not list it"
         )
@@ -364,7 +426,9 @@ class World:
         for event in self.journal:
             if event.HasField("run_retried"):
                 redone = set(event.run_retried.redo)
-                finished = {t for t in finished if t.split("[")[0].split(":")[0] not in redone}
+                finished = {t for t in finished if re.split("[.:[]", t)[0] not in redone}
+            elif event.HasField("subtask_started"):
+                finished.discard(event.subtask_started.task_id)
             elif event.HasField("review_started"):
                 finished.discard(f"{event.task_id}:review")
             elif event.HasField("task_done") or event.HasField("attempt_started"):

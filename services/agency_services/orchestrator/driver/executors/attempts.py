@@ -13,7 +13,7 @@ from agency.v1.executor_pb2 import Attempt
 from agency.v1.values_pb2 import StoredValue, Value
 from agency_services.orchestrator.core import values
 from agency_services.orchestrator.core.data_readers import reads_data
-from agency_services.orchestrator.core.state import RunState, TaskState
+from agency_services.orchestrator.core.state import Effect, RunState, TaskState
 from agency_services.orchestrator.driver.dependencies import Dependencies
 from agency_services.orchestrator.driver.executors.fleet import AgentReplica
 from agency_services.orchestrator.driver.owned_runs import LiveRun
@@ -93,8 +93,17 @@ def build_attempt(placed: PlacedAttempt, mesh_address: str, credentials: Credent
         attempt.answers.update(preset_answers(state))
     if placement.agent_name in started.prompts:
         attempt.prompt.CopyFrom(started.prompts[placement.agent_name])
-    if task.answers:
+    elif placement.agent_name in state.prompts:
+        attempt.prompt.CopyFrom(state.prompts[placement.agent_name])
+    if task.steps:
+        attempt.has_steps = any(task.steps)  # its own effect has the empty key
         attempt.answers.update(task.answers)
+    if task.rejected:
+        attempt.previous.CopyFrom(task.rejected.value)
+    if task.callers_locks:
+        attempt.callers_locks.extend(task.callers_locks)
+    if isinstance(task.step, Effect):
+        attempt.undo = task.step.name
     return attempt
 
 

@@ -46,7 +46,7 @@ class AttemptSender:
             if placed and placed.number == number and placed.attempt is None:
                 self._placed.end(placed, _unsent())  # the run ended while this commit was under way
             return
-        if placed is None:
+        if placed is None or placed.number != number:
             assert task.placement
             if not rejoin:
                 return  # its executor died meanwhile, and that result is on its way
@@ -98,6 +98,10 @@ class AttemptSender:
             self._placed.end(placed, failure)
         else:
             self._send(placed, attempt)
+
+    def free_slot(self, run: LiveRun, task: TaskState, number: int) -> None:
+        if (placed := self._placed.of_task(run, task)) and placed.number == number:
+            self._placed.remove(placed, "")
 
     def stop(self, run: LiveRun, task: TaskState, number: int) -> None:
         if task.placement and (replica := self._fleet.replica(task.placement)):

@@ -1,0 +1,1 @@
+"""What an attempt journals through its context, and replays when it starts again."""

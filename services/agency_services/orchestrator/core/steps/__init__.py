@@ -1,0 +1,1 @@
+"""What an attempt journals, so that later attempts of its task need not do it again."""
