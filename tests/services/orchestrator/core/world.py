@@ -288,6 +288,8 @@ class World:
             return
         if rng.random() < 0.4:
             self.call_model(task_id)
+        elif rng.random() < 0.1:
+            self.feed(signals.StreamText(task_id, number, ev.TextStreamed(text="Hello.")))
         outcome, had_effect = self.random_outcome(spec)
         if isinstance(undone := self.state.tasks[task_id].step, Effect):
             outcome, had_effect = self.random_outcome(SPECS["risky"])
