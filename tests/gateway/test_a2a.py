@@ -64,7 +64,8 @@ def notice():
 
 
 def output(task):
-    return MessageToDict(task.artifacts[0].parts[0].data)
+    (part,) = task.artifacts[0].parts
+    return part.text or MessageToDict(part.data)
 
 
 def said(task):
@@ -86,7 +87,7 @@ async def test_the_official_client_runs_a_goal_to_its_end_through_an_approval(cl
     events = [each async for each in agent.send_message(message("Approve q1.", task=task))]
     assert events[-1].status_update.status.state == a2a.TASK_STATE_COMPLETED
     result, receipt = (e.artifact_update.artifact for e in events if e.HasField("artifact_update"))
-    assert result.parts[0].data.string_value == "posted"
+    assert result.parts[0].text == "posted"
     assert (receipt.name, receipt.parts[0].raw.decode()) == ("receipt.txt", f"Posted: {NOTICE}")
     assert Path("board").read_text() == NOTICE
 
@@ -245,9 +246,68 @@ async def test_the_card_lists_the_live_agents_only_to_a_token_holder(client, ser
     assert {s.id: list(s.examples) for s in card.skills}["post_notice"] == ["post the notice"]
 
 
+def test_the_card_is_of_version_1_unless_0_3_is_asked_for_and_can_be_cached(served):
+    url = f"{served.url}/.well-known/agent-card.json"
+    card = httpx.get(url)
+    assert "url" not in card.json() and card.headers["cache-control"] == "private, max-age=60"
+    assert httpx.get(url, params={"A2A-Version": "0.3"}).json()["url"] == f"{served.url}/a2a"
+    known = {"if-none-match": card.headers["etag"]}
+    assert httpx.get(url, headers=known).status_code == 304
+    assert httpx.get(url, headers=known | served.headers("submitter")).status_code == 200
+
+
+async def test_a_part_without_a_name_is_a_file_of_its_media_type(client):
+    agent = await client()
+    for part in (
+        a2a.Part(raw=b"a,b", media_type="text/csv"),
+        a2a.Part(text="a,b", media_type="text/csv"),
+    ):
+        assert output(await send(agent, call("weigh"), part)) == b"a,b".hex()
+    with pytest.raises(errors.ContentTypeNotSupportedError, match="Give the part a filename"):
+        await send(agent, call("weigh"), a2a.Part(raw=b"x", media_type="application/x-odd"))
+
+
+def test_a_request_of_another_content_type_is_refused_also_after_a_slash(served):
+    headers = served.headers("submitter") | {"content-type": "text/plain"}
+    answer = httpx.post(f"{served.url}/a2a/", content="hello", headers=headers)
+    assert answer.json()["error"]["code"] == -32005
+
+
+async def test_a_subscription_lasts_through_questions_to_the_end(client):
+    agent, listener = await client(), await client(streaming=True)
+    task, states = await send(agent, {"capability": "interview"}), []
+    async for event in listener.subscribe(a2a.SubscribeToTaskRequest(id=task.id)):
+        status = event.task.status if event.HasField("task") else event.status_update.status
+        if status.state == a2a.TASK_STATE_INPUT_REQUIRED:
+            await send(agent, "anything", task=task)
+        states += [status.state] * (status.state not in (0, a2a.TASK_STATE_WORKING))
+    assert states == [*[a2a.TASK_STATE_INPUT_REQUIRED] * 2, a2a.TASK_STATE_COMPLETED]
+
+
+async def test_a_caller_lists_its_own_tasks_by_their_last_change_in_pages(client):
+    agent = await client("submitter")
+
+    async def listed(who=agent, **fields):
+        return await who.list_tasks(a2a.ListTasksRequest(context_id="listed", **fields))
+
+    asking = await send(agent, {"capability": "interview"}, context="listed")
+    done = [await send(agent, call("double", number=n), context="listed") for n in range(2)]
+    await send(agent, "May", task=asking)
+    first = await listed(page_size=2)
+    last = await listed(page_size=2, page_token=first.next_page_token, include_artifacts=True)
+    assert [t.id for t in (*first.tasks, *last.tasks)] == [asking.id, done[1].id, done[0].id]
+    assert (first.total_size, last.next_page_token, len(first.tasks[1].artifacts)) == (3, "", 0)
+    assert output(last.tasks[0]) == {"twice": 0}
+    assert (await listed(status=a2a.TASK_STATE_INPUT_REQUIRED)).total_size == 1
+    assert (await listed(await client("stranger"))).total_size == 0
+    for bad in {"page_size": 101}, {"page_token": "x"}:
+        with pytest.raises(errors.InvalidParamsError):
+            await listed(**bad)
+
+
 async def test_the_callers_trace_is_the_runs(client):
     agent = await client(traceparent=f"00-{'ab' * 16}-{'cd' * 8}-01")
-    assert (await send(agent, call("double", number=1))).metadata["trace_id"] == "ab" * 16
+    assert (await send(agent, call("double", number=1))).metadata["traceId"] == "ab" * 16
 
 
 def test_a_client_of_version_0_3_is_served(served):

@@ -76,9 +76,11 @@ async def _body(request: Request) -> bytes | None:
 
 def protocol_routes() -> list[BaseRoute]:
     card = _Endpoint("a2a.card", "serve", public=True)
+    calls = _Endpoint("a2a.handler", "serve")
     return [
         Route("/.well-known/agent-card.json", card, methods=["GET"]),
-        Route("/a2a", _Endpoint("a2a.handler", "serve"), methods=["POST"]),
+        Route("/a2a", calls, methods=["POST"]),
+        Route("/a2a/", calls, methods=["POST"]),  # clients add the slash, and follow no redirect
         Route("/a2a/runs/{run}/{part}", _Endpoint("a2a.tasks", "download"), methods=["GET"]),
         Route("/mcp", _Endpoint("mcp.server", "serve"), methods=["POST"]),
     ]

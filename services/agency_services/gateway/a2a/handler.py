@@ -1,5 +1,6 @@
 """A2A's methods, each as calls to the mesh with the caller's token."""
 
+import asyncio
 import uuid
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
@@ -8,12 +9,13 @@ from typing import Any, NoReturn
 from a2a.server.context import ServerCallContext
 from a2a.server.events import Event
 from a2a.server.request_handlers.request_handler import RequestHandler
+from a2a.server.request_handlers.response_helpers import build_error_response
 from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
 from a2a.types import a2a_pb2 as a2a
 from a2a.utils import errors
 from a2a.utils.proto_utils import validate_proto_required_fields
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
 from agency._client import runs
 from agency._client.mesh import Mesh
@@ -21,14 +23,20 @@ from agency._client.runs import Run
 from agency.errors import AgencyError, NotFound, Outdated, Refused
 from agency_services.gateway.a2a import messages
 from agency_services.gateway.a2a.card import agent_card, base_url
+from agency_services.gateway.a2a.listing import list_tasks
 from agency_services.gateway.a2a.streamed_text import TextArtifacts
 from agency_services.gateway.a2a.tasks import TaskView
 from agency_services.gateway.delegation import UNFINISHED, progress_line
 
 _NO_PUSH = "The gateway calls no URL. Stream the task, or get it."
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
 
 
 async def serve(request: Request, mesh: Mesh) -> Response:
+    media_type = request.headers.get("content-type", "json").partition(";")[0].strip().lower()
+    if not media_type.endswith("json"):
+        wrong = errors.ContentTypeNotSupportedError("Send the request as application/json.")
+        return JSONResponse(build_error_response(None, wrong))
     handler = _Handler(mesh, base_url(request))
     return await JsonRpcDispatcher(handler, enable_v0_3_compat=True).handle_requests(request)
 
@@ -71,7 +79,7 @@ class _Handler(RequestHandler):
             run = await self._run(params.id)
             if run.state not in (*UNFINISHED, "blocked"):
                 raise errors.UnsupportedOperationError(f"The run is {run.state}. Use GetTask.")
-            async with aclosing(self._follow(run)) as events:
+            async with aclosing(self._follow(run, to_the_end=True)) as events:
                 async for event in events:
                     yield event
 
@@ -95,8 +103,11 @@ class _Handler(RequestHandler):
         with _translated():
             return await agent_card(self._base, self._mesh)
 
-    async def on_list_tasks(self, params: Any, context: ServerCallContext) -> NoReturn:
-        raise errors.UnsupportedOperationError("Tasks are not listed here. Use `agency runs`.")
+    async def on_list_tasks(
+        self, params: a2a.ListTasksRequest, context: ServerCallContext
+    ) -> a2a.ListTasksResponse:
+        with _translated():
+            return await list_tasks(self._mesh, params, self._base)
 
     async def _no_push(self, params: Any, context: ServerCallContext) -> NoReturn:
         raise errors.PushNotificationNotSupportedError(_NO_PUSH)
@@ -127,8 +138,13 @@ class _Handler(RequestHandler):
             note = f"Nothing was decided. {error}"
         return await self._mesh.get(run.run_id), note
 
-    async def _follow(self, run: Run, note: str = "") -> AsyncGenerator[Event, None]:
-        """The task, its progress, its artifacts, and last the status that it comes to rest in."""
+    async def _follow(
+        self, run: Run, note: str = "", *, to_the_end: bool = False
+    ) -> AsyncGenerator[Event, None]:
+        """The task, its progress, its artifacts, and last the status that it comes to rest in.
+
+        `to_the_end` goes on through the times that it waits for a person.
+        """
         view = self._view(run)
         yield a2a.Task(
             id=run.run_id,
@@ -136,7 +152,7 @@ class _Handler(RequestHandler):
             status=(await view.task(note)).status
             if run.waiting
             else view.status("running", [], ""),
-            metadata={"trace_id": run.trace_id},
+            metadata={"traceId": run.trace_id},
         )
         # Each stream has the whole text, but only the progress that comes after it began.
         texts, cursor, began_at = TextArtifacts(view.ids), 0, run.message.cursor
@@ -151,10 +167,16 @@ class _Handler(RequestHandler):
                         yield update
                     if not 0 < event.cursor <= began_at and (line := progress_line(event)):
                         yield _progress(view, line, event)
+            if to_the_end and run.state in ("blocked", "interrupted"):
+                if run.state == "blocked" and run.message.cursor != began_at:
+                    status = (await self._view(run).task(with_artifacts=False)).status
+                    yield a2a.TaskStatusUpdateEvent(status=status, **view.ids)
+                run = await self._next_change(run)
+                continue
             if not going:
                 break
             run = await self._mesh.get(run.run_id)
-            if run.state == "interrupted":
+            if run.state == "interrupted" and not to_the_end:
                 break
         for update in texts.endings() if run.state != "blocked" else ():
             yield update
@@ -162,6 +184,16 @@ class _Handler(RequestHandler):
         for artifact in task.artifacts:
             yield a2a.TaskArtifactUpdateEvent(artifact=artifact, last_chunk=True, **view.ids)
         yield a2a.TaskStatusUpdateEvent(status=task.status, **view.ids)
+
+    async def _next_change(self, run: Run) -> Run:
+        """The mesh streams nothing of a run at rest, so it is asked, ever less often."""
+        pause = _FIRST_PAUSE
+        while True:
+            await asyncio.sleep(pause)
+            now = await self._mesh.get(run.run_id)
+            if (now.message.cursor, now.state) != (run.message.cursor, run.state):
+                return now
+            pause = min(2 * pause, _LONGEST_PAUSE)
 
     async def _run(self, task_id: str) -> Run:
         try:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from a2a.types.a2a_pb2 import Message, Part
+from a2a.utils.errors import ContentTypeNotSupportedError
 
 from agency import payloads
 from agency._client.mesh import Mesh
@@ -13,6 +14,24 @@ from agency_services.gateway.a2a.parts import data_of
 from agency_services.gateway.delegation import DelegatedGoal, Shape, checked, connection_input
 
 _CONTEXT = "a2a_context"
+_WORDS = ("text/plain", "text/markdown")
+ENDINGS = {
+    "text/plain": ".txt",
+    "application/json": ".json",
+    "application/octet-stream": "",
+    "text/csv": ".csv",
+    "text/tab-separated-values": ".tsv",
+    "text/markdown": ".md",
+    "text/html": ".html",
+    "application/pdf": ".pdf",
+    "application/vnd.ms-excel": ".xls",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": ".xlsx",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": ".docx",
+    "application/vnd.apache.parquet": ".parquet",
+    "application/vnd.sqlite3": ".sqlite",
+    "image/png": ".png",
+    "image/jpeg": ".jpg",
+}
 _YES_NO = {"yes": "approve", "no": "reject"}
 
 
@@ -36,7 +55,26 @@ def context_of(run: Run) -> str:
 
 
 def _is_file(part: Part) -> bool:
-    return part.HasField("raw") or part.HasField("url") or bool(part.filename)
+    typed = part.HasField("text") and _media_type(part) not in ("", *_WORDS)
+    return part.HasField("raw") or part.HasField("url") or bool(part.filename) or typed
+
+
+def _media_type(part: Part) -> str:
+    return part.media_type.partition(";")[0].strip().lower()
+
+
+def _file_name(part: Part, number: int) -> str:
+    """Readers go by a name's ending, so a part without a name gets one from its media type."""
+    if part.filename:
+        return part.filename
+    if not (media_type := _media_type(part)):
+        raise Refused("A file part has no filename or mediaType. Add one, as sales.csv.")
+    if media_type not in ENDINGS:
+        raise ContentTypeNotSupportedError(
+            f"{payloads.excerpt(media_type, 100)} is not among the card's input modes. "
+            "Give the part a filename."
+        )
+    return f"input{number if number > 1 else ''}{ENDINGS[media_type]}"
 
 
 def _words(message: Message) -> str:
@@ -50,20 +88,18 @@ def _data(message: Message) -> Any:
     return found[0] if found else {}
 
 
-def _input(part: Part) -> tuple[str, Any]:
+def _input(part: Part, number: int) -> tuple[str, Any]:
     name = str(part.metadata["input"]) if "input" in part.metadata else ""
     if part.HasField("url"):
         return name, connection_input(part.url)
-    if not part.filename:
-        raise Refused("A file part has no filename, which tells its type. Add one, as sales.csv.")
     content = payloads.dumps(data_of(part)) if part.HasField("data") else part.raw or part.text
-    return name, File.from_bytes(part.filename, content)
+    return name, File.from_bytes(_file_name(part, number), content)
 
 
 async def start(mesh: Mesh, message: Message) -> Run:
     order = checked(_Order, _data(message))
     order.after = order.after or next(reversed(message.reference_task_ids), "")
-    inputs = [_input(part) for part in message.parts if _is_file(part)]
+    inputs = [_input(part, at) for at, part in enumerate(filter(_is_file, message.parts), 1)]
     if order.connection:
         inputs.append(("", connection_input(f"@{order.connection.removeprefix('@')}")))
     kept = payloads.dumps({_CONTEXT: message.context_id}) if message.context_id else b""

@@ -12,6 +12,11 @@ _EXACT = 2**53
 _DEEPEST = 20  # protobuf reads 100 levels, and takes three for each of JSON's
 
 
+def output_part(data: bytes) -> Part:
+    value = payloads.loads(data)
+    return Part(text=value, media_type="text/plain") if isinstance(value, str) else json_part(data)
+
+
 def json_part(data: bytes) -> Part:
     """A data part, or JSON text where that would not be exact."""
     part, value = Part(media_type="application/json"), payloads.loads(data)

@@ -14,13 +14,13 @@ from agency._contracts import limits
 from agency.errors import NotFound
 from agency.v1.values_pb2 import Reference, Value
 from agency_services.gateway.a2a.messages import context_of
-from agency_services.gateway.a2a.parts import json_part
+from agency_services.gateway.a2a.parts import json_part, output_part
 from agency_services.gateway.delegation import for_a_person, json_within, output_of
 
 INLINE_BYTES = 4 * limits.MB
 _PART_BYTES = 512 * limits.KB  # clients bound the size of one streamed event
 _MOST_REQUESTS = 20
-_STATES = {
+STATES = {
     "running": a2a.TASK_STATE_WORKING,
     "interrupted": a2a.TASK_STATE_WORKING,
     "blocked": a2a.TASK_STATE_INPUT_REQUIRED,
@@ -33,14 +33,15 @@ _STATES = {
 class TaskView:
     """Content travels inline until `INLINE_BYTES` are used, and after that as links."""
 
-    def __init__(self, mesh: Mesh, run: Run, base: str) -> None:
-        self._mesh, self._run, self._base, self._room = mesh, run, base, INLINE_BYTES
+    def __init__(self, mesh: Mesh, run: Run, base: str, room: int | None = None) -> None:
+        self._mesh, self._run, self._base = mesh, run, base
+        self.room = INLINE_BYTES if room is None else room
         self.ids: dict[str, Any] = {"task_id": run.run_id, "context_id": context_of(run)}
 
-    async def task(self, note: str = "") -> a2a.Task:
+    async def task(self, note: str = "", *, with_artifacts: bool = True) -> a2a.Task:
         run = self._run
         task = a2a.Task(id=run.run_id, context_id=self.ids["context_id"])
-        task.metadata.update({"trace_id": run.trace_id, "dry_run": run.message.dry_run})
+        task.metadata.update({"traceId": run.trace_id, "dryRun": run.message.dry_run})
         parts = [a2a.Part(text=text) for text in (note, run.error, _effects(run)) if text]
         for request in run.waiting[:_MOST_REQUESTS]:
             parts += await self._request(request)
@@ -48,10 +49,13 @@ class TaskView:
             parts.append(a2a.Part(text=f"{more:,} more requests wait after these."))
         task.status.CopyFrom(self.status(run.state, parts, f"{run.message.cursor}{note and '-n'}"))
         task.status.timestamp.FromMilliseconds(run.message.updated_at_ms)
+        if not with_artifacts:
+            return task
         for final in run.final_tasks if run.state == "done" else ():
             value = await output_of(self._mesh, run, final.task_id)
-            data = await self._inline(value)
-            part = json_part(data) if data else self._link("output", final.task_id)
+            if (data := await self._inline(value)) == b"null":
+                continue
+            part = output_part(data) if data else self._link("output", final.task_id)
             name = final.task_id
             task.artifacts.add(artifact_id=f"output/{name}", name=name, parts=[part])
         for file in run.message.files:
@@ -67,7 +71,7 @@ class TaskView:
             task_id=self.ids["task_id"],
             context_id=self.ids["context_id"],
         )
-        return a2a.TaskStatus(state=_STATES[state], message=message if parts else None)
+        return a2a.TaskStatus(state=STATES[state], message=message if parts else None)
 
     async def _request(self, request: Request) -> list[a2a.Part]:
         """Once in words, and once as data."""
@@ -90,9 +94,9 @@ class TaskView:
         return [a2a.Part(text="\n".join(lines)), json_part(payloads.dumps(facts)), *links]
 
     async def _inline(self, value: Value, copies: int = 1) -> bytes | None:
-        most = min(self._room, _PART_BYTES) // copies
+        most = min(self.room, _PART_BYTES) // copies
         data = await json_within(self._mesh, self._run, value, most)
-        self._room -= copies * len(data or b"")
+        self.room -= copies * len(data or b"")
         return data
 
     def _link(self, part: str, name: str) -> a2a.Part:
@@ -101,8 +105,8 @@ class TaskView:
 
     async def _file(self, file: Reference) -> a2a.Part:
         part = a2a.Part(filename=file.name, media_type=file.media_type)
-        if file.size <= min(self._room, _PART_BYTES):
-            self._room -= file.size
+        if file.size <= min(self.room, _PART_BYTES):
+            self.room -= file.size
             part.raw = await self._mesh.workspace(self._run).read(file.object)
         else:
             owner = urlencode({"submitter": self._run.message.submitter})
