@@ -128,6 +128,21 @@ def plan(
 
 
 @command
+def describe(
+    inputs: Inputs = None,
+    params: Params = None,
+    model: Model = None,
+    model_url: ModelUrl = None,
+) -> int:
+    """Print what the data means, as YAML that -i dataset= accepts."""
+    from agency_cli.commands.runs.describe import describe as describe_data
+    from agency_cli.run_options import RunOptions
+
+    terms = RunOptions(model, model_url, None, None, False, False)
+    return carry_out(describe_data(inputs or [], params or [], terms))
+
+
+@command
 def runs(
     limit: Annotated[int, Option(min=1, metavar="N", help="The most runs to list.")] = 50,
     state: Annotated[

@@ -158,6 +158,13 @@ def _dataset(draft: Draft, reading_notes: list[Note], replaced: list[Note]) -> D
             table.read = Reading(**{key: said.get(key) for key in Reading.model_fields})
     description.calendar.year_starts = draft.given.calendar.year_starts
     notes = [*reading_notes, *replaced, *(note for _, note in draft.notes)]
+    proposal = draft.proposal
+    if proposed := [
+        *proposal.kinds,
+        *proposal.void,
+        *filter(None, (proposal.time, proposal.amount)),
+    ]:
+        notes.append(note("proposed", values=dict.fromkeys(proposed), assumed=True))
     if zoned or draft.given.calendar.timezone:
         description.calendar.timezone = options.timezone
     if zoned:

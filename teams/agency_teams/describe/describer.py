@@ -1,5 +1,6 @@
 """Files or a database become a `Dataset`: typed cells, and what they mean."""
 
+from functools import partial
 from typing import Literal
 
 from agency import Context, Database, File, agent
@@ -7,12 +8,14 @@ from agency_kit.dataset import Described, Options, dataset_yaml, describe
 from agency_kit.dataset.file import FILE_NAME
 from agency_kit.tables import DateOrder, DecimalMark, KeepOrDrop
 from agency_kit.tools import sql
+from agency_teams.describe.proposer import propose
 
 
 @agent(
     role="collector",
     timeout=1800,
     tools=sql.TOOLS,
+    uses_model=True,
     reads_in_place=True,
 )
 def describe_dataset(
@@ -45,7 +48,7 @@ def describe_dataset(
     unnamed = [f for f in files if isinstance(f, File) and f.name.endswith((".yaml", ".yml"))]
     data = [each for each in files if each not in unnamed]
     given = dataset or next(iter(unnamed), None)
-    return describe(data, ctx.scratch, options, given, ctx.ask_sync, ctx)
+    return describe(data, ctx.scratch, options, given, ctx.ask_sync, ctx, partial(propose, ctx))
 
 
 @agent(

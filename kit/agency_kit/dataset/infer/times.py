@@ -120,7 +120,7 @@ def _of_tied(tied: list[Column], proposed: str) -> Time:
             return time
     # A day that is one for each customer, and long before the others, is not the row's own.
     late = [c for c in tied if not any(_lag(c, o) > _LONGEST_STEP_DAYS for o in tied)] or tied
-    chosen = [c for c in tied if f"{c.table.name}.{c.name}" == proposed] or late
+    chosen = [c for c in tied if c.name == proposed] or late
     if len(late) < len(tied) or len(chosen) == 1:
         time = (
             _of_column(chosen[0], "the likeliest date") if len(chosen) == 1 else _of_tied(late, "")
