@@ -8,15 +8,19 @@ from agency_kit.facts.conditions import find_column, parse_conditions
 from agency_kit.facts.definitions import (
     MAIN,
     Attachment,
+    CrossChecked,
     Dataset,
     Dates,
     Fact,
     FactSheet,
     Measure,
+    Question,
     Series,
+    Word,
 )
 from agency_kit.facts.ledger import Ledger, distinct_values
 from agency_kit.facts.queries import queries_of
+from agency_kit.facts.recorder import Answer, Recorder
 from agency_kit.metrics.query import Condition
 from agency_kit.phrases import Language
 from agency_kit.spans import DAY, PER_YEAR, REAL_DAYS, Cadence, Grain, Span, period_of, periods_in
@@ -27,10 +31,12 @@ __all__ = [
     "PER_YEAR",
     "PLACEHOLDER",
     "REAL_DAYS",
+    "Answer",
     "Attachment",
     "Cadence",
     "Claims",
     "Condition",
+    "CrossChecked",
     "Dataset",
     "Dates",
     "Fact",
@@ -39,9 +45,12 @@ __all__ = [
     "Language",
     "Ledger",
     "Measure",
+    "Question",
+    "Recorder",
     "Series",
     "Span",
     "TemplateError",
+    "Word",
     "distinct_values",
     "find_column",
     "parse_conditions",

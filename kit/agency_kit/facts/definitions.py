@@ -1,17 +1,29 @@
 """What a fact is. These models only declare; the author and the auditor each compute them."""
 
+import re
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Literal
+from itertools import count
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from agency_kit.metrics.query import Condition
+from agency_kit.dataset.models import Dataset as DescribedDataset
+from agency_kit.metrics.query import Condition, Query
 from agency_kit.spans import Cadence, Grain, Span
 from agency_kit.tables import RawTable, Rules
 
 Rows = Literal["used", "negative", "unmeasured", "undated", "duplicate"]
+Style = Literal["amount", "signed amount", "percent", "signed percent", "count", "verdict"]
 FactKind = Literal[
+    "value",
+    "formula",
+    "derived",
+    "label",
+    "groups",
+    "across",
+    "left_out",
+    "unmatched",
     "sum",
     "count",
     "difference",
@@ -32,6 +44,7 @@ FactKind = Literal[
     "figures",
 ]
 
+TEXT_KINDS = ("name", "quote", "label")
 MAIN = "main"
 CSV_NAME = r"^[a-z][a-z0-9_-]*\.csv$"
 
@@ -88,7 +101,7 @@ class Series(_Model):
 
 
 class Dataset(_Model):
-    """What all the facts of one report are about."""
+    """What facts about one collected table are about, where there is no description."""
 
     measures: dict[str, Measure]
     dates: Dates | None = None
@@ -119,7 +132,46 @@ class Attachment(_Model):
     complete: bool = False
     """It has every collected row, once and in order."""
     repeats: bool = False
-    """It may have several lines for one collected row."""
+    """A collected row may have several of its rows."""
+
+
+class Word(_Model):
+    """A piece of a question, and what it was taken for, such as `metric revenue` or `courtesy`."""
+
+    text: str
+    bound_to: str
+
+
+class Question(_Model):
+    text: str
+    words: tuple[Word, ...] = ()
+    reading: tuple[str, ...] = ()
+    """How it was understood, in plain words. A report may cite these lines as names."""
+
+
+class CrossChecked(_Model):
+    """A result that no query can express, on which two separately written statements agree.
+
+    The auditor cannot recompute it. A report may cite its cells and lines as names.
+    """
+
+    sql: tuple[str, str]
+    header: tuple[str, ...]
+    rows: tuple[tuple[str | None, ...], ...]
+
+
+class AnswerRow(_Model):
+    labels: tuple[Span | str | None, ...]
+    figures: tuple[str | None, ...]
+
+
+class StoredAnswer(_Model):
+    """A query and its whole result. `sql` is what ran, for readers."""
+
+    query: Query
+    rows: tuple[AnswerRow, ...]
+    groups: int
+    sql: tuple[str, ...] = ()
 
 
 class Fact(_Model):
@@ -130,8 +182,16 @@ class Fact(_Model):
 
     kind: FactKind
     measure: str = MAIN
+    """A metric's name."""
     span: Span | None = None
     base: Span | None = None
+    against: str = ""
+    """Another metric that stands in for a base."""
+    all_time: bool = False
+    """The whole of a share has no period, though its part has."""
+    time: str = ""
+    all_rows: tuple[str, ...] = ()
+    """These two are as in a query."""
     peers: tuple[date, ...] = ()
     """Days whose usual figure stands in for a base."""
     where: tuple[Condition, ...] = ()
@@ -143,8 +203,25 @@ class Fact(_Model):
     attachment: str = ""
     """The file whose rows a count, share, mean or quote is about, instead of the collected ones."""
     among: tuple[Condition, ...] = ()
-    """The rows of the attachment that such a fact looks at, and so the whole of a share."""
+    """The rows that `where` chooses from, and so the whole of a share."""
+    style: Style | None = None
+    formula: str = ""
+    """Arithmetic over other facts' ids."""
+    method: str = ""
+    arguments: dict[str, Any] = {}
+    answer: str = ""
+    row: int = 0
+    place: int = 0
+    """A label or a figure of an answer: which row, and which of its labels or figures."""
     value: str | None = None
+
+    def __hash__(self) -> int:
+        return hash((self.kind, self.measure, self.span, self.where, self.row, self.value))
+
+    @property
+    def operands(self) -> list[str]:
+        """The ids in its formula."""
+        return re.findall(r"\bf\d+\b", self.formula)
 
     @property
     def number(self) -> Decimal | None:
@@ -157,22 +234,47 @@ class Fact(_Model):
 
 
 class FactSheet(BaseModel):
-    """Facts by id, with all that is needed to compute them again."""
+    """Facts by id, with all that is needed to compute them again.
+
+    They are about `described` data, or else about one `collected` table with its cleaning `rules`
+    and a `dataset`.
+    """
 
     model_config = ConfigDict(defer_build=True, extra="forbid")
 
-    collected: RawTable
-    rules: Rules
-    dataset: Dataset
+    described: DescribedDataset | None = None
+    collected: RawTable | None = None
+    rules: Rules | None = None
+    dataset: Dataset = Field(default_factory=lambda: Dataset(measures={}))
+    titles: dict[str, str] = {}
+    """What the report calls each metric and dimension."""
+    question: Question | None = None
+    answers: dict[str, StoredAnswer] = {}
+    cross_checked: dict[str, CrossChecked] = {}
+    parameters: dict[str, Any] = {}
+    """What several derived facts share, such as a fitted model."""
     attachments: dict[Annotated[str, Field(pattern=CSV_NAME)], Attachment] = {}
     facts: dict[str, Fact] = {}
 
+    @model_validator(mode="after")
+    def _has_data(self) -> Self:
+        if not (self.described or (self.collected and self.rules and self.dataset.measures)):
+            raise ValueError("give described, or else collected, rules and dataset")
+        return self
+
     def add(self, fact: Fact) -> str:
         """The fact's new id, for use in a template."""
-        name = f"f{len(self.facts) + 1}"
+        name = next(f"f{n}" for n in count(len(self.facts) + 1) if f"f{n}" not in self.facts)
         self.facts[name] = fact
         return name
 
+    @property
+    def figures(self) -> int:
+        """How many there are to audit."""
+        own = (f for f in self.facts.values() if f.kind not in ("name", "figures", "label"))
+        answered = (len(row.figures) for answer in self.answers.values() for row in answer.rows)
+        return sum(not fact.answer for fact in own) + sum(answered)
+
     def name(self, text: str) -> str:
-        """The id of a column's, file's or sheet's name, which a template may not spell out."""
+        """The id of a text from the data or its description, which may hold digits."""
         return self.add(Fact(kind="name", text=text, value=text))

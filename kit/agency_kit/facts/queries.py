@@ -30,6 +30,8 @@ class _Query:
         match fact.kind:
             case "count":
                 return self.select("count(*)", *period, *own)
+            case "mean":
+                return self.select(f"avg({identifier(fact.column)}::DOUBLE)", *own)
             case "quote":
                 holds = f"contains({identifier(fact.column)}, {literal(fact.text)})"
                 return self.select(literal(fact.text), holds, *own) + "\nLIMIT 1"

@@ -40,12 +40,18 @@ def amount(
     signed: bool = False,
     short_from: int | None = None,
     trim: bool = False,
+    scale: str = "",
 ) -> str:
-    """From `short_from` up it is written as 6.84M or 684.19万. `trim` drops trailing zeros."""
-    size, scale = abs(number), ""
+    """From `short_from` up it is written as 6.84M or 684.19万. `trim` drops trailing zeros.
+
+    With a `scale`, the number is in that scale already, and keeps the places that it has.
+    """
+    size = abs(number)
     places = 0 if size >= 100 or size == size.to_integral_value() else 2
     if 0 < size < Decimal("0.1"):
         places = 1 - size.adjusted()
+    if scale:
+        places = len(f"{size:f}".partition(".")[2])
     # A unit may hold a scale of its own, such as "thousand tonnes".
     if short_from is not None and size >= short_from and not measure.unit:
         for power, name in _SCALES[language]:

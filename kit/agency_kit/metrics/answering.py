@@ -234,7 +234,9 @@ class Answering:
         for test in self._query.having:
             bound = self._cells[labels][test.other, test.show] if test.other else test.value
             value = self._figure(labels, test)
-            if value is None or bound is None or not _TESTS[test.operator](value, bound):
+            if None in (value, bound) or not _TESTS[test.operator](
+                for_order(value), for_order(bound)
+            ):
                 return False
         return True
 

@@ -13,7 +13,7 @@ from agency_kit.dataset.models import Dataset
 from agency_kit.dataset.sql.connection import as_text, as_type, connect
 from agency_kit.metrics.query import Condition, Query, Split
 from agency_kit.metrics.result import Result
-from agency_kit.spans import Span, period_of
+from agency_kit.spans import Span
 from agency_kit.tables import ColumnType, refuse
 
 if TYPE_CHECKING:
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 
     from agency_kit.dataset.sql.resolved import Aggregate
     from agency_kit.metrics.statements import Statement
+
+FOR_ONE_REPORT = "defined for one report"
+"""The reason of what `define` adds, which stays out of the delivered dataset.yaml."""
 
 
 class Engine:
@@ -33,9 +36,11 @@ class Engine:
         from agency_kit.dataset.sql.resolved import Resolved
 
         description = dataset.description.model_copy(deep=True)
-        self.dataset = dataset.model_copy(update={"description": description})
+        self.dataset = dataset.model_copy(
+            update={"description": description, "reasons": dict(dataset.reasons)}
+        )
         """With the metrics and dimensions that were defined since."""
-        self.described, self.resolved = dataset, Resolved(self.dataset)
+        self.resolved = Resolved(self.dataset)
         self._ctx, self._stack = ctx, ExitStack()
         self._extents: dict[str, Span | None] = {}
 
@@ -52,10 +57,19 @@ class Engine:
         dimensions: Mapping[str, str | Dimension] | None = None,
     ) -> None:
         """Add to the description. A name cannot be given another meaning."""
-        description = self.dataset.description
-        _add(description.metrics, {n: Metric.model_validate(m) for n, m in (metrics or {}).items()})
-        added = {name: Dimension.model_validate(d) for name, d in (dimensions or {}).items()}
-        _add(description.dimensions, added)
+        for name, metric in (metrics or {}).items():
+            self._add("metrics", name, Metric.model_validate(metric))
+        for name, dimension in (dimensions or {}).items():
+            self._add("dimensions", name, Dimension.model_validate(dimension))
+
+    def _add(self, section: str, name: str, definition: Metric | Dimension) -> None:
+        known = getattr(self.dataset.description, section)
+        if name not in known:
+            known[name], self.dataset.reasons[f"{section}.{name}"] = definition, FOR_ONE_REPORT
+        elif known[name].sql != definition.sql:
+            raise InputError(
+                f'"{name}" is defined already, as {known[name].sql}. Use another name.'
+            )
 
     def run(self, query: Query) -> Result:
         from agency_kit.metrics.answering import Answering
@@ -84,7 +98,7 @@ class Engine:
         rows = self.run(query).rows
         labels = [
             np.fromiter((row.labels[i] for row in rows), object, len(rows))
-            for i in range(len(query.within if query.across else query.splits))
+            for i in range(len(query.labelled))
         ]
         figures = np.array([row.figures for row in rows], float).reshape(-1, len(query.figures))
         return labels, list(figures.T)
@@ -116,9 +130,7 @@ class Engine:
             query = self._statement(aggregate, filters, time).extent()
             if query not in self._extents:
                 first, last = (as_type(day, "date") for day in self.db.rows(query)[0])
-                if first and (grain := self.resolved.grain(dated)) and grain != "week":
-                    first, last = period_of(first, grain).start, period_of(last, grain).end
-                self._extents[query] = Span(first, last) if first else None
+                self._extents[query] = self.resolved.whole_periods(dated, first, last)
             spans += filter(None, [self._extents[query]])
         return Span(min(s.start for s in spans), max(s.end for s in spans)) if spans else None
 
@@ -163,11 +175,3 @@ class Engine:
                 added = Metric(sql=part.sql("duckdb"), time=own.time, over_time=own.over_time)
                 self.define({names[-1]: added})
         return names[0], names[1]
-
-
-def _add(known: dict[str, Any], added: Mapping[str, Metric | Dimension]) -> None:
-    for name, definition in added.items():
-        if known.setdefault(name, definition).sql != definition.sql:
-            raise InputError(
-                f'"{name}" is defined already, as {known[name].sql}. Use another name.'
-            )

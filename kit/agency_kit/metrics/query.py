@@ -155,6 +155,11 @@ class Query(_Model):
         return next((split.grain for split in self.splits if split.grain), None)
 
     @property
+    def labelled(self) -> tuple[Split, ...]:
+        """The splits that the result has labels for."""
+        return tuple(s for s in self.splits if not self.across or s.name in self.within)
+
+    @property
     def figures(self) -> list[Figure]:
         """The result's columns after its labels."""
         shows: list[Show] = ["value"]

@@ -9,6 +9,7 @@ from agency_kit.reports.documents import (
     Document,
     Dossier,
     Export,
+    Format,
     Grid,
     Point,
     Section,
@@ -17,8 +18,9 @@ from agency_kit.reports.documents import (
 )
 from agency_kit.reports.markdown import markdown
 from agency_kit.reports.prose import prose_problem
+from agency_kit.reports.publishing import publish
 from agency_kit.reports.rendering import render, summary
-from agency_kit.reports.report import FACTS_FILE, AnyReport, Report, publish
+from agency_kit.reports.report import FACTS_FILE, AnyReport, Report
 
 __all__ = [
     "FACTS_FILE",
@@ -28,6 +30,7 @@ __all__ = [
     "Document",
     "Dossier",
     "Export",
+    "Format",
     "Grid",
     "Point",
     "Report",

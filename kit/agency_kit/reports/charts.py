@@ -7,7 +7,9 @@ from decimal import Decimal
 from html import escape
 from itertools import accumulate, groupby
 
-from agency_kit.facts import Claims, Fact, wording
+from agency_kit.facts.claims import Claims, is_signed, style_of
+from agency_kit.facts.definitions import Fact
+from agency_kit.facts.wording import amount
 from agency_kit.reports.documents import Chart, Point
 
 _WIDTH, _HEIGHT, _TOP, _BOTTOM, _RIGHT = 860, 320, 64, 30, 24
@@ -231,10 +233,11 @@ class _Canvas:
             self.add("polygon", points=path, fill=_BAND, fill_opacity="0.7")
 
     def _tick(self, tick: Decimal, sample: Fact) -> str:
-        if sample.kind in ("change", "share"):
-            return f"{'+' * (tick > 0 and sample.kind == 'change')}{tick.normalize():,f}%"
-        measure = self.claims.sheet.dataset.measures[sample.measure]
-        return wording.amount(tick, measure, self.claims.language, short_from=10**4, trim=True)
+        if style_of(sample) == "percent":
+            return f"{'+' * (tick > 0 and is_signed(sample))}{tick.normalize():,f}%"
+        if (measure := self.claims.measure(sample)).unit == "%" and self.claims.described:
+            return f"{(tick * 100).normalize():,f}%"
+        return amount(tick, measure, self.claims.language, short_from=10**4, trim=True)
 
     def _line(self, axes: _Axes, points: list[Point | None], colour: str) -> None:
         placed = [

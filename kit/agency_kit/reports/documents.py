@@ -6,8 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from agency_kit.facts import PLACEHOLDER, FactSheet, Language
-from agency_kit.facts.definitions import CSV_NAME
+from agency_kit.facts.claims import PLACEHOLDER
+from agency_kit.facts.definitions import CSV_NAME, FactSheet
+from agency_kit.phrases import Language
+
+Format = Literal["xlsx", "pdf"]
 
 
 class _Model(BaseModel):
@@ -83,8 +86,10 @@ class Export(_Model):
     """A CSV file. A cell that is one bare placeholder is written as a plain number or flag."""
 
     name: Annotated[str, Field(pattern=CSV_NAME)]
-    header: list[str]
-    rows: list[list[str]]
+    header: list[str] = []
+    rows: list[list[str]] = []
+    answer: str = ""
+    """The id of an answer, whose whole result it holds instead."""
 
 
 class Document(_Model):
@@ -95,6 +100,7 @@ class Document(_Model):
     subtitle: str = ""
     sections: list[Section]
     exports: list[Export] = []
+    formats: list[Format] = []
 
     def blocks(self) -> Iterator[Block]:
         for section in self.sections:
@@ -105,7 +111,8 @@ class Document(_Model):
 
     def file_names(self) -> list[str]:
         charts = [f"charts/{chart.name}.svg" for chart in self.charts()]
-        return ["report.md", "report.html", *charts, *(export.name for export in self.exports)]
+        forms = [f"report.{form}" for form in ("md", "html", *self.formats)]
+        return [*forms, *charts, *(export.name for export in self.exports)]
 
     def templates(self) -> Iterator[str]:
         """All the text that a reader can see."""
@@ -135,7 +142,8 @@ class Document(_Model):
 class Dossier(_Model):
     """facts.json: the template, and the facts with their definitions, rules and sources."""
 
-    version: Literal[1]
+    version: Literal[1, 2]
+    """2 if the facts are about described data."""
     template: Document
     sheet: FactSheet
     sql: dict[str, str] = {}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from agency_kit.facts import Claims
+from agency_kit.facts.claims import Claims
 from agency_kit.reports.documents import Block, Document
 
 # Besides markup: the dot, colon or @ that would turn a name into a link.

@@ -1,21 +1,23 @@
 """What a team's reporter hands on, to the auditor and to whoever mails or archives it."""
 
-from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict
 
 from agency import File, Kind
-from agency_kit.facts import FactSheet, Language, queries_of
-from agency_kit.reports.documents import Document, Dossier
-from agency_kit.reports.rendering import render, summary
+from agency_kit.dataset.models import Dataset
+from agency_kit.phrases import Language
 from agency_kit.tables import RawTable
 
 FACTS_FILE = "facts.json"
+DATASET_FILE = "dataset.yaml"
 
 
 class Report(BaseModel):
-    """A finished report. `summary` is plain text, and `collected` is what it is audited against."""
+    """A finished report. `summary` is plain text.
+
+    It is audited against its `described` data, or else the `collected` table.
+    """
 
     model_config = ConfigDict(defer_build=True)
 
@@ -28,6 +30,8 @@ class Report(BaseModel):
     exports: list[File]
     facts: File
     collected: RawTable
+    """For described data its first file, and for a database a table with no rows."""
+    described: Dataset | None = None
 
     @property
     def files(self) -> list[File]:
@@ -36,28 +40,3 @@ class Report(BaseModel):
 
 AnyReport = Annotated[Report, Kind("report")]
 """The annotation for a reporter's output, and for the input of an agent that takes any team's."""
-
-
-def publish(document: Document, sheet: FactSheet, attachments: Sequence[File] = ()) -> Report:
-    """Render every file of a report. Facts that the document does not use are left out."""
-    used = document.fact_ids()
-    facts = {name: fact for name, fact in sheet.facts.items() if name in used}
-    count = str(sum(fact.kind not in ("name", "figures") for fact in facts.values()))
-    for name, fact in facts.items():
-        if fact.kind == "figures":
-            facts[name] = fact.model_copy(update={"value": count})
-    sheet = sheet.model_copy(update={"facts": facts})
-    dossier = Dossier(version=1, template=document, sheet=sheet, sql=queries_of(sheet))
-    files = {name: File.from_bytes(name, text) for name, text in render(dossier).items()}
-    title, text = summary(dossier)
-    return Report(
-        title=title,
-        summary=text,
-        language=document.language,
-        html=files["report.html"],
-        markdown=files["report.md"],
-        charts=[file for name, file in files.items() if name.endswith(".svg")],
-        exports=[*(files[export.name] for export in document.exports), *attachments],
-        facts=File.from_bytes(FACTS_FILE, dossier.to_json()),
-        collected=sheet.collected,
-    )

@@ -8,7 +8,7 @@ import pytest
 from agency_kit.facts import Condition, Dataset, Fact, FactSheet, Measure, queries_of
 from agency_kit.reports import Dossier
 from agency_kit.tables import clean_sql, duplicates_sql, session
-from agency_teams.shared.auditor import audit
+from agency_teams.audit.auditor import audit
 from tests.teams.orders import team as orders
 from tests.teams.sales import team as sales
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from agency import File
 from agency.settings import Settings
 from agency_teams import feedback
-from agency_teams.shared import audit_report
+from agency_teams.audit import audit_report
 
 GOAL = "Analyse this customer feedback and tell me what to fix first"
 MODULES = "login, payment, delivery"

@@ -12,7 +12,7 @@ from agency.errors import ModelError
 from agency.testing import FakeModel, run_team
 from agency_cli.commands.runs.audit import audit
 from agency_teams import feedback
-from agency_teams.shared import audit_report
+from agency_teams.audit import audit_report
 from tests.teams.feedback.team import GOAL, MODULES, comments_file, labelled, rows_of, run
 
 TEXTS = [text for text, _, _ in labelled("en")]

@@ -12,13 +12,13 @@ from unittest.mock import patch
 from agency import File
 from agency.periods import find_period
 from agency_kit.tools import sql
+from agency_teams.audit import audit_report
 from agency_teams.orders import (
     collect_orders,
     judge_orders,
     write_orders_notice,
     write_orders_report,
 )
-from agency_teams.shared import audit_report
 
 # A Tuesday. New York's clocks went forward two days before it.
 DAY = date(2024, 3, 12)

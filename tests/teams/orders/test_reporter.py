@@ -5,13 +5,13 @@ import pytest
 import agency
 from agency.testing import FakeModel, run_team
 from agency_kit.reports import Dossier, publish
-from agency_teams import orders, shared, tools
-from agency_teams.shared import audit_report
+from agency_teams import audit, orders, tools
+from agency_teams.audit import audit_report
 from tests.kit.tools.fixtures import configure, mailbox  # noqa: F401
 from tests.teams.orders.team import AS_OF, DAY, from_the_app, plain, run, shop, sqlite
 
 GOAL = "See whether orders dropped yesterday; if so write up the causes and remedies"
-TEAM = [orders, shared]
+TEAM = [orders, audit]
 PARAMS = {"as_of": str(AS_OF)}
 
 

@@ -17,9 +17,9 @@ from agency import File, TaskError
 from agency._client.workspace import Workspace
 from agency.testing import FakeModel, run_agent, run_team
 from agency_kit.reports import Dossier, publish
-from agency_teams import research, shared
+from agency_teams import audit, research
+from agency_teams.audit import audit_report
 from agency_teams.research.corpus import Claims, Quote
-from agency_teams.shared import audit_report
 
 GOAL = "Cross-check these sources"
 ANNUAL = """# Halden Marine annual report 2023
@@ -38,7 +38,7 @@ def saved(**texts):
 
 
 async def check(inputs, goal=GOAL, **options):
-    async with agency.connect(agents=[research, shared], installed=False) as mesh:
+    async with agency.connect(agents=[research, audit], installed=False) as mesh:
         run = await mesh.run(goal, inputs=inputs, out="out", **options)
     assert run.state == "done", run.error
     with Path("out/claims.csv").open(encoding="utf-8") as rows:
@@ -102,7 +102,7 @@ async def test_sources_without_figures_give_a_report_that_says_so():
 
 
 async def test_one_source_is_refused():
-    run = await run_team([research, shared], GOAL, inputs=saved(annual_md=ANNUAL))
+    run = await run_team([research, audit], GOAL, inputs=saved(annual_md=ANNUAL))
     assert "2 to 50 sources, and got 1" in run.error
 
 

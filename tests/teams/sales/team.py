@@ -11,8 +11,8 @@ from types import SimpleNamespace
 from agency.periods import find_period
 from agency_kit.facts import Span
 from agency_kit.tables import CleanOptions, clean_table, csv_text, read_paths
+from agency_teams.audit import audit_report
 from agency_teams.sales import analyze_sales, frame_sales_question, write_sales_report
-from agency_teams.shared import audit_report
 
 
 class Asked(Exception):

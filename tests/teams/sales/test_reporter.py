@@ -6,7 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from agency.testing import run_team
-from agency_teams import sales, shared
+from agency_teams import audit, sales
 from agency_teams.sales import demo
 from tests.teams.sales.team import days, run, write
 
@@ -62,7 +62,7 @@ def test_a_cell_stays_text_in_every_file(name):
 
 async def test_a_chinese_goal_on_the_mesh_gives_an_audited_chinese_report_on_its_quarter(made_up):
     goal = "请处理2022年第三季度销售数据，找出同比和环比的异常波动，并生成一份包含图表的报告。"
-    done = await run_team([sales, shared], goal, inputs=[made_up], out="out")
+    done = await run_team([sales, audit], goal, inputs=[made_up], out="out")
     assert done.state == "done", done.error
     text = Path("out/report.md").read_text()
     assert text.startswith("# 2022年第三季度销售收入分析报告")

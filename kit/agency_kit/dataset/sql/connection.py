@@ -27,6 +27,10 @@ class Connection:
     def __init__(self, relations: Mapping[str, str], db: DuckDBPyConnection | sql.Source) -> None:
         self.relations, self._db = relations, db
 
+    def over(self, relations: Mapping[str, str]) -> Connection:
+        """The same connection, with other rows for the tables."""
+        return Connection(relations, self._db)
+
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         if isinstance(self._db, sql.Source):
             return self._db.query(query, seconds=_SECONDS, max_rows=MOST_GROUPS).rows
@@ -71,6 +75,14 @@ def _refusals() -> Iterator[None]:
         raise InputError(f"An expression does not fit the data: {cause}. Correct it.") from None
 
 
+def relations_of(dataset: Dataset) -> dict[str, str]:
+    """A file's rows are a view with its table's name."""
+    return {
+        name: identifier(name) if source.file else source.relation
+        for name, source in dataset.sources.items()
+    }
+
+
 @contextmanager
 def connect(
     dataset: Dataset,
@@ -80,8 +92,7 @@ def connect(
     """`rows` gives the query for a file's rows."""
     sources = dataset.sources
     if database := next((s.database for s in sources.values() if s.database), None):
-        relations = {table: source.relation for table, source in sources.items()}
-        yield Connection(relations, sql.open_source(database, ctx, utc=True))
+        yield Connection(relations_of(dataset), sql.open_source(database, ctx, utc=True))
         return
     with session() as db:
         made: list[tuple[CleanTable, str]] = []
@@ -91,7 +102,7 @@ def connect(
                 made.append((source.file, query := rows(db, source.file)))
             with _refusals():
                 db.execute(f"CREATE VIEW {identifier(table)} AS {query}")
-        yield Connection({table: identifier(table) for table in sources}, db)
+        yield Connection(relations_of(dataset), db)
 
 
 def as_number(value: Any) -> Decimal | None:

@@ -274,8 +274,12 @@ class Writer:
 
     def _of_texts(self, node: exp.Expr, given: list[Sql]) -> Sql | None:
         match node:
-            case exp.Paren():
+            case exp.Paren() | exp.Try():
                 return given[0]
+            case exp.RegexpExtract():
+                if self.dialect != "duckdb":
+                    raise InputError("regexp_extract works only on files. Use substring or like.")
+                return Sql(f"REGEXP_EXTRACT({', '.join(map(str, given[:3]))})", "text")
             case exp.Cast():
                 to = next((name for name, kinds in _CASTS.items() if node.to.this in kinds), None)
                 if to is None:

@@ -37,7 +37,8 @@ _IN_A_ROW = (
     exp.And, exp.Or, exp.Not, exp.Is, exp.Like, exp.ILike, exp.Contains, exp.Case, exp.If, exp.Mod,
     exp.Floor, exp.Ceil, exp.Lower, exp.Upper, exp.Trim, exp.Length, exp.Substring, exp.Left,
     exp.Replace, exp.DPipe, exp.Cast, exp.TryCast, exp.DataType, exp.DataTypeParam, exp.Date,
-    exp.DateFromParts, exp.DateDiff, exp.TimestampTrunc, exp.DateTrunc, exp.Var,
+    exp.DateFromParts, exp.DateDiff, exp.TimestampTrunc, exp.DateTrunc, exp.Var, exp.Try,
+    exp.RegexpExtract,
 )  # fmt: skip
 _FUNCTIONS = (
     "abs, round, floor, ceil, greatest, least, coalesce, nullif, case, cast, lower, upper, trim, "

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal, cast
 
 from sqlglot import exp
@@ -12,7 +13,7 @@ from agency_kit.dataset.models import Dataset
 from agency_kit.dataset.sql.arithmetic import Formula, formula
 from agency_kit.dataset.sql.dialects import Sql, Writer
 from agency_kit.dataset.sql.expressions import AGGREGATES, check_expression
-from agency_kit.spans import Grain
+from agency_kit.spans import Grain, Span, period_of
 
 Function = Literal["sum", "count", "distinct", "avg", "median", "min", "max"]
 OverTime = Literal["last", "first", "average"]
@@ -57,10 +58,14 @@ class Resolved:
         self.columns = {t: [c.name for c in dataset.sources[t].columns] for t in self.tables}
         self.writer = Writer(dataset.sources, self.description.calendar.timezone)
         self.year_starts = self.description.calendar.year_starts
+        self._rows: dict[tuple[str, str], exp.Expr] = {}
         self._metrics: dict[str, ResolvedMetric] = {}
 
     def row(self, sql: str, table: str = "") -> exp.Expr:
-        return check_expression(sql, self.columns, table=table)
+        """Callers share the tree and must not change it."""
+        if (sql, table) not in self._rows:
+            self._rows[sql, table] = check_expression(sql, self.columns, table=table)
+        return self._rows[sql, table]
 
     def parents(self, table: str) -> dict[str, str]:
         """Each table that it reaches, nearest first, and the table on the way that joins it."""
@@ -99,6 +104,12 @@ class Resolved:
             t for t in _tests(self.row(sql, table)) if lifted.isdisjoint(t.find_all(exp.Column))
         ]
         return exp.and_(*kept) if kept else None
+
+    def filtered_by(self, table: str) -> tuple[str, ...]:
+        """The columns whose tests leave out rows of a table, as `all_rows` takes them."""
+        filters = filter(None, map(self.where, self.parents(table)))
+        columns = (column for where in filters for column in where.find_all(exp.Column))
+        return tuple(dict.fromkeys(column.sql("duckdb") for column in columns))
 
     def dimension(self, name: str, table: str = "") -> exp.Expr:
         """A dimension or a column, as the rows of `table` have it.
@@ -148,9 +159,17 @@ class Resolved:
     def grain(self, time: exp.Expr) -> Grain | None:
         """The period that each row stands for, if this time is that of such a table."""
         for name, table in self.tables.items():
-            if getattr(table, "grain", None) and table.time and self.row(table.time, name) == time:
+            if table.grain and table.time and self.row(table.time, name) == time:
                 return table.grain
         return None
+
+    def whole_periods(self, time: exp.Expr, first: date | None, last: date | None) -> Span | None:
+        """The days that rows from one day to another stand for."""
+        if not (first and last):
+            return None
+        if (grain := self.grain(time)) and grain != "week":
+            return Span(period_of(first, grain).start, period_of(last, grain).end)
+        return Span(first, last)
 
     def metric(self, name: str) -> ResolvedMetric:
         if name not in self._metrics:

@@ -67,8 +67,8 @@ def test_what_cannot_be_rechecked_is_refused(agency, report):
 
     with closing(sqlite3.connect("shop.db")) as db:
         db.execute("CREATE TABLE sales (day, amount)")
-    assert "against a database" in refusal("shop.db")
-    assert "against a database" in refusal("sqlite:///shop.db")
+    assert "a database cannot recheck it" in refusal("shop.db")
+    assert "a database cannot recheck it" in refusal("sqlite:///shop.db")
     assert 'no column "Sales"' in refusal(write(["Date", "Cost"], ROWS, "costs.csv"))
     facts = Path("out/facts.json")
     dossier = json.loads(facts.read_text())

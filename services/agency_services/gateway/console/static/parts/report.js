@@ -9,6 +9,14 @@ import { Panel } from "./panel.js";
 
 const meanings = () => ({
   sum: t("The total of the measure"),
+  value: t("The value of the metric"),
+  across: t("The metric, summed up over the groups"),
+  groups: t("The number of groups"),
+  formula: t("Arithmetic over other figures"),
+  derived: t("A figure worked out from the metric by a stated method"),
+  left_out: t("Rows that the data's filter leaves out"),
+  unmatched: t("Rows that find no partner in a join"),
+  mean: t("The average of a column"),
   count: t("The number of rows"),
   largest: t("The largest value in one row"),
   smallest: t("The smallest value in one row"),
@@ -29,7 +37,7 @@ const meanings = () => ({
 
 const days = (span) => span?.join(" – ");
 const tests = (conditions = []) =>
-  conditions.map(({ column, operator = "in", values }) => `${column} ${operator} ${JSON.stringify(values)}`).join("; ");
+  conditions.map(({ column = "", part = "", operator = "in", values }) => `${`${column} ${part}`.trim()} ${operator} ${JSON.stringify(values)}`).join("; ");
 
 function Audit({ audit }) {
   if (!audit) return html`<p><span class="state skipped">${t("Not audited")}</span></p>`;
@@ -40,25 +48,31 @@ function Audit({ audit }) {
 }
 
 function Figure({ dossier: { sheet, sql }, name, audit }) {
-  const fact = sheet.facts[name], { dataset } = sheet;
-  const measure = dataset.measures[fact.measure ?? "main"];
+  const fact = sheet.facts[name], { dataset = {}, described } = sheet;
+  const measure = dataset.measures?.[fact.measure ?? "main"];
+  const metric = described?.description.metrics[fact.measure];
+  const meaning = metric ? [sheet.titles?.[fact.measure], metric.sql] : [measure?.label, measure?.columns.join(" × ")];
   const measured = !["count", "accounted", "quote", "name", "figures", "first", "last"].includes(fact.kind);
+  const tables = described ? Object.values(described.description.tables).flatMap((table) => table.source ?? []) : [];
+  const sources = sheet.collected?.sources?.map((source) => source.name) ?? [...new Set(tables)];
+  const query = sql?.[name] ?? sheet.answers?.[fact.answer]?.sql?.join(";\n\n");
   return html`
     <h3>${t("Definition")}</h3>
     <p>${meanings()[fact.kind]}</p>
     <${Pairs} pairs=${[
       [t("Exact value"), fact.value],
-      [t("Measure"), measured && [measure.label, measure.columns.join(" × ")].filter(Boolean).join(" = ")],
+      [t("Measure"), measured && meaning.filter(Boolean).join(" = ")],
       [t("Period"), days(fact.span)],
-      [t("Base"), days(fact.base) ?? fact.peers?.join(", ")],
+      [t("Base"), days(fact.base) ?? fact.against ?? fact.peers?.join(", ")],
       [t("Filter"), tests([...(dataset.where ?? []), ...(fact.among ?? []), ...(fact.where ?? [])])],
       [t("Rows"), fact.rows ?? (fact.kind === "accounted" && fact.text)],
+      [t("Method"), fact.formula ?? fact.method],
       [t("Level"), fact.level],
-      [t("Source"), fact.attachment ?? sheet.collected.sources?.map((source) => source.name).join(", ")],
+      [t("Source"), fact.attachment ?? sources.join(", ")],
     ]} />
     <h3>SQL</h3>
-    ${sql?.[name]
-      ? html`<${Code} text=${sql[name]} />`
+    ${query
+      ? html`<${Code} text=${query} />`
       : html`<p class="muted">${t("This figure is not the result of a query.")}</p>`}
     ${dataset.queries?.length > 0 && html`
       <details><summary>${t("The queries that collected the rows")}</summary><${Code} text=${dataset.queries.join(";\n\n")} /></details>`}

@@ -1,16 +1,12 @@
-"""The auditor's own working of facts about a whole series, in SQL over the recount's cells."""
-
-from __future__ import annotations
+"""The auditor's own working of facts about a whole series, in SQL over a table of `days`."""
 
 from datetime import date
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
-from agency_kit.facts import MAIN, PER_YEAR, Dataset, Fact, Series
-from agency_kit.tables import literal, one_row
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+from agency_kit.dataset.sql.connection import Connection
+from agency_kit.facts.definitions import Dataset, Fact, Series
+from agency_kit.spans import PER_YEAR
+from agency_kit.tables import literal
 
 # The rule in docs/facts.md, step by step. Each step is stored, as planning them as one is slow.
 _STEPS = {
@@ -57,15 +53,14 @@ _VERDICTS = """
 
 
 class Screening:
-    def __init__(self, db: DuckDBPyConnection, dataset: Dataset) -> None:
+    def __init__(self, db: Connection, dataset: Dataset) -> None:
         self.db, self.dataset = db, dataset
         self._verdicts: dict[str, dict[date, int]] = {}
 
     def value(self, fact: Fact) -> Decimal | int | None:
         series = self.dataset.series[fact.series]
         if fact.kind == "quantile":
-            (size,) = one_row(
-                self.db,
+            ((size,),) = self.db.rows(
                 f"""SELECT quantile_cont(abs(100 * (total - base) / base), {literal(fact.level)})
                 FROM (SELECT total, max(total) OVER (
                     ORDER BY t RANGE BETWEEN 1 PRECEDING AND 1 PRECEDING) AS base
@@ -80,7 +75,7 @@ class Screening:
 
     def _periods(self, series: Series) -> str:
         first, last = map(literal, series.span)
-        unit, total = literal(series.grain), f"sum{list(self.dataset.measures).index(MAIN)}"
+        unit = literal(series.grain)
         days = {
             "period": "1",
             "day": f"date_diff('day', start, start + INTERVAL 1 {series.grain})",
@@ -88,16 +83,16 @@ class Screening:
         }[series.per]
         left_out = ", ".join(literal(span.start) for span in series.incomplete) or "'-infinity'"
         return f"""
-            SELECT start, date_diff({unit}, {first}, start) AS t, sum({total})::DOUBLE AS total,
-                   sum({total})::DOUBLE / {days} AS rate
-            FROM (SELECT *, date_trunc({unit}, day)::DATE AS start FROM cells
-                  WHERE grouped = '()' AND below IS NOT NULL AND day BETWEEN {first} AND {last})
+            SELECT start, date_diff({unit}, {first}, start) AS t, sum(amount)::DOUBLE AS total,
+                   sum(amount)::DOUBLE / {days} AS rate
+            FROM (SELECT *, date_trunc({unit}, day)::DATE AS start FROM days
+                  WHERE day BETWEEN {first} AND {last})
             WHERE start NOT IN ({left_out}) GROUP BY start"""
 
     def _judge(self, series: Series) -> dict[date, int]:
         year = PER_YEAR[series.grain]
         settings = series.model_dump() | {"year": year, "half": year // 2}
-        self.db.execute(f"CREATE OR REPLACE TABLE periods AS {self._periods(series)}")
+        self.db.rows(f"CREATE OR REPLACE TABLE periods AS {self._periods(series)}")
         for name, step in _STEPS.items():
-            self.db.execute(f"CREATE OR REPLACE TABLE {name} AS {step.format(**settings)}")
-        return dict(self.db.execute(_VERDICTS.format(**settings)).fetchall())
+            self.db.rows(f"CREATE OR REPLACE TABLE {name} AS {step.format(**settings)}")
+        return dict(self.db.rows(_VERDICTS.format(**settings)))

@@ -9,8 +9,9 @@ from typing import Literal
 
 from agency import payloads
 from agency.periods import MONTHS
-from agency_kit.facts import Claims
-from agency_kit.reports import Document, markdown
+from agency_kit.facts.claims import Claims
+from agency_kit.reports.documents import Document
+from agency_kit.reports.markdown import markdown
 
 ProblemKind = Literal[
     "wrong figure",
@@ -21,6 +22,7 @@ ProblemKind = Literal[
     "changed claim",
     "missing claim",
     "unverifiable claim",
+    "wrong reading",
     "changed wording",
 ]
 

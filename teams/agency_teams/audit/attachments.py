@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal, InvalidOperation
 
 from agency import payloads
-from agency_kit.facts import Attachment, Condition, Fact, FactSheet
+from agency_kit.facts.definitions import Attachment, Fact, FactSheet
+from agency_kit.metrics.query import Condition
 from agency_kit.tables import RawTable, identifier, parquet_sql, session, unguarded
-from agency_teams.shared.alignment import Problem
-from agency_teams.shared.recount import Uncheckable
+from agency_teams.audit.alignment import Problem
+from agency_teams.audit.errors import Uncheckable
 
 _MOST_PROBLEMS = 20
 
@@ -54,7 +55,7 @@ class AttachedRows:
                 rows = (
                     row for row, cell in enumerate(self._column(fact.column)) if fact.text in cell
                 )
-                found = any(all(_meets(self._column(t.column)[r], t) for t in tests) for r in rows)
+                found = any(self._meets(row, tests) for row in rows)
                 return fact.text if found else None
         raise Uncheckable(f"A {fact.kind} cannot be about {self.name}.")
 
@@ -68,6 +69,9 @@ class AttachedRows:
         except InvalidOperation:
             raise Uncheckable(f'The column "{column}" of {self.name} is not all numbers.') from None
         return f"{total / sum(n for _, n in met):.8f}" if met else None
+
+    def _meets(self, row: int, tests: tuple[Condition, ...]) -> bool:
+        return all(_meets(self._column(test.column)[row], test) for test in tests)
 
     def _count(self, tests: tuple[Condition, ...]) -> int:
         if not tests:
@@ -83,10 +87,12 @@ class AttachedRows:
             self._groups[key] = Counter(zip(*columns, strict=True))
         return sum(n for cells, n in self._groups[key].items() if all(map(_meets, cells, tests)))
 
-    def departures(self, attachment: Attachment, collected: RawTable) -> Iterator[Problem]:
+    def departures(self, attachment: Attachment, collected: RawTable | None) -> Iterator[Problem]:
         """Where it is not true to the collected rows."""
         if not (attachment.copies or attachment.excerpts or attachment.complete):
             return
+        if not collected:
+            raise Uncheckable(f"{self.name} repeats a collected table, and there is none.")
         places = {str(row + 1): row for row in range(collected.table.rows)}
         numbers = self._column("row")
         once = attachment.repeats or len(set(numbers)) == len(numbers)
@@ -106,7 +112,7 @@ class AttachedRows:
 
 
 def check_attachments(
-    sheet: FactSheet, texts: Mapping[str, str], collected: RawTable
+    sheet: FactSheet, texts: Mapping[str, str], collected: RawTable | None
 ) -> tuple[dict[str, str | None], list[Problem]]:
     """The value of each fact that is about an attachment, and where those depart from the data."""
     values: dict[str, str | None] = {}

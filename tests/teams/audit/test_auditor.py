@@ -9,10 +9,11 @@ from agency import File
 from agency_kit.facts import Claims, Condition, Dataset, Fact, FactSheet, Measure
 from agency_kit.reports import Block, Document, Dossier, Section, publish
 from agency_kit.tables import clean_table, read_paths
-from agency_teams.shared import audit_report
-from agency_teams.shared.alignment import compare_markdown
-from agency_teams.shared.auditor import audit
-from agency_teams.shared.recount import recount
+from agency_teams.audit import audit_report
+from agency_teams.audit.alignment import compare_markdown
+from agency_teams.audit.auditor import audit
+from agency_teams.audit.single_table import as_described
+from agency_teams.audit.values import recompute
 from tests.teams.sales.team import days, run, write
 
 
@@ -205,4 +206,4 @@ def test_each_quote_is_looked_for_only_in_the_rows_that_it_names():
         where = (Condition(column="City", **test),)
         fact = Fact(kind="quote", column="Comment", text=text, value=text, where=where)
         right[sheet.add(fact)] = text if found else None
-    assert recount(sheet, raw, sheet.rules) == right
+    assert recompute(sheet, as_described(sheet, raw, sheet.rules)).values == right

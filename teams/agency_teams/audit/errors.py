@@ -1,0 +1,5 @@
+"""Why a report cannot be audited at all."""
+
+
+class Uncheckable(Exception):
+    """A definition that means nothing for this data."""
