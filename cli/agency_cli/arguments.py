@@ -5,6 +5,7 @@ import re
 from datetime import timedelta
 from pathlib import Path
 
+from agency import _system
 from agency.errors import Refused
 
 _NAMED = re.compile(r"([\w-]+)=(.*)", re.DOTALL)
@@ -18,7 +19,7 @@ def parse_input(typed: str) -> tuple[str, str]:
     name, source = named.groups() if named else ("", typed)
     if not source:
         raise Refused(f'-i "{typed}" names no source. Give a file or a URL, as in -i sales.csv.')
-    return name, "/dev/stdin" if source == "-" else source
+    return name, _system.STANDARD_INPUT if source == "-" else source
 
 
 def parse_parameter(typed: str) -> tuple[str, str]:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
+from agency import _system
 from agency.errors import AgencyError, Refused
 from agency_cli.app import app
 from agency_cli.display import output
@@ -17,6 +18,7 @@ from agency_cli.display.output import ExitStatus
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # the process is ours
         _collect_seldom()
+        _system.write_utf8()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     # `--json` is taken here, so that every command has it and a bad option can honour it.
     end = arguments.index("--") if "--" in arguments else len(arguments)

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
+from agency import _system
 from agency._client import downloads
 from agency._client.home import Home
 from agency._client.runs import Run
@@ -32,7 +33,7 @@ def came_from_goal(run: Run) -> bool:
 
 
 def _owner() -> str:
-    return f"{os.getuid()}:{Home().path.resolve()}"
+    return f"{_system.user()}:{Home().path.resolve()}"
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,11 @@ import secrets
 import signal
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from agency import _system
 from agency._agents.definition import Agent
 from agency._agents.loading import AgentFiles, AgentSource, installed_agents, load_agents
 from agency._client import setup
@@ -23,7 +25,6 @@ from agency_services.orchestrator.driver.dependencies import Dependencies
 from agency_services.orchestrator.journal.database_passwords import DatabasePasswords
 from agency_services.orchestrator.journal.sqlite import SqliteJournal
 from agency_services.process import Process
-from agency_services.shared.sockets import private_socket
 from agency_services.workspace.folder import FolderStore
 
 if TYPE_CHECKING:
@@ -38,10 +39,10 @@ async def embedded(
     home: Home, agents: Sequence[AgentSource], installed: bool, joins: str | None
 ) -> AsyncIterator[str]:
     """What `agency.connect` hosts: a whole mesh, or only an executor that `joins` one."""
-    with private_socket() as socket:
+    with _system.private_address() as private:
         process = Process(home.token(), embedded=not joins)
         try:
-            process.server.listen(socket)
+            socket = process.server.listen_privately(private)
             if joins:
                 registry = process.connections[joins]
                 process.add_executor(load_agents(agents), load_settings(), socket, lambda: registry)
@@ -65,12 +66,12 @@ async def up(
     from agency_services.gateway.hosting import hosted
 
     closing = AsyncExitStack()
-    with home.serving() as address_file, private_socket() as socket:
+    with home.serving() as address_file, _system.private_address() as private:
         process = Process(_keys_of_up(home), embedded=True, public=True)
 
         async def start() -> None:
             address = process.server.listen(listen)
-            process.server.listen(socket)
+            socket = process.server.listen_privately(private)
             process.server.listen_for_probes()
             own = load_agents(agents)
             _add_everything(
@@ -262,7 +263,7 @@ def _chosen(roles: Sequence[str], sources: Sequence[AgentSource]) -> list[Agent[
 
 async def _until_signalled(process: Process | None, start: Callable[[], Any]) -> None:
     tracing.configure()
-    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    stopping = asyncio.Event()
     drain_seconds = 0
 
     def stop(number: int) -> None:
@@ -272,8 +273,7 @@ async def _until_signalled(process: Process | None, start: Callable[[], Any]) ->
 
     with ExitStack() as handlers:
         for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, stop, number)
-            handlers.callback(loop.remove_signal_handler, number)
+            handlers.enter_context(_system.on_signal(number, partial(stop, number)))
         starting, signalled = asyncio.create_task(start()), asyncio.create_task(stopping.wait())
         try:
             await asyncio.wait([starting, signalled], return_when=asyncio.FIRST_COMPLETED)

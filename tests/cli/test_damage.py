@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from agency._client.home import Home
 from agency._contracts import limits
 from agency._contracts.references import File
 
@@ -176,7 +177,8 @@ def test_a_full_disk_is_named_at_once(run, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr("agency_services.workspace.folder._sync", full)
+    Home().token()
+    monkeypatch.setattr("agency._system.sync", full)
     failed = run(tasks="{id: a, capability: write}").json
     assert "The disk is full. Free some space" in failed["error"]
     assert failed["tasks"][0]["attempts"] == 1

@@ -3,12 +3,13 @@
 import json
 import os
 import re
-import shlex
 import sys
 import time
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import TextIO
+
+from agency import _system
 
 
 class ExitStatus(IntEnum):
@@ -85,7 +86,7 @@ def seconds(ms: float | None) -> str:
 
 def command(*words: str) -> str:
     """A command that can be pasted into a shell."""
-    return shlex.join(["agency", *words])
+    return _system.command_line(["agency", *words])
 
 
 def note(text: str, end: str = "\n") -> None:

@@ -1,13 +1,10 @@
 """A run's requests, put to a person: on the spot, or as the commands that settle them."""
 
-import asyncio
 import json
-import os
-import sys
 from textwrap import indent
 from typing import Any
 
-from agency import payloads
+from agency import _system, payloads
 from agency._client.mesh import Mesh
 from agency._client.runs import Request, Run
 from agency.diagnosis import next_time
@@ -86,10 +83,4 @@ async def _choose(options: list[str]) -> str | None:
 async def _read(prompt: str) -> str:
     """One line from the terminal. It must not block: the mesh may be running on this loop."""
     output.note(prompt, end="")
-    loop, typed = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(0, typed.set)
-    try:
-        await typed.wait()
-    finally:
-        loop.remove_reader(0)
-    return os.read(0, 65536).decode(sys.stderr.encoding, "replace").strip()
+    return (await _system.typed_line()).strip()

@@ -96,14 +96,18 @@ def write_table(
         if count > 1:
             raise InputError(f'Several columns are called "{repeated}". Give each its own name.')
     columns, rows = [_Column() for _ in names], 0
-    with tempfile.NamedTemporaryFile("w", dir=to.parent, suffix=".jsonl") as spool, session() as db:
+    with (
+        tempfile.TemporaryDirectory(dir=to.parent) as folder,
+        Path(folder, "rows.jsonl").open("w", encoding="utf-8", newline="") as spool,
+        session() as db,
+    ):
         longest = _LINE_BYTES
         for batch in batches:
             rows += len(batch)
             texts = [c.texts(v) for c, v in zip(columns, zip(*batch, strict=True), strict=True)]
             for line in _lines(texts):
                 longest = max(longest, spool.write(line))
-        spool.flush()
+        spool.close()
         if longest > _ROW_BYTES:
             raise InputError("A row is past the limit of 128 MB. Leave out its largest column.")
         types = {name: column.type for name, column in zip(names, columns, strict=True)}

@@ -1,14 +1,14 @@
 """Saves a run's deliverables in a folder, replacing an earlier run's and touching nothing else."""
 
-import fcntl
 import json
 import os
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from agency import _system
 from agency._client.workspace import Workspace
 from agency._contracts.references import File, file_name_problem
 from agency.errors import Refused
@@ -73,7 +73,7 @@ async def save_files(
             for name, object in objects.items():
                 (path := Path(staged, name)).parent.mkdir(parents=True, exist_ok=True)
                 await workspace.save(object, path)
-            with _locked(folder):
+            with _system.folder_locked(folder):  # two runs that end at once must not mix files
                 _swap(Path(staged), folder, run_id, objects, notify)
     except _InTheWay as taken:
         raise Refused(
@@ -138,18 +138,6 @@ def _check_place(folder: Path, name: str, earlier: Written) -> None:
         emptied = path in inside and path.is_dir() and any(path.iterdir())
         if os.path.lexists(path) and not (ours or emptied):
             raise _InTheWay(path)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Two runs that end at once must not mix their files. It leaves no lock file behind."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # some network file systems cannot lock a folder
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _write_manifest(staged: Path, folder: Path, run_id: str, written: Written) -> None:

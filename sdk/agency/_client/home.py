@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
+from agency import _system
 from agency._rpc import keyring
 from agency.errors import Refused
 
@@ -29,12 +29,11 @@ class Home:
         try:
             if not file.exists():
                 self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-                with tempfile.NamedTemporaryFile("w", dir=self.path) as new:
-                    new.write(secrets.token_urlsafe(32))
-                    new.flush()
-                    os.fsync(new.fileno())
+                with _system.temporary_path(self.path) as new:
+                    new.write_bytes(secrets.token_urlsafe(32).encode())
+                    _system.sync(new)
                     with suppress(FileExistsError):  # another process came first
-                        file.hardlink_to(new.name)
+                        file.hardlink_to(new)
             return keyring.from_file(file)
         except OSError as error:
             raise Refused(

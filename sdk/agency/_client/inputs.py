@@ -1,18 +1,18 @@
 """Turns what a user names as an input (a path, URL, database or value) into an `Input`."""
 
 import asyncio
+import io
 import mimetypes
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from email.message import Message
 from pathlib import Path, PurePosixPath
-from typing import IO, TYPE_CHECKING, Any
-from urllib.parse import unquote
+from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_json
 
-from agency import payloads
+from agency import _system, payloads
 from agency._agents.threads import in_thread
 from agency._client.snapshots import snapshot
 from agency._client.workspace import Workspace
@@ -62,7 +62,9 @@ async def prepare_input(name: str, source: Source, workspace: Workspace) -> Inpu
     url = URL_SCHEME.match(source) if isinstance(source, str) else None
     scheme = url[1].lower() if url else ""
     if url and scheme == "file":
-        source = Path(unquote(url.string[url.end() :].removeprefix("localhost")))
+        from urllib.request import url2pathname
+
+        source = Path(url2pathname(url.string[url.end() :].removeprefix("localhost")))
     elif scheme in _FILE_STORES:
         raise Refused(
             f"{scheme}:// addresses are not read. Download the file, or use an https one."
@@ -105,9 +107,9 @@ async def _store_path(path: Path, workspace: Workspace) -> File:
                 file = await asyncio.to_thread(File.from_path, whole, name=path.name)
                 await workspace.store(file, in_place=whole == target)
             return file
-        with tempfile.NamedTemporaryFile() as copy:
+        with _system.temporary_path() as copy:
             await _copy_pipe(path, copy)
-            file = await asyncio.to_thread(File.from_path, copy.name, name=path.name)
+            file = await asyncio.to_thread(File.from_path, copy, name=path.name)
             await workspace.store(file)
             return file
     except IsADirectoryError:
@@ -121,13 +123,13 @@ async def _store_path(path: Path, workspace: Workspace) -> File:
         raise Refused(f"Cannot read {shown}: {cause}. Check the file.") from None
 
 
-async def _copy_pipe(path: Path, copy: IO[bytes]) -> None:
+async def _copy_pipe(path: Path, to: Path) -> None:
     def read() -> None:
-        with path.open("rb", buffering=0) as pipe:
+        source = os.dup(0) if path == Path(_system.STANDARD_INPUT) else path
+        with io.FileIO(source) as pipe, to.open("wb") as copy:
             while chunk := pipe.read(limits.MB):
                 copy.write(chunk)
                 _check_size(copy.tell(), str(path))
-        copy.flush()
 
     # A pipe may stay silent for ever, so a cancellation must not wait for the thread.
     reading = asyncio.ensure_future(in_thread(read))

@@ -17,11 +17,18 @@ from pydantic import (
     field_serializer,
 )
 
-from agency import payloads
+from agency import _system, payloads
 from agency.errors import InputError, Refused
 from agency.v1.values_pb2 import Reference
 
-_MEDIA_TYPES = {".md": "text/markdown", ".parquet": "application/vnd.apache.parquet"}
+# Windows' own table depends on what is installed, and calls a CSV file a workbook.
+_MEDIA_TYPES = {
+    ".csv": "text/csv",
+    ".svg": "image/svg+xml",
+    ".json": "application/json",
+    ".md": "text/markdown",
+    ".parquet": "application/vnd.apache.parquet",
+}
 _FILE_CLOCK_LAG = 0.02  # seconds by which a file's times may trail the clock
 _Described = TypeVar("_Described", bound="File")
 
@@ -109,7 +116,7 @@ class File(BaseModel):
 
     def _changed(self) -> bool:
         """Whether its path no longer holds the content that it is named for."""
-        touched = self.path.stat().st_ctime > self._hashing.ended_at - _FILE_CLOCK_LAG
+        touched = _system.changed_at(self.path) > self._hashing.ended_at - _FILE_CLOCK_LAG
         return touched and File.from_path(self.path).object != self.object
 
     def read_bytes(self) -> bytes:

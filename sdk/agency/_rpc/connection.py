@@ -77,7 +77,9 @@ _HANDSHAKE = re.compile(
 )
 _PASSING = {"UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED"}
 
-hosted_here: set[str] = set()
+HOST_HEADER = "agency-host"
+hosted_here: dict[str, str] = {}
+"""The addresses of this process's embedded meshes. One that is a port has a secret to show."""
 """The addresses of the embedded meshes in this process."""
 
 
@@ -117,7 +119,8 @@ class Connection:
         self.address, self._token, where = address, token, target(address)
         options = _CHANNEL_OPTIONS + ([] if self.hosted else KEEPALIVE_OPTIONS)
         self.encrypted = _asks_for_tls(address) or (
-            not address.startswith("unix:") and tls.certificates()().authority is not None
+            not (self.hosted or address.startswith("unix:"))
+            and tls.certificates()().authority is not None
         )
         self._exposed = not (self.encrypted or tls.is_local(where) or tls.service_mesh())
         self.channel = channel = (
@@ -159,7 +162,9 @@ class Connection:
 
     def metadata(self) -> tuple[tuple[str, str], ...]:
         self.check_private()
-        return ("authorization", f"Bearer {self.token}"), ("traceparent", tracing.active())
+        usual = ("authorization", f"Bearer {self.token}"), ("traceparent", tracing.active())
+        proof = hosted_here.get(self.address)
+        return (*usual, (HOST_HEADER, proof)) if proof else usual
 
     async def call(
         self,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from agency._agents.loading import AgentFiles
-from agency._rpc.connection import Connection
+from agency._rpc.connection import Connection, hosted_here
 from agency.settings import Settings
 from agency.v1.executor_pb2 import Attempt
 from agency.v1.spec_pb2 import AgentSpec
@@ -39,7 +39,8 @@ class Supervisor:
         self._slots = SlotReleaser(registry)
         level, handlers = logging.getLogger("agency").level, logging.getLogger().handlers
         shown = (each.formatter for each in handlers if type(each) is logging.StreamHandler)
-        self._setup = WorkerSetup([], [], settings, mesh, {}, level, next(shown, None))
+        hosted = {mesh: hosted_here[mesh]} if mesh else {}
+        self._setup = WorkerSetup([], [], settings, mesh, hosted, {}, level, next(shown, None))
         self._agents: dict[str, Hosted] = {}
         self._current: dict[str, WorkerProcess] = {}  # by group, the least recently used first
         self._all: set[WorkerProcess] = set()

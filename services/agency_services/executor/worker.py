@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import pickle
-import signal
 import socket
 import sys
 import threading
@@ -13,6 +12,7 @@ from collections import deque
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from agency import _system
 from agency._agents.loading import installed_agents, load_agents
 from agency._rpc import connection, tracing
 from agency._rpc.connection import Connection, Connections
@@ -36,14 +36,12 @@ def main(executor: socket.socket, setup: WorkerSetup) -> None:
     executor.setblocking(True)
     os.environ.clear()
     os.environ.update(setup.environment)
-    for number in (signal.SIGINT, signal.SIGTERM):  # the executor decides how attempts end
-        signal.signal(number, lambda *_: None)
+    _system.outlast_stop_signals()
     if setup.log_formatter:
         logging.basicConfig(handlers=[handler := logging.StreamHandler()])
         handler.setFormatter(setup.log_formatter)
     logging.getLogger("agency").setLevel(setup.log_level)
-    if setup.mesh:
-        connection.hosted_here.add(setup.mesh)
+    connection.hosted_here.update(setup.hosted)
     tracing.configure()
     try:
         asyncio.new_event_loop().run_until_complete(Worker(executor, setup).serve())

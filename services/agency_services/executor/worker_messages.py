@@ -38,6 +38,7 @@ class WorkerSetup:
     files: list[str]
     settings: Settings
     mesh: str
+    hosted: dict[str, str]
     environment: dict[str, str]
     log_level: int
     log_formatter: logging.Formatter | None

@@ -12,6 +12,7 @@ from functools import cache
 from multiprocessing.process import BaseProcess
 from typing import Any, Protocol
 
+from agency import _system
 from agency._rpc.connection import Connection
 from agency.v1 import values_pb2
 from agency.v1.executor_pb2 import Attempt, Pause, Result
@@ -27,7 +28,6 @@ from agency_services.executor.worker_messages import (
     WorkerSetup,
     frame,
 )
-from agency_services.shared.sockets import temporary_folder_is_short
 
 log = logging.getLogger("agency.executor")
 
@@ -265,10 +265,7 @@ def may_have_effects(spec: AgentSpec) -> bool:
 @cache
 def _processes() -> Any:
     """A fork server has the SDK loaded, which makes a new worker a matter of milliseconds."""
-    if (
-        "forkserver" not in multiprocessing.get_all_start_methods()
-        or not temporary_folder_is_short()
-    ):
+    if not _system.has_unix_sockets():
         return multiprocessing.get_context("spawn")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([worker.__name__])

@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, nullcontext
+from secrets import compare_digest, token_urlsafe
 from typing import Any, NoReturn
 
 import grpc
@@ -62,6 +63,7 @@ class GrpcServer:
         self._health = health.aio.HealthServicer()
         self._services: list[str] = []
         self._sockets: list[str] = []
+        self._proof = ""
         self._streams: set[asyncio.Task[Any]] = set()
 
     def add(
@@ -88,16 +90,27 @@ class GrpcServer:
     def listen(self, address: str, *, has_tokens: bool = True) -> str:
         """Bind an address, and return it with the port that was chosen for port 0."""
         if address.startswith("unix:"):
-            _bind(self._server, address, None)
-            if self._embedded:
-                connection.hosted_here.add(address)
-                self._sockets.append(address)
-            return address
+            return self.listen_privately(address)
         _check_port(address)
         certificate = tls.server_credentials(public=self._public)
         secrets = self.credentials.keys().secrets if has_tokens else ()
         check_exposure(address, certificate is not None, secrets)
         return _bind(self._server, address, certificate)
+
+    def listen_privately(self, address: str) -> str:
+        """For this process's own calls. At a port, they prove it with a secret."""
+        bound = _bind(self._server, address, None)
+        if not (is_socket := address.startswith("unix:")):
+            address, self._proof = bound, token_urlsafe(24)
+        if self._embedded:
+            connection.hosted_here[address] = "" if is_socket else self._proof
+            self._sockets.append(address)
+        return address
+
+    def _is_host(self, context: Any, metadata: dict[str, str]) -> bool:
+        if self._proof:
+            return compare_digest(metadata.get(connection.HOST_HEADER, ""), self._proof)
+        return bool(context.peer().startswith("unix"))
 
     def listen_for_probes(self) -> None:
         """At `AGENCY_HEALTH_LISTEN`, serve only health, in plain text: kubelet cannot do TLS."""
@@ -127,7 +140,8 @@ class GrpcServer:
         self._open_calls.close()
         if self._streams:  # gRPC prints a traceback for each that the loop's end cancels
             await asyncio.wait(self._streams, timeout=1)
-        connection.hosted_here.difference_update(self._sockets)
+        for address in self._sockets:
+            connection.hosted_here.pop(address, None)
 
     def _wrap(
         self,
@@ -145,7 +159,7 @@ class GrpcServer:
             metadata = dict(context.invocation_metadata())
             scheme, _, rest = metadata.get("authorization", "").strip().partition(" ")
             token = rest.strip() if scheme.lower() == "bearer" else scheme
-            hosts_mesh = self._embedded and context.peer().startswith("unix")
+            hosts_mesh = self._embedded and self._is_host(context, metadata)
             caller = await credentials.identify(token, hosts_mesh)
             if roles.isdisjoint(caller.roles):
                 raise NotAllowed(f"This token's role may not call {method.name}. Ask an admin.")

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from cachetools import LRUCache
 
+from agency import _system
 from agency._client.workspace import CHUNK_BYTES, damaged
 from agency._contracts.references import File
 from agency.errors import NotFound, Outdated
@@ -72,12 +73,12 @@ class FolderStore:
         try:
             fill(staged)
             os.utime(staged)
-            _sync(staged)
+            _system.sync(staged)
             staged.replace(target)
         finally:
             staged.unlink(missing_ok=True)
         for folder in [target.parent, *new_folders]:
-            _sync(folder)
+            _system.sync(folder)
 
     async def locate(self, key: str) -> Path:
         if await self._is_whole(key):
@@ -128,11 +129,3 @@ def _stamp(path: Path) -> list[int]:
     """The change time is included because, unlike the modification time, it cannot be set back."""
     status = path.stat()
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

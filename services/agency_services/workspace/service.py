@@ -2,12 +2,12 @@
 
 import hashlib
 import re
-import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from agency import _system
 from agency._contracts import limits
 from agency.errors import NotAllowed, NotFound, Refused
 from agency.v1 import workspace_pb2 as api
@@ -58,7 +58,7 @@ class WorkspaceService:
         self, requests: AsyncIterator[api.PutObjectRequest], caller: Caller
     ) -> api.PutObjectResponse:
         reference, submitter, digest = Reference(), None, hashlib.sha256()
-        with tempfile.NamedTemporaryFile(dir=self._store.spool) as content:
+        with _system.temporary_path(self._store.spool) as path, path.open("wb") as content:
             async for request in requests:
                 if submitter is None:
                     reference, submitter = request.reference, caller.acting_for(request.submitter)
@@ -66,12 +66,12 @@ class WorkspaceService:
                 content.write(chunk)
                 if max(content.tell(), reference.size) > limits.UPLOAD_BYTES:
                     raise Refused("The file is past the limit of 20 GB for one upload. Split it.")
-            content.flush()
             object = f"sha256:{digest.hexdigest()}"
             if reference.object not in ("", object):
                 raise Refused(f"{reference.name} changed while it was being stored. Try again.")
             reference.object, reference.size = object, content.tell()
-            await self._store.put(key := _key(submitter or caller.name, object), Path(content.name))
+            content.close()
+            await self._store.put(key := _key(submitter or caller.name, object), path)
         await self._stored(caller, key)
         return api.PutObjectResponse(reference=reference)
 

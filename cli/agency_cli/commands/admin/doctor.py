@@ -4,11 +4,11 @@ import asyncio
 import os
 import platform
 import shutil
-import stat
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass
 from importlib import metadata
 
+from agency import _system
 from agency._agents.loading import installed_agents
 from agency._client import downloads
 from agency._client.home import Home
@@ -139,7 +139,7 @@ async def _home() -> str:
         downloads.check_folder(home.path)
     except Refused:
         raise Refused(f"Cannot write to {home.path}. Set AGENCY_HOME to another folder.") from None
-    if (token := home.path / "token").stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+    if _system.others_may_read(token := home.path / "token"):
         raise Refused(f"Other users may read the admin token. Run: chmod 600 {token}")
     if (free := shutil.disk_usage(home.path).free) < _LEAST_FREE:
         raise Refused(f"The disk of {home.path} is nearly full. Free some, as with `agency gc`.")

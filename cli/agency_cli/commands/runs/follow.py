@@ -5,6 +5,7 @@ import signal
 from contextlib import aclosing, suppress
 from pathlib import Path
 
+from agency import _system
 from agency._client import downloads
 from agency._client.mesh import Mesh, Submission
 from agency._client.runs import Run
@@ -27,14 +28,14 @@ async def follow(
     """`submitted` is what a new run was started with. Text shows from the cursor `text_from`."""
     task = asyncio.current_task()
     assert task
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
     follower = _Follower(mesh, run)
     output.note(f"Run {run.run_id}")
     try:
-        if submitted is not None:
-            await model_notice.for_run(mesh, run, submitted)
-        await follower.wait(text_from)
-        await _save(mesh, follower.run, folder)
+        with _system.on_signal(signal.SIGTERM, task.cancel):
+            if submitted is not None:
+                await model_notice.for_run(mesh, run, submitted)
+            await follower.wait(text_from)
+            await _save(mesh, follower.run, folder)
     except asyncio.CancelledError:
         task.uncancel()
         return await _leave(mesh, follower.run)

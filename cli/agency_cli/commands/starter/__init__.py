@@ -1,10 +1,10 @@
 """`init`: writes the team in this folder's templates."""
 
 import os
-import shlex
 from importlib.resources import files
 from pathlib import Path
 
+from agency import _system
 from agency.errors import Refused
 from agency_cli.arguments import path_after
 from agency_cli.display import output
@@ -30,7 +30,7 @@ def write_starter(typed: str) -> int:
     except OSError as error:
         raise Refused(f"Cannot write to {folder}: {error.strerror}. Name another.") from None
     commands = [
-        *[shlex.join(["cd", str(folder)])] * (folder != Path()),
+        *[_system.command_line(["cd", str(folder)])] * (folder != Path()),
         output.command("run", _GOAL, "--agents", "team.py", "-i", "meeting.txt", "--out", "out"),
         "python -m unittest test_team",
     ]

@@ -1,7 +1,6 @@
 """Uploads, downloads, and the reports among a run's files."""
 
 import asyncio
-import tempfile
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -9,7 +8,7 @@ from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from agency import payloads
+from agency import _system, payloads
 from agency._client.mesh import Mesh
 from agency._client.runs import Run
 from agency._client.workspace import Workspace
@@ -36,13 +35,13 @@ async def upload(request: Request) -> Response:
     )
     if int(request.headers.get("content-length", 0)) > limits.UPLOAD_BYTES:
         raise refusal
-    with tempfile.NamedTemporaryFile(prefix="agency-upload-") as copy:
+    with _system.temporary_path() as path, path.open("wb") as copy:
         async for chunk in request.stream():
             copy.write(chunk)
             if copy.tell() > limits.UPLOAD_BYTES:
                 raise refusal
-        copy.flush()
-        file = await asyncio.to_thread(File.from_path, copy.name, name=name)
+        copy.close()
+        file = await asyncio.to_thread(File.from_path, path, name=name)
         await mesh.workspace().store(file)
     return reply(reference_json(file.reference()))
 

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import mimetypes
 from functools import cache
 from pathlib import Path
 
@@ -24,6 +25,8 @@ from agency_services.gateway.console import (
     tasks,
 )
 
+# Windows may call scripts plain text, which a browser will not run.
+mimetypes.add_type("text/javascript", ".js")
 _STATIC = Path(__file__).with_name("static")
 _FRAME = "/static/frame.html"
 _CLOSED = "default-src 'none'; base-uri 'none'; form-action 'none'; "

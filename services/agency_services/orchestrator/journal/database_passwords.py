@@ -33,7 +33,7 @@ class DatabasePasswords:
 
     def reveal(self, url: str, submitter: str) -> str:
         try:
-            return _NAME.sub(lambda name: self._path(submitter, name[0]).read_text(), url)
+            return _NAME.sub(lambda name: self._path(submitter, name[0]).read_text("utf-8"), url)
         except FileNotFoundError:
             raise Outdated(
                 "The database's password is no longer kept. Give its URL again."
@@ -51,7 +51,9 @@ class DatabasePasswords:
     def _write(path: Path, password: str) -> None:
         if not path.exists():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
+            with tempfile.NamedTemporaryFile(
+                "w", encoding="utf-8", dir=path.parent, delete=False
+            ) as file:
                 file.write(password)
                 file.flush()
                 os.fsync(file.fileno())

@@ -1,5 +1,6 @@
 """Tells a restored SQLite journal from the one that was last written to."""
 
+import secrets
 import sqlite3
 import struct
 from pathlib import Path
@@ -23,7 +24,7 @@ class RestoreMarks:
 
     def compare_with(self, db: sqlite3.Connection) -> None:
         if not self.had_journal or self._is_behind(db):
-            self._created.touch(mode=0o600)
+            self._created.write_bytes(secrets.token_hex(4).encode())
             self.committed(0, 0)
 
     def _is_behind(self, db: sqlite3.Connection) -> bool:
@@ -41,7 +42,7 @@ class RestoreMarks:
 
     def incarnation(self) -> str:
         """No tool can keep a file's change time when it copies or restores the file."""
-        return str(self._created.stat().st_ctime_ns)
+        return f"{self._created.stat().st_ctime_ns}{self._created.read_bytes().decode()}"
 
     def close(self) -> None:
         self._last.close()

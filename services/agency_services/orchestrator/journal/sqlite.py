@@ -100,6 +100,7 @@ class SqliteJournal:
         db = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA fullfsync = ON")  # on macOS, a plain sync stops at the drive's cache
         return db
 
     def _migrate(self) -> None:
