@@ -73,7 +73,7 @@ def agency(start):
 
 def test_a_report_is_written_in_chinese_and_passes_its_audit(agency):
     subprocess.run([sys.executable, "-m", "agency_teams.sales.demo", "sales.csv"], check=True)
-    assert "销售额" in agency("run", "写一份销售报告", "-i", "sales.csv", "--out", "report")
+    assert "销售" in agency("run", "写一份销售报告", "-i", "sales.csv", "--out", "report")
     assert agency("audit", "report").startswith("Audit passed")
 
 

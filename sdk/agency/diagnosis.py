@@ -1,10 +1,9 @@
 """What a run waits for or died of, and what to do next."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from agency import payloads
+from agency import _system, payloads
 from agency._client.runs import Request, Run, Task, word
 from agency.v1.values_pb2 import Error, ErrorCode
 from agency.v1.verifier_pb2 import CHECK_OUTCOME_FAILED
@@ -86,7 +85,7 @@ def settling_commands(run: Run, request: Request) -> list[str]:
 
 def next_time(request: Request, value: str) -> str:
     """The option that gives this answer beforehand, if the request has one."""
-    setting = shlex.quote(f"{request.parameter}={value}")
+    setting = _system.command_line([f"{request.parameter}={value}"])
     return f"next time: -p {_one_line(setting)}" if request.parameter else ""
 
 
@@ -96,7 +95,7 @@ def _one_line(text: str) -> str:
 
 
 def _command(verb: str, run: Run, *words: str) -> str:
-    return shlex.join(["agency", verb, run.run_id, *filter(None, words)])
+    return _system.command_line(["agency", verb, run.run_id, *filter(None, words)])
 
 
 def _request(run: Run, request: Request) -> Finding:

@@ -127,7 +127,9 @@ class AttemptContext:
     def scratch(self) -> Path:
         """A folder that goes when the attempt ends. Files returned from it need no copying."""
         if self._scratch is None:
-            self._scratch = tempfile.TemporaryDirectory(prefix="agency-task-")
+            self._scratch = tempfile.TemporaryDirectory(
+                prefix="agency-task-", ignore_cleanup_errors=True
+            )
         return Path(self._scratch.name)
 
     @cached_property

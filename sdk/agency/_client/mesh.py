@@ -246,7 +246,7 @@ class Mesh:
 
     async def _start(self, goal: str, submission: Submission, wait: bool) -> Run:
         # The span is over before a long wait, so that it is exported even if the client is killed.
-        with tracing.Span("client", "submit", tracing.active()) as span:
+        with tracing.Span("client", "submit", tracing.active(), kind="CLIENT") as span:
             request = await self._request(goal, submission)
         request.wait = wait
         with tracing.under(span.traceparent):

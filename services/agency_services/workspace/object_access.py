@@ -1,11 +1,10 @@
 """Which of its submitter's objects an attempt may read."""
 
 import hashlib
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
+from agency import _system
 from agency._rpc.connection import Connection
 from agency.errors import NotAllowed, NotFound, Outdated
 from agency.v1.task_pb2 import ListInputObjectsRequest
@@ -24,8 +23,8 @@ class Reach:
         self._inputs = LookupCache(self._ask)
 
     async def stored(self, caller: Caller, key: str) -> None:
-        with tempfile.NamedTemporaryFile(dir=self._store.spool) as empty:
-            await self._store.put(_mark(caller, key), Path(empty.name))
+        with _system.temporary_path(self._store.spool) as empty:
+            await self._store.put(_mark(caller, key), empty)
 
     async def check(self, caller: Caller, object: str, key: str) -> None:
         if object in await self._named(caller, nested=False):

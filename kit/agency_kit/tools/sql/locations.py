@@ -101,6 +101,7 @@ def locate(source: File | Database, ctx: Context | None) -> Location:
                 f"There is no connection {named} that you may use. Add it, or your name to its "
                 f"`users`, under `connections` in agency.yaml. {suggest(named, usable)}"
             )
+        settings_of(ctx).require("connections", named[1:])
         return _parse(usable[named], named)
     label = without_credentials(named)
     if ctx is not None:
@@ -117,7 +118,7 @@ def locate(source: File | Database, ctx: Context | None) -> Location:
             f"This mesh may not connect to {label}. In its agency.yaml, name the database under "
             f"`connections` and use -i @NAME, or add {host}:{port} to `connections.allowed_hosts`."
         )
-    if set(location.options) - {"sslmode", "password"}:
+    if set(location.options) - {"sslmode", "channel_binding", "password"}:
         raise InputError(f"On a shared mesh, {label} may have no option but sslmode. Drop them.")
     return location
 

@@ -73,7 +73,7 @@ class Orchestrator:
 
         async def answer(call: api.StartCall) -> None:
             try:
-                with tracing.Span("orchestrator", "run", call.traceparent):
+                with tracing.Span("orchestrator", "run", call.traceparent, kind="SERVER"):
                     run = (await self.StartRun(call.request, caller)).run
                 answers.put(api.StartAnswer(call=call.call, run=run))
             except Exception as error:

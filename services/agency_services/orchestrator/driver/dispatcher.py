@@ -33,6 +33,7 @@ class Dispatcher:
         self.placing = True
         self._background, self._closing = Background(), ExitStack()
         settings, background = dependencies.settings, self._background
+        settings.require("webhook")
         patience = math.inf if dependencies.standing else 2
         self.runs = runs = OwnedRuns(journal, self, patience, settings.admission.tasks)
         slots = SlotReleaser(lambda: dependencies.registry)

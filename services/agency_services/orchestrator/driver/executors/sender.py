@@ -63,7 +63,7 @@ class AttemptSender:
             }
             parent = run.state.started.traceparent
             placed.span = tracing.Span(
-                "orchestrator", f"task {task.node.spec.capability}", parent, attributes
+                "orchestrator", f"task {task.node.spec.capability}", parent, attributes, "CLIENT"
             )
         attempt = build_attempt(placed, self._dependencies.address, self._dependencies.credentials)
         if rejoin:
