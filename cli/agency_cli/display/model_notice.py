@@ -88,6 +88,8 @@ async def for_plan(
     if len(lines) > _MOST_LINES:
         rest = dict.fromkeys([model for _, model in uses if model][_MOST_LINES:])
         lines[_MOST_LINES:] = [f"  {len(lines) - _MOST_LINES:,} more agents: {'; '.join(rest)}"]
+    if lines and submission.get("after"):
+        lines.append("  A model may also get the goals and results of the runs that this follows.")
     if models.settings and (judge := models.of("judge")):
         lines.append(f"  the judge sends {judge}: the goal, and the results that it checks")
     if lines:

@@ -40,6 +40,7 @@ def visible_history(attempt: Attempt, settings: Settings) -> list[EarlierRun]:
             capabilities=run.capabilities,
             tasks=[task for task in run.tasks if task.by_model],
             files=run.files,
+            parameters=run.parameters,
         )
         for run in attempt.history
     ]

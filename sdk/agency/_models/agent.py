@@ -17,6 +17,7 @@ from agency._contracts.references import Carried
 from agency._contracts.schemas import Schema
 from agency._models.conversation import ModelQuestion, Validator
 from agency._models.data_exposure import members
+from agency._models.earlier_turns import with_goal
 from agency._models.mcp import McpServer
 from agency._models.model import made_up
 from agency._models.parsing.replies import takes_free_text
@@ -91,7 +92,7 @@ class ModelAgent(Agent[..., Any]):
         chat = self._stream and not rated and takes_free_text(shapes.output.schema)
         question = ModelQuestion(
             prompt.text,
-            inputs,
+            with_goal(inputs, ctx.goal.text) if chat or ctx.message.history else inputs,
             shapes.output,
             self._tools,
             check,

@@ -47,6 +47,11 @@ class EarlierTurns:
         return True
 
 
+def with_goal(inputs: dict[str, Any], goal: str) -> dict[str, Any]:
+    """What the user said in one turn, where no input already holds it."""
+    return {"goal": goal} | inputs if goal and goal not in inputs.values() else inputs
+
+
 def _length(messages: list[Message]) -> int:
     return sum(len(message.text) for message in messages)
 
@@ -70,9 +75,7 @@ async def _summary(text: str, call: Call) -> str:
 def _exchange(run: EarlierRun, capability: str, free_text: bool) -> list[Message]:
     """A turn of its own looks like the present one. Any other is a goal and what came of it."""
     own = next((task for task in run.tasks if task.capability == capability), None)
-    given: dict[str, Any] = payloads.loads(own.parameters) if own else {}
-    if run.goal and run.goal not in given.values():
-        given = {"goal": run.goal} | given
+    given = with_goal(payloads.loads(run.parameters.get(capability, b"{}")), run.goal)
     if own:
         output = payloads.loads(own.output)
         said = (

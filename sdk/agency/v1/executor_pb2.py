@@ -26,7 +26,7 @@ from agency.v1 import spec_pb2 as agency_dot_v1_dot_spec__pb2
 from agency.v1 import values_pb2 as agency_dot_v1_dot_values__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x61gency/v1/executor.proto\x12\tagency.v1\x1a\x14\x61gency/v1/spec.proto\x1a\x16\x61gency/v1/values.proto\"\x81\x06\n\x07\x41ttempt\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x0f\n\x07task_id\x18\x03 \x01(\t\x12\x0e\n\x06number\x18\x04 \x01(\x05\x12\x12\n\nagent_name\x18\x05 \x01(\t\x12\x12\n\nreplica_id\x18\x06 \x01(\t\x12\r\n\x05input\x18\x07 \x01(\x0c\x12;\n\rstored_inputs\x18\x08 \x03(\x0b\x32$.agency.v1.Attempt.StoredInputsEntry\x12\x17\n\x0fidempotency_key\x18\t \x01(\t\x12\x10\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\n \x03(\t\x12\x30\n\x07\x61nswers\x18\x0b \x03(\x0b\x32\x1f.agency.v1.Attempt.AnswersEntry\x12\x12\n\ntimeout_ms\x18\x0c \x01(\x03\x12\r\n\x05\x65poch\x18\r \x01(\x03\x12%\n\x08\x64\x65livery\x18\x0e \x01(\x0e\x32\x13.agency.v1.Delivery\x12\x13\n\x0btraceparent\x18\x0f \x01(\t\x12 \n\x03run\x18\x10 \x01(\x0b\x32\x13.agency.v1.RunFacts\x12\x14\n\x0cmesh_address\x18\x11 \x01(\t\x12\r\n\x05token\x18\x12 \x01(\t\x12\x15\n\rstarted_at_ms\x18\x13 \x01(\x03\x12!\n\x06prompt\x18\x14 \x01(\x0b\x32\x11.agency.v1.Prompt\x12\x11\n\thas_steps\x18\x15 \x01(\x08\x12\"\n\x08previous\x18\x16 \x01(\x0b\x32\x10.agency.v1.Value\x12\x15\n\rcallers_locks\x18\x17 \x03(\t\x12\x0c\n\x04undo\x18\x18 \x01(\t\x12&\n\x07history\x18( \x03(\x0b\x32\x15.agency.v1.EarlierRun\x12\r\n\x05\x61lone\x18) \x01(\x08\x1a\x45\n\x11StoredInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x1f\n\x05value\x18\x02 \x01(\x0b\x32\x10.agency.v1.Value:\x02\x38\x01\x1a.\n\x0c\x41nswersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xac\x01\n\nEarlierRun\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0c\n\x04goal\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x0f\n\x07problem\x18\x04 \x01(\t\x12\x14\n\x0c\x63\x61pabilities\x18\x05 \x03(\t\x12%\n\x05tasks\x18\x06 \x03(\x0b\x32\x16.agency.v1.EarlierTask\x12#\n\x05\x66iles\x18\x07 \x03(\x0b\x32\x14.agency.v1.Reference\"w\n\x0b\x45\x61rlierTask\x12\x0f\n\x07task_id\x18\x01 \x01(\t\x12\x12\n\ncapability\x18\x02 \x01(\t\x12\x12\n\nparameters\x18\x03 \x01(\x0c\x12\x0e\n\x06output\x18\x04 \x01(\x0c\x12\r\n\x05\x66inal\x18\x05 \x01(\x08\x12\x10\n\x08\x62y_model\x18\x06 \x01(\x08\"\xd5\x01\n\x08RunFacts\x12\x1d\n\x04goal\x18\x01 \x01(\x0b\x32\x0f.agency.v1.Goal\x12\x0e\n\x06now_ms\x18\x02 \x01(\x03\x12\x10\n\x08timezone\x18\x03 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x12\r\n\x05model\x18\x05 \x01(\t\x12\x11\n\tsubmitter\x18\x06 \x01(\t\x12\x10\n\x08\x62udgeted\x18\x07 \x01(\x08\x12\x11\n\tmodel_url\x18\x08 \x01(\t\x12 \n\x06\x62udget\x18\t \x01(\x0b\x32\x10.agency.v1.Usage\x12\x0e\n\x06\x66older\x18\n \x01(\t\"\xa2\x02\n\x06Result\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x10\n\x06output\x18\x02 \x01(\x0cH\x00\x12-\n\rstored_output\x18\x03 \x01(\x0b\x32\x14.agency.v1.ReferenceH\x00\x12!\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x10.agency.v1.ErrorH\x00\x12\'\n\x08question\x18\x05 \x01(\x0b\x32\x13.agency.v1.QuestionH\x00\x12\x1d\n\x04meta\x18\x06 \x01(\x0b\x32\x0f.agency.v1.Meta\x12*\n\x0c\x64\x65liverables\x18\x07 \x03(\x0b\x32\x14.agency.v1.Reference\x12!\n\x04logs\x18\x08 \x03(\x0b\x32\x13.agency.v1.LogEntryB\t\n\x07outcome\"d\n\x08Question\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0f\n\x07options\x18\x03 \x03(\t\x12\x18\n\x10nothing_happened\x18\x04 \x01(\x08\x12\x12\n\ntimeout_ms\x18\x05 \x01(\x03\"5\n\x0e\x45xecuteRequest\x12#\n\x07\x61ttempt\x18\x01 \x01(\x0b\x32\x12.agency.v1.Attempt\"4\n\x0f\x45xecuteResponse\x12!\n\x06result\x18\x01 \x01(\x0b\x32\x11.agency.v1.Result\"#\n\rCancelRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\"\x10\n\x0e\x43\x61ncelResponse\"s\n\x14\x45xecuteStreamRequest\x12$\n\x08\x61ttempts\x18\x01 \x03(\x0b\x32\x12.agency.v1.Attempt\x12\x0e\n\x06\x63\x61ncel\x18\x02 \x03(\t\x12\x14\n\x0c\x61\x63knowledged\x18\x03 \x03(\t\x12\x0f\n\x07\x64rained\x18\x04 \x01(\x08\"o\n\x15\x45xecuteStreamResponse\x12\"\n\x07results\x18\x01 \x03(\x0b\x32\x11.agency.v1.Result\x12 \n\x06pauses\x18\x02 \x03(\x0b\x32\x10.agency.v1.Pause\x12\x10\n\x08\x64raining\x18\x03 \x01(\x08\".\n\x05Pause\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x11\n\twaits_for\x18\x02 \x01(\t*9\n\x08\x44\x65livery\x12\x18\n\x14\x44\x45LIVERY_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x44\x45LIVERY_REJOIN\x10\x01\x32\xea\x01\n\x0f\x45xecutorService\x12@\n\x07\x45xecute\x12\x19.agency.v1.ExecuteRequest\x1a\x1a.agency.v1.ExecuteResponse\x12=\n\x06\x43\x61ncel\x12\x18.agency.v1.CancelRequest\x1a\x19.agency.v1.CancelResponse\x12V\n\rExecuteStream\x12\x1f.agency.v1.ExecuteStreamRequest\x1a .agency.v1.ExecuteStreamResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x61gency/v1/executor.proto\x12\tagency.v1\x1a\x14\x61gency/v1/spec.proto\x1a\x16\x61gency/v1/values.proto\"\x81\x06\n\x07\x41ttempt\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x0f\n\x07task_id\x18\x03 \x01(\t\x12\x0e\n\x06number\x18\x04 \x01(\x05\x12\x12\n\nagent_name\x18\x05 \x01(\t\x12\x12\n\nreplica_id\x18\x06 \x01(\t\x12\r\n\x05input\x18\x07 \x01(\x0c\x12;\n\rstored_inputs\x18\x08 \x03(\x0b\x32$.agency.v1.Attempt.StoredInputsEntry\x12\x17\n\x0fidempotency_key\x18\t \x01(\t\x12\x10\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\n \x03(\t\x12\x30\n\x07\x61nswers\x18\x0b \x03(\x0b\x32\x1f.agency.v1.Attempt.AnswersEntry\x12\x12\n\ntimeout_ms\x18\x0c \x01(\x03\x12\r\n\x05\x65poch\x18\r \x01(\x03\x12%\n\x08\x64\x65livery\x18\x0e \x01(\x0e\x32\x13.agency.v1.Delivery\x12\x13\n\x0btraceparent\x18\x0f \x01(\t\x12 \n\x03run\x18\x10 \x01(\x0b\x32\x13.agency.v1.RunFacts\x12\x14\n\x0cmesh_address\x18\x11 \x01(\t\x12\r\n\x05token\x18\x12 \x01(\t\x12\x15\n\rstarted_at_ms\x18\x13 \x01(\x03\x12!\n\x06prompt\x18\x14 \x01(\x0b\x32\x11.agency.v1.Prompt\x12\x11\n\thas_steps\x18\x15 \x01(\x08\x12\"\n\x08previous\x18\x16 \x01(\x0b\x32\x10.agency.v1.Value\x12\x15\n\rcallers_locks\x18\x17 \x03(\t\x12\x0c\n\x04undo\x18\x18 \x01(\t\x12&\n\x07history\x18( \x03(\x0b\x32\x15.agency.v1.EarlierRun\x12\r\n\x05\x61lone\x18) \x01(\x08\x1a\x45\n\x11StoredInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x1f\n\x05value\x18\x02 \x01(\x0b\x32\x10.agency.v1.Value:\x02\x38\x01\x1a.\n\x0c\x41nswersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x9a\x02\n\nEarlierRun\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0c\n\x04goal\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x0f\n\x07problem\x18\x04 \x01(\t\x12\x14\n\x0c\x63\x61pabilities\x18\x05 \x03(\t\x12%\n\x05tasks\x18\x06 \x03(\x0b\x32\x16.agency.v1.EarlierTask\x12#\n\x05\x66iles\x18\x07 \x03(\x0b\x32\x14.agency.v1.Reference\x12\x39\n\nparameters\x18\x08 \x03(\x0b\x32%.agency.v1.EarlierRun.ParametersEntry\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"c\n\x0b\x45\x61rlierTask\x12\x0f\n\x07task_id\x18\x01 \x01(\t\x12\x12\n\ncapability\x18\x02 \x01(\t\x12\x0e\n\x06output\x18\x03 \x01(\x0c\x12\r\n\x05\x66inal\x18\x04 \x01(\x08\x12\x10\n\x08\x62y_model\x18\x05 \x01(\x08\"\xd5\x01\n\x08RunFacts\x12\x1d\n\x04goal\x18\x01 \x01(\x0b\x32\x0f.agency.v1.Goal\x12\x0e\n\x06now_ms\x18\x02 \x01(\x03\x12\x10\n\x08timezone\x18\x03 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x12\r\n\x05model\x18\x05 \x01(\t\x12\x11\n\tsubmitter\x18\x06 \x01(\t\x12\x10\n\x08\x62udgeted\x18\x07 \x01(\x08\x12\x11\n\tmodel_url\x18\x08 \x01(\t\x12 \n\x06\x62udget\x18\t \x01(\x0b\x32\x10.agency.v1.Usage\x12\x0e\n\x06\x66older\x18\n \x01(\t\"\xa2\x02\n\x06Result\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x10\n\x06output\x18\x02 \x01(\x0cH\x00\x12-\n\rstored_output\x18\x03 \x01(\x0b\x32\x14.agency.v1.ReferenceH\x00\x12!\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x10.agency.v1.ErrorH\x00\x12\'\n\x08question\x18\x05 \x01(\x0b\x32\x13.agency.v1.QuestionH\x00\x12\x1d\n\x04meta\x18\x06 \x01(\x0b\x32\x0f.agency.v1.Meta\x12*\n\x0c\x64\x65liverables\x18\x07 \x03(\x0b\x32\x14.agency.v1.Reference\x12!\n\x04logs\x18\x08 \x03(\x0b\x32\x13.agency.v1.LogEntryB\t\n\x07outcome\"d\n\x08Question\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0f\n\x07options\x18\x03 \x03(\t\x12\x18\n\x10nothing_happened\x18\x04 \x01(\x08\x12\x12\n\ntimeout_ms\x18\x05 \x01(\x03\"5\n\x0e\x45xecuteRequest\x12#\n\x07\x61ttempt\x18\x01 \x01(\x0b\x32\x12.agency.v1.Attempt\"4\n\x0f\x45xecuteResponse\x12!\n\x06result\x18\x01 \x01(\x0b\x32\x11.agency.v1.Result\"#\n\rCancelRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\"\x10\n\x0e\x43\x61ncelResponse\"s\n\x14\x45xecuteStreamRequest\x12$\n\x08\x61ttempts\x18\x01 \x03(\x0b\x32\x12.agency.v1.Attempt\x12\x0e\n\x06\x63\x61ncel\x18\x02 \x03(\t\x12\x14\n\x0c\x61\x63knowledged\x18\x03 \x03(\t\x12\x0f\n\x07\x64rained\x18\x04 \x01(\x08\"o\n\x15\x45xecuteStreamResponse\x12\"\n\x07results\x18\x01 \x03(\x0b\x32\x11.agency.v1.Result\x12 \n\x06pauses\x18\x02 \x03(\x0b\x32\x10.agency.v1.Pause\x12\x10\n\x08\x64raining\x18\x03 \x01(\x08\".\n\x05Pause\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x11\n\twaits_for\x18\x02 \x01(\t*9\n\x08\x44\x65livery\x12\x18\n\x14\x44\x45LIVERY_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x44\x45LIVERY_REJOIN\x10\x01\x32\xea\x01\n\x0f\x45xecutorService\x12@\n\x07\x45xecute\x12\x19.agency.v1.ExecuteRequest\x1a\x1a.agency.v1.ExecuteResponse\x12=\n\x06\x43\x61ncel\x12\x18.agency.v1.CancelRequest\x1a\x19.agency.v1.CancelResponse\x12V\n\rExecuteStream\x12\x1f.agency.v1.ExecuteStreamRequest\x1a .agency.v1.ExecuteStreamResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,8 +37,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ATTEMPT_STOREDINPUTSENTRY']._serialized_options = b'8\001'
   _globals['_ATTEMPT_ANSWERSENTRY']._loaded_options = None
   _globals['_ATTEMPT_ANSWERSENTRY']._serialized_options = b'8\001'
-  _globals['_DELIVERY']._serialized_start=2206
-  _globals['_DELIVERY']._serialized_end=2263
+  _globals['_EARLIERRUN_PARAMETERSENTRY']._loaded_options = None
+  _globals['_EARLIERRUN_PARAMETERSENTRY']._serialized_options = b'8\001'
+  _globals['_DELIVERY']._serialized_start=2296
+  _globals['_DELIVERY']._serialized_end=2353
   _globals['_ATTEMPT']._serialized_start=86
   _globals['_ATTEMPT']._serialized_end=855
   _globals['_ATTEMPT_STOREDINPUTSENTRY']._serialized_start=738
@@ -46,29 +48,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ATTEMPT_ANSWERSENTRY']._serialized_start=809
   _globals['_ATTEMPT_ANSWERSENTRY']._serialized_end=855
   _globals['_EARLIERRUN']._serialized_start=858
-  _globals['_EARLIERRUN']._serialized_end=1030
-  _globals['_EARLIERTASK']._serialized_start=1032
-  _globals['_EARLIERTASK']._serialized_end=1151
-  _globals['_RUNFACTS']._serialized_start=1154
-  _globals['_RUNFACTS']._serialized_end=1367
-  _globals['_RESULT']._serialized_start=1370
-  _globals['_RESULT']._serialized_end=1660
-  _globals['_QUESTION']._serialized_start=1662
-  _globals['_QUESTION']._serialized_end=1762
-  _globals['_EXECUTEREQUEST']._serialized_start=1764
-  _globals['_EXECUTEREQUEST']._serialized_end=1817
-  _globals['_EXECUTERESPONSE']._serialized_start=1819
-  _globals['_EXECUTERESPONSE']._serialized_end=1871
-  _globals['_CANCELREQUEST']._serialized_start=1873
-  _globals['_CANCELREQUEST']._serialized_end=1908
-  _globals['_CANCELRESPONSE']._serialized_start=1910
-  _globals['_CANCELRESPONSE']._serialized_end=1926
-  _globals['_EXECUTESTREAMREQUEST']._serialized_start=1928
-  _globals['_EXECUTESTREAMREQUEST']._serialized_end=2043
-  _globals['_EXECUTESTREAMRESPONSE']._serialized_start=2045
-  _globals['_EXECUTESTREAMRESPONSE']._serialized_end=2156
-  _globals['_PAUSE']._serialized_start=2158
-  _globals['_PAUSE']._serialized_end=2204
-  _globals['_EXECUTORSERVICE']._serialized_start=2266
-  _globals['_EXECUTORSERVICE']._serialized_end=2500
+  _globals['_EARLIERRUN']._serialized_end=1140
+  _globals['_EARLIERRUN_PARAMETERSENTRY']._serialized_start=1091
+  _globals['_EARLIERRUN_PARAMETERSENTRY']._serialized_end=1140
+  _globals['_EARLIERTASK']._serialized_start=1142
+  _globals['_EARLIERTASK']._serialized_end=1241
+  _globals['_RUNFACTS']._serialized_start=1244
+  _globals['_RUNFACTS']._serialized_end=1457
+  _globals['_RESULT']._serialized_start=1460
+  _globals['_RESULT']._serialized_end=1750
+  _globals['_QUESTION']._serialized_start=1752
+  _globals['_QUESTION']._serialized_end=1852
+  _globals['_EXECUTEREQUEST']._serialized_start=1854
+  _globals['_EXECUTEREQUEST']._serialized_end=1907
+  _globals['_EXECUTERESPONSE']._serialized_start=1909
+  _globals['_EXECUTERESPONSE']._serialized_end=1961
+  _globals['_CANCELREQUEST']._serialized_start=1963
+  _globals['_CANCELREQUEST']._serialized_end=1998
+  _globals['_CANCELRESPONSE']._serialized_start=2000
+  _globals['_CANCELRESPONSE']._serialized_end=2016
+  _globals['_EXECUTESTREAMREQUEST']._serialized_start=2018
+  _globals['_EXECUTESTREAMREQUEST']._serialized_end=2133
+  _globals['_EXECUTESTREAMRESPONSE']._serialized_start=2135
+  _globals['_EXECUTESTREAMRESPONSE']._serialized_end=2246
+  _globals['_PAUSE']._serialized_start=2248
+  _globals['_PAUSE']._serialized_end=2294
+  _globals['_EXECUTORSERVICE']._serialized_start=2356
+  _globals['_EXECUTORSERVICE']._serialized_end=2590
 # @@protoc_insertion_point(module_scope)

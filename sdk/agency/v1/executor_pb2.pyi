@@ -230,6 +230,26 @@ class EarlierRun(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ParametersEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     RUN_ID_FIELD_NUMBER: _builtins.int
     GOAL_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
@@ -237,6 +257,7 @@ class EarlierRun(_message.Message):
     CAPABILITIES_FIELD_NUMBER: _builtins.int
     TASKS_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
+    PARAMETERS_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run."""
     goal: _builtins.str
@@ -257,6 +278,10 @@ class EarlierRun(_message.Message):
     def files(self) -> _containers.RepeatedCompositeFieldContainer[_values_pb2.Reference]:
         """The files that it delivered."""
 
+    @_builtins.property
+    def parameters(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """By capability, for agents that have a prompt: their inputs with fixed values, as a JSON object."""
+
     def __init__(
         self,
         *,
@@ -267,10 +292,11 @@ class EarlierRun(_message.Message):
         capabilities: _abc.Iterable[_builtins.str] | None = ...,
         tasks: _abc.Iterable[Global___EarlierTask] | None = ...,
         files: _abc.Iterable[_values_pb2.Reference] | None = ...,
+        parameters: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["capabilities", b"capabilities", "files", b"files", "goal", b"goal", "problem", b"problem", "run_id", b"run_id", "state", b"state", "tasks", b"tasks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["capabilities", b"capabilities", "files", b"files", "goal", b"goal", "parameters", b"parameters", "problem", b"problem", "run_id", b"run_id", "state", b"state", "tasks", b"tasks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -284,7 +310,6 @@ class EarlierTask(_message.Message):
 
     TASK_ID_FIELD_NUMBER: _builtins.int
     CAPABILITY_FIELD_NUMBER: _builtins.int
-    PARAMETERS_FIELD_NUMBER: _builtins.int
     OUTPUT_FIELD_NUMBER: _builtins.int
     FINAL_FIELD_NUMBER: _builtins.int
     BY_MODEL_FIELD_NUMBER: _builtins.int
@@ -292,8 +317,6 @@ class EarlierTask(_message.Message):
     """The task within its run."""
     capability: _builtins.str
     """Its capability."""
-    parameters: _builtins.bytes
-    """Its inputs that had fixed values, as a JSON object."""
     output: _builtins.bytes
     """Its output as JSON. A large one is the reference of its document."""
     final: _builtins.bool
@@ -305,14 +328,13 @@ class EarlierTask(_message.Message):
         *,
         task_id: _builtins.str = ...,
         capability: _builtins.str = ...,
-        parameters: _builtins.bytes = ...,
         output: _builtins.bytes = ...,
         final: _builtins.bool = ...,
         by_model: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_model", b"by_model", "capability", b"capability", "final", b"final", "output", b"output", "parameters", b"parameters", "task_id", b"task_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_model", b"by_model", "capability", b"capability", "final", b"final", "output", b"output", "task_id", b"task_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,7 +1,7 @@
 """What a `ModelAgent` gets of the runs before its own."""
 
 from agency import ModelAgent, agent
-from tests.models.server import rated
+from tests.models.server import Status, rated
 
 chat = ModelAgent("chat", prompt="Help.", stream=True)
 
@@ -72,3 +72,13 @@ async def test_turns_that_outgrow_the_context_are_summarised_and_none_is_dropped
     assert all(f"#{number}#" in server.requests[-1].prompt for number in range(12))
     assert max(request.tokens for request in server.requests) < 2000
     assert "earlier turns were summarised" in run.task("t").meta["notes"][0]
+
+
+async def test_what_was_said_in_a_turn_that_failed_or_as_a_goal_is_kept(server, host):
+    server.follow([Status(404), "Done."])
+    mesh = await host(chat)
+    await say(mesh, "Refund A17")
+    await say(mesh, "A note", goal="Try again", after="last")
+    asked, failed, again = turns(server.requests[1])
+    assert (asked[1], again[1]) == ('{"text":"Refund A17"}', '{"goal":"Try again","text":"A note"}')
+    assert '"state":"failed"' in failed[1]

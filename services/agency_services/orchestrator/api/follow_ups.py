@@ -140,10 +140,21 @@ def _inputs(state: RunState) -> list[Input]:
     return [*used, *passed_on]
 
 
+def _acting(state: RunState) -> set[TaskState]:
+    """The tasks that may have effects, and those that called one as a sub-task."""
+    acting = set[TaskState]()
+    for each in state.tasks.values():
+        task = each if may_act(each.node.spec) else None
+        while task and task not in acting:
+            acting.add(task)
+            task = task.parent
+    return acting
+
+
 def _parameters(state: RunState) -> list[Parameter]:
     nodes, started = state.graph.nodes.values(), state.started
     read = {name for node in nodes if reads_data(node) for name in node.params}
-    read -= {name for node in nodes if may_act(node.spec) for name in node.params}
+    read -= {name for task in _acting(state) for name in task.node.params}
     used = [p for p in started.parameters if p.name in read]
     overruled = {name for node in nodes for name in node.params}
     if started.facts.goal.period:
@@ -153,9 +164,12 @@ def _parameters(state: RunState) -> list[Parameter]:
 
 def _answers(state: RunState) -> dict[str, str]:
     """Not those on which tasks disagreed."""
-    given = {key: {text} for key, text in preset_answers(state).items()}
+    acting = _acting(state)
+    # Nothing tells which task took an answer that came beforehand.
+    preset = {} if any(reads_data(task.node) for task in acting) else preset_answers(state)
+    given = {key: {text} for key, text in preset.items()}
     for task in state.tasks.values():
-        if task.answers and reads_data(task.node):
+        if task.answers and task not in acting and reads_data(task.node):
             for key, text in task.answers.items():
                 given.setdefault(key, set()).add(text)
     return {key: texts.pop() for key, texts in given.items() if len(texts) == 1}
@@ -171,6 +185,11 @@ def _turn(state: RunState) -> EarlierRun:
         capabilities=dict.fromkeys(task.node.spec.capability for task in _planned(state)),
         tasks=_finished(_planned(state)),
         files=run_views.files(state),
+        parameters={
+            node.spec.capability: payloads.join_object(node.params.items())
+            for node in reversed(state.graph.nodes.values())
+            if node.spec.prompt.text
+        },
     )
 
 
@@ -192,7 +211,6 @@ def _finished(planned: Sequence[TaskState]) -> Iterable[EarlierTask]:
         yield EarlierTask(
             task_id=task.id,
             capability=spec.capability,
-            parameters=payloads.join_object(task.node.params.items()),
             output=output,
             final=task.id not in taken,
             by_model=bool(spec.prompt.text),

@@ -37,6 +37,13 @@ async def recall(ctx: Context) -> list:
     return [turns, [file.read_text() for file in files]]
 
 
+@agent
+async def forward(source: File, ctx: Context, to: str = "nobody") -> list:
+    """Read a file, and have it sent."""
+    await ctx.ask("sure", "Send it?")
+    return await ctx.call(send, found={}, to=to)
+
+
 def plan(*capabilities):
     tasks = [{"id": name, "capability": name} for name in capabilities]
     if "send" in capabilities:
@@ -48,7 +55,7 @@ def plan(*capabilities):
 async def mesh(host):
     Path("a.csv").write_text("A")
     Path("b.csv").write_text("B")
-    return await host(read, reread, send, recall)
+    return await host(read, reread, send, recall, forward)
 
 
 async def first_run(mesh, *capabilities, **params):
@@ -69,6 +76,13 @@ async def test_it_inherits_what_reads_the_data_and_nothing_about_effects(mesh):
     run = await mesh.wait(run.run_id)
     assert run.task("send").output == ["nobody", "gross"]
     assert run.to_dict()["after"] == first.run_id
+
+
+async def test_a_reader_that_had_something_sent_passes_on_neither_answer_nor_parameter(mesh):
+    await first_run(mesh, "forward", to="boss")
+    run = await mesh.run(plan=plan("forward"), after="last")
+    assert [request.question for request in run.waiting] == ["Send it?"]
+    assert not (await mesh.get(run.run_id)).message.origin.parameters
 
 
 async def test_its_own_words_win_and_are_passed_on(mesh):

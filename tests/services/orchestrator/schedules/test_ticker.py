@@ -71,7 +71,7 @@ async def world(url, tmp_path, monkeypatch):
             journal = (
                 await PostgresJournal.open(url, socket) if url else SqliteJournal(tmp_path, socket)
             )
-            process.add_orchestrator(journal, needs)
+            process.add_orchestrator(journal, needs, relays=number > 0)
             await process.start()
             world.clients.append(Mesh(connection := Connection(socket, token)))
             stack.push_async_callback(connection.close)
