@@ -7,6 +7,7 @@ from agency import payloads
 from agency._client.mesh import Mesh, Submission
 from agency._client.runs import Run
 from agency._models.calling.choice import ModelChoice, ModelSettings, choose
+from agency._models.calling.messages import FAILED_CALL
 from agency.errors import Refused
 from agency.redaction import without_credentials
 from agency.settings import Settings, load_settings
@@ -96,6 +97,19 @@ async def for_plan(
         would = hypothetical or submission.get("dry_run")
         heading = "What a real run would send to models:" if would else "What goes to models:"
         output.note("\n".join([heading, *lines, f"  {models.cell_values()}"]))
+
+
+def of_failed_calls(run: Run) -> None:
+    """An agent may catch its model's failure, and finish with less."""
+    failures = {
+        note.removeprefix(FAILED_CALL): task.task_id
+        for task in run.tasks
+        if task.state == "done"
+        for note in task.message.meta.notes
+        if note.startswith(FAILED_CALL)
+    }
+    for cause, task_id in list(failures.items())[:_MOST_LINES]:
+        output.note(f"Warning: {task_id} finished although a model call failed.{cause}")
 
 
 def _inputs(task: PlanTask) -> dict[str, None]:

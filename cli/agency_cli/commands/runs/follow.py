@@ -42,6 +42,7 @@ async def follow(
     except AgencyError as error:
         await results.write(mesh, follower.run, problem=str(error))
         return ExitStatus.FAILED
+    model_notice.of_failed_calls(follower.run)
     await results.write(mesh, follower.run)
     return _STATUS.get(follower.run.state, ExitStatus.FAILED)
 

@@ -45,6 +45,8 @@ def attachment_of(file: File) -> Attachment | None:
         with file.path.open("rb") as content:
             start = content.read(64)
     kind = next((k for k, sign in _SIGNATURES.items() if re.match(sign, start, re.DOTALL)), None)
+    if kind is None and file.media_type == PDF:  # readers allow anything before its header
+        kind = PDF
     if kind is None:
         return None
     if kind != PDF and file.size > MOST_BYTES:

@@ -15,7 +15,13 @@ from agency._models.calling.budget import Budget, limits_cost
 from agency._models.calling.choice import PLAIN_TOKENS, Endpoint, ModelChoice
 from agency._models.calling.fake_model import FakeModel
 from agency._models.calling.fitting import RequestFitter, TooLong
-from agency._models.calling.messages import CallFailed, ModelRequest, ModelResponse, estimate_tokens
+from agency._models.calling.messages import (
+    FAILED_CALL,
+    CallFailed,
+    ModelRequest,
+    ModelResponse,
+    estimate_tokens,
+)
 from agency._rpc import tracing
 from agency.errors import GuardError, ModelError
 from agency.settings import QuotaSettings
@@ -63,6 +69,7 @@ class ModelCaller:
                     self._endpoints = (endpoint,)
                     self.note(f"{endpoint.label} stood in for {endpoints[0].label}.")
                 return response
+        self.note(f"{FAILED_CALL} {' '.join(problems)}")
         raise ModelError(" ".join(problems))
 
     def note(self, note: str) -> None:

@@ -7,6 +7,7 @@ import re
 import threading
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -104,8 +105,7 @@ def _provider_at_url(endpoint: Endpoint) -> Provider[Any]:
     quirks, url = quirks_of(endpoint.provider), endpoint.url
     given: dict[str, Any] = {"api_key": endpoint.key or _NO_KEY}
     if endpoint.format == "bedrock":
-        region = os.environ.get("AWS_REGION", "us-east-1")
-        return _provider("bedrock", given | {"base_url": url, "region_name": region})
+        return _provider("bedrock", {"bedrock_client": _unsigned_bedrock(url, endpoint.key)})
     given["http_client"] = _Http(endpoint)
     if endpoint.format != "openai":  # these two clients add their own version to the path
         return _provider(endpoint.format, given | {"base_url": re.sub(r"/v1(beta)?$", "", url)})
@@ -122,6 +122,16 @@ def _provider_at_url(endpoint: Endpoint) -> Provider[Any]:
         "supports_json_schema_output": True,
     }
     return OpenAICompatibleProvider("compatible", profile=profile, **given)
+
+
+def _unsigned_bedrock(url: str, key: str) -> Any:
+    """So that none of the machine's AWS credentials goes to the URL."""
+    boto3, botocore = import_module("boto3"), import_module("botocore")
+    config = botocore.client.Config(signature_version=botocore.UNSIGNED, read_timeout=600)
+    client = boto3.Session().client("bedrock-runtime", "us-east-1", endpoint_url=url, config=config)
+    headers = {"authorization": f"Bearer {key}"} if key else {}
+    client.meta.events.register("before-send", lambda request, **_: request.headers.update(headers))
+    return client
 
 
 def _provider(name: str, given: dict[str, Any]) -> Provider[Any]:

@@ -8,6 +8,9 @@ from typing import Any, Literal
 from agency import payloads
 from agency._models.calling.attachments import Attachment
 
+FAILED_CALL = "A model call failed."
+"""Starts the note of a task that may have gone on without its model."""
+
 _PIECES = re.compile(r" ?[A-Za-z]{1,4}|\s{1,4}|.", re.DOTALL)
 _PER_MESSAGE = 12  # tokens for a message's framing
 _TOOL_PREAMBLE = 600  # and for what providers add to explain tools

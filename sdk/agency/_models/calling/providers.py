@@ -71,6 +71,12 @@ async def send(
         return ModelResponse(Message("model", ""), "refused")
     except (failures.AgentRunError, failures.UserError, httpx2.HTTPError, ValueError) as error:
         raise _failure(endpoint, client, request, error) from None
+    except Exception as error:
+        if type(error).__module__.startswith("botocore"):  # such as missing credentials
+            raise CallFailed(
+                "lasting", f"is not set up. {error}. Check the AWS settings."
+            ) from None
+        raise
     return _response(reply, {_wire_name(tool.name): tool.name for tool in request.tools})
 
 
