@@ -18,7 +18,8 @@ from agency_kit.questions import suggestions
 from agency_kit.questions.explanation import Explainer
 from agency_kit.questions.grammar.assembly import Parse, parses
 from agency_kit.questions.grammar.draft import Setting
-from agency_kit.questions.reading import Ask, NotReadError, Reading, Word
+from agency_kit.questions.grammar.follow_ups import refers_back
+from agency_kit.questions.reading import Ask, LearnedError, NotReadError, Reading, words_of
 from agency_kit.questions.tokens import Token, UnreadError
 from agency_kit.questions.words.glossary import Glossary
 from agency_kit.questions.words.lexicon import Job
@@ -26,12 +27,12 @@ from agency_kit.questions.words.text import is_han, normalized
 from agency_kit.questions.words.tokenizer import Tokenizer
 
 LONGEST_QUESTION = 1000
-_SAME_COST = 0.05
+_SAME_COST = 0.03
 _FURTHEST = 1.45
 """How much dearer than the cheapest cut a reading may be. Beyond it, words lose their meaning."""
 _MOST_READINGS = 5
 _MOST_UNKNOWN = 3
-_ASKING = ("which", "count", "howmuch", "howlong")
+_ASKING = ("which", "howmuch")
 _FIGURES = ("measure", "count", "verb", "which", "share")
 
 
@@ -95,18 +96,25 @@ class Reader:
             ended = found[-1] and found[-1][-1].kind == "stop"
             both = _has_figure(found[-1]) and (_has_figure(clause) or _asks(clause))
             anew = _asks(clause) and (_asks(found[-1]) or clause[0].kind == "and")
-            if both and (ended or anew):
+            told = not _asks(found[-1]) and any(t.kind in ("is", "change") for t in found[-1])
+            named = any(token.kind in ("noun", "measure", "most", "verb") for token in clause)
+            if both and named and not told and (ended or (anew and not tokenizer.cuts[0].unknown)):
                 found.append([])
             found[-1] += clause
         texts = [tokenizer.text[each[0].start : each[-1].end] for each in found if each]
         return [each.strip(" ,;") for each in texts] if len(texts) > 1 else [text]
+
+    def points_back(self, text: str) -> bool:
+        """Whether it is worded as a change to the question before, as "And in the West?" is."""
+        tokens = self.tokenize(text).cuts[0].tokens
+        return refers_back(tokens) or not _has_figure(list(tokens))
 
     def read(self, text: str, earlier: Query | None = None, ask: Ask | None = None) -> Reading:
         """`earlier` is the query that a follow-up changes."""
         setting = self.setting(text, earlier)
         for _ in range(_MOST_UNKNOWN + 1):
             tokenizer = self.tokenize(text)
-            if not (unknown := self._unknown(tokenizer)):
+            if not (unknown := self.unknown(tokenizer)):
                 break
             self._clear_up(tokenizer, unknown, setting, ask)
             setting = self.setting(text, earlier)
@@ -133,7 +141,7 @@ class Reader:
             return bool(first) and all(rows == first for rows in others)
         return False
 
-    def _unknown(self, tokenizer: Tokenizer) -> list[Token]:
+    def unknown(self, tokenizer: Tokenizer) -> list[Token]:
         """Runs of unknown words, less those that the user said to leave out."""
         runs = []
         for is_unknown, group in groupby(tokenizer.cuts[0].tokens, lambda t: t.kind == "unknown"):
@@ -150,9 +158,11 @@ class Reader:
         for cut in tokenizer.cuts:
             limit = min([cheapest + _FURTHEST, *(cost + _SAME_COST for cost, _ in found)])
             if cut.cost > limit or (
-                not found and errors and errors[-1].final and cut.cost > cheapest + 0.4
+                not found and errors and errors[-1].final and cut.cost > cheapest + 0.12
             ):
                 break
+            if len(cut.unknown) > len(tokenizer.cuts[0].unknown):
+                continue
             words = [
                 token.to("unused", "") if token.kind == "unknown" else token for token in cut.tokens
             ]
@@ -172,13 +182,12 @@ class Reader:
         ]
 
     def _reading(self, tokenizer: Tokenizer, parse: Parse, say: Phrases) -> Reading:
-        places = {(token.start, token.end): token.kind for token in parse.words}
         notes = [say("note.corrected", typed=a, word=b) for a, b in tokenizer.corrections.items()]
         return Reading(
             tokenizer.text,
             parse.query,
             self.dataset,
-            _words(tokenizer.text, places),
+            words_of(tokenizer.text, parse.words),
             parse.named_metrics,
             frozenset(tag for token in parse.words if token.kind == "job" for tag in token.value),
             parse.period_words,
@@ -213,12 +222,27 @@ class Reader:
             if ask and len(unknown) <= _MOST_UNKNOWN
             else []
         )
-        if not (ask and near):
+        if not near:
+            raise NotReadError(say.sentences(problem, say("unread.next")))
+        self.confirm(words, near, say, ask, problem)
+
+    def confirm(
+        self,
+        words: str,
+        near: Sequence[suggestions.Meaning],
+        say: Phrases,
+        ask: Ask | None,
+        problem: str,
+        *,
+        may_leave: bool = True,
+    ) -> None:
+        """Asks which of these the words mean, and adds the answer to the description."""
+        if not ask:
             raise NotReadError(say.sentences(problem, say("unread.next")))
         options = {say("ask.means", words=words, name=each.name): each for each in near}
         other, leave = say("ask.other"), say("ask.leave_out", words=words)
         question = say.sentences(problem, say("ask.meaning", words=words))
-        answer = ask(_key("meaning", words), question, [*options, other, leave])
+        answer = ask(_key("meaning", words), question, [*options, other, *[leave] * may_leave])
         if answer == leave:
             self._left_out.add(words)
             return
@@ -234,6 +258,8 @@ class Reader:
         dimensions = learned.description.dimensions
         self.glossary.engine.define(learned.description.metrics, dimensions)
         self.glossary = Glossary(learned, self.glossary.engine)
+        if not may_leave and answer == other:
+            raise LearnedError
 
 
 def read_goal(
@@ -253,28 +279,12 @@ def read_goal(
 
 
 def _asks(clause: list[Token]) -> bool:
-    return any(
-        token.kind in _ASKING or (token.kind, token.value) == ("skip", "question")
-        for token in clause
-    )
+    return any(token.kind in _ASKING or token.value in ("question", "asking") for token in clause)
 
 
 def _has_figure(clause: list[Token]) -> bool:
     kinds = {token.kind for token in clause}
     return bool(kinds & set(_FIGURES)) or ({"noun", "by"} <= kinds and clause[0].kind == "noun")
-
-
-def _words(text: str, places: dict[tuple[int, int], str]) -> list[Word]:
-    """Each token's text, with what lies up to the next token, such as an apostrophe's s."""
-    starts = sorted(places)
-    ends = [start for start, _ in starts[1:]] + [len(text)]
-    words = [
-        Word(text[place[0] : end], places[place]) for place, end in zip(starts, ends, strict=False)
-    ]
-    joined = []
-    for kind, group in groupby(words, lambda word: word.bound_to):
-        joined.append(Word("".join(word.text for word in group).strip(), kind))
-    return joined
 
 
 def _key(kind: str, words: str) -> str:

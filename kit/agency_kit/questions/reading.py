@@ -1,12 +1,14 @@
 """What a question was read as, or why it was not."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple
 
 from agency import InputError
 from agency_kit.dataset.models import Dataset
 from agency_kit.metrics.query import Query
+from agency_kit.questions.tokens import Token
 
 Ask = Callable[[str, str, Sequence[str]], str]
 """As `ctx.ask_sync`: a key, a question and its options give the answer."""
@@ -17,6 +19,14 @@ class Word(NamedTuple):
 
     text: str
     bound_to: str
+
+
+def words_of(text: str, tokens: Iterable[Token]) -> list[Word]:
+    """Each run of tokens of one kind, with what lies up to the next, such as an apostrophe's s."""
+    kinds = {token.start: token.kind for token in tokens}
+    runs = [(next(starts), kind) for kind, starts in groupby(sorted(kinds), kinds.__getitem__)]
+    ends = [*(start for start, _ in runs[1:]), len(text)]
+    return [Word(text[a:b].strip(), kind) for (a, kind), b in zip(runs, ends, strict=False)]
 
 
 @dataclass(frozen=True)
@@ -46,3 +56,7 @@ class NotReadError(InputError):
     def __init__(self, message: str, *, final: bool = False) -> None:
         super().__init__(message)
         self.final = final
+
+
+class LearnedError(Exception):
+    """A person gave a word another meaning than the model did, so the question is read again."""

@@ -6,16 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
-from typing import TYPE_CHECKING
+
+import sqlglot
+from sqlglot import exp
 
 from agency_kit.dataset.models import Dataset, SourceColumn
+from agency_kit.dataset.sql.expressions import column_sql
 from agency_kit.questions.tokens import Term
 from agency_kit.questions.words.lexicon import lexicon
 from agency_kit.questions.words.text import Key, name_key
-from agency_kit.tables import identifier
-
-if TYPE_CHECKING:
-    from sqlglot import exp
 
 NUMERIC = ("integer", "decimal")
 DATED = ("date", "timestamp")
@@ -35,15 +34,12 @@ class Entry:
     distinct: int = 0
 
 
-def column_sql(table: str, column: str) -> str:
-    return f"{identifier(table)}.{identifier(column)}"
-
-
 class Schema:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset, self.description = dataset, dataset.description
         self.entries: list[Entry] = []
         self._taken: dict[tuple[str, str], Entry] = {}
+        self._foreign: set[tuple[str, str]] = set()
         for table in self.description.tables:
             self._add_rows(table)
         for table in self.description.tables:
@@ -99,13 +95,26 @@ class Schema:
 
     def table_of(self, sql: str) -> str:
         """The table whose rows an expression runs over."""
-        from sqlglot import exp
-
         metrics = self.description.metrics
         for node in _parsed(sql).find_all(exp.Column, bfs=False):
             if not node.table and node.name in metrics and not node.find_ancestor(exp.AggFunc):
                 return self.table_of(metrics[node.name].sql)
         return self._finest({table for table, _ in self._columns(sql)})
+
+    def metrics_in(self, sql: str) -> list[str]:
+        named = (node for node in _parsed(sql).find_all(exp.Column) if not node.table)
+        return [node.name for node in named if node.name in self.description.metrics]
+
+    def columns_of(self, term: Term) -> set[str]:
+        """The names of the columns that a term reads. A thing has those of its key, too."""
+        metrics, sqls = self.description.metrics, [term.sql]
+        waiting = [term.metric] if term.metric else []
+        for name in waiting:
+            sqls.append(metrics[name].sql)
+            waiting += [each for each in self.metrics_in(sqls[-1]) if each not in waiting]
+        names = {column for sql in sqls for _, column in self._columns(sql, term.table)}
+        things = [term.key.rpartition(".")[2], term.table * term.is_row]
+        return {*names, *things} - {"", "*"}
 
     def is_tested(self, term: Term) -> bool:
         """Whether the description leaves rows out by a column that this term reads."""
@@ -114,8 +123,6 @@ class Schema:
         return any(read & set(self._columns(t.where, name)) for name, t in tables if t.where)
 
     def _columns(self, sql: str, table: str = "") -> Iterator[tuple[str, str]]:
-        from sqlglot import exp
-
         for node in _parsed(sql).find_all(exp.Column):
             tables = [node.table] if node.table else [table, *self.dataset.sources]
             for name in filter(self.dataset.sources.__contains__, tables):
@@ -125,8 +132,6 @@ class Schema:
                     break
 
     def _plain(self, sql: str, table: str = "") -> tuple[str, str] | None:
-        from sqlglot import exp
-
         if table and any(column.name == sql for column in self.dataset.sources[table].columns):
             return table, sql
         is_column = isinstance(_parsed(sql), exp.Column)
@@ -159,7 +164,10 @@ class Schema:
         own = []
         if len(described.key) == 1:
             key = source.column(described.key[0])
-            if key.type not in DATED:
+            if not self._is_own_key(table, key):
+                # People keyed by region are not what "region" means.
+                self._foreign.add((table, key.name))
+            else:
                 term = self._term(table, key)
                 entry.term = replace(term, name=table, key=term.column, is_row=True)
                 entry.column_names.append(key.name)
@@ -181,9 +189,16 @@ class Schema:
             entry.columns.insert(0, column)
         self._add(entry, *own)
 
-    def _qualified(self, sql: str, table: str) -> str:
-        from sqlglot import exp
+    def _is_own_key(self, table: str, key: SourceColumn) -> bool:
+        """Whether the key names these rows, and not something that they only add to."""
+        described, words = self.description.tables[table], lexicon()
+        joined = any(table in other.joins for other in self.description.tables.values())
+        base = words.without(name_key(key.name), "key")
+        same = base == name_key(table)[-len(base) :] or base in words.name_parts["key"]
+        labelled = bool(described.label) and key.role == "identifier"
+        return key.type not in DATED and (same or labelled or described.grouped or not joined)
 
+    def _qualified(self, sql: str, table: str) -> str:
         tree = _parsed(sql)
         for node in tree.find_all(exp.Column):
             if not node.table:
@@ -199,7 +214,9 @@ class Schema:
             key = name_key(column.name)
             base = without(key, "key")
             coded = base != key and column.role not in ("measure", "attribute", "time")
-            if (table, column.name) in self._taken or not (coded or column.role == "identifier"):
+            if (table, column.name) in self._taken.keys() | self._foreign or not (
+                coded or column.role == "identifier"
+            ):
                 continue
             term = self._term(table, column)
             entry = Entry("noun", replace(term, key=term.column), [], [column.name], [term.column])
@@ -225,8 +242,6 @@ class Schema:
         return None
 
     def _add_dimensions(self) -> None:
-        from sqlglot import exp
-
         for name, dimension in self.description.dimensions.items():
             names = [name, *filter(None, [dimension.title]), *dimension.names]
             plain = self._plain(dimension.sql)
@@ -256,15 +271,16 @@ class Schema:
             self._add(entry, *([plain] if plain else []))
 
     def _add_metrics(self) -> None:
-        from sqlglot import exp
-
         for name, metric in self.description.metrics.items():
             names = [name, *filter(None, [metric.title]), *metric.names]
             tree, table = _parsed(metric.sql), self.table_of(metric.sql)
             if isinstance(tree, exp.Count) and (thing := self._counted(tree, table)):
                 thing.names += names
                 thing.term = replace(thing.term, metric=thing.term.metric or name)
+                self._join_label(thing, name)
                 continue
+            if tree.find(exp.DateDiff) and name not in self.dataset.given.metrics:
+                continue  # The grammar has every way to ask for a time between two dates.
             simple = isinstance(tree, exp.Sum | exp.Avg)
             row = tree.this.sql("duckdb") if simple else ""
             term = Term(
@@ -285,10 +301,31 @@ class Schema:
                 entry.term = replace(term, column=".".join(plain), missing=column.missing)
                 if column.role in ("measure", "attribute"):
                     entry.column_names.append(column.name)
+                    # "Average" in average_rating is the question's word, and not the column's.
+                    if isinstance(tree, exp.Avg) and name not in self.dataset.given.metrics:
+                        entry.term, entry.names = replace(entry.term, name=column.name), []
+
+    def _join_label(self, thing: Entry, metric: str) -> None:
+        """If `products` counts codes and `product` is a description, they are one thing."""
+        for other in self.entries:
+            named = other.kind == "noun" and name_key(metric) in map(name_key, other.names)
+            if (
+                named
+                and other is not thing
+                and not other.term.key
+                and thing.term.key == thing.term.column
+                and other.term.table == thing.term.table
+            ):
+                thing.term = replace(
+                    other.term, key=thing.term.key, metric=metric, missing=thing.term.missing
+                )
+                thing.names += other.names
+                thing.column_names += other.column_names
+                thing.columns[:0] = other.columns
+                self.entries.remove(other)
+                return
 
     def _counted(self, count: exp.Count, table: str) -> Entry | None:
-        from sqlglot import exp
-
         inner = count.this
         if isinstance(inner, exp.Distinct):
             plain = self._plain(inner.expressions[0].sql("duckdb"))
@@ -314,7 +351,7 @@ class Schema:
                 term = replace(self._term(table, column), additive=column.role == "measure")
                 self.entries.append(Entry("measure", term, [], [column.name]))
             few = not figure or column.role == "category" or column.distinct <= _MOST_CODES
-            if not taken and few:
+            if not taken and few and (table, column.name) not in self._foreign:
                 self._add(self._column_entry(table, column), (table, column.name))
 
     def _column_entry(self, table: str, column: SourceColumn) -> Entry:
@@ -326,8 +363,6 @@ class Schema:
 
 
 def _parsed(sql: str) -> exp.Expr:
-    import sqlglot
-
     try:
         return sqlglot.parse_one(sql or "null", read="duckdb")
     except sqlglot.errors.SqlglotError:
@@ -343,8 +378,6 @@ def _same(one: str, other: str) -> bool:
 
 
 def _only_adds(tree: exp.Expr) -> bool:
-    from sqlglot import exp
-
     if isinstance(tree, exp.Add | exp.Sub):
         return all(
             isinstance(s, exp.Column | exp.Sum) or _only_adds(s) for s in (tree.left, tree.right)

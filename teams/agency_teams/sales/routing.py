@@ -24,5 +24,4 @@ QUESTIONS = Questions(
         "=year-on-year|=year_on_year|=year-over-year|=yoy =growth",
         "=yoy|=year_on_year|=year-on-year|同比 =mom|=month_on_month|=month-on-month|环比",
     ],
-    fallback=True,
 )

@@ -1,6 +1,6 @@
 """Phrases to a query. Every token must find its use, or there is no query."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pydantic import ValidationError
@@ -11,6 +11,7 @@ from agency_kit.questions.grammar.draft import Draft, Setting
 from agency_kit.questions.grammar.matching import combine, links
 from agency_kit.questions.grammar.phrases import Phrases, grouping_of
 from agency_kit.questions.tokens import Filter, Grouping, Token, UnreadError
+from agency_kit.questions.words.glossary import traits
 
 _HARMLESS = (
     "and",
@@ -43,7 +44,7 @@ class Parse:
     named_metrics: bool
 
 
-def parses(words: Sequence[Token], setting: Setting) -> Iterator[Parse]:
+def parses(words: Sequence[Token], setting: Setting) -> list[Parse]:
     """Each query that one cut of a question can mean. Raises `UnreadError` if there is none."""
     for before, token in zip([None, *words], words, strict=False):
         # "Who" is a mere link only after what it describes.
@@ -52,27 +53,25 @@ def parses(words: Sequence[Token], setting: Setting) -> Iterator[Parse]:
     phrases = Phrases(setting.glossary)
     tokens = combine([token for token in words if token.kind not in ("skip", "unused")], phrases)
     waiting: list[tuple[int, ...]] = [()]
-    errors, tried = [], 0
+    errors, found, tried = [], [], 0
     while waiting and tried < _MOST_FORKS:
         choices, tried = waiting.pop(0), tried + 1
         draft = Draft(setting, words, list(tokens), choices, dimensions=dict(phrases.dimensions))
         try:
             query = _assemble(draft)
-            yield Parse(
-                query,
-                _cost(draft),
-                words,
-                list(dict.fromkeys(draft.notes)),
-                draft.period_words,
-                draft.named_metrics,
+            notes = list(dict.fromkeys(draft.notes))
+            found.append(
+                Parse(query, _cost(draft), words, notes, draft.period_words, draft.named_metrics)
             )
         except UnreadError as error:
             errors.append(error)
         for fork in range(len(choices), len(draft.forks)):
             taken = choices + (0,) * (fork - len(choices))
             waiting += [(*taken, option) for option in range(1, draft.forks[fork])]
-    if len(errors) == tried:
+    if not found:
         raise errors[0]
+    # What the words leave open is the user's to choose, so no option is dearer than another.
+    return [replace(each, cost=min(other.cost for other in found)) for each in found]
 
 
 def _assemble(draft: Draft) -> Query:
@@ -94,6 +93,7 @@ def _assemble(draft: Draft) -> Query:
         draft.groupings.insert(len([g for g in draft.groupings if g.via != "and"]), draft.subject)
     ranking.settle_change(draft)
     periods.settle_periods(draft, _declared(draft, figures.metric_of(draft, draft.measures[0])))
+    _check_coverage(draft)
     _split_members(draft)
     part = ranking.settle_share(draft)
     ranking.settle_ranking(draft, ranking.settle_direction(draft))
@@ -109,6 +109,24 @@ def _declared(draft: Draft, metric: str) -> str:
     return draft.glossary.count_of(
         draft.glossary.schema.table_of(draft.metrics[metric]) or draft.table
     )
+
+
+def _check_coverage(draft: Draft) -> None:
+    """A budget for one year says nothing of another, and must not count as nought there."""
+    period, compare = draft.fields.get("period"), draft.fields.get("compare")
+    metrics = [m.term.metric for each in draft.measures for m in (each, each.over) if m]
+    for metric in filter(None, [*metrics, compare and compare.metric]) if period else ():
+        extent = draft.glossary.extent(
+            _declared(draft, metric), draft.time.column if draft.time else ""
+        )
+        if extent and not extent.overlap(period):
+            raise UnreadError(
+                "outside",
+                final=True,
+                period=f"{period.start}..{period.end}",
+                first=str(extent.start),
+                last=str(extent.end),
+            )
 
 
 def _collect(draft: Draft) -> None:
@@ -150,6 +168,12 @@ def _split_members(draft: Draft) -> None:
         grouping = Grouping(each.term) if each.term else Grouping(part=condition.part)
         if any(other.name == grouping.name for other in draft.groupings):
             continue
+        counts = any(m.aggregate == "count" and not nouns.is_event(m.term) for m in draft.measures)
+        far = each.term and draft.glossary.schema.hops(draft.table, each.term.table) is None
+        bought = draft.said("verb") and (counts or draft.subject) and not draft.all("most")
+        if each.joined != "or" and not apart and (far or bought):
+            # "Customers who bought tea and coffee" may mean those who bought both.
+            raise UnreadError("two_stages", final=True)
         chosen = draft.all("most") and not draft.subject
         listed = each.joined != "or" and not (
             together or draft.groupings or draft.all("share", "percent")
@@ -187,6 +211,8 @@ def _check_leftovers(draft: Draft) -> None:
         or (draft.subject and draft.subject.grain)
     ):
         draft.take("single")
+    if all(m.term.additive and not m.term.concepts & traits("money") for m in draft.measures):
+        draft.take("unit", where=lambda token: token.value == "piece")
     # "Currently" is the latest of a level, or a state that is named. Else it may restrict.
     if (
         any(m.term.level for m in draft.measures)
@@ -296,6 +322,12 @@ def _cost(draft: Draft) -> float:
     terms = [each.term for each in [*draft.filters, *draft.groupings] if each.term]
     glossary = draft.glossary
     cost = sum(glossary.distance(draft.table, term.table) for term in terms)
+    # Of a rate and an amount with one name, the rate is averaged and the amount added up.
+    rates = {c for term in glossary.terms("measure") if not term.additive for c in term.concepts}
+    averaged = [m.term for m in draft.measures if m.aggregate not in ("", "sum", "count")]
+    tested = [each.term for each in draft.filters if each.term]
+    cost += 0.2 * sum(bool(term.additive and term.concepts & rates) for term in averaged + tested)
+    cost += 0.2 * sum(m.aggregate == "sum" and not m.term.additive for m in draft.measures)
     return cost + sum(
         glossary.distance(glossary.schema.main_table, m.term.table) / 4 for m in draft.measures
     )

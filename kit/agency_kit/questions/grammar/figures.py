@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
+from agency_kit.questions.explanation import title_of
 from agency_kit.questions.grammar.draft import Draft
 from agency_kit.questions.grammar.nouns import is_event
 from agency_kit.questions.grammar.phrases import SECONDS, filled, is_thing, units_of
 from agency_kit.questions.tokens import Grouping, Measure, Term, UnreadError
+from agency_kit.questions.words.lexicon import lexicon
+from agency_kit.questions.words.text import is_han, name_key
 from agency_kit.tables import identifier
 
 _ACROSS = {"avg": "average", "median": "median", "min": "min", "max": "max"}
@@ -114,7 +117,17 @@ def _divided(draft: Draft, measure: Measure, grouping: Grouping, how: str) -> Me
             )
         ):
             return None
-        if how in ("", "avg"):
+        # A product is in many orders, so their numbers do not divide.
+        shared = measure.aggregate == "count" and not draft.glossary.determines(term, thing)
+        if (
+            shared
+            and "product" in term.concepts
+            and (units := draft.glossary.with_concept("measure", "units"))
+            and draft.choose(True, False)
+        ):
+            whole, shared = Measure(units), False
+        how = how or "avg"
+        if how == "avg" and not shared:
             if thing.missing:
                 draft.filters.append(filled(replace(thing, column=thing.key or thing.column)))
             return replace(whole, over=Measure(thing, "count"))
@@ -170,8 +183,14 @@ def _expression(draft: Draft, measure: Measure) -> tuple[str, str]:
         top = _expression(draft, replace(measure, over=None))
         bottom = _expression(draft, measure.over)
         one, other = (f"({sql})" if sql else identifier(name) for name, sql in (top, bottom))
-        under = measure.over.term.name if measure.over.aggregate == "count" else bottom[0]
-        name = say("name.percent" if measure.percent else "name.ratio", top=top[0], bottom=under)
+        titles = (title_of(draft.glossary.dataset, each[0], say.language) for each in (top, bottom))
+        above, under = titles
+        under = (
+            _title(draft, measure.over.term)
+            if measure.over.aggregate == "count" and not measure.percent
+            else under
+        )
+        name = say("name.percent" if measure.percent else "name.ratio", top=above, bottom=under)
         return name, f"{'100.0 * ' * measure.percent}{one} / {other}"
     if how == "count":
         return _count(draft, term)
@@ -192,7 +211,7 @@ def _expression(draft: Draft, measure: Measure) -> tuple[str, str]:
             how == "sum"
             and not term.additive
             and not term.concepts & {"salary", "duration", "weight", "distance"}
-            and "price" in term.name.lower() + "".join(term.concepts)
+            and term.concepts & {"price", "rating", "age", "kind of price", "kind of cost"}
         )
     ):
         raise UnreadError("no_aggregate", final=True, name=term.name)
@@ -203,12 +222,12 @@ def _expression(draft: Draft, measure: Measure) -> tuple[str, str]:
         return _expression(draft, Measure(term, over=Measure(each, "count")))
     if not how and not term.additive:
         draft.notes.append(say("note.averaged", name=term.name))
-    return say(f"name.{how or usual}", name=term.name), f"{how or usual}({term.sql})"
+    return say(f"name.{how or usual}", name=_title(draft, term)), f"{how or usual}({term.sql})"
 
 
 def _count(draft: Draft, term: Term) -> tuple[str, str]:
     schema = draft.glossary.schema
-    name = draft.say("name.count", name=term.name)
+    name = draft.say("name.count", name=_title(draft, term))
     if term.is_row:
         # The customers "in 2024" or "of Tea" are those that the main table's rows then have.
         reference = schema.reference_to(term.table, schema.main_table)
@@ -239,3 +258,14 @@ def elapsed_unit(draft: Draft) -> str:
         and not (before and before.kind == "number")
     ]
     return str(asked[0]) if asked else "day"
+
+
+def _title(draft: Draft, term: Term) -> str:
+    """As a part of another name, in the question's language."""
+    dataset, name = draft.glossary.dataset, term.name
+    if term.key:
+        stems = lexicon().without(name_key(name), "key", "label")
+        return ("" if is_han(name) else " ").join(stems) or name
+    if name in dataset.description.metrics or name in dataset.description.dimensions:
+        name = title_of(dataset, name, draft.say.language)
+    return name.replace("_", " ")

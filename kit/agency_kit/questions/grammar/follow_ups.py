@@ -1,16 +1,22 @@
 """A question that changes the one before it: "And only in the West?", "By quarter instead"."""
 
+from collections.abc import Sequence
+
 from agency_kit.metrics.query import Query
 from agency_kit.questions.grammar.draft import Draft
-from agency_kit.questions.tokens import Filter, Grouping, Measure, Term
+from agency_kit.questions.tokens import Filter, Grouping, Measure, Term, Token
 
 _KEPT = ("period", "time", "compare", "having", "order", "limit", "share", "running", "across")
 
 
+def refers_back(words: Sequence[Token]) -> bool:
+    kinds = [token.kind for token in words if token.kind != "skip"]
+    return "again" in kinds or kinds[:1] in (["and"], ["but"], ["only"])
+
+
 def continues(draft: Draft) -> bool:
     """A question stands alone if it has a figure and something more, and does not point back."""
-    words = [token for token in draft.words if token.kind != "skip"]
-    if draft.said("again") or (words and words[0].kind in ("and", "but", "only")):
+    if refers_back(draft.words):
         return True
     figures = draft.all("measure", "verb", "count") or (draft.all("noun") and draft.all("split"))
     return not figures or (

@@ -1,11 +1,12 @@
 """What each noun does in a question: it is counted, listed, split by, or only names the rows."""
 
 from dataclasses import replace
+from decimal import Decimal
 from itertools import pairwise
 
 from agency_kit.questions.grammar.draft import Draft
 from agency_kit.questions.grammar.phrases import filled, filter_of, grouping_of, is_thing
-from agency_kit.questions.tokens import Grouping, Measure, Term, Token, UnreadError
+from agency_kit.questions.tokens import Grouping, Measure, Number, Term, Test, Token, UnreadError
 from agency_kit.questions.words.glossary import traits
 from agency_kit.texts import texts
 
@@ -30,12 +31,15 @@ def settle_events(draft: Draft) -> None:
             draft.filters.append(filter_of(status))
         elif timed and draft.time in (None, date):
             draft.time = date
-        elif not own:
+        elif not own and not draft.glossary.is_always_filled(date):
             draft.filters.append(filled(date))
     for token in draft.all("date"):
         # "Ship date in 2017", and "by month of ship date".
         near = (draft.beside(token, 1, "comma"), draft.beside(token, -1, "comma"))
-        if any(t and t.kind in ("period", "split", "grain") for t in near) and not draft.time:
+        stepped = any(t.value.grain or t.value.part for t in draft.all("split")) or draft.all(
+            "periodic"
+        )
+        if (stepped or any(t and t.kind in ("period", "grain") for t in near)) and not draft.time:
             draft.time = token.value
             draft.drop(token)
 
@@ -61,6 +65,19 @@ def find_subject(draft: Draft) -> None:
             )
         ]
         found = next(iter(near_rank or free or (candidates if which else [])), None)
+    if not (found or draft.all("count", "share", "percent")):
+        # "States with over 100 customers" lists them.
+        tested = (draft.beside(token, step) for token in draft.all("threshold") for step in (-1, 1))
+        found = next(
+            (
+                t
+                for t in tested
+                if t
+                and t.kind in ("noun", "grain")
+                and (t.kind == "grain" or not is_thing(t.value))
+            ),
+            None,
+        )
     if found and (grouping := grouping_of(found, "subject")):
         draft.drop(
             found, *(t for t in candidates if (t.kind, t.value) == (found.kind, found.value))
@@ -75,6 +92,7 @@ def find_subject(draft: Draft) -> None:
                 draft.beside(number, 1, "filter", "most") is found
                 and ranked
                 and number.value.value % 1 == 0
+                and not number.value.unit
             ):
                 draft.drop(number)
                 draft.tokens.append(number.to("limit", int(number.value.value)))
@@ -134,13 +152,22 @@ def collect_figures(draft: Draft) -> None:
         if is_thing(token.value) and _is_listed_with_figure(draft, token):
             draft.change(token, token.to("measure", _figure_of(draft, token.value)))
     figures = draft.take("measure")
-    for first, second in pairwise(figures):
+    for first, second in list(pairwise(figures)):
         between = [t for t in draft.words if first.end <= t.start and t.end <= second.start]
         parted = any(
             t.kind in ("and", "comma", "vs", "stop", "by", "but", "sort", "most", "howmuch")
             for t in between
         )
-        if not parted and first.value.term != second.value.term:
+        extra = second.value.term.concepts & traits("extras") and first.value.aggregate == "count"
+        if not parted and extra and any(t.kind in ("is", "link") for t in between):
+            # "How many orders had a discount"
+            figures.remove(second)
+            draft.change(
+                second,
+                test := second.to("threshold", Test(second.value, ((">", Number(Decimal(0))),))),
+            )
+            draft.tokens.append(test)
+        elif not parted and first.value.term != second.value.term:
             raise UnreadError("two_figures", first, second)
     for token in figures:
         before = draft.next_to(token, -1)
@@ -198,6 +225,11 @@ def place_nouns(draft: Draft) -> None:
             and not _names_rows(draft, token)
         ):
             draft.groupings.insert(0, Grouping(term))
+        elif any(each.term == term for each in draft.filters) and not is_thing(term):
+            # "For all regions but the West"
+            draft.groupings += [Grouping(term)] * (
+                not draft.groupings and draft.choose(True, False)
+            )
         elif _names_rows(draft, token):
             _keep_thing(draft, term)
         elif not is_event(term) and not draft.subject and _stands_before_figure(draft, token):
@@ -224,7 +256,19 @@ def _names_rows(draft: Draft, token: Token) -> bool:
     if is_event(term) or (term.is_row and term.table == draft.table):
         return True
     near = [draft.beside(token, step, "period") for step in (1, -1)]
-    return any(t and t.kind in ("filter", "threshold", "verb") for t in near) and term.missing < 0.5
+    known = term.is_row or term.concepts & traits("things")
+    return term.missing < 0.5 and any(
+        t.kind in ("filter", "threshold", "verb")
+        and (
+            known
+            or (
+                t.kind == "filter"
+                and t.value.term
+                and draft.glossary.determines(term, t.value.term)
+            )
+        )
+        for t in filter(None, near)
+    )
 
 
 def _stands_before_figure(draft: Draft, token: Token) -> bool:
@@ -301,8 +345,9 @@ def _imply_figure(draft: Draft, verb: Term | None) -> None:
         draft.measures.append(
             draft.choose(*options) if glossary.main.additive and draft.groupings else options[0]
         )
-    elif draft.all(
-        "most", "aggregate", "howmuch", "bounds", "change", "sort"
+    elif (
+        draft.all("most", "howmuch", "bounds", "change", "sort")
+        or any(t.value == "sum" for t in draft.all("aggregate"))
     ) and glossary.main.concepts & {"revenue", "amount"}:
         draft.measures.append(Measure(glossary.main))
         draft.notes.append(draft.say("note.main_metric"))

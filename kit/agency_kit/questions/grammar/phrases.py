@@ -7,6 +7,7 @@ from decimal import Decimal
 from agency_kit.metrics.query import Condition
 from agency_kit.questions.schema import DATED, NUMERIC
 from agency_kit.questions.tokens import (
+    Event,
     Filter,
     Grouping,
     Measure,
@@ -67,7 +68,11 @@ class Phrases:
 
     def compound(self, first: Token, head: Token) -> Made:
         if first.kind == "measure":
-            return [head] if first.value == head.value else None
+            one, other = first.value.term, head.value.term
+            # "Stock value at unit cost" names a factor of the figure.
+            priced = other.concepts & {"price", "kind of cost", "kind of price"} and one.level
+            factor = priced and other.sql in one.sql and first.end < head.start - 1
+            return [first] if one == other or factor else None
         thing: Term = first.value
         if head.kind == "measure":
             measure: Measure = head.value
@@ -107,6 +112,11 @@ class Phrases:
         return [measure] if unit.value in units_of(measure.value.term) else None
 
     def time_range(self, first: Token, last: Token) -> Made:
+        if first.kind == "number":
+            days = self.time_range(last, first)
+            return days and [
+                last.to("period", Time(days[0].value.last, days[0].value.first, "range"))
+            ]
         if first.value.use or (last.kind == "time" and last.value.use):
             return None
         if last.kind == "time":
@@ -142,6 +152,12 @@ class Phrases:
             return None
         unit = [length] if length.kind != "howlong" else []
         return [*unit, event.to("measure", Measure(_between(start, end)))]
+
+    def time_taken(self, word: Token, date: Token) -> Made:
+        """The average of a closing time is that of the time until closing."""
+        event = date.to("event", Event(date.value))
+        made = self.duration_until(word.to("howlong", ""), event) if word.value != "sum" else None
+        return made and [word, *made]
 
     def done_within(self, number: Token, event: Token) -> Made:
         """ "Closed within 24 hours" tests the time that closing took."""
@@ -257,7 +273,12 @@ class Phrases:
             term = what.value.term
         else:
             term = what.value.date if what.kind == "moment" else what.value
-        # "No discount" may be nothing or nought, and "no orders" is no empty cell.
+        if what.kind == "measure" and term.sql and term.concepts & traits("extras"):
+            # "No discount" may be an empty cell or a nought.
+            name = f"{term.name} = 0"
+            self.dimensions[name] = f"coalesce({term.sql}, 0) = 0"
+            return [what.to("filter", Filter(Condition(column=name, values=("true",)), term))]
+        # "No orders" is no empty cell.
         if (
             word.kind != "without"
             or not term.missing
@@ -282,6 +303,9 @@ class Phrases:
         # In "最多的客户" the noun is what is ranked, and there is a link before it.
         counted = noun.to("measure", Measure(noun.value, "count"))
         return [most, counted] if most.start <= noun.start else [counted, most]
+
+    def aggregated_twice(self, first: Token, word: Token, second: Token, figure: Token) -> Made:
+        return [first, figure, word, second, figure]
 
     def aggregated(
         self, word: Token, single: Token | None, noun: Token | None, figure: Token
@@ -345,6 +369,8 @@ class Phrases:
         return [figure.to("threshold", Test(measure, (("=", bounds.value),)))]
 
     def tested_against(self, first: Token | None, word: Token, second: Token) -> Made:
+        if first and first.value.term == second.value.term:
+            return None  # "Below the overall margin" needs a figure of the whole.
         # "Within", "over" and "under" are also plain prepositions.
         test = Test(first.value if first else None, operator=word.value, other=second.value)
         return (

@@ -109,7 +109,8 @@ def _part(draft: Draft, word: Token) -> list[Filter]:
         each.term and each.term.column in columns for each in draft.groupings
     ):
         return []
-    if not sure and draft.groupings and part and draft.measures[0].aggregate != "count":
+    split = any(each.term for each in draft.groupings)
+    if not sure and split and part and draft.measures[0].aggregate != "count":
         return draft.choose(part, [])
     if not part and not draft.groupings:
         raise UnreadError("no_part", word, final=True)
@@ -208,6 +209,7 @@ def settle_ranking(draft: Draft, direction: str) -> None:
         draft.rank_across = True
     if limits:
         draft.fields["limit"] = limits[0].value
+        _settle_sum(draft, ranks[0])
     elif draft.earlier and draft.earlier.limit and not draft.subject:
         pass
     elif not draft.several or (not draft.subject and subject and subject.via == "periodic"):
@@ -215,6 +217,29 @@ def settle_ranking(draft: Draft, direction: str) -> None:
     elif draft.subject and not draft.setting.job:
         draft.fields["limit"] = _USUAL_LIMIT
         draft.notes.append(draft.say("note.usual_limit"))
+
+
+def _settle_sum(draft: Draft, rank: Token) -> None:
+    """The top ten may be asked for as one: their total, or their share."""
+    shared = draft.fields.get("share") and not any(f.is_rate for f in draft.filters)
+    if (
+        shared
+        and (
+            draft.all("together")
+            or draft.said("makeup")
+            or any(t.start < rank.start for t in draft.said("share", "percent"))
+        )
+        and not draft.said("each")
+    ):
+        raise UnreadError("two_stages", final=True)
+    summed = any(token.start < rank.start for token in draft.said("aggregate", "howmuch"))
+    linked = (word := draft.next_to(rank, -1)) and word.kind in ("link", "from", "is")
+    if draft.all("together"):
+        draft.fields["across"] = "sum"
+    elif summed and linked and not draft.said("which", "each", "separately"):
+        if any(measure.aggregate not in ("", "sum", "count") for measure in draft.measures):
+            raise UnreadError("two_stages", final=True)
+        draft.fields["across"] = draft.choose("sum", None)
 
 
 def _ranked_measure(draft: Draft, words: list[Token]) -> Measure:

@@ -124,9 +124,9 @@ def _keeps_rows(
         return False
     if not draft.groupings or draft.all("share", "percent"):
         return True
-    return (
-        not any(each.term == term for each in draft.measures) and draft.choose(True, False)
-    ) or (bool(draft.said("where")) and draft.choose(False, True))
+    if any(each.term == term for each in draft.measures):
+        return bool(draft.said("where")) and draft.choose(False, True)
+    return bool(draft.said("where")) or draft.choose(True, False)
 
 
 def _same_row(draft: Draft, term: Term, other: Measure) -> bool:

@@ -9,8 +9,9 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agency_kit.dataset.models import Dataset
+from agency_kit.dataset.sql.expressions import column_sql
 from agency_kit.metrics.query import Condition, Query, Split
-from agency_kit.questions.schema import DATED, NUMERIC, Entry, Schema, column_sql
+from agency_kit.questions.schema import DATED, NUMERIC, Entry, Schema
 from agency_kit.questions.tokens import Event, Filter, Measure, Member, Term
 from agency_kit.questions.words.lexicon import lexicon
 from agency_kit.questions.words.text import Key, is_han, name_key, root
@@ -25,6 +26,7 @@ MOST_MEMBERS = 20_000
 """Of one column, the commonest that a question can name."""
 _MOST_LISTED_COLUMNS = 120
 _MOST_STATES = 20
+_MOST_VARIED = 300
 _NEARLY_ALL = 0.9
 # What a sense costs. The cheapest reading is taken, and equal ones are asked about.
 _DESCRIBED, _COLUMN, _SYNONYM, _BROADER, _PARTIAL = 0.0, 0.1, 0.2, 0.35, 0.45
@@ -36,8 +38,11 @@ class Sense(NamedTuple):
     cost: float
 
 
+@cache
 def traits(name: str) -> frozenset[str]:
-    return frozenset(texts(__file__, "../grammar/rules.toml")["traits"][name])
+    concepts = texts(__file__, "../grammar/rules.toml")["traits"][name]
+    kinds = [f"kind of {concept}" for concept in concepts] if name in ("money", "good") else []
+    return frozenset(concepts + kinds)
 
 
 class Glossary:
@@ -61,6 +66,9 @@ class Glossary:
         for column in [c for entry in near for c in entry.columns][:_MOST_LISTED_COLUMNS]:
             found = engine.members(column, limit=MOST_MEMBERS)
             self.members[column] = [member for member in found if member is not None]
+        counted = (e for e in entries if e.kind == "noun" and e.term.metric and not e.term.is_row)
+        self._described = {key for e in counted for key, cost in _names(e) if cost < _BROADER}
+        self._whole = {key for e in entries for key, cost in _names(e) if cost < _BROADER}
         for entry in sorted(entries, key=lambda entry: entry.kind == "measure"):
             self._add_names(entry)
         for entry in entries:
@@ -68,7 +76,8 @@ class Glossary:
         for entry in entries:
             if entry.kind == "date":
                 self._add_event(entry)
-        self._add_all(lexicon().synonyms["rows"], "noun", self.rows, _SYNONYM)
+        for concept in "rows", "line":
+            self._add_all(lexicon().synonyms[concept], "noun", self.rows, _BROADER)
         self.joined = {"".join(key): key for key in self.senses if not key[-1].isdigit()}
         """For "subcategory" where the data has "Sub-Category"."""
         self.longest = max(map(len, self.senses), default=1)
@@ -112,6 +121,8 @@ class Glossary:
 
     def key_sql(self, term: Term) -> str:
         """What tells one of these things from another."""
+        if dimension := self.dataset.description.dimensions.get(term.key):
+            return dimension.sql
         table, _, column = term.key.partition(".")
         return column_sql(table, column) if term.key != term.column and column else term.sql
 
@@ -121,6 +132,22 @@ class Glossary:
     def _figure(self, sql: str, **fields: Any) -> Decimal:
         query = Query(metrics=(sql,), define_metrics={sql: sql}, **fields)
         return self.engine.run(query).rows[0].figures[0] or Decimal(0)
+
+    def is_title(self, member: Member) -> bool:
+        """One of a great many names, among which any ordinary word may turn up."""
+        many = len(self.members.get(member.term.column, [])) > _MOST_VARIED
+        return many and not member.term.concepts & traits("places")
+
+    def is_always_filled(self, term: Term) -> bool:
+        return not term.missing and not self._figure(
+            f"count(case when {term.sql} is null then 1 end)"
+        )
+
+    def is_personal(self, column: str) -> bool:
+        dimension = self.dataset.description.dimensions.get(column)
+        table, _, name = (dimension.sql if dimension else column).replace('"', "").partition(".")
+        source = self.dataset.sources.get(table)
+        return bool(source and any(c.name == name and c.role == "personal" for c in source.columns))
 
     def is_state(self, term: Term) -> bool:
         """Whether it says how a row stands now, as a status does."""
@@ -177,6 +204,9 @@ class Glossary:
         if entry.kind == "noun" and term.type in NUMERIC and not term.key:
             extra += 0.15
         for key, cost in _names(entry):
+            taken = term.is_row and cost > _DESCRIBED and key in self._described
+            if taken or (cost >= _PARTIAL and key in self._whole):
+                continue
             marks = {mark.kind for mark in words.marks.get(key, [])}
             if "grain" in marks and self.schema.time_of(term.table):
                 cost += 0.3
@@ -186,6 +216,15 @@ class Glossary:
             self._add(
                 key, entry.kind, Measure(term) if entry.kind == "measure" else term, cost + extra
             )
+            if cost <= _SYNONYM and len(key) == 1 and entry.kind == "measure":
+                self._add(key, "verbal", Measure(term), _PARTIAL, rooted=True)
+            elif (
+                cost <= _SYNONYM
+                and len(key) == 1
+                and term.is_row
+                and term.table == self.schema.main_table
+            ):
+                self._add(key, "verbal", None, _PARTIAL + 0.2, rooted=True)
             if flag and cost <= _SYNONYM:
                 self._add(words.without(key, "flag"), "filter", flag, cost)
                 self._add(words.without(key, "flag"), "filter", flag, cost + _SYNONYM, rooted=True)
@@ -222,9 +261,11 @@ class Glossary:
                     if len(key[0]) > 4:
                         self._add(key, "member", member, _PARTIAL)
                     continue
+                if not any(map(str.isalnum, "".join(key))):
+                    continue
                 named = any(s.kind != "member" for s in self.senses.get(key, []))
                 self._add(key, "member", member, _PARTIAL if named else cost)
-                if len(spelled) <= 300:
+                if len(spelled) <= _MOST_VARIED:
                     self._add_variants(key, member, few=len(spelled) <= _MOST_STATES)
             for value, others in described[column].values.items() if column in described else ():
                 for other in others:
@@ -256,7 +297,7 @@ class Glossary:
                 self._add(key, "moment", Event(entry.term), cost + _BROADER)
                 self._add(key, "event", Event(entry.term), cost, rooted=True)
                 for end in words.name_parts["time"] if key != base or len(base) < 3 else ():
-                    if len("".join(end)) > 2 or is_han(end[0]):
+                    if end in words.name_parts["date"]:
                         self._add(key + end, "date", entry.term, _BROADER)
 
 
@@ -273,7 +314,7 @@ def _stems(entry: Entry) -> Iterator[tuple[Key, float]]:
                     key[len(end) :] * (key[: len(end)] == end),
                 ):
                     if rest and (len(rest) > 1 or not is_han(rest[0]) or rest in words.concepts):
-                        yield rest, cost + 0.05
+                        yield rest, cost + 0.08
 
 
 def _head(key: Key) -> list[Key]:
@@ -289,7 +330,12 @@ def _head(key: Key) -> list[Key]:
 
 def _concepts(entry: Entry) -> frozenset[str]:
     known = lexicon().concepts
-    return frozenset(known[key] for key, _ in _stems(entry) if key in known)
+    keys = [key for key, _ in _stems(entry)]
+    heads = {known[head] for key in keys for head in _head(key) if head in known}
+    # A unit cost is a kind of cost, but not the cost.
+    return frozenset(
+        [*(known[key] for key in keys if key in known), *(f"kind of {c}" for c in heads)]
+    )
 
 
 def _names(entry: Entry) -> Iterator[tuple[Key, float]]:
@@ -307,8 +353,10 @@ def _names(entry: Entry) -> Iterator[tuple[Key, float]]:
         if entry.kind == "noun" and (short := words.without(key, "category")) != key:
             yield short, _PARTIAL
     for concept in term.concepts:
-        yield from ((key, _SYNONYM) for key in words.synonyms.get(concept, []))
-        yield from ((key, _BROADER) for key in words.broader.get(concept, []))
+        own = (cost for key, cost in _stems(entry) if words.concepts.get(key) == concept)
+        further = min(own, default=0) / 2
+        yield from ((key, _SYNONYM + further) for key in words.synonyms.get(concept, []))
+        yield from ((key, _BROADER + further) for key in words.broader.get(concept, []))
 
 
 @cache

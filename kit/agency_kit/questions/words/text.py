@@ -41,7 +41,8 @@ def atoms(text: str) -> list[Atom]:
         if not word.isascii():
             parts = unicodedata.normalize("NFD", word)
             word = "".join(c for c in parts if not unicodedata.combining(c))
-        found.append(Atom(word, singular(word), *match.span()))
+        if word:
+            found.append(Atom(word, singular(word), *match.span()))
     return found
 
 

@@ -36,13 +36,13 @@ class Cut(NamedTuple):
 
 
 class Tokenizer:
-    def __init__(self, text: str, glossary: Glossary, job: Job, *, literal: bool = False) -> None:
-        """A `literal` text is a paraphrase's meaning, which has no typing errors or context."""
-        self.text, self._glossary, self._job, self._literal = text, glossary, job, literal
+    def __init__(self, text: str, glossary: Glossary, job: Job, *, depth: int = 0) -> None:
+        """`depth` counts the paraphrases whose meaning this text is."""
+        self.text, self._glossary, self._job, self._depth = text, glossary, job, depth
         self._atoms = atoms(text)
         self.corrections: dict[str, str] = {}
         self.cuts = self._cheapest()
-        if not literal and self.cuts[0].unknown and self._correct():
+        if not depth and self.cuts[0].unknown and self._correct():
             self.cuts = self._cheapest()
 
     def _correct(self) -> bool:
@@ -62,7 +62,7 @@ class Tokenizer:
             edges[start] = [
                 (to, _as_year(each) if to == end else each) for to, each in edges[start]
             ]
-        if not self._literal:
+        if not self._depth:
             for start, end, cut in [*self._contexts(edges)]:
                 edges[start].append((end, cut))
         best: list[dict[Any, Cut]] = [{} for _ in range(count + 1)]
@@ -113,6 +113,8 @@ class Tokenizer:
     def _senses(self, span: list[Atom], key: Key) -> list[Sense]:
         words = lexicon()
         general = [Sense(*mark) for mark in words.marks.get(key, [])]
+        if any(sense.kind == "unknown" for sense in general):
+            return general
         if tags := self._job.tags.get(key):
             general = [Sense("job", tags, 0.3)]
         if key[0] in PUNCTUATION or key[-1] in PUNCTUATION:
@@ -127,6 +129,21 @@ class Tokenizer:
             short and not capitals and (general or (len(written) < 3 and written.isascii()))
         ):
             own = [s._replace(kind="weak") if s.kind == "member" else s for s in own]
+        ordinary = len(name) == 1 or all(stem in words.words for stem in name)
+        if (
+            ordinary
+            and written.isalpha() | (" " in written)
+            and (written.islower() or not span[0].start)
+            and written[1:].islower()
+        ):
+            own = [
+                s._replace(kind="weak")
+                if s.kind == "member" and self._glossary.is_title(s.value)
+                else s
+                for s in own
+            ]
+        if any(sense.kind in ("measure", "noun") and sense.cost <= 0.1 for sense in own):
+            general = [sense._replace(cost=sense.cost + 0.15) for sense in general]
         if any(sense.kind in ("member", "filter") and sense.cost < 0.4 for sense in own):
             # A word that names rows of the data is never passed over as meaning nothing.
             general = [sense for sense in general if sense.kind not in _FILLERS]
@@ -145,6 +162,13 @@ class Tokenizer:
             verbal = any(atom.text.endswith(("ed", "ing")) for atom in span)
             verbal = verbal or not any(sense.kind in ("noun", "measure") for sense in own)
             found = glossary.roots.get(tuple(map(root, name)), [])
+            # "Tipped" is the tip, and to be "booked" is only to be one of the bookings.
+            done = span[-1].text.endswith("ed")
+            found = [
+                s._replace(kind="measure" if s.value else "is") if s.kind == "verbal" else s
+                for s in found
+                if done or s.kind != "verbal"
+            ]
             have = {(sense.kind, sense.value) for sense in own}
             own += [
                 s for s in found if (s.kind, s.value) not in have and (verbal or s.kind != "event")
@@ -165,12 +189,8 @@ class Tokenizer:
         return own
 
     def _paraphrased(self, key: Key) -> list[Cut]:
-        for meaning in lexicon().paraphrases.get(key, []):
-            if tuple(atom.stem for atom in atoms(meaning)) == key or (
-                self._literal and key in self._glossary.senses
-            ):
-                continue
-            cuts = Tokenizer(meaning, self._glossary, Job(), literal=True).cuts
+        for meaning in lexicon().paraphrases.get(key, []) if self._depth < 2 else ():
+            cuts = Tokenizer(meaning, self._glossary, Job(), depth=self._depth + 1).cuts
             if not cuts[0].unknown:
                 near = [cut for cut in cuts[:6] if cut.cost < cuts[0].cost + 0.55]
                 return [Cut(1.3 + cut.cost - cuts[0].cost, cut.tokens) for cut in near]

@@ -1,0 +1,1 @@
+"""Reading by a language model, for questions that their words alone do not settle."""
