@@ -32,6 +32,7 @@ _AT_ONCE = 50
 class Outcome:
     states: Counter[str] = field(default_factory=Counter)
     effects: int = 0
+    undone: int = 0
     repeated_starts: int = 0
     problems: list[str] = field(default_factory=list)
 
@@ -57,7 +58,7 @@ def strike(process: Process, verb: str, seconds: float) -> None:
 
 async def submit(mesh: Mesh, number: int) -> str:
     """A start that was not accepted is repeated under the same request id, as a client would."""
-    middle = ("charge", "pay", "upsert")[number % 3]
+    middle = ("charge", "pay", "upsert", "travel")[number % 4]
     tasks = [
         {"id": "pad", "capability": "pad", "params": {"size": 100_000 * (number % 5 == 0)}},
         {"id": "act", "capability": middle, "inputs": {"text": "pad"}},
@@ -135,7 +136,7 @@ async def check_journal(
         if len(done) > len({event.task_id for event in done}):
             complain(f"run {run_id} finished a task twice")
         for event in done:
-            if max(starts[run_id, event.task_id]) > event.at_ms / 1000:
+            if max(starts[run_id, event.task_id], default=0) > event.at_ms / 1000:
                 complain(f"run {run_id} ran {event.task_id} again after it was committed")
 
 
@@ -154,6 +155,7 @@ def run_chaos(seed: int, runs: int, rounds: int, short: bool = False) -> Outcome
                     starts[run_id, task_id].append(float(at))
                 else:
                     effects[run_id, task_id] += 1
+                    outcome.undone += event == "undo"
             url = cluster["orchestrator-1"].env["AGENCY_DATABASE_URL"]
             asyncio.run(check_journal(url, starts, complain))
             for process in cluster.processes.values():
@@ -162,6 +164,10 @@ def run_chaos(seed: int, runs: int, rounds: int, short: bool = False) -> Outcome
                         f"{process.name} logged a fault: {log[log.index('Traceback') :][:3000]}"
                     )
     check_endings(ended, complain)
+    for run in ended:
+        held, released = effects[run.run_id, "act.1"], effects[run.run_id, "act.1:undo-1"]
+        if run.state == "done" and held != released:
+            complain(f"run {run.run_id} held {held} seats and released {released}")
     for (run_id, task_id), times in effects.items():
         if times > 1:
             complain(f"run {run_id} had the effect of {task_id} {times} times")
@@ -181,8 +187,9 @@ def main() -> None:
     print(*run_isolation(outcome.problems.append), *outcome.problems[:20], sep="\n")
     print(
         f"{outcome.states['done']} runs done and {outcome.states['blocked']} blocked on an unknown "
-        f"effect; {outcome.effects} effects; {outcome.repeated_starts} unfinished tasks started "
-        f"again; {len(outcome.problems)} problems"
+        f"effect; {outcome.effects} effects, {outcome.undone} of them undos; "
+        f"{outcome.repeated_starts} unfinished tasks started again; "
+        f"{len(outcome.problems)} problems"
     )
     sys.exit(bool(outcome.problems))
 

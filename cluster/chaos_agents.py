@@ -2,10 +2,12 @@
 
 import asyncio
 import os
+import random
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from agency import Context, Rule, agent, tool
+from agency import Context, Rule, TaskError, agent, tool
 
 
 def _record(event: str, ctx: Context) -> None:
@@ -51,6 +53,35 @@ async def pay(text: str, ctx: Context) -> int:
 async def upsert(text: str, ctx: Context) -> int:
     await _work(ctx)
     return int(text)
+
+
+async def release(held: int, ctx: Context) -> None:
+    _record("undo", ctx)
+
+
+@tool(effects=True, undo=release)
+async def hold(seat: int, ctx: Context) -> int:
+    _record("effect", ctx)
+    return seat
+
+
+@agent(tools=[hold], retries=20)
+async def overbook(ctx: Context) -> None:
+    """Its seat is random, so a step that was not replayed shows as a second effect."""
+    await _work(ctx)
+    await hold(await ctx.step("seat", random.getrandbits, 32))
+    await ctx.sleep(0.2)
+    raise TaskError("The flight is full.", retryable=False)
+
+
+@agent
+async def travel(text: str, ctx: Context) -> int:
+    await _work(ctx)
+    with suppress(TaskError):
+        await ctx.call(overbook)
+    # The longer sleep outlasts the time for which a run keeps its owner.
+    paid, _ = await asyncio.gather(ctx.call(pay, text=text), ctx.sleep(int(text) % 3 * 6))
+    return int(paid)
 
 
 @agent(rules=[Rule("Write a number.", file="number.txt", matches=r"^\d+$")])

@@ -20,3 +20,9 @@ async def until(mesh, run, event, task_id=None):
         if each.event == event and task_id in (None, each.task_id):
             return each
     raise AssertionError(f"the run came to rest without {event}: {await mesh.get(run.run_id)}")
+
+
+async def answered(mesh, run, answer):
+    """The run as it next comes to rest, after this answer to its one request."""
+    await mesh.answer(run.run_id, answer)
+    return await mesh.wait(run.run_id)

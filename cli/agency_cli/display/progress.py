@@ -16,7 +16,8 @@ from agency_cli.display.streamed_text import TEXT_EVENTS, StreamedText
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-_TASK_ID = re.compile(r"([\w-]+)(?:\[(\d+)\])?(:review)?")
+_TASK_ID = re.compile(r"(.+?)(?:\[(\d+)\])?(:review(?:-\d+)?)?")
+_ROUTINE = ("steps_recorded", "wait_ended", "task_suspended", "task_resumed", "request_settled")
 _ENDED = ("done", "failed", "skipped", "cancelled")
 _QUIET = 5.0  # seconds between plain lines about one task that keeps its state
 _MOST_ROWS = 12
@@ -30,12 +31,13 @@ _MARKS = {
 
 @dataclass
 class Row:
-    """One task of the plan. Its items and its review share the row."""
+    """One task of the plan, or a sub-task or an undo. Its items and its review share the row."""
 
     task_id: str
     state: str = "pending"
     message: str = ""
     items: int | None = None
+    slept: bool = False
     ended_before: int = 0
     ended: set[str] = field(default_factory=set)
     printed_at: float = field(default_factory=time.monotonic)
@@ -53,6 +55,7 @@ class Row:
         self.state, self.ended_before, self.ended = task.state, message.items_ended, set()
         self.items = message.items if message.HasField("items") else None
         held = f"waits for {message.waits_for}" * bool(message.waits_for)
+        held = f"Sleeping until {task.wake_at}" if task.wake_at else held
         self.message = message.skip_reason or held or "cached" * message.meta.cached
 
 
@@ -87,7 +90,11 @@ class Progress:
         if event.event == "task_expanded":
             row.items, row.ended_before, row.ended = event.data.get("items"), 0, set()
         setback = state in ("pending", "blocked", "failed", "skipped")
-        if (setback and event.event != "request_settled") or not event.cursor:
+        sleeps = event.event == "wait_started" and event.data.get("kind") == "sleep"
+        if event.event in _ROUTINE:
+            goes_on = event.event in ("task_resumed", "request_settled")
+            row.message = "" if goes_on and not item else row.message
+        elif setback or sleeps or not event.cursor:
             share = "" if event.fraction is None else f" ({event.fraction:.0%})"
             row.message = f"{event.task_id}: " * bool(item or review) + event.message + share
         elif state and not item:
@@ -96,13 +103,15 @@ class Progress:
             row.message = "in review" if review and state == "running" else row.message
         if state == "done" and not (item or review) and event.data.get("meta", {}).get("cached"):
             row.message = "cached"
-        if row.state != before or ((item or not event.cursor) and self._is_overdue(row)):
+        first_sleep, row.slept = sleeps and not row.slept, row.slept or sleeps
+        overdue = (sleeps or item or not event.cursor) and self._is_overdue(row)
+        if row.state != before or first_sleep or overdue:
             self.changed(row)
 
     def settle(self, run: Run) -> None:
         """Take over the run's own account of its tasks."""
         for task in run.tasks:
-            if not task.task_id.endswith(":review"):
+            if (parts := _TASK_ID.fullmatch(task.task_id)) and not parts[3]:
                 self.rows.setdefault(task.task_id, Row(task.task_id)).reset(task)
         for request in run.waiting:
             if row := self.rows.get(request.task_id):

@@ -129,6 +129,7 @@ def _effects(run: Run) -> list[str]:
     lines = [
         f"  {effect.task_id}{f' ({effect.tool})' * bool(effect.tool)}: "
         + ("done" if effect.done else "unknown, so check whether it happened")
+        + ", and undone" * effect.undone
         for effect in effects[:_MOST_LISTED]
     ]
     return ["Effects:", *lines, *_more(len(effects), "effects", run)] if lines else []
@@ -145,7 +146,8 @@ async def _waiting(mesh: Mesh, run: Run, whole: bool) -> list[str]:
         if content:
             lines.append(indent(content if whole else _cut(content, rest), "    "))
         if expiry := request.message.expires_at_ms:
-            lines.append(f"  At {output.local_time(expiry)} it counts as rejected.")
+            outcome = "times out" if request.kind == "question" else "counts as rejected"
+            lines.append(f"  At {output.local_time(expiry)} it {outcome}.")
         lines += [f"  {line}" for line in settling_commands(run, request)]
     return lines + ([] if whole else _more(len(run.waiting), "requests", run))
 

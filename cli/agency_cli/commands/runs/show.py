@@ -62,13 +62,16 @@ def _facts(run: Run) -> list[str]:
 
 def _task_rows(run: Run) -> list[list[str]]:
     rows = [["TASK", "AGENT", "STATE", "ATTEMPTS", "TIME", "TOKENS", "COST", "NOTE"]]
+    depths: dict[str | None, int] = {None: -1}
     for task in run.tasks:
-        message = task.message
+        message, depths[task.task_id] = task.message, depths.get(task.parent_id, 0) + 1
+        name = "  " * depths[task.task_id] + task.task_id
         timed = message.started_at_ms and message.ended_at_ms
         took = output.seconds(message.ended_at_ms - message.started_at_ms if timed else None)
         items = f"{message.items_ended:,} of {message.items:,} items" * message.HasField("items")
         notes = [
             f"waits for {message.waits_for}" * bool(message.waits_for),
+            f"wakes at {output.local_time(message.wake_at_ms)}" if task.wake_at else "",
             "far past its usual time" * message.stuck,
             "cached" * message.meta.cached,
             task.error or message.skip_reason or items,
@@ -76,7 +79,5 @@ def _task_rows(run: Run) -> list[list[str]]:
         tokens = message.meta.prompt_tokens + message.meta.completion_tokens
         used = [f"{tokens:,}", output.dollars(message.meta.cost)] if tokens else ["", ""]
         note = output.one_line(", ".join(filter(None, notes)), 100)
-        rows.append(
-            [task.task_id, task.agent_name, task.state, str(task.attempts), took, *used, note]
-        )
+        rows.append([name, task.agent_name, task.state, str(task.attempts), took, *used, note])
     return rows if any(row[5] for row in rows[1:]) else [row[:5] + row[7:] for row in rows]

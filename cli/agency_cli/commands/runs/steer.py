@@ -68,18 +68,23 @@ async def _report_changed_agents(mesh: Mesh, run: Run) -> None:
 
 
 async def answer(
-    run_id: str, words: list[str], comment: str, agents: list[str] | None, out: str | None
+    run_id: str,
+    words: list[str],
+    comment: str,
+    agents: list[str] | None,
+    out: str | None,
+    key: str = "",
 ) -> int:
     if len(words) > 2:
         raise Refused("An answer is one value. Put quotes around it if it has spaces.")
     request_id, value = ["", *words][-2:]
 
     async def step(mesh: Mesh, run_id: str) -> Run:
-        waiting = [] if request_id else (await mesh.get(run_id)).waiting
+        waiting = [] if request_id or key else (await mesh.get(run_id)).waiting
         if any(value == r.request_id and value not in r.options for r in waiting):
             whole = output.command("answer", run_id, value, "VALUE")
             raise Refused(f"{value} is the request's id. Add the answer: {whole}")
-        return await mesh.answer(run_id, value, request_id, comment=comment)
+        return await mesh.answer(run_id, value, request_id, comment=comment, key=key)
 
     return await go_on(run_id, agents, out, step)
 
@@ -90,6 +95,11 @@ async def cancel(run_id: str) -> int:
         if run.state in results.ENDED:
             output.note("The run had already ended, so nothing was cancelled.")
         else:
-            await mesh.cancel(run.run_id)
-        await results.write(mesh, await mesh.get(run.run_id))
-    return ExitStatus.DONE
+            run = await mesh.cancel(run.run_id)
+        if run.state in results.ENDED:
+            await results.write(mesh, await mesh.get(run.run_id))
+            return ExitStatus.DONE
+    # Its effects are being undone, which needs its agents.
+    status = await go_on(run.run_id, None, None, lambda mesh, run_id: mesh.resume(run_id))
+    async with connect(installed=False) as mesh:
+        return ExitStatus.DONE if (await mesh.get(run.run_id)).state == "cancelled" else status

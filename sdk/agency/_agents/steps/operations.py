@@ -61,13 +61,15 @@ async def step(
             try:
                 made.result.json = data = results.dump(adapter, value, files)
                 # What later attempts will get, so that this one cannot behave differently.
-                value = value if files else adapter.validate_json(data)
+                value = adapter.validate_json(data, context=(stored := Carried()))
             except ValueError as error:
                 raise _misuse(
                     f'The result of the step "{name}" cannot be kept as JSON: '
                     f"{payloads.excerpt(str(error))}. Return plain values, a model or a File."
                 ) from None
             await journal.record(made, files)
+            if stored:
+                await ctx.workspace.fetch(*stored)
     except Exception:
         journal.keys.give_back(key)
         raise

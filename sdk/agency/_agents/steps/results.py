@@ -19,25 +19,26 @@ _PLAIN = (str, int, float, bool, list, dict, type(None))
 
 
 def type_name(value: object) -> str:
-    """Empty for the types that JSON has itself."""
+    """Empty for the types that JSON has itself. A list of one other type ends in `[]`."""
     kind = type(value)
+    if isinstance(value, list) and value and all(type(item) is type(value[0]) for item in value):
+        return "" if type(value[0]) in _PLAIN else f"{type_name(value[0])}[]"
     return "" if kind in _PLAIN else f"{kind.__module__}:{kind.__qualname__}"
 
 
 def adapter_for(function: Callable[..., Any], named: str) -> TypeAdapter[Any]:
     """By the function's return annotation, or else by the type that its result had."""
-    declared = Any
     if "return" in getattr(function, "__annotations__", ()) and inspect.isroutine(function):
-        with suppress(NameError):
+        with suppress(NameError, PydanticUserError, TypeError):
             declared = typing.get_type_hints(function, include_extras=True)["return"]
-    if declared is Any and named:
-        module, _, name = named.partition(":")
-        with suppress(KeyError, AttributeError):  # nothing is imported on the journal's word
-            declared = reduce(getattr, name.split("."), sys.modules[module])  # type: ignore[assignment]
-    try:
-        return _adapter(declared)
-    except (PydanticUserError, TypeError):
-        return _adapter(Any)
+            if declared is not Any and not isinstance(declared, typing.TypeVar):
+                return _adapter(declared)
+    module, _, name = named.removesuffix("[]").partition(":")
+    if module in sys.modules:  # nothing is imported on the journal's word
+        with suppress(AttributeError, PydanticUserError, TypeError):
+            kind: Any = reduce(getattr, name.split("."), sys.modules[module])
+            return _adapter(list[kind] if named.endswith("[]") else kind)
+    return _adapter(Any)
 
 
 @lru_cache(maxsize=256)

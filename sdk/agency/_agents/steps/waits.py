@@ -1,6 +1,7 @@
 """Steps that wait. Once nothing else is under way, the attempt gives up its slot or ends."""
 
 import asyncio
+import itertools
 import time
 from dataclasses import dataclass
 
@@ -30,6 +31,7 @@ class _Waiter:
     step: Step
     outcome: asyncio.Future[Step]
     may_restart: bool
+    number: int
 
 
 class Waits:
@@ -41,12 +43,13 @@ class Waits:
         self._waiters: dict[_Waiter, None] = {}
         self._ended: dict[str, Step] = {}
         self._seen = 0
+        self._numbers = itertools.count()
         self._watching: asyncio.Task[None] | None = None
         self._polling: asyncio.Task[None] | None = None
 
     async def wait(self, request: BeginWaitRequest, nothing_happened: bool = False) -> Step:
         """The finished step. With `nothing_happened`, an agent with effects may start again."""
-        journal, mesh = self._journal, self._host.mesh()
+        journal, mesh, number = self._journal, self._host.mesh(), next(self._numbers)
         request.attempt_id, request.within = self._attempt.id, within()
         with journal.running():
             await journal.flush()
@@ -61,7 +64,7 @@ class Waits:
             return step
         scope = current_scope.get()
         acted = (self._acts and not nothing_happened) or (scope is not None and scope.acts)
-        waiter = _Waiter(step, self._host.loop.create_future(), not acted)
+        waiter = _Waiter(step, self._host.loop.create_future(), not acted, number)
         self._waiters[waiter], scopes = None, list(scope.chain()) if scope else []
         for each in scopes:
             each.waits += 1
@@ -169,11 +172,11 @@ class Waits:
         return _NO_HOLD, None
 
     async def _tell(self, hold: "task_pb2.Hold.ValueType", seen: int) -> bool:
-        asked = (waiter.step.key for waiter in self._waiters if waiter.step.kind in _FOR_PEOPLE)
+        asked = [(w.number, w.step.key) for w in self._waiters if w.step.kind in _FOR_PEOPLE]
         request = SuspendRequest(
             attempt_id=self._attempt.id,
             seen=seen,
-            asks=next(asked, ""),
+            asks=min(asked)[1] if asked else "",
             hold=hold,
             nothing_happened=self._acts and all(waiter.may_restart for waiter in self._waiters),
         )

@@ -15,7 +15,7 @@ from agency_services.gateway.delegation import UNFINISHED, json_within, output_o
 
 OUTPUT_BYTES = 16 * limits.KB
 _LIST_BYTES = 4 * limits.KB
-FOR_PEOPLE = ("approval", "effect", "confidence")
+FOR_PEOPLE = ("approval", "effect", "confidence", "unmatched", "undo", "review", "stale")
 """The kinds of request that an assistant may not settle."""
 
 

@@ -29,7 +29,7 @@ export function TaskPanel({ run, id }) {
 
 function Task({ run, task }) {
   const { act, busy, error } = useAction();
-  const { meta } = task, planned = task.task_id.replace(/(\[\d+\])?(:review)?$/, "");
+  const { meta } = task, planned = task.task_id.replace(/[[.:].*/, "");
   const value = (tree) => html`<${Value} tree=${tree} submitter=${run.submitter} />`;
   const retry = () => act(() => post(`runs/${run.run_id}/steer`, { action: "retry", from_task: planned }));
   const tokens = [meta.prompt_tokens, meta.completion_tokens].map((count) => number(count ?? 0));
