@@ -16,7 +16,7 @@ _TIMED = ("period", "periodic", "trend", "baseline", "grain", "part")
 
 
 def is_event(term: Term) -> bool:
-    return bool(term.concepts & traits("events"))
+    return bool(term.concepts & (traits("events") | traits("sums")))
 
 
 def settle_events(draft: Draft) -> None:
@@ -199,12 +199,22 @@ def _figure_of(draft: Draft, term: Term) -> Measure:
     """ "Orders by month" counts them, but "expenses by month" adds up their amounts."""
     main = draft.glossary.main
     if (
-        term.is_row
-        and main.table == term.table
-        and main.additive
-        and ("expense" in term.concepts or main.level)
+        draft.glossary.schema.hops(main.table, term.table) is None
+        or not main.additive
+        or main == term
     ):
+        return Measure(term, "count")
+    rows = term.is_row and main.table == term.table
+    if rows and (term.concepts & traits("sums") or main.level):
         return Measure(main)
+    summed = any(token.value == "sum" for token in draft.all("aggregate"))
+    if (
+        rows
+        and summed
+        and not term.concepts & (traits("things") | traits("events"))
+        and not draft.said("count", "howmuch")
+    ):
+        return draft.choose(Measure(term, "count"), Measure(main))
     return Measure(term, "count")
 
 

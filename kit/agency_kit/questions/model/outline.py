@@ -41,9 +41,10 @@ def outline(
     # Of a long list, those that the question names or comes near.
     named = {value for token in tokens if token.kind == "member" for value in token.value.values}
     named |= {meaning.member for words in unknown for meaning in closest(words, glossary)}
-    shown["members"] = {}
+    shown["members"], figures = {}, {term.column for term in glossary.terms("measure")}
     for column, members in glossary.members.items():
-        if column.partition(".")[0] in near[_MOST_TABLES:] or glossary.is_personal(column):
+        far = column.partition(".")[0] in near[_MOST_TABLES:]
+        if far or column in figures or glossary.is_personal(column):
             continue
         whole = len(members) <= _ALL_MEMBERS
         some = (

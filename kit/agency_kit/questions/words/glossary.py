@@ -71,6 +71,15 @@ class Glossary:
         self._whole = {key for e in entries for key, cost in _names(e) if cost < _BROADER}
         for entry in sorted(entries, key=lambda entry: entry.kind == "measure"):
             self._add_names(entry)
+        for senses in self.senses.values():
+            # In sales.csv, "sales" are the rows only if they are counted.
+            if figures := [s.cost for s in senses if s.kind == "measure" and s.value.term.additive]:
+                senses[:] = [
+                    s._replace(cost=max(s.cost, min(figures) + 0.3))
+                    if s.kind == "noun" and s.value.is_row
+                    else s
+                    for s in senses
+                ]
         for entry in entries:
             self._add_members(entry)
         for entry in entries:
