@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import zipfile
 from graphlib import TopologicalSorter
 from pathlib import Path
 from pkgutil import iter_modules
@@ -18,7 +19,8 @@ MODULES = """
     statistics summaries testing v1
 """
 PACKAGES = "agency agency_kit agency_registry agency_services agency_teams agency_cli"
-REFERENCE = (Path(__file__).parents[1] / "docs/sdk.md").read_text(encoding="utf-8")
+ROOT = Path(__file__).parents[1]
+REFERENCE = (ROOT / "docs/sdk.md").read_text(encoding="utf-8")
 
 
 def test_the_public_names_are_these_and_each_is_documented():
@@ -48,3 +50,11 @@ def test_the_sdk_loads_no_data_or_model_library():
     heavy = {"duckdb", "numpy", "pandas", "matplotlib", "pydantic_ai", "opentelemetry", "httpx"}
     assert "agency._client.mesh" in loaded
     assert loaded & heavy == set()
+
+
+def test_the_wheel_ships_the_protos(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        shipped = {name for name in wheel.namelist() if name.endswith(".proto")}
+    assert shipped == {f"agency_protos/agency/v1/{p.name}" for p in ROOT.glob("protos/agency/v1/*")}

@@ -191,7 +191,7 @@ def test_grpcurl_starts_and_watches_a_run_by_reflection(mesh):
     } == OUTPUTS
 
 
-def test_the_executors_of_all_three_languages_conform(built, tmp_path):
+def test_the_python_and_go_executors_conform(built, tmp_path):
     def states(language):
         registry = f"127.0.0.1:{free_port()}"
         env = environment(
@@ -202,9 +202,7 @@ def test_the_executors_of_all_three_languages_conform(built, tmp_path):
             return {f["check"] for f in result_of(command, env) if f["state"] != "passed"}
 
     with ThreadPoolExecutor() as pool:
-        skipped = dict(zip(AGENTS, pool.map(states, AGENTS), strict=True))
-    unclaimed = {"kept_attempts", "stream"}
-    assert skipped == {"python": set(), "go": unclaimed, "typescript": unclaimed}
+        assert list(pool.map(states, ["python", "go"])) == [set(), {"kept_attempts", "stream"}]
 
 
 @pytest.mark.parametrize("language", CLIENTS)

@@ -1,39 +1,13 @@
-// An agent that adds up a bill: node dist/src/agent.js [--listen ADDRESS] [--advertise ADDRESS] [--probe]
-import { parseArgs } from "node:util";
-import { type Agent, InputError, serve } from "./executor.js";
-import { encode, startTracing } from "./mesh.js";
-import { probe } from "./probe.js";
+// node dist/src/agent.js [--listen ADDRESS] [--advertise ADDRESS] [--probe]
+import { agent, kind, serve, z } from "agency-mesh";
 
-const addUp: Agent = {
-  spec: {
-    name: "add_up",
-    capability: "add_up",
-    version: "1",
-    description: "Add up the amounts of a bill.",
-    examples: ["add up the bill"],
-    inputSchema: encode({
-      type: "object",
-      properties: { amounts: { type: "array", items: { type: "integer" } } },
-      required: ["amounts"],
-    }),
-    outputSchema: encode({ type: "integer", "x-kind": "bill.total" }),
-  },
-  async run({ amounts }) {
-    if (!Array.isArray(amounts) || amounts.some((amount) => typeof amount !== "bigint")) {
-      throw new InputError("amounts must be a list of whole numbers. Give them in cents.");
-    }
-    return amounts.reduce((sum, amount) => sum + amount, 0n);
-  },
-};
-
-const { values } = parseArgs({
-  options: {
-    listen: { type: "string", default: "127.0.0.1:0" },
-    advertise: { type: "string" },
-    probe: { type: "boolean" },
-  },
+const addUp = agent({
+  name: "add_up",
+  description: "Add up the amounts of a bill.",
+  examples: ["add up the bill"],
+  input: z.object({ amounts: z.array(z.bigint()) }),
+  output: kind("bill.total", z.bigint()),
+  run: ({ amounts }) => amounts.reduce((sum, amount) => sum + amount, 0n),
 });
-const tracing = startTracing("typescript-agent");
-await serve("typescript", values.probe ? [addUp, probe] : [addUp], values.listen, values.advertise);
-await tracing.shutdown().catch(console.error);
-process.exit();
+
+await serve([addUp]);
