@@ -85,6 +85,8 @@ async def _outputs(mesh: Mesh, run: Run) -> list[str]:
             text = f"{task.message.items:,} outputs: {rest}"
         else:
             text = _cut(summarised(value), rest)
+            if isinstance(value, dict) and isinstance(details := value.get("details"), str):
+                text = f"{text}\n\n{_cut(details, rest)}" if value.get("summary") else text
         lines.append(
             f"{task.task_id}:" + (f"\n{indent(text, '  ')}" if "\n" in text else f" {text}")
         )

@@ -17,6 +17,8 @@ from agency_kit.phrases import Language
 from agency_kit.spans import Span, period_of
 
 PLACEHOLDER = re.compile(r"\{(\w+)(?::(\w+))?\}")
+CLAIMED = ("value", "sum", "change", "difference", "outlier")
+"""The kinds whose placeholder with no part is a whole sentence."""
 
 # Each triple is for a negative, a zero and a positive value.
 SIGNED_WORDS = {
@@ -109,7 +111,7 @@ class Claims:
         return chinese if self.language == "zh" else english
 
     def _as_claim(self, fact: Fact) -> str:
-        if fact.kind not in ("value", "sum", "change", "difference", "outlier"):
+        if fact.kind not in CLAIMED:
             return self._as_value(fact)
         subject, period = self._as_measure(fact), self._as_period(fact)
         if fact.where:

@@ -78,7 +78,7 @@ class DescribedWording:
         counts = metric.sql.lower().startswith("count(") and "/" not in metric.sql
         return counts or (metric.role or name) in _COUNTED
 
-    def member(self, test: Condition, value: str | None) -> str:
+    def member(self, test: Condition | Split, value: str | None) -> str:
         """One of a test's values, as a table shows it."""
         if value is None:
             return self._say("labels.empty" if test.column else "labels.undated")

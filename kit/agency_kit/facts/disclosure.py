@@ -1,23 +1,29 @@
 """The part of a report that says which rows were left out, what was assumed and what is checked."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from sqlglot import exp
 
 from agency_kit.dataset.sql.resolved import Aggregate
+from agency_kit.facts.definitions import FactKind, FactSheet
 from agency_kit.facts.usage import Usage
+from agency_kit.metrics.engine import Engine
 from agency_kit.metrics.statements import Selection, Statement
 from agency_kit.phrases import Phrases, part
 from agency_kit.reports.documents import Block
 
-if TYPE_CHECKING:
-    from agency_kit.facts.recorder import Recorder
+
+class _Recorder(Protocol):
+    engine: Engine
+    sheet: FactSheet
+
+    def name(self, text: str) -> str: ...
+
+    def record(self, kind: FactKind, value: int, **about: Any) -> str: ...
 
 
-def disclosure(facts: Recorder, say: Phrases) -> list[Block]:
+def disclosure(facts: _Recorder, say: Phrases) -> list[Block]:
     usage, notes, dataset = Usage(facts.engine.resolved, facts.sheet), {}, facts.engine.dataset
     for note in dataset.notes:
         lifted = note.kind == "left_out" and usage.all_rows
@@ -33,7 +39,7 @@ def disclosure(facts: Recorder, say: Phrases) -> list[Block]:
     return [Block(bullets=known + assumed), Block(note=say("checks.lead", checks=checks))]
 
 
-def _accounting(facts: Recorder, table: str, say: Phrases) -> Iterator[str]:
+def _accounting(facts: _Recorder, table: str, say: Phrases) -> Iterator[str]:
     """Where a file's rows went, if not all were used."""
     file = facts.engine.dataset.sources[table].file
     if not (file and (aside := file.accounting.set_aside)):
@@ -50,7 +56,7 @@ def _accounting(facts: Recorder, table: str, say: Phrases) -> Iterator[str]:
     yield say("checks.accounting", read, used, facts.name(table), reasons=say.join("list", reasons))
 
 
-def _counts(facts: Recorder, usage: Usage, say: Phrases) -> Iterator[str]:
+def _counts(facts: _Recorder, usage: Usage, say: Phrases) -> Iterator[str]:
     engine, resolved, about = facts.engine, facts.engine.resolved, {"all_rows": usage.all_rows}
 
     def count(table: str, only: list[exp.Expr | None], lifted: tuple[str, ...]) -> list[int]:

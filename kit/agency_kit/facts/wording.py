@@ -68,6 +68,10 @@ def amount(
     return f"{_sign(number, signed)}{before}{digits}{scale}{after}"
 
 
+def currency_sign(currency: str) -> str:
+    return _CURRENCIES[currency][0] if currency in _CURRENCIES else currency and f"{currency} "
+
+
 def _sign(number: Decimal, signed: bool) -> str:
     return "-" if number < 0 else "+" * (signed and number > 0)
 

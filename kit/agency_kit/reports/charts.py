@@ -16,7 +16,7 @@ _WIDTH, _HEIGHT, _TOP, _BOTTOM, _RIGHT = 860, 320, 64, 30, 24
 _INK, _MUTED, _RULE, _SHADE = "#1c2733", "#566473", "#e3e8ee", "#eef4fb"
 _BLUE, _ORANGE, _RED = "#1f62b0", "#d9730d", "#c62828"
 # The last trace, which is the latest, gets the first colour.
-_COLOURS = (_BLUE, _ORANGE, "#3c9a7e", "#9a7bc0", "#a3adb8")
+COLOURS = (_BLUE, _ORANGE, "#3c9a7e", "#9a7bc0", "#a3adb8")
 _FONTS = "system-ui, 'Segoe UI', Arial, 'PingFang SC', 'Microsoft YaHei', sans-serif"
 _BAND = "#cfe0f3"
 _KEYS = {
@@ -132,7 +132,7 @@ class _Canvas:
             y, end = top + index * row, zero + float(value) * scale
             self.label(name, edge, y + 15, "end", _INK)
             rest = any(c.operator == "not in" for c in self.claims.fact(point.fact).where)
-            colour = _COLOURS[-1] if rest else _ORANGE if value < 0 else _BLUE
+            colour = COLOURS[-1] if rest else _ORANGE if value < 0 else _BLUE
             self.add("rect", x=min(zero, end), y=y, width=abs(end - zero), height=20, fill=colour)
             x, anchor = (end - 6, "end") if value < 0 else (end + 6, "start")
             self.label(text, x, y + 15, anchor, data_fact=point.fact)
@@ -174,7 +174,7 @@ class _Canvas:
         axes = self._axes()
         self._band(axes)
         traces = self.chart.traces
-        colours = [_COLOURS[i % len(_COLOURS)] for i in reversed(range(len(traces)))]
+        colours = [COLOURS[i % len(COLOURS)] for i in reversed(range(len(traces)))]
         for trace, colour in zip(traces, colours, strict=True):
             if self.chart.shape == "lines":
                 self._line(axes, trace.points, colour)

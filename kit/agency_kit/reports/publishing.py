@@ -14,7 +14,7 @@ from agency_kit.metrics.engine import FOR_ONE_REPORT
 from agency_kit.metrics.query import QUERY_FILE
 from agency_kit.phrases import Language
 from agency_kit.reports.documents import Document, Dossier, Format
-from agency_kit.reports.rendering import render, summary
+from agency_kit.reports.rendering import render, render_format, summary
 from agency_kit.reports.report import DATASET_FILE, FACTS_FILE, Report
 from agency_kit.tables import Accounting, RawTable, ReadOptions, session
 from agency_kit.tables.sql import write_parquet
@@ -39,7 +39,7 @@ def publish(
         dossier = Dossier(version=1, template=document, sheet=sheet, sql=queries_of(sheet))
     files = {name: File.from_bytes(name, content) for name, content in render(dossier).items()}
     heading, text = summary(dossier)
-    others = [files[f"report.{form}"] for form in document.formats]
+    others = [File.from_bytes(f"report.{f}", render_format(dossier, f)) for f in document.formats]
     others += [*(files[export.name] for export in document.exports), *attachments]
     given = {file.name for file in others}
     others += [File.from_bytes(*each) for each in _readings(sheet) if each[0] not in given]

@@ -1,11 +1,12 @@
-"""CSV that a spreadsheet opens safely."""
+"""CSV that a spreadsheet opens safely, and tables for a terminal."""
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_WIDEST = 44
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -24,6 +25,26 @@ def unguarded(cell: str) -> str:
     """The text that `csv_text` wrote as this cell."""
     guarded = cell.startswith("'") and cell[1:].lstrip().startswith(_FORMULA_STARTS)
     return cell[1:] if guarded else cell
+
+
+def text_table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Collection[int] = ()
+) -> list[str]:
+    """Its lines. The `numeric` columns are set flush right, and long cells are cut."""
+    from rich.cells import cell_len, set_cell_size
+
+    def shown(cell: str) -> str:
+        text = "".join(letter if letter.isprintable() else " " for letter in cell[: 2 * _WIDEST])
+        return set_cell_size(text, _WIDEST - 1) + "…" if cell_len(text) > _WIDEST else text
+
+    heading, *body = [list(map(shown, row)) for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(heading, *body, strict=True)]
+    lines = []
+    for row in (heading, ["─" * width for width in widths], *body):
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = (gaps[i] + cell if i in numeric else cell + gaps[i] for i, cell in enumerate(row))
+        lines.append("  ".join(cells).rstrip())
+    return lines
 
 
 def _cell(value: object) -> object:

@@ -61,6 +61,8 @@ class AttemptContext:
         self.logs: list[LogEntry] = []
         self.previous: Any = None
         """The output that was last rejected, or None."""
+        self.stopped = False
+        """The attempt was cancelled or has timed out. Long work on a thread should then end."""
         self.answers: dict[str, str] = {}
         self.had_effect = False
         self.effects_in_doubt: set[str] = set()  # begun, and with no outcome in the journal

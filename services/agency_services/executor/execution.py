@@ -127,7 +127,7 @@ class Execution:
 
     def stop(self, error: Error) -> None:
         if self.result is None:
-            error.nothing_happened = not self.started
+            error.nothing_happened, self._ctx.stopped = not self.started, True
             self._end(Result(error=error))
             self.loop.call_soon(self.task.cancel)  # by then the task has begun, and cleans up
             self.loop.call_soon(self._ctx.end_steps)  # a thread that waits is not cancelled

@@ -15,13 +15,14 @@ from agency_kit.facts.definitions import TEXT_KINDS, Fact, StoredAnswer
 from agency_kit.facts.queries import queries_of
 from agency_kit.metrics.query import QUERY_FILE
 from agency_kit.reports.documents import Dossier
-from agency_kit.reports.rendering import render, summary
+from agency_kit.reports.rendering import render, render_format, summary
 from agency_kit.reports.report import DATASET_FILE, FACTS_FILE, AnyReport
 from agency_kit.tables import RawTable, Rules
 from agency_kit.tools import sql
 from agency_teams.audit.alignment import Problem, compare_file, compare_markdown
 from agency_teams.audit.attachments import check_attachments
 from agency_teams.audit.errors import Uncheckable
+from agency_teams.audit.formats import FORMATS, compare_format
 
 _TOLERANCE = Decimal("1e-6")
 _MOST_IN_FEEDBACK = 20
@@ -58,7 +59,8 @@ class Audit:
 )
 def audit_report(output: AnyReport, files: list[File] | None = None) -> Verdict:
     """Audit a finished report: recheck each of its numbers against the collected data."""
-    texts = {file.name: file.read_text() for file in [*output.files, *(files or ())]}
+    given = [*output.files, *(files or ())]
+    texts = {f.name: f.read_bytes() if f.name in FORMATS else f.read_text() for f in given}
     try:
         dossier = Dossier.model_validate_json(texts.pop(FACTS_FILE))
     except ValidationError as error:
@@ -76,19 +78,19 @@ def audit_report(output: AnyReport, files: list[File] | None = None) -> Verdict:
 
 def audit(
     dossier: Dossier,
-    texts: Mapping[str, str],
+    files: Mapping[str, str | bytes],
     collected: RawTable | None = None,
     rules: Rules | None = None,
     sources: Mapping[str, Source] | None = None,
 ) -> Audit:
-    """Check the files in `texts`, by name. report.md must be among them.
+    """Check the files, by name. report.md must be among them, and only `FORMATS` are bytes.
 
     The data is `sources` for a description's tables, or else the `collected` table and its `rules`.
     """
     from agency_teams.audit.single_table import as_described
     from agency_teams.audit.values import recompute
 
-    sheet = dossier.sheet
+    sheet, texts = dossier.sheet, {n: text for n, text in files.items() if isinstance(text, str)}
     result = Audit(sheet.figures, list(_loose_numbers(dossier)), [], bool(sheet.cross_checked))
     try:
         if sheet.described and sources:
@@ -107,7 +109,8 @@ def audit(
         wrong = {n: f for n, f in sheet.facts.items() if not _agree(f, values[n], found.slack)}
         right = {n: f.model_copy(update={"value": values[n]}) for n, f in wrong.items()}
         true_sheet = sheet.model_copy(update={"facts": sheet.facts | right})
-        expected = render(dossier.model_copy(update={"sheet": true_sheet}))
+        true_dossier = dossier.model_copy(update={"sheet": true_sheet})
+        expected = render(true_dossier)
     except (TemplateError, Uncheckable) as error:
         result.problems.append(Problem("unverifiable claim", FACTS_FILE, detail=str(error)))
         return result
@@ -127,6 +130,11 @@ def audit(
         ):
             detail = f"{FACTS_FILE} does not describe this file."
             result.problems.append(Problem("unverifiable claim", name, detail=detail))
+    for name, content in files.items():
+        if isinstance(content, bytes):
+            result.problems += compare_format(
+                name, render_format(true_dossier, FORMATS[name]), content
+            )
     for name, fact in wrong.items():
         detail = f"{name} ({fact.kind}): {claims.part(name)}"
         said, true = fact.value or "nothing", values[name] or "nothing"

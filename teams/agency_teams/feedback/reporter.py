@@ -1,8 +1,10 @@
 """The reporter: a summary and ranked action items, delivered once the auditor passes them."""
 
+from collections.abc import Sequence
+
 from agency import Context, agent
 from agency_kit.phrases import Language, Phrases
-from agency_kit.reports import FACTS_FILE, AnyReport, publish
+from agency_kit.reports import FACTS_FILE, AnyReport, Format, publish
 from agency_teams.feedback.consulting import consult
 from agency_teams.feedback.records import FeedbackAttribution, FeedbackItems, FeedbackSentiments
 from agency_teams.feedback.routing import QUESTIONS
@@ -66,6 +68,7 @@ def write_feedback_report(
     sentiments: FeedbackSentiments,
     ctx: Context,
     language: Language | None = None,
+    formats: Sequence[Format] = (),
 ) -> AnyReport:
     """Write a feedback report on comments and reviews: what to fix first, with quotes."""
     from agency_teams.feedback.report.advice import suggest_steps
@@ -78,7 +81,7 @@ def write_feedback_report(
     consult(ctx, lambda model: suggest_steps(model, findings, tongue))
     evidence = Evidence(findings)
     document = Narrative(findings, evidence, Phrases(__file__, tongue)).document()
-    report = publish(document, evidence.sheet, evidence.files)
+    report = publish(document, evidence.sheet, evidence.files, formats)
     for file in report.files:
         ctx.deliver(file.name, file)
     return report

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from agency_kit.facts import Language
+from agency_kit.phrases import Phrases
 from agency_kit.reports import Block, Document, Export, Grid, Section, Tile
-from agency_kit.texts import texts
 from agency_teams.research.corpus import Finding, Findings, Quote, Source, Verdict
 from agency_teams.research.record import Record
 
@@ -18,10 +18,7 @@ _IN_EXPORT = 500
 class Narrative:
     def __init__(self, record: Record, language: Language) -> None:
         self._record, self._language = record, language
-        self._phrases: dict[str, list[str]] = texts(__file__, "phrases.toml")
-
-    def _say(self, key: str, *facts: str) -> str:
-        return self._phrases[key][self._language == "zh"].format(*facts)
+        self._say = Phrases(__file__, language)
 
     def compose(self, found: Findings, sources: Sequence[Source]) -> Document:
         groups = {v: [f for f in found.findings if f.verdict == v] for v in _VERDICTS}

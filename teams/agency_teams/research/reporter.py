@@ -1,8 +1,10 @@
 """The reporter: findings become a report, which is delivered once the auditor passes it."""
 
+from collections.abc import Sequence
+
 from agency import Context, agent
 from agency_kit.facts import Language
-from agency_kit.reports import FACTS_FILE, AnyReport, publish
+from agency_kit.reports import FACTS_FILE, AnyReport, Format, publish
 from agency_teams.research.corpus import ResearchCorpus, ResearchFindings
 from agency_teams.research.narrative import Narrative
 from agency_teams.research.record import Record
@@ -45,13 +47,15 @@ from agency_teams.research.routing import QUESTIONS
     ],
 )
 def write_research_report(
-    findings: ResearchFindings, corpus: ResearchCorpus, ctx: Context
+    findings: ResearchFindings, corpus: ResearchCorpus, ctx: Context, formats: Sequence[Format] = ()
 ) -> AnyReport:
     """Cross-check sources: report which claims are supported, contradicted or single-source."""
     language: Language = "zh" if ctx.goal.language == "zh" else "en"
     sources = corpus.read()
     record = Record(sources, findings.findings, ctx.goal.language, ctx.scratch)
-    report = publish(Narrative(record, language).compose(findings, sources), record.sheet)
+    report = publish(
+        Narrative(record, language).compose(findings, sources), record.sheet, formats=formats
+    )
     for file in report.files:
         ctx.deliver(file.name, file)
     return report

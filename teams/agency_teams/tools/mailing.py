@@ -70,13 +70,14 @@ def compose_mail(
     pictures = [picture for chart in report.charts if (picture := mail.picture(chart))]
     if left_out := len(report.charts) - len(pictures):
         ctx.log(f"{left_out} charts are only in the attachment. Install a font for their text.")
+    asked_for = [file for file in report.exports if file.name in ("report.pdf", "report.xlsx")]
     closing = _ATTACHED.get(report.language, _ATTACHED["en"])
     return mail.letter(
         to,
         report.title,
         f"{report.summary}\n\n{closing}" if report.html else report.summary,
         pictures=pictures,
-        attachments=[report.html] if report.html else [],
+        attachments=[report.html, *asked_for] if report.html else [],
     )
 
 

@@ -1,4 +1,6 @@
+import asyncio
 import sqlite3
+import threading
 from contextlib import closing
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -12,6 +14,7 @@ from agency import Context, Database, File, InputError, ModelAgent, Table, TaskE
 from agency.testing import FakeModel, ToolCall, run_agent, run_team
 from agency_kit.tables import parquet_sql, session
 from agency_kit.tools import sql
+from agency_kit.tools.sql.statements import fill
 
 NUMBERS = """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100)
     SELECT a.i * 1000 + b.i AS i FROM n a, n b"""
@@ -251,3 +254,80 @@ async def test_a_model_reads_the_agents_own_database_and_cannot_write(shop):
     assert "customers" in model.prompts[1]
     assert "refused the query" in model.prompts[2]
     assert "3333" in model.prompts[3]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT 1 AS n -- it's :x; a comment\n;",
+        "/* :x ' */ SELECT /*+ hint */ 1 AS n",
+        "SELECT\n  1 AS n WHERE ':x;' <> :text AND :end = 2",
+    ],
+)
+def test_comments_and_strings_hold_no_parameters(shop, query):
+    assert sql.open_source(shop).query(query, {"text": "a", "end": 2}).rows == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "query"),
+    [
+        ("postgresql", "SELECT $a$ :x ' $a$, E'\\' :x', b[1:n], 1::text, U&'\\0041', x'1F', $$;$$"),
+        ("duckdb", 'SELECT {\'a\': 1}, b[i:n], 1e3, 1.e3, "a;""b" FROM t ORDER  BY 1_000'),
+        ("mysql", "SELECT 'a\\' :x', \"b;\", `c;`, @v := 0x1F, _utf8mb4'a', 5 DIV 2, 1st"),
+        ("sqlite", "SELECT [a;b], `:x`, x'00', 'a\\' FROM t WHERE begin = 1"),
+    ],
+)
+def test_each_dialects_own_spellings_run_as_they_were_typed(dialect, query):
+    assert fill(dialect, query, {}) == query
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [("SELECT 'a", "not closed"), ("SELECT :x", "has no value"), (" ; -- a", "is empty")],
+)
+def test_a_query_that_cannot_be_read_is_refused(query, cause):
+    with pytest.raises(InputError, match=cause):
+        fill("sqlite", query, {})
+
+
+RUNNING = {
+    "postgresql": "SELECT count(*) FROM pg_stat_activity WHERE state || query ~ '^activeFETCH'",
+    "mysql": "SELECT count(*) FROM information_schema.processlist WHERE info LIKE 'WITH m%'",
+}
+
+
+async def test_a_cancelled_query_stops_and_frees_its_quota(host, configure, shop):
+    began, ended = threading.Event(), threading.Event()
+    configure(quotas={"sql": {"concurrency": 1}})
+
+    @agent(tools=sql.TOOLS, retries=0)
+    def read_for_ever(source: File | Database, ctx: Context) -> int:
+        """Read for ever."""
+        endless = f"WITH m AS ({NUMBERS}) SELECT sum(a.i % (b.i + c.i)) FROM m a, m b, m c"
+        log, ctx.log = ctx.log, lambda *text, **data: (began.set(), log(*text, **data))
+        try:
+            return sql.open_source(source, ctx).query(endless, seconds=3600).rows[0][0]
+        finally:
+            ended.set()
+
+    async def running():
+        db = sql.open_source(shop, metered=False)
+        query = RUNNING.get(db.dialect)
+        # PostgreSQL counts the query that asks, too.
+        return query and (await asyncio.to_thread(db.query, query)).rows[0][0] > (
+            db.dialect == "postgresql"
+        )
+
+    mesh = await host(read_for_ever, read_orders)
+    source = shop.path if isinstance(shop, File) else shop
+    run = await mesh.start(
+        plan={"tasks": [{"id": "a", "capability": "read_for_ever"}]}, inputs=source
+    )
+    await asyncio.to_thread(began.wait)
+    while await running() is False:
+        pass
+    await mesh.cancel(run.run_id)
+    await asyncio.to_thread(ended.wait)
+    while await running():
+        pass
+    assert (await read(mesh, source)).state == "done"

@@ -13,6 +13,7 @@ from agency_cli.commands.runs.audit_data import best_reading, fetch
 from agency_cli.display import output
 from agency_kit.reports import FACTS_FILE, Dossier
 from agency_teams.audit import auditor
+from agency_teams.audit.formats import FORMATS
 
 _MOST_SHOWN = 50
 _OTHER_DATA = (
@@ -54,8 +55,10 @@ def audit(folder: Path, inputs: list[str], as_json: bool) -> int:
     return output.ExitStatus.FAILED if result.problems else output.ExitStatus.DONE
 
 
-def _read(path: Path) -> str:
+def _read(path: Path) -> str | bytes:
     try:
+        if path.name in FORMATS:
+            return path.read_bytes()
         return payloads.decode_text(path.read_bytes(), str(path))
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}. Check the file.") from None

@@ -103,7 +103,7 @@ def _origin_beyond_files(sheet: FactSheet) -> str | None:
 
 
 def best_reading(
-    dossier: Dossier, texts: Mapping[str, str], given: Given, scratch: Path
+    dossier: Dossier, texts: Mapping[str, str | bytes], given: Given, scratch: Path
 ) -> tuple[auditor.Audit, dict[str, str] | None]:
     """The audit, and, for files other than the report's own, how their doubts were settled.
 

@@ -9,10 +9,11 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from agency import Context, InputError
+from agency import Context, InputError, current_context
 from agency_kit.dataset.models import Dataset
 from agency_kit.tables import CleanTable, ColumnType, identifier, rows_sql, session
 from agency_kit.tools import sql
+from agency_kit.tools.sql.driver import Limit
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -90,11 +91,11 @@ def connect(
     rows: Callable[[DuckDBPyConnection, CleanTable], str] = lambda _, file: rows_sql(file),
 ) -> Iterator[Connection]:
     """`rows` gives the query for a file's rows."""
-    sources = dataset.sources
+    sources, ctx = dataset.sources, ctx or current_context()
     if database := next((s.database for s in sources.values() if s.database), None):
         yield Connection(relations_of(dataset), sql.open_source(database, ctx, utc=True))
         return
-    with session() as db:
+    with session() as db, Limit(math.inf, ctx).enforced(db.interrupt):
         made: list[tuple[CleanTable, str]] = []
         for table, source in sources.items():
             assert source.file, "a source is a file or in a database"

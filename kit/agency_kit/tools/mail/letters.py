@@ -30,6 +30,7 @@ class Notice(_Model):
     language: str = "en"
     html: File | None = None
     charts: list[File] = []
+    exports: list[File] = []
 
 
 AnyNotice = Annotated[Notice, Kind("report")]

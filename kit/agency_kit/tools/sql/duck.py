@@ -1,7 +1,6 @@
 """DuckDB files. An open one locks out its writers, so they are not pooled."""
 
 import tempfile
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import duckdb
 
 from agency_kit.tables import literal
-from agency_kit.tools.sql.driver import BATCH_ROWS, Cursor, rejected, shut_out, too_slow
+from agency_kit.tools.sql.driver import BATCH_ROWS, Cursor, Limit, rejected, shut_out, too_slow
 from agency_kit.tools.sql.locations import Location
 
 _CONFIG: dict[str, Any] = {
@@ -23,7 +22,7 @@ _CONFIG: dict[str, Any] = {
 
 
 @contextmanager
-def run(location: Location, query: str, seconds: float) -> Iterator[Cursor]:
+def run(location: Location, query: str, limit: Limit) -> Iterator[Cursor]:
     with (
         tempfile.TemporaryDirectory(prefix="agency-spill-") as spill,
         duckdb.connect(config={**_CONFIG, "temp_directory": spill}) as db,
@@ -35,19 +34,15 @@ def run(location: Location, query: str, seconds: float) -> Iterator[Cursor]:
                 SET enable_external_access = false; SET lock_configuration = true""")
         except duckdb.Error as error:
             raise shut_out(location, error) from None
-        timer = threading.Timer(seconds, db.interrupt)
-        timer.start()
         try:
             if [s.type for s in db.extract_statements(query)] != [duckdb.StatementType.SELECT]:
                 raise rejected(location, "it is not a SELECT")
-            yield _cursor(db, query)
+            with limit.enforced(db.interrupt):
+                yield _cursor(db, query)
         except duckdb.Error as error:
-            if timer.finished.is_set() or isinstance(error, duckdb.InterruptException):
-                raise too_slow(location, seconds) from None
+            if limit.reached() or isinstance(error, duckdb.InterruptException):
+                raise too_slow(location, limit) from None
             raise rejected(location, error) from None
-        finally:
-            timer.cancel()
-            timer.join()
 
 
 def _cursor(db: duckdb.DuckDBPyConnection, query: str) -> Cursor:

@@ -3,16 +3,17 @@
 import math
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 from urllib.parse import unquote
 
+from agency.errors import AgencyError
 from agency.extras import needs
 from agency_kit.tools.pool import Pool
 from agency_kit.tools.sql import driver
-from agency_kit.tools.sql.dialects import tokens
-from agency_kit.tools.sql.driver import BATCH_ROWS, CONNECT_SECONDS, Cursor
+from agency_kit.tools.sql.driver import BATCH_ROWS, CONNECT_SECONDS, Cursor, Limit
 from agency_kit.tools.sql.locations import Location
+from agency_kit.tools.sql.statements import pieces
 
 with needs("databases"):
     import pymysql
@@ -97,12 +98,23 @@ _pool: Pool[_Session] = Pool()
 
 
 @contextmanager
-def run(location: Location, query: str, seconds: float) -> Iterator[Cursor]:
-    for kind, text in tokens("mysql", query):
+def run(location: Location, query: str, limit: Limit) -> Iterator[Cursor]:
+    for kind, text, _ in pieces("mysql", query):
         # A read-only session still allows these: one reads the server's files, one outlives it.
         if kind in ("word", "name") and text.strip("`").lower() in ("load_file", "get_lock"):
             raise driver.rejected(location, f"{text}() can do more than read tables")
-    with _pool.lend((location, seconds), lambda: _Session(location, seconds)) as session:
+    seconds = limit.seconds
+
+    def kill() -> None:
+        """The server keeps the time limit itself."""
+        if limit.cancelled:
+            with suppress(AgencyError, pymysql.Error), closing(_Session(location, 1)) as other:
+                other.db.cursor().execute("KILL QUERY %s", (session.db.thread_id(),))
+
+    with (
+        _pool.lend((location, seconds), lambda: _Session(location, seconds)) as session,
+        limit.enforced(kill),
+    ):
         cursor = session.db.cursor(_Stream)
         try:
             # What parses as a subquery is no SET, KILL or INTO OUTFILE, all of which a read-only
@@ -111,8 +123,8 @@ def run(location: Location, query: str, seconds: float) -> Iterator[Cursor]:
             cursor.execute(query)
             yield Cursor([c[0] for c in cursor.description], lambda: cursor.fetchmany(BATCH_ROWS))
         except pymysql.Error as error:
-            if error.args[0] in _TIMED_OUT:
-                raise driver.too_slow(location, seconds) from None
+            if error.args[0] in _TIMED_OUT or limit.cancelled:
+                raise driver.too_slow(location, limit) from None
             failure = driver.unreachable if error.args[0] in _LOST else driver.rejected
             raise failure(location, error.args[-1]) from None
         finally:

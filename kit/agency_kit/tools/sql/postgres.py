@@ -4,9 +4,8 @@ import asyncio
 import math
 import ssl
 import threading
-import time
 from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
@@ -14,9 +13,9 @@ from agency.extras import needs
 from agency.postgres import connect_arguments
 from agency_kit.tools.pool import Pool
 from agency_kit.tools.sql import driver
-from agency_kit.tools.sql.dialects import tokens
-from agency_kit.tools.sql.driver import BATCH_ROWS, CONNECT_SECONDS, Cursor
+from agency_kit.tools.sql.driver import BATCH_ROWS, CONNECT_SECONDS, Cursor, Limit
 from agency_kit.tools.sql.locations import Location
+from agency_kit.tools.sql.statements import pieces
 
 with needs("databases"):
     import asyncpg
@@ -42,6 +41,15 @@ threading.Thread(target=_loop.run_forever, name="agency-postgres", daemon=True).
 
 def _wait(call: Coroutine[Any, Any, R], seconds: float) -> R:
     return asyncio.run_coroutine_threadsafe(asyncio.wait_for(call, seconds), _loop).result()
+
+
+async def _within(limit: Limit, call: Coroutine[Any, Any, R]) -> R:
+    task = asyncio.ensure_future(call)
+    while not (await asyncio.wait([task], timeout=0.05))[0]:
+        if limit.reached():
+            task.cancel()  # asyncpg then asks the server to stop
+            raise TimeoutError
+    return task.result()
 
 
 class _Session:
@@ -76,11 +84,11 @@ _pool: Pool[_Session] = Pool()
 
 def _called(location: Location, query: str) -> list[str]:
     """The names that may be functions: `f(x)`, and `x.f`, which means the same."""
-    pieces = [t for t in tokens("postgresql", query) if t[0] not in ("space", "comment")]
-    texts = ["", "", *(text for _, text in pieces), ""]
+    found = list(pieces("postgresql", query))
+    texts = ["", "", *(piece.text for piece in found), ""]
     names = []
-    for i, (kind, text) in enumerate(pieces, 2):
-        if kind == "name" and texts[i - 2].lower() + texts[i - 1] == "u&":
+    for i, (kind, text, _) in enumerate(found, 2):
+        if (texts[i - 2] + texts[i - 1] + text).lower().count('u&"') and kind != "text":
             raise driver.rejected(location, "it spells a name with Unicode escapes")
         if kind in ("word", "name") and (texts[i + 1] == "(" or texts[i - 1] == "."):
             names.append(text.lower() if kind == "word" else text[1:-1])
@@ -88,13 +96,13 @@ def _called(location: Location, query: str) -> list[str]:
 
 
 @contextmanager
-def run(location: Location, query: str, seconds: float) -> Iterator[Cursor]:
+def run(location: Location, query: str, limit: Limit) -> Iterator[Cursor]:
     names = _called(location, query)
     with _pool.lend(location, lambda: _Session(location)) as session:
-        db, deadline = session.db, time.monotonic() + seconds
+        db, seconds = session.db, limit.seconds
 
         def wait(call: Coroutine[Any, Any, R]) -> R:
-            return _wait(call, max(deadline - time.monotonic(), 0.001))
+            return _wait(_within(limit, call), seconds + CONNECT_SECONDS)
 
         try:
             wait(
@@ -114,7 +122,10 @@ def run(location: Location, query: str, seconds: float) -> Iterator[Cursor]:
             )
             _wait(db.execute("ROLLBACK"), CONNECT_SECONDS)
         except (TimeoutError, asyncpg.QueryCanceledError):
-            raise driver.too_slow(location, seconds) from None
+            # It waits until the server has stopped, which closing the connection would not do.
+            with suppress(TimeoutError, asyncpg.PostgresError, *_LOST):
+                _wait(db.execute("ROLLBACK"), CONNECT_SECONDS)
+            raise driver.too_slow(location, limit) from None
         except (*_LOST, *_BUSY, asyncpg.TransactionRollbackError) as error:
             raise driver.unreachable(location, error) from None
         except asyncpg.PostgresError as error:

@@ -1,6 +1,5 @@
 """An open database. Each call on it is one call of the tool `sql`, under that tool's quota."""
 
-import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ from agency.errors import InputError
 from agency_kit.tools.spool import write_table
 from agency_kit.tools.sql import catalog, dialects
 from agency_kit.tools.sql.dialects import Dialect, Parameters, Value
-from agency_kit.tools.sql.driver import Cursor, Driver, too_slow
+from agency_kit.tools.sql.driver import Cursor, Driver, Limit, too_slow
 from agency_kit.tools.sql.locations import Location, locate
 from agency_kit.tools.sql.models import Relation, Result
 
@@ -60,7 +59,9 @@ class Source:
 
     def text(self, query: str, parameters: Parameters | None = None) -> str:
         """The query as it runs, for a report."""
-        return dialects.fill(self.dialect, query, parameters or {})
+        from agency_kit.tools.sql.statements import fill
+
+        return fill(self.dialect, query, parameters or {})
 
     def tables(self) -> list[Relation]:
         """The tables and views that the account may read, by name."""
@@ -125,8 +126,9 @@ class Source:
         if self._ctx:
             self._ctx.log(text, event="sql", database=self.label)
         driver = cast(Driver, import_module(f"{__package__}.{_DRIVERS[self.dialect]}"))
-        with driver.run(self._location, text, seconds) as cursor:
-            count, deadline = 0, time.monotonic() + seconds
+        limit = Limit(seconds, self._ctx)
+        with driver.run(self._location, text, limit) as cursor:
+            count = 0
 
             def fetch() -> Sequence[Sequence[Any]]:
                 nonlocal count
@@ -136,8 +138,8 @@ class Source:
                         f"The query gives more than its limit of {max_rows:,} rows. "
                         "Aggregate or filter in the query, or raise the limit."
                     )
-                if time.monotonic() > deadline:
-                    raise too_slow(self._location, seconds)
+                if limit.reached():
+                    raise too_slow(self._location, limit)
                 return batch
 
             yield Cursor(cursor.columns, fetch)

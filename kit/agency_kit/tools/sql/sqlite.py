@@ -1,14 +1,13 @@
 """SQLite files. Opening one costs less than keeping it, so they are not pooled."""
 
 import sqlite3
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from agency_kit.tools.sql.driver import BATCH_ROWS, Cursor, rejected, too_slow, unreachable
+from agency_kit.tools.sql.driver import BATCH_ROWS, Cursor, Limit, rejected, too_slow, unreachable
 from agency_kit.tools.sql.locations import Location
 
 _VALUE_BYTES = 64 << 20
@@ -53,17 +52,19 @@ def _uri(path: Path) -> str:
 
 
 @contextmanager
-def run(location: Location, query: str, seconds: float) -> Iterator[Cursor]:
+def run(location: Location, query: str, limit: Limit) -> Iterator[Cursor]:
     assert location.path
-    deadline, uri, before = time.monotonic() + seconds, _uri(location.path), location.path.stat()
+    uri, before = _uri(location.path), location.path.stat()
     try:
-        with closing(sqlite3.connect(uri, min(seconds, 5), isolation_level=None, uri=True)) as db:
+        with closing(
+            sqlite3.connect(uri, min(limit.seconds, 5), isolation_level=None, uri=True)
+        ) as db:
             db.executescript("PRAGMA query_only = ON; PRAGMA trusted_schema = OFF")
             db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _VALUE_BYTES)
             for name, (count, function) in _FUNCTIONS.items():
                 db.create_function(name, count, function, deterministic=True)
             db.set_authorizer(_authorize)
-            db.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
+            db.set_progress_handler(limit.reached, 10_000)
             cursor = db.execute(query)
             if cursor.description is None:
                 raise rejected(location, "it returns no rows")
@@ -71,7 +72,7 @@ def run(location: Location, query: str, seconds: float) -> Iterator[Cursor]:
     except sqlite3.Error as error:
         code = getattr(error, "sqlite_errorcode", None)
         if code == sqlite3.SQLITE_INTERRUPT:
-            raise too_slow(location, seconds) from None
+            raise too_slow(location, limit) from None
         raise (unreachable if code == sqlite3.SQLITE_BUSY else rejected)(location, error) from None
     if uri.endswith("immutable=1") and location.path.stat().st_mtime_ns != before.st_mtime_ns:
         raise unreachable(location, "it was written to during the query")
