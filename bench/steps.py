@@ -67,7 +67,9 @@ def _standing_mesh(home: Path) -> Iterator[subprocess.Popen[str]]:
     command = [sys.executable, "-m", "agency_cli", "up", "--agents", __file__, "--json"]
     command += ["--console", "127.0.0.1:0", "--no-browser"]
     environment = os.environ | {"AGENCY_HOME": str(home)}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as mesh:
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as mesh:
         try:
             assert mesh.stdout and mesh.stdout.readline()
             yield mesh

@@ -215,11 +215,14 @@ def answer(
     comment: Comment = "",
     agents: OtherAgentFiles = None,
     out: OtherOut = None,
+    key: Annotated[
+        str, Option("--key", metavar="KEY", help="The key that an agent asks by, now or later.")
+    ] = "",
 ) -> int:
     """Answer a question, and go on with the run."""
     from agency_cli.commands.runs import steer
 
-    return carry_out(steer.answer(run, words, comment, agents, out))
+    return carry_out(steer.answer(run, words, comment, agents, out, key))
 
 
 @command

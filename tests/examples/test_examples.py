@@ -100,3 +100,43 @@ async def test_a_yaml_agent_answers_from_a_database():
     )
     assert run.tasks[0].output["query"] == query
     assert "1234" in model.prompts[2]
+
+
+async def test_a_lead_sends_researchers_until_it_is_satisfied():
+    rounds = [["Which product?", "What is wrong with it?"], ["Who made the seals?"], []]
+
+    def reply(prompt):
+        if "You lead researchers" in prompt:
+            return {"open_questions": rounds.pop(0), "answer": "Norrflex's seals."}
+        if "returns.txt" not in prompt:
+            return ToolCall("search_notes", {"words": "kettle seals"})
+        return {"answer": "The K2's lid leaks.", "sources": ["support.txt"]}
+
+    run = await run_team(
+        [EXAMPLES / "research_lead/team.py"],
+        "Look into this question with a team of researchers",
+        params={"question": "Why did returns rise?"},
+        model=FakeModel(reply),
+    )
+    assert (run.tasks[0].output, rounds) == ("Norrflex's seals.", [])
+    assert [(task.parent_id, task.state) for task in run.tasks[1:]] == [
+        ("lead_research", "done")
+    ] * 3
+
+
+@pytest.mark.parametrize(
+    ("days", "command", "state", "kept"),
+    [
+        ("3", ["answer", "paid", "--key", "payment"], "done", 2),
+        ("3", ["cancel"], "cancelled", 0),
+        ("0.000005", ["resume"], "failed", 0),
+    ],
+)
+def test_a_booking_is_kept_only_if_it_is_paid_in_time(days, command, state, kept):
+    options = ["-p", "traveller=Ann", "-p", f"days={days}", "--agents", EXAMPLES / "booking.py"]
+    run = agency("run", "Book a trip", *options)
+    while run["state"] == "blocked":
+        assert len(list(Path("bookings").iterdir())) == 2
+        run = agency(command[0], run["run_id"], *command[1:])
+    assert (run["state"], len(list(Path("bookings").iterdir()))) == (state, kept)
+    assert [effect["outcome"] for effect in run["effects"]] == ["done" if kept else "undone"] * 2

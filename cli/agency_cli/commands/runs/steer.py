@@ -73,7 +73,7 @@ async def answer(
     comment: str,
     agents: list[str] | None,
     out: str | None,
-    key: str = "",
+    key: str,
 ) -> int:
     if len(words) > 2:
         raise Refused("An answer is one value. Put quotes around it if it has spaces.")

@@ -83,7 +83,7 @@ async def _audits(mesh: Mesh, run: Run) -> dict[tuple[str, str], Any]:
     """The auditor's verdicts, by the exact page and facts that it was given."""
     verdicts = {}
     for task in run.tasks:
-        author = task.task_id.removesuffix(":review")
+        author = task.task_id.rpartition(":review")[0] or task.task_id
         reviewed = task.capability == _AUDITOR and task.state == "done" and author != task.task_id
         if reviewed and run.task(author).state == "done":
             report = await mesh.output(run, author)

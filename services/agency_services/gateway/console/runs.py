@@ -1,5 +1,6 @@
 """The list of runs, and one run."""
 
+import re
 import time
 from dataclasses import asdict
 from typing import Any, Literal
@@ -112,7 +113,7 @@ def _rows(
     asked = {request.task_id: request.since_ms for request in run.waiting}
     rows = [
         timeline.row(task, now, asked.get(task.task_id, 0))
-        | {"critical": task.task_id.removesuffix(":review") in critical}
+        | {"critical": re.split(r":review|\.", task.task_id)[0] in critical}
         for task in tasks[form.page * PAGE :][:PAGE]
     ]
     return {"rows": rows, "matching": len(tasks), "page_size": PAGE}
@@ -128,7 +129,7 @@ def _details(run: Run) -> dict[str, Any]:
         "given": given,
         "files": [reference_json(file) for file in message.files],
         "checks": checks(message.checks),
-        "effects": [[each.task_id, each.tool, each.done] for each in message.effects[:PAGE]],
+        "effects": [[e.task_id, e.tool, e.done, e.undone] for e in message.effects[:PAGE]],
         "effect_count": len(message.effects),
     }
 

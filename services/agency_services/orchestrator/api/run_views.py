@@ -15,9 +15,8 @@ from agency_services.orchestrator.core.state import (
     Role,
     RunState,
     TaskState,
-    current_tasks,
+    deliveries,
     listed_under,
-    was_approved,
 )
 from agency_services.orchestrator.driver.executors.attempts import PlacedAttempt, idempotency_key
 from agency_services.orchestrator.journal.protocol import RunRow
@@ -254,20 +253,14 @@ def files(state: RunState) -> Iterator[Reference]:
     """Where several tasks deliver one name, each gets a folder named after it."""
     if not state.delivers or state.started.facts.dry_run:
         return
-    done = state.status == run_pb2.RUN_STATE_DONE
-    delivered = [
-        (task, file)
-        for task in current_tasks(state)
-        if task.phase is Phase.DONE and task.output and (done or was_approved(task))
-        for file in task.output.deliverables
-    ]
+    delivered = [(task, file) for task, files in deliveries(state).items() for file in files]
     uses = Counter(file.name.casefold() for _, file in delivered)
     clashing = {task for task, file in delivered if uses[file.name.casefold()] > 1}
     for task, file in delivered:
         named = Reference()
         named.CopyFrom(file)
         if task in clashing:
-            folder = task.id.replace(":", "-").replace("[", "-").replace("]", "")
+            folder = task.replace(":", "-").replace("[", "-").replace("]", "")
             named.name = f"{folder}/{file.name}"
         yield named
 

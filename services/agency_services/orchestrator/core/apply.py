@@ -19,6 +19,7 @@ from agency_services.orchestrator.core.state import (
     RunState,
     Spending,
     TaskState,
+    deliveries,
     has_acted,
     subtree,
 )
@@ -321,6 +322,7 @@ def _cancel_unfinished(state: RunState, event: Event) -> None:
 
 
 def _run_retried(state: RunState, event: Event) -> None:
+    state.earlier_files = deliveries(state)
     state.ended, state.retried_at = None, len(state.earlier_effects)
     state.retry_ids.add(event.run_retried.request_id)
     for task_id in event.run_retried.redo:

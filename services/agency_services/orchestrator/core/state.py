@@ -9,7 +9,7 @@ from typing import Any
 from agency import payloads
 from agency.v1 import run_pb2, task_pb2, verifier_pb2
 from agency.v1.spec_pb2 import Prompt, ToolSpec
-from agency.v1.values_pb2 import Error, Meta, Usage, Value
+from agency.v1.values_pb2 import Error, Meta, Reference, Usage, Value
 from agency.v1.verifier_pb2 import Check
 from agency_services.orchestrator.core.graph import Graph, Node
 from agency_services.orchestrator.v1.events_pb2 import (
@@ -318,6 +318,7 @@ class RunState:
     undoing: TaskState | None = None
     earlier_effects: list[Effect] = field(default_factory=list)  # no longer any task's steps
     retried_at: int = 0  # how many of those there were at the last retry
+    earlier_files: dict[str, Sequence[Reference]] = field(default_factory=dict)  # by task
     replaced: list[TaskState] = field(default_factory=list)  # by later plans
     usage: Usage = field(default_factory=Usage)  # as results report it
     budget_settled: Usage = field(default_factory=Usage)
@@ -384,6 +385,18 @@ def current_tasks(state: RunState) -> Iterator[TaskState]:
             yield part
             if part.reviews or part.children:
                 yield from listed_under(part)
+
+
+def deliveries(state: RunState) -> dict[str, Sequence[Reference]]:
+    """Each task's files for the user. Until a retry is done, the old ones stand in for new."""
+    done = state.status == run_pb2.RUN_STATE_DONE
+    current: dict[str, Sequence[Reference]] = {
+        task.id: task.output.deliverables
+        for task in current_tasks(state)
+        if task.phase is Phase.DONE and task.output and (done or was_approved(task))
+        if task.output.deliverables
+    }
+    return current if done else state.earlier_files | current
 
 
 def was_approved(task: TaskState) -> bool:

@@ -278,6 +278,25 @@ async def test_two_tasks_that_deliver_one_name_lose_neither_file(host, tmp_path)
     assert [(tmp_path / f"out/write-{n}/out.txt").read_text() for n in range(3)] == ["0", "1", "2"]
 
 
+async def test_a_retry_keeps_the_old_files_until_there_are_new_ones(host, tmp_path):
+    @agent
+    async def write(ctx: Context) -> None:
+        if ctx.attempt == 2:
+            await ctx.ask("go", "Go on?")
+        ctx.deliver("out.txt", str(ctx.attempt))
+
+    mesh = await host(write)
+    run = await mesh.run(plan=plan(write))
+    for steer, state, text in [
+        (lambda: mesh.retry(run.run_id, from_task="write"), "blocked", "1"),
+        (lambda: mesh.cancel(run.run_id), "cancelled", "1"),
+        (lambda: mesh.retry(run.run_id), "done", "3"),
+    ]:
+        await steer()
+        assert (await mesh.wait(run.run_id, out=state)).state == state
+        assert (tmp_path / state / "out.txt").read_text() == text
+
+
 @pytest.mark.parametrize(
     ("key", "readable"),
     [(Key("items"), True), (Key("items", consume_once=True), False)],

@@ -100,9 +100,9 @@ function Details({ run }) {
       <h2>${title}</h2>
       ${list.length ? content : html`<${Empty}>${t("None")}<//>`}
     </section>`;
-  const effects = run.effects.map(([task, tool, done]) => [
+  const effects = run.effects.map(([task, tool, done, undone]) => [
     [task, tool].filter(Boolean).join(" · "),
-    html`<span class="state ${done ? "done" : "blocked"}">${done ? t("It happened") : t("Unknown outcome")}</span>`,
+    html`<span class="state ${done ? "done" : "blocked"}">${undone ? t("Undone") : done ? t("It happened") : t("Unknown outcome")}</span>`,
   ]);
   const unlisted = run.effect_count - effects.length;
   return html`

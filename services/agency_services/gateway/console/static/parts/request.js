@@ -20,6 +20,10 @@ const kinds = () => ({
   effect: t("Unknown outcome"),
   failure: t("Failure"),
   agent: t("No live agent"),
+  unmatched: t("Changed course"),
+  undo: t("Unknown outcome"),
+  review: t("Review"),
+  stale: t("Old value"),
 });
 
 function optionName({ kind }, option) {
@@ -32,6 +36,9 @@ function optionName({ kind }, option) {
     fail: t("Fail the task"),
     done: t("It happened"),
     "run again": t("Run it again"),
+    "go on": t("Go on"),
+    undo: t("Undo it"),
+    use: t("Use it"),
   };
   return kind !== "question" && Object.hasOwn(names, option) ? names[option] : option;
 }
