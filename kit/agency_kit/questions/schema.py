@@ -178,16 +178,31 @@ class Schema:
                     for name in its.joins.get(table, []):
                         own.append((other, name))
                         entry.column_names.append(name)
-        if described.label:
-            if label := self._plain(described.label, table):
+        if named := described.label or self._unsaid_label(table, entry):
+            if label := self._plain(named, table):
                 own.append(label)
                 entry.column_names.append(label[1])
                 column, sql = ".".join(label), column_sql(*label)
             else:
-                column, sql = f"{table} name", self._qualified(described.label, table)
+                column, sql = f"{table} name", self._qualified(named, table)
             entry.term = replace(entry.term, column=column, sql=sql, type="text")
             entry.columns.insert(0, column)
         self._add(entry, *own)
+
+    def _unsaid_label(self, table: str, rows: Entry) -> str:
+        """A column such as "name" or "employee_name", beside the key employee_id."""
+        described, source, words = (
+            self.description.tables[table],
+            self.dataset.sources[table],
+            lexicon(),
+        )
+        if not rows.term.key or described.grouped:
+            return ""
+        key = source.column(described.key[0])
+        bases = {(), words.without(name_key(key.name), "key")}
+        names = {base + end for base in bases for end in words.name_parts["label"]}
+        unlike = (c for c in source.columns if c.type == "text" and 2 * c.distinct > key.distinct)
+        return next((c.name for c in unlike if name_key(c.name) in names and c.role != "text"), "")
 
     def _is_own_key(self, table: str, key: SourceColumn) -> bool:
         """Whether the key names these rows, and not something that they only add to."""

@@ -140,7 +140,7 @@ def _collect(draft: Draft) -> None:
             and grouping.via in ("each", "per")
         ):
             grouping = replace(grouping, via="average")
-        if nouns.is_counted_rank(draft, token, grouping):
+        if nouns.is_counted_rank(draft, token, grouping) or nouns.is_doer(draft, token, grouping):
             continue
         if grouping.via == "and" and draft.groupings:
             grouping = replace(grouping, via="by")
@@ -182,9 +182,6 @@ def _split_members(draft: Draft) -> None:
             draft.groupings.insert(0, grouping)
             if chosen:
                 draft.subject, draft.several = grouping, False
-            draft.take(
-                "change", where=lambda token: not token.value and not draft.fields.get("compare")
-            )
 
 
 def _settle_running(draft: Draft) -> None:
@@ -213,6 +210,8 @@ def _check_leftovers(draft: Draft) -> None:
         draft.take("single")
     if all(m.term.additive and not m.term.concepts & traits("money") for m in draft.measures):
         draft.take("unit", where=lambda token: token.value == "piece")
+    if any(each.negated for each in draft.filters):
+        draft.take("rest")
     # "Currently" is the latest of a level, or a state that is named. Else it may restrict.
     if (
         any(m.term.level for m in draft.measures)
@@ -224,7 +223,7 @@ def _check_leftovers(draft: Draft) -> None:
         "by",
         where=lambda token: (
             (after := draft.beside(token, 1, "aggregate", "count", "period", "filter"))
-            and after.kind in ("measure", "change", "share", "verb")
+            and after.kind in ("measure", "change", "share", "verb", "percent", "howmuch")
         ),
     )
     draft.take(

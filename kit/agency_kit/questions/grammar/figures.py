@@ -239,7 +239,16 @@ def _count(draft: Draft, term: Term) -> tuple[str, str]:
             return name, f"count(distinct {reference})"
         if reference and not is_event(term) and term.metric:
             return name, f"count({identifier(term.table)}.*)"
-    if term.metric:
+    # Bookings are no "Rows" or "Orders" to their reader.
+    general = term.metric == "rows" or (
+        term.metric == "orders"
+        and "orders"
+        not in {
+            lexicon().concepts.get(name_key(_title(draft, term))),
+            lexicon().concepts.get(name_key(term.name)),
+        }
+    )
+    if term.metric and not (general and term.key and not draft.setting.job):
         return term.metric, ""
     if term.is_row:
         return name, f"count({identifier(term.table)}.*)"
@@ -264,7 +273,10 @@ def _title(draft: Draft, term: Term) -> str:
     """As a part of another name, in the question's language."""
     dataset, name = draft.glossary.dataset, term.name
     if term.key:
-        stems = lexicon().without(name_key(name), "key", "label")
+        key = name if term.key == term.column else term.key.rpartition(".")[2]
+        stems = lexicon().without(name_key(key), "key")
+        stems = name_key(name) if stems in lexicon().name_parts["key"] else stems
+        name = key if is_han("".join(stems)) else name
         return ("" if is_han(name) else " ").join(stems) or name
     if name in dataset.description.metrics or name in dataset.description.dimensions:
         name = title_of(dataset, name, draft.say.language)

@@ -146,6 +146,17 @@ def is_counted_rank(draft: Draft, token: Token, grouping: Grouping) -> bool:
     return True
 
 
+def is_doer(draft: Draft, token: Token, grouping: Grouping) -> bool:
+    """ "Orders placed by customers in York" says who placed them, and asks for no split."""
+    if not (grouping.via == "by" and grouping.term and token.plural and is_thing(grouping.term)):
+        return False
+    before, after = draft.next_to(token, -1), draft.beside(token, 1)
+    passive = bool(before and before.kind in ("is", "verb", "event"))
+    if after and after.kind in ("filter", "threshold", "bounds"):
+        return passive or draft.choose(False, True)
+    return False
+
+
 def collect_figures(draft: Draft) -> None:
     """The measures in the order given, with the nouns that stand among them as counts."""
     for token in draft.all("noun"):
@@ -301,12 +312,20 @@ def _verb_figure(draft: Draft) -> Term | None:
         if draft.all("count"):
             return units
         for index, measure in enumerate(draft.measures):
+            term = measure.term
+            goods = is_thing(term) and not term.concepts & (traits("things") - {"product"})
             if (
-                measure.aggregate == "count"
-                and "product" in measure.term.concepts
-                and not measure.distinct
+                measure.aggregate != "count"
+                or measure.distinct
+                or not goods
+                or "orders" in term.concepts
             ):
-                draft.measures[index] = draft.choose(Measure(units), measure)
+                continue
+            # "How many books did we sell" asks for copies, but "products" may be the kinds.
+            sure = not (is_event(term) or "product" in term.concepts) and verbs[0].value == "sell"
+            draft.measures[index] = (
+                Measure(units) if sure else draft.choose(Measure(units), measure)
+            )
     return found
 
 
@@ -315,6 +334,7 @@ def _imply_figure(draft: Draft, verb: Term | None) -> None:
     events = glossary.with_concept("noun", "orders") or glossary.rows
     counted = next((t for t in nouns if is_event(t.value)), nouns[0] if nouns else None)
     tests = [t.value.measure for t in draft.all("threshold") if t.value.measure]
+    ranks = {token.value for token in draft.all("most")}
     asks_number = draft.all("count", "howmuch", "aggregate", "share", "percent")
     if (
         verb
@@ -324,7 +344,7 @@ def _imply_figure(draft: Draft, verb: Term | None) -> None:
         draft.measures.append(Measure(verb))
         draft.named_metrics = True
     elif counted and not (draft.setting.job and not is_event(counted.value)):
-        others = draft.all("split", "periodic", "trend", "period", "baseline") or draft.subject
+        others = draft.groupings or draft.all("baseline") or draft.subject
         if draft.all("threshold", "bounds") and not (asks_number or others):
             # "Customers with more than 20 orders" lists them.
             draft.subject = Grouping(counted.value, via="subject")
@@ -348,7 +368,9 @@ def _imply_figure(draft: Draft, verb: Term | None) -> None:
         return
     elif draft.setting.job:
         draft.measures.append(Measure(glossary.main))
-    elif any(each.is_rate for each in draft.filters) or draft.all("count"):
+    elif (
+        any(each.is_rate for each in draft.filters) or draft.all("count") or ranks & {"many", "few"}
+    ):
         draft.measures.append(Measure(events, "count"))
     elif draft.all("share", "percent", "breakdown"):
         options = [Measure(events, "count"), Measure(glossary.main)]
@@ -368,7 +390,12 @@ def _imply_figure(draft: Draft, verb: Term | None) -> None:
                 thing if thing.is_row and not draft.all("period") and not verb else events, "count"
             )
         )
-    elif draft.all("howmuch") and draft.filters:
+    elif (draft.all("howmuch") and draft.filters) or (
+        ranks & {"high", "low"}
+        and glossary.main == glossary.rows
+        and draft.subject
+        and not (draft.subject.term and draft.subject.term.is_row)
+    ):
         draft.measures.append(Measure(events, "count"))
     else:
         raise UnreadError("no_figure")

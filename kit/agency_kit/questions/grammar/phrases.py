@@ -101,6 +101,10 @@ class Phrases:
     def same(self, noun: Token) -> Made:
         return [noun]
 
+    def dated_step(self, event: Token, grain: Token) -> Made:
+        """ "By signup month" is by month, of the signup date."""
+        return [grain, event.to("event", Event(event.value.date))]
+
     def repeated(self, first: Token, second: Token) -> Made:
         return (
             [first.to("split", Grouping(first.value, via="each"))]
@@ -325,7 +329,15 @@ class Phrases:
         one, other = (
             t.value if t.kind == "measure" else Measure(t.value, "count") for t in (top, bottom)
         )
-        if one.over or other.over:
+        if one.over or other.over or one == other:
+            return None
+        # "Average cost per click" is the ratio of the totals.
+        one, other = (
+            replace(m, aggregate="") if m.aggregate in ("avg", "sum") else m for m in (one, other)
+        )
+        if not all(
+            m.aggregate == "count" or (m.term.additive and not m.aggregate) for m in (one, other)
+        ):
             return None
         return [top.to("measure", replace(one, over=other, percent=word.value == "percent"))]
 
@@ -364,7 +376,8 @@ class Phrases:
                 return None
             return [figure.to("threshold", Test(measure, bounds.value))]
         money = measure.term.concepts & traits("money") and bounds.value.value
-        if bounds.value.maybe_year or money or measure.aggregate:
+        before = bounds.start < figure.start and (measure.term.concepts & traits("money"))
+        if bounds.value.maybe_year or money or before or measure.aggregate:
             return None
         return [figure.to("threshold", Test(measure, (("=", bounds.value),)))]
 

@@ -97,7 +97,14 @@ def _part(draft: Draft, word: Token) -> list[Filter]:
         later = [token.start for token in verbs if token.start > word.start]
         part = [f for f in own if later and f.place > later[0]]
         asked = any(t.start > word.start for t in draft.said("each")) and not part and later
-        if asked or (not part and draft.groupings and draft.said("breakdown")):
+        split = [token.start for token in draft.said("by", "each", "per")]
+        follows = (
+            not part
+            and split
+            and draft.groupings
+            and all(f.place > split[0] > word.start for f in own)
+        )
+        if asked or follows or (not part and draft.groupings and draft.said("breakdown")):
             return []
         sure = bool(part)
         part = part or own

@@ -120,7 +120,7 @@ def _keeps_rows(
         ):
             return glossary.determines(listed, term) or draft.choose(False, True)
         return True
-    if thing or draft.subject:
+    if thing or draft.subject or (draft.all("grain") and draft.said("count")):
         return False
     if not draft.groupings or draft.all("share", "percent"):
         return True
@@ -205,6 +205,15 @@ def _keep_groups(
         # "How many customers have over 20 orders" counts the groups that pass.
         draft.fields["across"] = "count"
         draft.groupings.append(Grouping(thing))
+        draft.measures = []
+    elif (
+        not split_by
+        and (steps := draft.take("grain"))
+        and draft.take("count") + draft.said("count")
+    ):
+        # "On how many days was spend over 3000"
+        draft.fields["across"] = "count"
+        draft.groupings.append(Grouping(grain=steps[0].value))
         draft.measures = []
     elif not split_by:
         raise UnreadError("unplaced", token)

@@ -58,6 +58,8 @@ class Glossary:
         entries = self.schema.entries
         for entry in entries:
             entry.term = replace(entry.term, concepts=entry.term.concepts | _concepts(entry))
+            if "revenue" in entry.term.concepts and entry.kind == "measure":
+                self._doubt_revenue(entry)
             if entry.term.column == f"{entry.term.table} name":
                 self.labels[entry.term.column] = entry.term.sql
         if self.labels:
@@ -90,6 +92,19 @@ class Glossary:
         self.joined = {"".join(key): key for key in self.senses if not key[-1].isdigit()}
         """For "subcategory" where the data has "Sub-Category"."""
         self.longest = max(map(len, self.senses), default=1)
+
+    def _doubt_revenue(self, entry: Entry) -> None:
+        """The main amount of advertising or of expenses is no revenue, whatever its role."""
+        rows = next(
+            e for e in self.schema.entries if e.term.is_row and e.term.table == entry.term.table
+        )
+        own = _concepts(replace(entry, names=[]))
+        outgoing = own & traits("outgoings") or (
+            "revenue" not in own and _concepts(rows) & traits("outgoings")
+        )
+        if outgoing and entry.term.metric not in self.dataset.given.metrics:
+            entry.names = [name for name in entry.names if name != entry.term.metric]
+            entry.term = replace(entry.term, concepts=own | {"spend"})
 
     def terms(self, kind: str) -> list[Term]:
         return [entry.term for entry in self.schema.entries if entry.kind == kind]
@@ -291,7 +306,10 @@ class Glossary:
             self._add_all(_countries().get(key, []), "member", member, _SYNONYM)
         if few and len(key) <= 2 and key[-1].endswith("ed"):
             self._add(key, "member", member, cost, rooted=True)
-        if few and (concept := words.concepts.get(short)) in ("cancel", "return", "close"):
+        concept = words.concepts.get(short, "")
+        if "gender" in member.term.concepts:
+            concept = next((c for c in ("female", "male") if key == (c[0],)), concept)
+        if few and concept in traits("states"):
             self._add_all(words.synonyms[concept], "member", member, cost + 0.1)
 
     def _add_event(self, entry: Entry) -> None:
@@ -365,7 +383,16 @@ def _names(entry: Entry) -> Iterator[tuple[Key, float]]:
         own = (cost for key, cost in _stems(entry) if words.concepts.get(key) == concept)
         further = min(own, default=0) / 2
         yield from ((key, _SYNONYM + further) for key in words.synonyms.get(concept, []))
-        yield from ((key, _BROADER + further) for key in words.broader.get(concept, []))
+        for key in words.broader.get(concept, []):
+            opposite = (
+                {"revenue"}
+                if "spend" in term.concepts
+                else {"cost", "expense"}
+                if "revenue" in term.concepts
+                else set()
+            )
+            if words.concepts.get(key) not in opposite:
+                yield key, _BROADER + further
 
 
 @cache

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from spellchecker import SpellChecker
 
 _SHORTEST = 4
-_SHORTEST_WITH_WRONG_LETTER = 7
+_SHORTEST_WITH_WRONG_LETTER = 6
 
 
 def correction(atom: Atom, known: Collection[str]) -> str:

@@ -191,7 +191,12 @@ class Tokenizer:
     def _paraphrased(self, key: Key) -> list[Cut]:
         for meaning in lexicon().paraphrases.get(key, []) if self._depth < 2 else ():
             cuts = Tokenizer(meaning, self._glossary, Job(), depth=self._depth + 1).cuts
-            if not cuts[0].unknown:
+            cuts = [
+                cut
+                for cut in cuts
+                if not any(t.kind in ("unit", "weak", "unknown") for t in cut.tokens)
+            ]
+            if cuts:
                 near = [cut for cut in cuts[:6] if cut.cost < cuts[0].cost + 0.55]
                 return [Cut(1.3 + cut.cost - cuts[0].cost, cut.tokens) for cut in near]
         return []
