@@ -58,6 +58,8 @@ class Toolbox:
                 tool = as_tool(given)
                 self._add(_offer(tool), partial(self._call, tool), tool)
                 self.takes_files |= bool(_carrier_fields(parse_schema(tool.signature.schemas[0])))
+                # One that takes the context can find the task's files by itself.
+                self.takes_files |= bool(tool.signature.context_parameter)
         uses = Counter([READ_TOOL.name, *self._entries, *(each[1].name for each in served)])
         for server, offer, name, gate in served:
             named = replace(offer, name=f"{server}_{offer.name}") if uses[offer.name] > 1 else offer
