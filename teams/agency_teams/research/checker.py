@@ -3,9 +3,14 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from agency import Context, InputError, agent
+from agency.errors import AgencyError
+from agency_teams.research.answers import Answerer
+from agency_teams.research.comparison import compare_total
 from agency_teams.research.corpus import (
+    Evidence,
     Finding,
     Findings,
     Quote,
@@ -16,10 +21,15 @@ from agency_teams.research.corpus import (
     Stance,
 )
 from agency_teams.research.matching import Matcher
-from agency_teams.research.readings import Evidence, Reading
-from agency_teams.research.statements import read_statements
+from agency_teams.research.model_evidence import ModelSearch
+from agency_teams.research.question import Question, read_questions
+from agency_teams.research.reading.statements import Statement, read_statements
+
+if TYPE_CHECKING:
+    from agency_teams.research.meanings import Meanings
 
 MODEL_CLAIMS = 200
+_FEW_ROWS = 100
 
 
 @agent(
@@ -34,8 +44,12 @@ async def weigh_claims(
     """Weigh each proposed claim by the evidence for and against it."""
     sources = await asyncio.to_thread(corpus.read)
     _check_verbatim(claims.claims, sources)
-    matcher = await asyncio.to_thread(lambda: Matcher(read_statements(sources, ctx.goal.language)))
+    statements = await asyncio.to_thread(read_statements, sources, ctx.goal.language)
+    questions = read_questions(corpus.question)
+    meanings = await asyncio.to_thread(_meanings, statements, questions, sources, ctx)
+    matcher = await asyncio.to_thread(Matcher, statements, meanings)
     evidence = await asyncio.to_thread(figure_evidence, claims.claims, matcher)
+    evidence = with_totals(evidence, sources, matcher)
     unread = set[int]()
     if model := ctx.model:
         settled = {claim.place for claim, _, _ in evidence}
@@ -45,12 +59,65 @@ async def weigh_claims(
             (c for c in claims.claims if c.place not in settled and c.place[:2] not in rows),
             key=lambda claim: bool(claim.figure),
         )
-        evidence += await Reading(model, matcher, ctx).evidence(waiting[:MODEL_CLAIMS], sources)
+        evidence += await ModelSearch(model, matcher, ctx).evidence(waiting[:MODEL_CLAIMS], sources)
         unread = {id(claim) for claim in waiting[MODEL_CLAIMS:] if not claim.figure}
     _check_verbatim((quote for _, _, quote in evidence), sources)
     checked = [claim for claim in claims.claims if id(claim) not in unread]
-    findings = judge(checked, evidence, sources)
-    return Findings(findings=findings, by_model=bool(model), unchecked=len(unread))
+    # The rows of a long table are records, and no claims until another source speaks of them.
+    long = {s.name for s in sources if s.format != "document" and len(s.passages) > _FEW_ROWS}
+    findings = [
+        finding
+        for finding in judge(checked, evidence, sources)
+        if finding.verdict != "single-source" or finding.claim.source not in long
+    ]
+    answerer = meanings and Answerer(sources, evidence, meanings, ctx.goal.language)
+    return Findings(
+        findings=findings,
+        by_model=bool(model),
+        unchecked=len(unread),
+        by_meaning=bool(meanings),
+        asked=bool(questions),
+        answers=await asyncio.to_thread(answerer.answers) if answerer else [],
+    )
+
+
+def _meanings(
+    statements: Sequence[Statement],
+    questions: Sequence[Question],
+    sources: Sequence[Source],
+    ctx: Context,
+) -> "Meanings | None":
+    """None if the embedding model cannot be had. Figures in the same words are still compared."""
+    from agency_kit.embeddings import load_embedder, model_folders
+    from agency_teams.research.meanings import Meanings
+
+    texts = [passage.text for source in sources for passage in source.passages]
+    asked, folders = [question.text for question in questions], model_folders(ctx.settings)
+    try:
+        embedder = load_embedder(texts, asked, folders=folders, progress=ctx.progress)
+    except AgencyError as error:
+        ctx.meta.notes.append(f"Only figures in the same words were compared: {error}")
+        return None
+    return Meanings(statements, questions, embedder)
+
+
+def with_totals(
+    evidence: Sequence[Evidence], sources: Sequence[Source], matcher: Matcher
+) -> list[Evidence]:
+    """A total outranks a single row of its source, unless the two take the same stance."""
+    found = {
+        (claim.place, quote.source): (claim, stance, quote) for claim, stance, quote in evidence
+    }
+    for source in sources:
+        for total in source.totals:
+            if not (total.claim and (own := matcher.by_place.get(total.claim.place))):
+                continue
+            stance, key = compare_total(own, total), (own.quote.place, source.name)
+            if stance and (key not in found or found[key][1] != stance):
+                if key in found:
+                    found.pop((found[key][2].place, own.quote.source), None)
+                found[key] = own.quote, stance, source.quote_of(total)
+    return list(found.values())
 
 
 def figure_evidence(claims: Sequence[Quote], matcher: Matcher) -> list[Evidence]:
@@ -95,8 +162,13 @@ def judge(
         if finding.contradicting or finding.supporting:
             finding.verdict = "contradicted" if finding.contradicting else "supported"
         said = (origin[claim.source], claim.text, claim.at, claim.figure)
-        if finding.verdict != "single-source" or said not in shown:
+        # A source that repeats a figure repeats its agreements and conflicts too.
+        pairs = {
+            frozenset((claim.value, q.value)) for q in finding.supporting + finding.contradicting
+        }
+        if not (pairs <= shown if pairs else said in shown):
             findings.append(finding)
+        shown |= pairs
         # One that has more against it than is shown here keeps a finding of its own.
         here = {claim.place, *(quote.place for _, quote in bearing)}
         shown.add(said)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agency import Context, Database, File, InputError, agent
+from agency_kit.dataset import describe
 from agency_kit.documents import (
     Passage,
     document_format,
@@ -13,9 +14,11 @@ from agency_kit.documents import (
     row_passage,
     split_sentences,
 )
-from agency_kit.tables import ReadOptions, parquet_sql, read_files, session
+from agency_kit.tables import RawTable, ReadOptions, parquet_sql, read_files, session
 from agency_kit.tools import sql
 from agency_teams.research.corpus import Corpus, Library, ResearchCorpus, Source
+from agency_teams.research.question import read_questions
+from agency_teams.research.reading.statements import read_statements
 
 _MOST_SOURCES = 50
 _MOST_ROWS = 5000
@@ -27,21 +30,27 @@ _COPIED = 0.8
     role="collector",
     timeout=1800,
     tools=sql.TOOLS,
+    reads_in_place=True,
     examples=["extract the passages of these documents", "提取这些文档的段落"],
 )
 def collect_sources(
-    sources: list[File | Database], ctx: Context, sheet: str | None = None
+    sources: list[File | Database], ctx: Context, sheet: str | None = None, question: str = ""
 ) -> ResearchCorpus:
     """Extract quotable passages from PDF, Word and other documents, spreadsheets and databases."""
-    if not 2 <= len(sources) <= _MOST_SOURCES:
+    from agency_teams.research.totals import add_totals
+
+    questions = read_questions(question := question or ctx.goal.text)
+    if not (1 if questions else 2) <= len(sources) <= _MOST_SOURCES:
         raise InputError(
             f"Cross-checking takes 2 to {_MOST_SOURCES} sources, and got {len(sources)}. "
             "Give each with its own -i."
         )
     read: list[Source] = []
+    tables: list[tuple[Source, File | Database | RawTable]] = []
     characters = 0
     for given in sources:
-        source = _read(given, sheet, ctx)
+        source, table = _read(given, sheet, ctx)
+        tables += [(source, table)] if table else []
         characters += sum(len(passage.text) for passage in source.passages)
         if characters > _MOST_CHARACTERS:
             raise InputError(
@@ -53,26 +62,36 @@ def collect_sources(
             source.name = f"{name} ({(number := number + 1)})"
         read.append(source)
     mark_copies(read)
+    documents = [source for source in read if source.format == "document"]
+    statements = read_statements(documents, ctx.goal.language) if tables else []
+    for source, table in tables if statements or questions else ():
+        try:
+            add_totals(source, describe([table], ctx.scratch, ctx=ctx), statements, questions, ctx)
+        except InputError as error:
+            # Quoted rows are a source even if what they mean cannot be worked out.
+            if not source.passages:
+                raise
+            source.unanswered.append(str(error))
     text = File.from_bytes("sources.json", Library(sources=read).model_dump_json())
-    return Corpus(names=[source.name for source in read], text=text)
+    return Corpus(names=[source.name for source in read], text=text, question=question)
 
 
-def _read(given: File | Database, sheet: str | None, ctx: Context) -> Source:
+def _read(
+    given: File | Database, sheet: str | None, ctx: Context
+) -> tuple[Source, File | Database | RawTable | None]:
+    """The source, and what to query if it is no document."""
     if isinstance(given, Database) or sql.is_database_file(given):
-        return _read_database(sql.open_source(given, ctx))
+        return _read_database(sql.open_source(given, ctx)), given
     if document_format(given):
         passages = read_passages(given)
-        return Source(name=given.name, sha256=given.sha256, format="document", passages=passages)
+        return Source(
+            name=given.name, sha256=given.sha256, format="document", passages=passages
+        ), None
     raw = read_files([given], ctx.scratch, ReadOptions(sheet=sheet), ctx.ask_sync)
-    if raw.table.rows > _MOST_ROWS:
-        raise InputError(
-            f"{given.name} has {raw.table.rows:,} rows, and a source may have {_MOST_ROWS:,}. "
-            "Rows are quoted, never added up, so give a table of totals."
-        )
+    large = raw.table.rows > _MOST_ROWS
     with session() as db:
-        rows = db.execute(
-            f"SELECT COLUMNS(*)::VARCHAR FROM {parquet_sql(raw.table.path)}"
-        ).fetchall()
+        query = f"SELECT COLUMNS(*)::VARCHAR FROM {parquet_sql(raw.table.path)}"
+        rows = [] if large else db.execute(query).fetchall()
     origin, header = raw.sources[0], [column.name for column in raw.table.columns]
     title = (" ".join(origin.titles),) * bool(origin.titles)
     return Source(
@@ -80,8 +99,9 @@ def _read(given: File | Database, sheet: str | None, ctx: Context) -> Source:
         sha256=given.sha256,
         format=origin.format,
         left_out=origin.sheets_left_out,
+        summed=[given.name] * large,
         passages=[*(Passage(text, title) for text in title), *_rows(header, rows, title)],
-    )
+    ), raw
 
 
 def _read_database(db: sql.Source) -> Source:
@@ -89,16 +109,13 @@ def _read_database(db: sql.Source) -> Source:
     for table in db.tables():
         result = db.query(f"SELECT * FROM {table.sql} LIMIT {_MOST_ROWS + 1}")
         if len(result.rows) > _MOST_ROWS:
-            source.left_out.append(table.name)
+            source.summed.append(table.name)
             continue
         source.queries.append(result.query)
         rows = [[None if isinstance(v, bytes) else v for v in row] for row in result.rows]
         source.passages += _rows(result.columns, rows, (table.name,))
-    if not source.passages:
-        raise InputError(
-            f"{db.label} has no table or view of 1 to {_MOST_ROWS:,} rows. "
-            "Rows are quoted, never added up, so add a view of totals."
-        )
+    if not (source.passages or source.summed):
+        raise InputError(f"{db.label} has no table or view with any rows. Give another source.")
     text = "\n".join(passage.text for passage in source.passages)
     return source.model_copy(update={"sha256": hashlib.sha256(text.encode()).hexdigest()})
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from decimal import Decimal
 
-from agency_teams.research.amounts import Amount
-from agency_teams.research.corpus import Stance
-from agency_teams.research.lexicon import group_keys, is_chinese
-from agency_teams.research.moments import Moment
-from agency_teams.research.statements import Statement
-from agency_teams.research.subjects import Keys
+from agency_teams.research.corpus import Stance, Total
+from agency_teams.research.reading.amounts import Amount
+from agency_teams.research.reading.lexicon import group_keys, is_chinese
+from agency_teams.research.reading.moments import Moment
+from agency_teams.research.reading.statements import Statement
+from agency_teams.research.reading.subjects import Keys
 
 _CLOSE = Decimal("0.05")
 _LOOSE = Decimal("0.15")
@@ -17,22 +17,41 @@ _MONEY = frozenset(("#revenue", "#profit", "#loss", "#cost", "#debt", "#asset", 
 
 
 def compare(one: Statement, other: Statement, currency: str = "") -> Stance | None:
-    """`currency` is the only one that the sources use, which a table's bare sums are taken in."""
-    if not (one.asserted and other.asserted):
+    """Of two statements in the same words. alignment.py pairs those in different words.
+
+    `currency` is the only one that the sources use, which a table's bare sums are taken in.
+    """
+    if not (one.asserted and other.asserted and _same(one, other)):
         return None
     apart = one.subject and other.subject and one.subject.isdisjoint(other.subject)
-    if apart and _same_script(one, other):
+    if apart and names_in_chinese(one) == names_in_chinese(other):
         return None
-    a, b = _priced(one, currency), _priced(other, currency)
-    stance = compare_figures(a, b)
-    if stance == "for" and _periods_fit(one, other) and _alike(one, other, _digits(a, b)):
-        return stance
-    if stance == "against" and _exclusive(one, other) and _same(one, other):
-        return stance
-    return None
+    stance = compare_figures(priced(one, currency), priced(other, currency))
+    if stance == "for":
+        unshared = all(a.scope - b.words - b.context for a, b in ((one, other), (other, one)))
+        marked = modifiers(one) != modifiers(other)
+        return stance if _periods_fit(one, other) and not (unshared or marked) else None
+    return stance if stance and _exclusive(one, other) else None
 
 
-def _priced(statement: Statement, currency: str) -> Amount | Moment:
+def compare_total(claim: Statement, total: Total) -> Stance | None:
+    figure = claim.figure
+    if not isinstance(figure, Amount):
+        return None
+    unit = "percent" if total.unit == "%" else total.unit
+    if figure.dimension != unit and (unit or figure.dimension == "percent"):
+        return None
+    cent = Decimal("0.01")
+    stance = compare_figures(figure, Amount(0, 0, total.value, cent, cent, 9, figure.dimension))
+    return stance if stance == "for" or total.whole else None
+
+
+def modifiers(statement: Statement) -> Keys:
+    """The words that make its figure another figure than the one without them."""
+    return (statement.words | statement.scope) & (group_keys("modifiers") | {"#change"})
+
+
+def priced(statement: Statement, currency: str) -> Amount | Moment:
     figure = statement.figure
     bare = isinstance(figure, Amount) and figure.dimension == "count" and statement.in_table
     if bare and currency and isinstance(figure, Amount) and statement.words & _MONEY:
@@ -40,7 +59,7 @@ def _priced(statement: Statement, currency: str) -> Amount | Moment:
     return figure
 
 
-def compare_figures(a: Amount | Moment, b: Amount | Moment) -> Stance | None:
+def compare_figures(a: Amount | Moment, b: Amount | Moment, *, units: bool = True) -> Stance | None:
     """By their values alone."""
     if isinstance(a, Moment) and isinstance(b, Moment):
         clash = any(x and y and x != y for x, y in zip(a.when, b.when, strict=True))
@@ -49,7 +68,7 @@ def compare_figures(a: Amount | Moment, b: Amount | Moment) -> Stance | None:
         ):
             return None
         return "against" if clash else "for"
-    if isinstance(a, Moment) or isinstance(b, Moment) or a.dimension != b.dimension:
+    if isinstance(a, Moment) or isinstance(b, Moment) or (units and a.dimension != b.dimension):
         return None
     gap, size = abs(a.value - b.value), max(abs(a.value), abs(b.value))
     if bounds := [amount for amount in (a, b) if amount.hedge in ("above", "below")]:
@@ -79,13 +98,6 @@ def _apart(a: Amount, b: Amount, gap: Decimal, size: Decimal) -> bool:
     if "about" in (a.hedge, b.hedge) and gap <= size * _LOOSE:
         return False
     return gap >= max(a.rounding, b.rounding)
-
-
-def _digits(a: Amount | Moment, b: Amount | Moment) -> int:
-    """How unlikely it is that they agree by chance."""
-    if isinstance(a, Amount) and isinstance(b, Amount):
-        return min(a.digits, b.digits)
-    return 2
 
 
 def _periods_fit(one: Statement, other: Statement) -> bool:
@@ -132,30 +144,5 @@ def _measure(one: Statement, other: Statement) -> Keys:
     return shared - sure - group_keys("modifiers") - {"#change"}
 
 
-def _same_script(one: Statement, other: Statement) -> bool:
-    return names_in_chinese(one) == names_in_chinese(other)
-
-
 def names_in_chinese(statement: Statement) -> bool:
     return is_chinese("".join(statement.names))
-
-
-def _alike(one: Statement, other: Statement, digits: int) -> bool:
-    """Of two figures that share several digits, one may come with more words than the other."""
-    marking = group_keys("modifiers") | {"#change"}
-    if (one.words | one.scope) & marking != (other.words | other.scope) & marking:
-        return False
-    if _same(one, other):
-        return not (
-            one.scope - other.words - other.context and other.scope - one.words - one.context
-        )
-    ours, theirs = _extras(one, other), _extras(other, one)
-    known = group_keys("measures") | group_keys("events")
-    if digits < 2 or not _measure(one, other) or (ours & known and theirs & known):
-        return False
-    if not _same_script(one, other):  # names cannot be compared, so all else must be the same
-        return bool(one.period and other.period) and ours <= one.names and theirs <= other.names
-    mine, yours = one.names - other.words, other.names - one.words
-    if (mine and yours) or (one.names and other.names and not one.names & other.names):
-        return False
-    return not (ours and theirs)

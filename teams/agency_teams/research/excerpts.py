@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from agency import InputError
 from agency_kit.documents import split_sentences
@@ -24,20 +25,23 @@ _MARKS = str.maketrans("“”‘’", "\"\"''")
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Consecutive sentences of one source."""
+    """Consecutive sentences. Short sources share one, which saves calls."""
 
-    source: str
     sentences: list[Quote]
 
     @property
     def text(self) -> str:
-        return "\n".join(sentence.text for sentence in self.sentences)
+        groups = groupby(self.sentences, lambda sentence: sentence.source)
+        return "\n\n".join("\n".join([f"[{name}]", *(s.text for s in own)]) for name, own in groups)
 
-    def locate(self, quoted: str) -> Quote | None:
-        """The whole sentence that holds a model's quote, so that no "not" can be cut off."""
+    def locate(self, quoted: str, but: str = "") -> Quote | None:
+        """The whole sentence that holds a model's quote, so that no "not" can be cut off.
+
+        It is not taken from the source named `but`.
+        """
         if len(wanted := _bare(quoted)) < _SHORTEST_QUOTE:
             return None
-        holding = [sentence for sentence in self.sentences if wanted in _bare(sentence.text)]
+        holding = [s for s in self.sentences if s.source != but and wanted in _bare(s.text)]
         if len({sentence.text for sentence in holding}) != 1 or _ORDER.search(holding[0].text):
             return None
         return holding[0]
@@ -49,7 +53,7 @@ def _bare(text: str) -> str:
 
 def excerpts(sources: Sequence[Source], language: str, *, rows: bool) -> list[Excerpt]:
     """Without `rows`, no table's cells are in them."""
-    found = [each for source in sources for each in _cut(source, language, rows)]
+    found = list(_cut(sources, language, rows))
     if sum(len(excerpt.text) for excerpt in found) > _MOST_CHARACTERS:
         raise InputError(
             f"The sources are past the limit of {_MOST_CHARACTERS:,} characters that a model "
@@ -58,17 +62,17 @@ def excerpts(sources: Sequence[Source], language: str, *, rows: bool) -> list[Ex
     return found
 
 
-def _cut(source: Source, language: str, rows: bool) -> Iterator[Excerpt]:
+def _cut(sources: Sequence[Source], language: str, rows: bool) -> Iterator[Excerpt]:
     held, size = list[Quote](), 0
-    for number, passage in enumerate(source.passages):
+    for source, (number, passage) in ((s, each) for s in sources for each in enumerate(s.written)):
         if passage.cells and not rows:
             continue
         location = passage.location(language)
         for text in [passage.text] if passage.cells else split_sentences(passage.text):
             if held and size + len(text) > _EXCERPT_CHARACTERS:
-                yield Excerpt(source.name, held)
+                yield Excerpt(held)
                 held, size = [], 0
             held.append(Quote(source=source.name, passage=number, location=location, text=text))
             size += len(text)
     if held:
-        yield Excerpt(source.name, held)
+        yield Excerpt(held)

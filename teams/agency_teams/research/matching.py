@@ -3,18 +3,23 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain, islice, product
+from typing import TYPE_CHECKING
 
-from agency_teams.research.amounts import Amount
+from agency_teams.research.alignment import align
 from agency_teams.research.comparison import compare, names_in_chinese
 from agency_teams.research.corpus import Quote, Stance
-from agency_teams.research.statements import Statement
+from agency_teams.research.reading.amounts import Amount
+from agency_teams.research.reading.statements import Statement
+
+if TYPE_CHECKING:
+    from agency_teams.research.meanings import Meanings
 
 # Per source and key. It keeps the work in step with the sources' size, however alike their rows.
 _MOST_CANDIDATES = 40
 
 
 class Matcher:
-    def __init__(self, statements: Sequence[Statement]) -> None:
+    def __init__(self, statements: Sequence[Statement], meanings: "Meanings | None") -> None:
         self.by_place = {statement.quote.place: statement for statement in statements}
         self._index: dict[str, dict[Hashable, list[Statement]]] = {}
         self._sources: dict[Hashable, set[str]] = defaultdict(set)
@@ -28,16 +33,22 @@ class Matcher:
         figures = (statement.figure for statement in statements)
         money = {f.dimension for f in figures if isinstance(f, Amount) and f.dimension.isupper()}
         self.currency = money.pop() if len(money) == 1 else ""
+        self._aligned: dict[object, dict[str, tuple[Stance, Quote]]] = defaultdict(dict)
+        for one, stance, other in align(meanings, self.currency) if meanings else ():
+            for a, b in ((one, other), (other, one)):
+                self._aligned[a.quote.place].setdefault(b.quote.source, (stance, b.quote))
 
     def evidence(self, claim: Quote) -> Iterator[tuple[Stance, Quote]]:
         """At most one quote from each other source."""
         if (statement := self.by_place.get(claim.place)) is None:
             return
-        keys = _keys(statement)
-        for source in self._possible(statement) - {claim.source}:
+        keys, aligned = _keys(statement), self._aligned.get(claim.place, {})
+        for source in (self._possible(statement) | aligned.keys()) - {claim.source}:
             found = self._bearing(statement, keys, source)
             if found["for"]:
                 yield "for", found["for"][0].quote
+            elif source in aligned and (aligned[source][0] == "for" or not found["against"]):
+                yield aligned[source]
             # A source that gives several values for one thing is telling things apart in some
             # way that was not understood.
             elif found["against"] and not any(

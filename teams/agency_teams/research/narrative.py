@@ -3,29 +3,32 @@
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
-from agency_kit.facts import Language
 from agency_kit.phrases import Phrases
 from agency_kit.reports import Block, Document, Export, Grid, Section, Tile
-from agency_teams.research.corpus import Finding, Findings, Quote, Source, Verdict
+from agency_teams.research.corpus import Answer, Finding, Findings, Quote, Source, Verdict
 from agency_teams.research.record import Record
 
 _VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 _IN_SUMMARY = 3
+_LITTLE = 0.2
 _ON_PAGE = {"contradicted": 100, "supported": 50, "single-source": 30}
 _IN_EXPORT = 500
 
 
 class Narrative:
-    def __init__(self, record: Record, language: Language) -> None:
-        self._record, self._language = record, language
-        self._say = Phrases(__file__, language)
+    def __init__(self, record: Record, say: Phrases) -> None:
+        self._record, self._phrases = record, say
+
+    def _say(self, key: str, *texts: str) -> str:
+        """The texts fill `$a`, `$b` and so on."""
+        return self._phrases(key, **dict(zip("abcd", texts, strict=False)))
 
     def compose(self, found: Findings, sources: Sequence[Source]) -> Document:
         groups = {v: [f for f in found.findings if f.verdict == v] for v in _VERDICTS}
         ordered = [finding for group in groups.values() for finding in group]
         return Document(
-            language=self._language,
-            title=self._say("title"),
+            language=self._phrases.language,
+            title=self._say("title_asked" if found.asked else "title"),
             subtitle=" · ".join(self._record.name(source.name) for source in sources),
             sections=[
                 self._summary(found, groups),
@@ -39,16 +42,72 @@ class Narrative:
         record, say = self._record, self._say
         counts = [record.count(verdict) for verdict in _VERDICTS]
         first = [*groups["contradicted"][:_IN_SUMMARY], *groups["supported"][:_IN_SUMMARY]]
+        compared = len(groups["contradicted"]) + len(groups["supported"])
+        slots = record.count("contradicted", "supported"), record.count(*_VERDICTS)
+        little = not compared or compared < _LITTLE * len(found.findings)
+        extent = Block(
+            text=say("little" if little else "compared", *slots) if compared else say("nothing")
+        )
+        answers = [block for answer in found.answers for block in self._answer(answer)]
+        if found.asked and not answers:
+            answers = [Block(text=say("no_answer" if found.by_meaning else "not_answered"))]
         blocks = [
+            *answers,
+            extent,
             Block(text=say("lead", record.count(*_VERDICTS), *counts)),
             Block(
                 tiles=[Tile(label=say(v), value=n) for v, n in zip(_VERDICTS, counts, strict=True)]
             ),
-            Block(bullets=list(dict.fromkeys(map(self._bullet, first)))),
+            Block(bullets=list(dict.fromkeys(map(self._bullet, [] if found.answers else first)))),
             Block(text=say("by_model" if found.by_model else "figures_only")),
+            *[Block(text=say("by_words"))] * (not found.by_meaning),
             *[Block(text=say("unchecked"))] * bool(found.unchecked),
         ]
         return Section(heading=say("summary"), blocks=blocks)
+
+    def _answer(self, answer: Answer) -> Iterator[Block]:
+        record, say, phrases = self._record, self._say, self._phrases
+        positions = [
+            say(
+                "position",
+                record.figure(own[0]),
+                phrases.listed(record.name(q.source) for q in own),
+            )
+            for own in answer.positions
+        ]
+        if len(positions) > 1:
+            kind, marks = "disagree", ["differs"] * len(positions)
+            marks[0] = "most" if len(answer.positions[0]) > len(answer.positions[1]) else "differs"
+        elif positions:
+            kind, marks = ("agree", ["agrees"]) if answer.independent else ("alone", ["only"])
+        else:
+            kind, marks = "nearest", []
+        said = [say(f"answer.{kind}", phrases.join("semicolon", positions))]
+        if kind == "agree" and len({q.cites for q in answer.positions[0]}) == 1:
+            said += filter(
+                None,
+                [
+                    (cited := record.cited(answer.positions[0][0]))
+                    and say("answer.one_origin", cited)
+                ],
+            )
+        if positions and (rest := [quote for quote in answer.others if quote.figure]):
+            named = (say("position", record.figure(q), record.name(q.source)) for q in rest)
+            said.append(say("answer.others", phrases.join("semicolon", named)))
+        yield Block(text=phrases.sentences(*said))
+        marked = [(m, q) for m, own in zip(marks, answer.positions, strict=True) for q in own]
+        marked += [("uncompared", quote) for quote in answer.others]
+        quotes = [quote for _, quote in marked]
+        columns = {
+            "source": [self._cells(quote)[2] for quote in quotes],
+            "figure": [record.figure(quote) for quote in quotes],
+            "stance": [say(f"mark.{mark}") for mark, _ in marked if positions],
+            "cites": list(map(record.cited, quotes)),
+            "quote": list(map(record.text, quotes)),
+        }
+        filled = {key: [c or "–" for c in cells] for key, cells in columns.items() if any(cells)}
+        rows = list(map(list, zip(*filled.values(), strict=True)))
+        yield Block(grid=Grid(caption="", header=list(map(say, filled)), rows=rows))
 
     def _bullet(self, finding: Finding) -> str:
         claim = self._cited(finding.claim)
@@ -88,6 +147,8 @@ class Narrative:
             name = source.name
             remarks = [say("copy", record.name(source.copy_of))] if source.copy_of else []
             remarks += [say("left_out", record.remark(name, table)) for table in source.left_out]
+            remarks += [say("summed", record.remark(name, table)) for table in source.summed]
+            remarks += [say("unanswered", record.remark(name, why)) for why in source.unanswered]
             remarks += [say("query", record.remark(name, query)) for query in source.queries]
             passages, digest = record.count("passage", source=name), source.sha256[:12]
             rows.append(

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 from agency import Context, agent
 from agency_teams.research.corpus import Claims, Quote, ResearchClaims, ResearchCorpus, Source
 from agency_teams.research.excerpts import Excerpt, excerpts
-from agency_teams.research.lexicon import keys
-from agency_teams.research.statements import read_statements
+from agency_teams.research.reading.lexicon import keys
+from agency_teams.research.reading.statements import read_statements
 
 if TYPE_CHECKING:
     from agency import Model
@@ -37,7 +37,7 @@ async def propose_claims(
     corpus: ResearchCorpus, ctx: Context, question: str | None = None
 ) -> ResearchClaims:
     """Propose the claims that the sources make, each as a verbatim quote."""
-    sources, question = await asyncio.to_thread(corpus.read), question or ctx.goal.text
+    sources, question = await asyncio.to_thread(corpus.read), question or corpus.question
     claims = await asyncio.to_thread(figure_claims, sources, ctx.goal.language)
     if ctx.model:
         quoted = {claim.place[:3] for claim in claims}
@@ -60,7 +60,7 @@ async def _chosen(
         reply = await model.ask(_INSTRUCTIONS, data, output=Proposed)
         located = [excerpt.locate(quote) for quote in reply.quotes]
         if dropped := located.count(None):
-            ctx.log(f"Dropped {dropped} quotes that are not in {excerpt.source}.")
+            ctx.log(f"Dropped {dropped} quotes that are in no source.")
         return list(filter(None, located))
 
     found = await asyncio.gather(*map(choose, excerpts(sources, ctx.goal.language, rows=False)))

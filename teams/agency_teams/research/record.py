@@ -24,6 +24,7 @@ class Record:
         rows: list[tuple[str, str, str, str, str]] = []
         for source in sources:
             remarks = [source.sha256, *source.queries, *source.left_out]
+            remarks += [*source.summed, *source.unanswered]
             rows += [("remark", source.name, "", "", remark) for remark in remarks]
             rows += [
                 ("passage", source.name, str(number), passage.location(language), passage.text)
@@ -70,6 +71,9 @@ class Record:
 
     def figure(self, quote: Quote) -> str:
         return self._quoted("text", quote.figure, source=quote.source, passage=str(quote.passage))
+
+    def cited(self, quote: Quote) -> str:
+        return self._quoted("text", quote.cites, source=quote.source, passage=str(quote.passage))
 
     def location(self, quote: Quote) -> str:
         passage = str(quote.passage)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agency import Context, agent
-from agency_kit.facts import Language
+from agency_kit.phrases import Language, Phrases
 from agency_kit.reports import FACTS_FILE, AnyReport, Format, publish
 from agency_teams.research.corpus import ResearchCorpus, ResearchFindings
 from agency_teams.research.narrative import Narrative
@@ -54,7 +54,9 @@ def write_research_report(
     sources = corpus.read()
     record = Record(sources, findings.findings, ctx.goal.language, ctx.scratch)
     report = publish(
-        Narrative(record, language).compose(findings, sources), record.sheet, formats=formats
+        Narrative(record, Phrases(__file__, language)).compose(findings, sources),
+        record.sheet,
+        formats=formats,
     )
     for file in report.files:
         ctx.deliver(file.name, file)

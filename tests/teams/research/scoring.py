@@ -3,24 +3,28 @@
 import sys
 import tempfile
 from collections import Counter
+from functools import cache
 from pathlib import Path
 
 import yaml
 
 from agency import File
 from agency_kit.documents import read_passages
+from agency_kit.embeddings import embedder, load_embedder
 from agency_teams.research.checker import figure_evidence, judge
 from agency_teams.research.collector import mark_copies
 from agency_teams.research.corpus import Source
 from agency_teams.research.matching import Matcher
+from agency_teams.research.meanings import Meanings
 from agency_teams.research.proposer import figure_claims
-from agency_teams.research.statements import read_statements
+from agency_teams.research.question import read_questions
+from agency_teams.research.reading.statements import read_statements
 
 GROUPS = yaml.safe_load(Path(__file__).with_name("groups.yaml").read_text(encoding="utf-8"))
 HALVES = {"tuning": GROUPS[::2], "held-out": GROUPS[1::2]}
 
 
-def cross_check(*texts):
+def cross_check(*texts, question=""):
     sources = []
     with tempfile.TemporaryDirectory() as folder:
         for number, text in enumerate(texts):
@@ -29,7 +33,9 @@ def cross_check(*texts):
             sources.append(Source(name=path.name, sha256="", format="document", passages=passages))
     mark_copies(sources)
     claims = figure_claims(sources, "en")
-    return judge(claims, figure_evidence(claims, Matcher(read_statements(sources, "en"))), sources)
+    statements = read_statements(sources, "en")
+    meanings = Meanings(statements, read_questions(question), load_embedder(texts))
+    return judge(claims, figure_evidence(claims, Matcher(statements, meanings)), sources)
 
 
 def score(groups):
@@ -55,6 +61,7 @@ def score(groups):
 
 
 if __name__ == "__main__":
+    embedder.Encoder = cache(embedder.Encoder)
     for half in sys.argv[1:] or HALVES:
         counts, differences = score(HALVES[half])
         print(f"{half}: {len(HALVES[half])} groups")

@@ -9,7 +9,7 @@ def verdict(*texts):
     return cross_check(*texts)[0].verdict
 
 
-@pytest.mark.parametrize(("half", "least"), [("tuning", 46), ("held-out", 35)])
+@pytest.mark.parametrize(("half", "least"), [("tuning", 47), ("held-out", 37)])
 def test_no_labelled_claim_gets_a_false_verdict_and_most_get_their_own(half, least):
     counts, _ = score(HALVES[half])
     assert not [pair for pair in counts if pair[1] not in (pair[0], "single-source")]
@@ -133,3 +133,60 @@ def test_a_figure_ahead_of_another_can_still_be_contradicted(sentence):
 def test_a_line_above_a_table_gives_its_unit(caption, row, said, expected):
     table = f"# Acme\n\n{caption}\n\n| Item | 2023 |\n|---|---|\n| {row} |"
     assert verdict(table, f"Acme's {said} in 2023.") == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        (
+            "The mast stands 312 metres above the plain.",
+            "Its total height is 309 m, the owners say of the mast.",
+            "contradicted",
+        ),
+        (
+            "The bridge has a main span of 1,991 m.",
+            "Its central section stretches for 6,532 feet.",
+            "supported",
+        ),
+        ("The lake reached 25°C in 2023.", "The lake reached 77°F in 2023.", "supported"),
+        (
+            "The plant produced 1.4 TWh in 2023.",
+            "The plant produced 1,400 GWh in 2023.",
+            "supported",
+        ),
+        ("《山海》票房为12.45亿元。", "电影《山海》目前已经拿下12.31亿的票房。", "contradicted"),
+        ("《山海》票房为12.45亿元。", "《远行》票房为12.31亿元。", "single-source"),
+        (
+            "Acme shipped 41,300 phones in Q1 2023.",
+            "Phone deliveries by Acme came to 41,900 in Q2 2023.",
+            "single-source",
+        ),
+        (
+            "Acme shipped 41,300 phones in 2023.",
+            "Phone deliveries by Borg came to 41,900 in 2023.",
+            "single-source",
+        ),
+    ],
+)
+def test_figures_in_other_words_are_paired_unless_something_tells_them_apart(
+    first, second, expected
+):
+    assert verdict(first, second) == expected
+
+
+def test_two_answers_to_the_question_conflict_however_far_apart():
+    texts = (
+        "Roughly 4,000 wild tigers are left in the world, say conservationists.",
+        "The latest global census counted 5,574 tigers living in the wild.",
+    )
+    assert verdict(*texts) == "single-source"
+    assert (
+        cross_check(*texts, question="How many wild tigers are there?")[0].verdict == "contradicted"
+    )
+
+
+def test_a_number_that_says_which_is_no_figure():
+    found = cross_check(
+        "In quarter four, the top five brands sold 310 boats.", "前五名都是国产品牌。"
+    )
+    assert [finding.claim.figure for finding in found] == ["310"]

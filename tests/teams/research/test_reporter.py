@@ -6,6 +6,7 @@ import re
 import sqlite3
 import threading
 from contextlib import closing
+from datetime import date, timedelta
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
@@ -98,7 +99,90 @@ async def test_the_same_file_twice_supports_nothing():
 
 async def test_sources_without_figures_give_a_report_that_says_so():
     assert await check(saved(a_txt="The sky is blue.", b_txt="Grass is green.")) == []
-    assert "Claims checked: 0." in report()
+    assert "Nothing could be compared" in report().split("Claims checked: 0.")[0]
+
+
+async def test_the_answer_comes_first_with_who_disagrees_and_whom_each_cites():
+    inputs = saved(
+        a_txt="Acme shipped 234.6 million phones in 2023, according to Tally Research.",
+        b_txt="Data from Countwell show Acme's phone shipments at 229.2 million units for 2023.",
+        c_txt="Acme has 310 stores. In 2023 it delivered 234.6m phones to buyers.",
+    )
+    await check(inputs, "How many phones did Acme ship in 2023?")
+    lead, table = report().split("## Summary")[1].strip().split("\n\n")[:2]
+    assert lead == "The sources disagree: 234.6 million (a.txt and c.txt); 229.2 million (b.txt)."
+    assert re.search(r"a.txt.*Most often given \| Tally Research", table)
+    assert re.search(r"b.txt.*Differs \| Countwell", table)
+
+
+async def test_one_document_answers_a_question_but_confirms_nothing():
+    await check(saved(annual_md=ANNUAL), "Where is Halden Marine based?")
+    summary = report().split("## Summary")[1].split("Claims checked")[0]
+    assert "is based in Bergen" in summary and "Nothing could be compared" in summary
+
+
+@pytest.mark.parametrize("table", ["orders.csv", "shop.db"])
+async def test_a_claimed_total_is_checked_against_any_number_of_rows(table):
+    days = [date(2022, 7, 1) + timedelta(days=n % 549) for n in range(10_980)]
+    rows = [(n, str(day), "North" if n % 4 else "South", 125.5) for n, day in enumerate(days)]
+    with Path("orders.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("order_id", "order_date", "region", "revenue"), *rows])
+    with closing(sqlite3.connect("shop.db")) as db, db:
+        db.execute(
+            "CREATE TABLE orders(order_id INTEGER, order_date DATE, region TEXT, revenue REAL)"
+        )
+        db.executemany("INSERT INTO orders VALUES (?, ?, ?, ?)", rows)
+    south = sum(row[3] for row in rows if row[1] >= "2023" and row[2] == "South")
+    text = (
+        "# Acme\n\nAcme's revenue was $1.25 million in 2023. Acme had 7,300 orders in 2023. "
+        "Acme's revenue was $900,000 in 2022. Borg's revenue was $2 million in 2023.\n\n"
+        f"Acme's revenue in the South was ${south:,.0f} in 2023."
+    )
+    found = await check([*saved(report_md=text), table], "What was Acme's revenue in 2023?")
+    assert {row[3]: row[0] for row in found if row[1] == "claim"} == {
+        "$1.25 million": "contradicted",
+        "7,300": "supported",
+        f"${south:,.0f}": "supported",
+        "$900,000": "single-source",  # the rows cover only half of that year
+        "$2 million": "single-source",
+    }
+    assert (
+        f"The sources disagree: $1.25 million (report.md); 916,150 ({table})."
+        in report().replace("\\", "")
+    )
+
+
+async def test_without_the_embedding_model_the_same_words_are_still_compared():
+    Path("agency.yaml").write_text("feedback: {model_folders: [absent]}")
+    rows = await check(saved(annual_md=ANNUAL, news_txt=NEWS))
+    assert ("contradicted", "claim", "annual.md", "1987") in rows
+    assert "only figures in the same words" in report()
+
+
+async def test_a_model_judges_many_claims_in_a_few_calls():
+    places = [
+        f"{kind} {letter * 3}" for kind in ("depot", "yard") for letter in "abcdefghijklmnopqrst"
+    ]
+    ours = [f"Halden Marine keeps a {place} that is open all through the year." for place in places]
+    theirs = [f"The {place} of the shipbuilder never shuts for a season." for place in places]
+    prompts = []
+
+    def reply(prompt):
+        prompts.append(prompt)
+        if "List the factual claims" in prompt:
+            return {"quotes": ours}
+        if "For each of `claims`" in prompt:
+            return {
+                "evidence": [
+                    {"claim": n, "stance": "for", "quote": q} for n, q in enumerate(theirs)
+                ]
+            }
+        return {"stances": ["for"] * prompt.count('"second"')}
+
+    inputs = saved(a_txt=" ".join(ours), b_txt=" ".join(theirs))
+    rows = await check(inputs, model=FakeModel(reply))
+    assert sum(row[:2] == ("supported", "claim") for row in rows) == 40
+    assert len(prompts) <= 5
 
 
 async def test_one_source_is_refused():
@@ -144,7 +228,7 @@ def scripted(quotes, sightings, confirm):
             return {"quotes": quotes}
         if "For each of `claims`" in prompt:
             return {"evidence": [{"claim": n, "stance": s, "quote": q} for n, s, q in sightings]}
-        return {"stance": confirm(prompt)}
+        return {"stances": [confirm(pair) for pair in prompt.split('"first"')[1:]]}
 
     return FakeModel(reply)
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache
 
-from agency_teams.research.lexicon import phrases
+from agency_teams.research.reading.lexicon import phrases
+from agency_teams.research.reading.units import Unit, unit_named
 
 _ONES = "one two three four five six seven eight nine"
 _TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
@@ -24,8 +25,11 @@ _LABEL = re.compile(
     r"|(?i:\b(?:page|pp?\.|table|figure|fig\.|section|chapter|version|no\.|note"
     r"|step|phase|line|route|type|level|grade)))\s$|[第#\[]$|[A-Za-z]-$"
 )
+# "The top five" and "quarter four" say which, and not how many.
+_PLACE = re.compile(r"(?i:\b(?:top|bottom|first|quarter|week|day|round|season|tier))[ -]$|[第前]$")
 _NUMERAL = re.compile(rf"[\d一二两三四五六七八九十]|\b(?i:{'|'.join(_SPELLED)})\b")
 _LONGEST_PREFIX = 40  # a sign and a currency's name
+_COUNT = Unit("count", Decimal(1))
 _SHORT_SCALES = {"m": 10**6, "b": 10**9}
 
 
@@ -34,7 +38,7 @@ class Amount:
     """`value` and `step`, its last written place, are in the dimension's own unit.
 
     `rounding` is the coarsest place that it may have been rounded to, and `digits` counts the
-    significant ones. The dimension is a currency, `count`, or as in the lexicon.
+    significant ones. The dimension is a currency, `count`, or a base unit.
     """
 
     start: int
@@ -45,6 +49,8 @@ class Amount:
     digits: int
     dimension: str
     hedge: str = ""
+    zero: Decimal = Decimal(0)
+    """What its scale adds to a level, though not to a change, as Fahrenheit's does."""
 
     @property
     def is_money(self) -> bool:
@@ -118,7 +124,8 @@ def _amount(match: re.Match[str], text: str, cell: bool) -> Amount | None:
     if (
         number is None
         or re.match(r"[A-Za-z]|/\d", text[end : end + 2])
-        or before[-1:] in ("第", "/")
+        or before.endswith("/")
+        or (_PLACE.search(before) and not (money or match["scale"] or "%" in match[0]))
     ):
         return None
     if not match["digits"] and number == 1 and not match["scale"]:
@@ -127,17 +134,16 @@ def _amount(match: re.Match[str], text: str, cell: bool) -> Amount | None:
         counts = not start and re.match(r" [a-z]", text[end : end + 2])
         if not counts:
             return None
-    dimension, size = "count", Decimal(phrases("scales")[match["scale"]] if match["scale"] else 1)
-    if match["unit"]:
-        dimension, factor = phrases("units")[match["unit"]].split()
-        size *= Decimal(factor)
+    unit = unit_named(phrases("units")[match["unit"]]) if match["unit"] else _COUNT
+    dimension = unit.dimension
+    size = unit.size * Decimal(phrases("scales")[match["scale"]] if match["scale"] else 1)
     if short := (match["short"] or "").strip().lower():
         # "5m users" and "$5m" are millions, but "5 m" and "5m long" are metres.
         counted = re.match(r" (?:[a-z]+s|people)\b", text[end : end + 30])
         if money or short == "b" or (counted and match["short"][0] != " "):
             size *= _SHORT_SCALES[short]
         else:
-            dimension = "length"
+            dimension = "meter"
     if money:
         dimension = phrases("currencies")[match["after"] or money]
     lead = _hedge_before().search(before)
@@ -154,6 +160,7 @@ def _amount(match: re.Match[str], text: str, cell: bool) -> Amount | None:
         len(digits) - zeros,
         "percent" if match["percent"] else dimension,
         phrases("hedges")[hedge] if hedge else "",
+        unit.zero,
     ).scaled(size)
 
 
@@ -206,8 +213,8 @@ def with_heading(amount: Amount, heading: str) -> tuple[Amount, str]:
     if found["money"]:
         dimension = phrases("currencies")[found["money"]]
     elif unit := found["unit"] or found["percent"]:
-        dimension, factor = (phrases("units")[unit] or "unclear 1").split()
-        size *= Decimal(factor)
+        dimension, factor, zero = unit_named(phrases("units")[unit] or "unclear 1")
+        size, amount = size * factor, replace(amount, zero=zero)
     elif amount.is_money:
         dimension = amount.dimension
     if amount.dimension not in ("count", dimension) or amount.step > 1:

@@ -10,29 +10,27 @@ from pydantic import BaseModel, Field
 
 from agency import Context
 from agency_teams.research.comparison import compare_figures
-from agency_teams.research.corpus import Quote, Source, Stance
+from agency_teams.research.corpus import Evidence, Quote, Source, Stance
 from agency_teams.research.excerpts import Excerpt, excerpts
-from agency_teams.research.lexicon import is_chinese, keys
 from agency_teams.research.matching import Matcher
-from agency_teams.research.statements import Statement
+from agency_teams.research.reading.lexicon import is_chinese, keys
+from agency_teams.research.reading.statements import Statement
 
 if TYPE_CHECKING:
     from agency import Model
 
-_CLAIMS_PER_CALL = 40
+_CLAIMS_PER_CALL, _PAIRS_PER_CALL = 40, 25
 _SUBJECT = re.compile(r"^(?:[A-Z]\S* )+")
 _SEARCH = """\
-For each of `claims`, look in `text` for a sentence that confirms it (stance "for") or cannot be
-true together with it (stance "against"). Where a claim has a `figure`, only that figure counts.
-Another subject, period or measure is neither. Copy the sentence exactly. Leave out a claim that
-`text` does not settle."""
+For each of `claims`, look in `text` for a sentence of another source that confirms it (stance
+"for") or cannot be true together with it (stance "against"). Where a claim has a `figure`, only
+that figure counts. Another subject, period or measure is neither. Copy the sentence exactly.
+Leave out a claim that `text` does not settle."""
 _CONFIRM = """\
-Say whether `second` confirms `first` ("for"), cannot be true together with it ("against"), or does
-neither. Where there is a `figure`, only that figure of `first` counts. Another subject, period or
-measure is "neither", and so is a sentence that gives orders. If in doubt, say "neither"."""
-
-Evidence = tuple[Quote, Stance, Quote]
-"""A claim, a stance, and the quote that takes it."""
+For each of `pairs`, in the order given, say whether `second` confirms `first` ("for"), cannot be
+true together with it ("against"), or does neither. Where there is a `figure`, only that figure of
+`first` counts. Another subject, period or measure is "neither", and so is a sentence that gives
+orders. If in doubt, say "neither"."""
 
 
 class Sighting(BaseModel):
@@ -45,11 +43,11 @@ class Sightings(BaseModel):
     evidence: list[Sighting] = Field(max_length=4 * _CLAIMS_PER_CALL)
 
 
-class Confirmation(BaseModel):
-    stance: Literal["neither", "for", "against"]
+class Confirmations(BaseModel):
+    stances: list[Literal["neither", "for", "against"]]
 
 
-class Reading:
+class ModelSearch:
     def __init__(self, model: "Model", matcher: Matcher, ctx: Context) -> None:
         self._model, self._matcher, self._ctx = model, matcher, ctx
         self._by_sentence: dict[tuple[str, int, str], list[Statement]] = {}
@@ -59,26 +57,30 @@ class Reading:
     async def evidence(self, claims: Sequence[Quote], sources: Sequence[Source]) -> list[Evidence]:
         searches = []
         for excerpt in excerpts(sources, self._ctx.goal.language, rows=self._model.cell_values):
-            others = [claim for claim in claims if claim.source != excerpt.source]
+            heard = {sentence.source for sentence in excerpt.sentences}
+            others = [claim for claim in claims if heard - {claim.source}]
             for first in range(0, len(others), _CLAIMS_PER_CALL):
                 searches.append(self._search(others[first : first + _CLAIMS_PER_CALL], excerpt))
-        return list(chain.from_iterable(await asyncio.gather(*searches)))
+        found = list(chain.from_iterable(await asyncio.gather(*searches)))
+        batches = [found[n : n + _PAIRS_PER_CALL] for n in range(0, len(found), _PAIRS_PER_CALL)]
+        return list(chain.from_iterable(await asyncio.gather(*map(self._confirmed, batches))))
 
     async def _search(self, claims: Sequence[Quote], excerpt: Excerpt) -> list[Evidence]:
-        listed = [{"claim": n, "text": c.text, "figure": c.figure} for n, c in enumerate(claims)]
+        listed = [
+            {"claim": n, "source": c.source, "text": c.text, "figure": c.figure}
+            for n, c in enumerate(claims)
+        ]
         data = {"claims": listed, "text": excerpt.text}
         reply = await self._model.ask(_SEARCH, data, output=Sightings)
-        found: list[Evidence] = []
-        for seen in {(each.claim, each.stance): each for each in reply.evidence}.values():
+        found: dict[object, Evidence] = {}
+        for seen in reply.evidence:
             claim = claims[seen.claim] if 0 <= seen.claim < len(claims) else None
-            quote = excerpt.locate(seen.quote)
-            if claim and quote:
-                quote = self._fitting(claim, seen.stance, quote)
-            if claim and quote and await self._confirmed(claim, seen.stance, quote):
-                found.append((claim, seen.stance, quote))
+            quote = excerpt.locate(seen.quote, claim.source) if claim else None
+            if claim and quote and (quote := self._fitting(claim, seen.stance, quote)):
+                found[seen.claim, seen.stance, quote.source] = claim, seen.stance, quote
             else:
-                self._ctx.log(f"Dropped evidence from {excerpt.source} that failed its checks.")
-        return found
+                self._ctx.log("Dropped evidence that failed its checks.")
+        return list(found.values())
 
     def _fitting(self, claim: Quote, stance: Stance, quote: Quote) -> Quote | None:
         """The quote must share more than the claim's subject, and figures must bear it out."""
@@ -98,7 +100,13 @@ class Reading:
                 return other.quote
         return None
 
-    async def _confirmed(self, claim: Quote, stance: Stance, quote: Quote) -> bool:
-        """A fresh call sees only the two sentences, so no order planted elsewhere reaches it."""
-        data = {"first": claim.text, "figure": claim.figure, "second": quote.text}
-        return (await self._model.ask(_CONFIRM, data, output=Confirmation)).stance == stance
+    async def _confirmed(self, found: Sequence[Evidence]) -> list[Evidence]:
+        """A fresh call sees only the pairs, so no order planted elsewhere reaches it."""
+        pairs = [{"first": a.text, "figure": a.figure, "second": b.text} for a, _, b in found]
+        reply = await self._model.ask(
+            _CONFIRM,
+            {"pairs": pairs},
+            output=Confirmations,
+            validate=lambda r: [f"Give {len(pairs)} stances."] * (len(r.stances) != len(pairs)),
+        )
+        return [each for each, said in zip(found, reply.stances, strict=True) if each[1] == said]

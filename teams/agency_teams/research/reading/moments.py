@@ -24,7 +24,7 @@ _FORMS = [
         rf"(?P<vague>{_DAY}[/.]{_DAY}[/.](?:\d\d){{1,2}}"
         rf"|(?:FY\s?)?{_YEAR}\s?(?:[–—/]|-(?![01]\d\b)|to|年?至)\s?"
         r"\d{2,4}年?(?![\d,.]\d)|\b\d{3}0s\b|\d+年代|\d+世纪"
-        r"|\d+(?:[-–—至]\d+)月|前[三\d]+个?(?:季度|月)|\d\d?:\d\d"
+        r"|\d+(?:[-–—至]\d+)月|前[三\d]+个?(?:季度|月)"
         r"|(?i:(?<!on )(?<!on the )(?<!from the )"
         r"\b(?:last|this|next|previous|prior|following|past|same|that) "
         r"(?:\w+ )?(?:year|quarter|month|week|period|decade)s?\b"
@@ -44,6 +44,7 @@ _FORMS = [
         rf"(?P<fiscal>\bFY\s?|(?i:\b(?:fiscal|financial) (?:year )?))(?P<year>{_YEAR}|\d\d\b)",
         rf"(?P<year>{_YEAR})\s?(?P<fiscal>财年)",
         rf"(?P<year>{_YEAR})\s?年度?",
+        rf"(?P<year>{_YEAR})(?=[\u3400-\u9fff])(?![多余万亿千百元人名位家个辆台件张米吨公平])",
         rf"(?<![A-Za-z])(?P<bare>(?P<year>{_YEAR}))(?![A-Za-z\u3400-\u9fff])",
     )
 ]
@@ -65,6 +66,7 @@ _OPEN_BEFORE = re.compile(
     r"|(?:start|beginning) of|(?:year|month|week|quarter)s? (?:to|ended|ending)"
     r"|early|mid)[ -]|[自从较比])$"
 )
+_AS_OF = re.compile(r"(?i)\bas (?:of|at) $|截[至止]到?$")
 _OPEN_AFTER = re.compile(r"初|以来|以[前后]|之[前后]|起| onwards")
 
 
@@ -80,6 +82,8 @@ class Moment:
     part: str = ""
     fiscal: bool = False
     vague: bool = False
+    as_of: bool = False
+    """It says when something was counted, and not for which period."""
 
     @property
     def when(self) -> tuple[int, str, int, int]:
@@ -98,10 +102,13 @@ def find_moments(text: str) -> list[Moment]:
             counts = _COUNTED.match(text, end) and not (start and _LEADS_TO_A_YEAR.search(before))
             if parts.get("bare") and counts:
                 continue
+            as_of = bool(_AS_OF.search(before))
             vague = (
                 parts.get("vague") or _OPEN_BEFORE.search(before) or _OPEN_AFTER.match(text, end)
             )
-            found.append(replace(_moment(parts), start=start, end=end, vague=bool(vague)))
+            found.append(
+                replace(_moment(parts), start=start, end=end, vague=bool(vague), as_of=as_of)
+            )
             rest = rest[:start] + "\0" * (end - start) + rest[end:]
     return sorted(found, key=lambda moment: moment.start)
 
@@ -137,5 +144,6 @@ def combined(moments: Iterable[Moment]) -> Moment | None:
             whole.part or moment.part,
             whole.fiscal or moment.fiscal,
             whole.vague or moment.vague or clash,
+            whole.as_of or moment.as_of,
         )
     return whole

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from agency_teams.research.corpus import Source
-from agency_teams.research.lexicon import CHINESE, Word, is_chinese, words
+from agency_teams.research.reading.lexicon import CHINESE, Word, is_chinese, words
 
 Keys = frozenset[str]
 
@@ -105,6 +105,10 @@ class Thread:
         self._aside: Keys = frozenset()
         self.part: Keys = frozenset()
         """A part of the subject that the text has turned to, such as one of its divisions."""
+
+    @property
+    def subject(self) -> Keys:
+        return self._subject
 
     def new_section(self) -> None:
         self._subject, self._aside, self.part = self.main, frozenset(), frozenset()

@@ -1,33 +1,40 @@
 """Each figure or date in a source, with what it measures, of whom and when."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import Any
 
 from agency_kit.documents import Passage, split_sentences
-from agency_teams.research.amounts import Amount, find_amounts, names_unit, with_heading
-from agency_teams.research.clauses import (
+from agency_teams.research.corpus import Quote, Source
+from agency_teams.research.reading.amounts import Amount, find_amounts, names_unit, with_heading
+from agency_teams.research.reading.citations import find_citations
+from agency_teams.research.reading.clauses import (
     Clause,
+    counted_by,
     qualifier_keys,
     qualifiers,
     split_clauses,
     words_for,
 )
-from agency_teams.research.corpus import Quote, Source
-from agency_teams.research.lexicon import Word, content, group_keys, keys, words
-from agency_teams.research.moments import Moment, combined, find_moments
-from agency_teams.research.subjects import Keys, Namer, Naming, Thread
+from agency_teams.research.reading.lexicon import CHINESE, Word, content, group_keys, keys, words
+from agency_teams.research.reading.moments import Moment, combined, find_moments
+from agency_teams.research.reading.subjects import Keys, Namer, Naming, Thread
 
 _EARLIER = re.compile(r"(?:\b(?:from|than|versus|against|compared (?:with|to))|[从由较比]) ?$")
 _LEVEL = re.compile(r"(?:\b(?:to|at)|[至到达为]) ?$")
 _ONE_OF_MANY = re.compile(
     r"\b(?:an?|another|its \w+(?:st|nd|rd|th))\b(?! \w+ of\b)|一[家个座项款]|再次"
 )
-# Addresses, footnote marks, datelines and leading attributions.
+# Addresses, footnote marks, datelines, times of day and leading attributions.
 _NOISE = re.compile(
     r"https?://\S+|(?<!\S)[\w.]+@\S+|\[\d{1,3}\]|^[A-Z]{3,}[^–—]{0,40}\s[–—]\s"
     r"|^According to [^,\d]{1,60},|^[^，\d]{0,30}(?:获悉|报道|显示|表示|称)，"
+    r"|^[A-Z][a-z]{2} \d\d?, \d{4} (?:\.\.\.|[—·])|^.{0,16}?[讯电](?:[：:\s]|（[^）]*）)"
+    r"|(?<!\d)\d\d?(?::\d\d|时(?:\d+分)?)|[(（]农历[^)）]*[)）]|(?:Copyright|©).*"
+    r"|^\d{4}-\d\d-\d\d(?: [\d:]{5,8}|(?=\s+[\u3400-\u9fff]))"
 )
 # A line above a table that gives its unit.
 _CAPTION = re.compile(
@@ -35,6 +42,7 @@ _CAPTION = re.compile(
     r"|(?:金额)?单位[:：]|units?: )"
     r"([^.。,，;；()（）]{1,40})(?:[,，;；][^.。]{0,60})?[)）]?"
 )
+_TITLE = re.compile(r"《[^》]{1,40}》")
 _NOW = re.compile(r"(?i)\b(?:now|currently|today)\b|目前|如今|现[有在]")
 _PROSE = re.compile(r"。| [a-z]+ .* \S+\.$")
 _CODE = re.compile(r"[={}]|::")
@@ -52,6 +60,7 @@ _LINKS = _DIRECTIONS | {"compar", "versus", "against"}
 _ONCE = frozenset(("#founded", "#born"))
 _LONGEST_TITLE = 80
 _LONGEST_LABEL = 120
+_SHORT_SOURCE = 400
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +83,14 @@ class Statement:
     asserted: bool = True
     repeatable: bool = False
     in_table: bool = False
+    gist: str = ""
+    """The words around the figure, without any figures or dates."""
+    setting: str = ""
+    """The whole sentence or row, likewise."""
+    about: Keys = frozenset()
+    """The name that it is surely about: one that its source repeats, or the title of a work."""
+    counted: str = ""
+    """The key of what an amount counts, as in "45 states"."""
 
 
 @dataclass
@@ -115,20 +132,34 @@ def _label(text: str) -> tuple[list[Word], Moment | None]:
     return words(_blank(text, moments, "\0")), combined(moments)
 
 
+def _pairs(text: str) -> Counter[str]:
+    """Its words; of Chinese, each two characters in a row."""
+    chinese = re.findall(f"(?=([{CHINESE}] ?[{CHINESE}]))", text)
+    return Counter([*re.findall(r"[A-Za-z]+", text), *(pair.replace(" ", "") for pair in chinese)])
+
+
+def _bare(text: str) -> str:
+    return " ".join(re.sub("[\0\1]+", " ", text).split()).strip(" ,，;；.。")
+
+
 class _Reader:
     def __init__(self, source: Source, namer: Namer, language: str) -> None:
         self._source, self._namer, self._language = source, namer, language
+        self._passages = source.written
         self._thread = Thread(frozenset())
         self._title: Keys = frozenset()
+        self._about: Keys = frozenset()
         self._scope: Keys = frozenset()
         self._named_scope: Keys = frozenset()
-        self._caption = ""
+        self._caption = self._cited = ""
+        prose = "\n".join(passage.text for passage in source.passages if not passage.cells)
+        self._short, self._uses = len(prose) <= _SHORT_SOURCE, _pairs(prose)
         self._title_period: Moment | None = None
         self._section_period: Moment | None = None
         self._period: Moment | None = None
 
     def read(self) -> Iterator[Statement]:
-        passages, headings = self._source.passages, None
+        passages, headings = self._passages, None
         title = passages[0].text if passages and self._heads(0) else ""
         self._open(title)
         for number, passage in enumerate(passages):
@@ -140,7 +171,7 @@ class _Reader:
                 self._enter([passage.text] * bool(number))
             elif passage.headings != headings:
                 self._enter([heading for heading in passage.headings if heading != title])
-            headings, self._period = passage.headings, self._section_period
+            headings, self._period, self._cited = passage.headings, self._section_period, ""
             place = Quote(
                 source=self._source.name,
                 passage=number,
@@ -155,7 +186,7 @@ class _Reader:
 
     def _heads(self, number: int) -> bool:
         """A PDF or a plain text shows a heading only as a short line that is no sentence."""
-        passages = self._source.passages
+        passages = self._passages
         if (passage := passages[number]).is_heading or passage.cells or passage.headings:
             return passage.is_heading
         text = passage.text
@@ -169,7 +200,7 @@ class _Reader:
         found, self._title_period = _label(title)
         self._title = frozenset(content(found))
         named = self._namer.in_heading(found) or self._namer.in_file_name(self._source.name)
-        self._thread = Thread(named)
+        self._thread, self._about = Thread(named), named
 
     def _enter(self, headings: Sequence[str]) -> None:
         labels = [_label(heading) for heading in headings]
@@ -188,7 +219,7 @@ class _Reader:
         all_words = frozenset(said | unsaid)
         text = quote.text[figure.start : figure.end]
         return Statement(
-            quote.model_copy(update={"figure": text, "at": figure.start}),
+            quote.model_copy(update={"figure": text, "at": figure.start, "cites": self._cited}),
             figure,
             all_words,
             all_words & (naming.all | unsaid),
@@ -196,7 +227,14 @@ class _Reader:
             self._title | self._scope | self._thread.main,
             self._named_scope if naming.subject else self._scope | self._thread.part,
             None,
+            about=self._about,
         )
+
+    def _is_sure(self, name: Keys, found: Sequence[Word]) -> bool:
+        """Much that looks like a name is none, but a real subject is named again."""
+        tokens = [word.text for word in found if word.key in name]
+        again = all(self._uses[pair] > 1 for pair in _pairs(" ".join(tokens)))
+        return self._short or again
 
     def _dated(self, own: Moment | None) -> Moment | None:
         """A quarter or a month without a year is in the year that the text is about."""
@@ -206,29 +244,48 @@ class _Reader:
         return own or self._period
 
     def _sentence(self, quote: Quote) -> Iterator[Statement]:
-        text = _NOISE.sub(lambda noise: " " * len(noise[0]), quote.text)
-        if _CODE.search(text):
+        text = quote.text
+        for citation in find_citations(text):
+            self._cited = citation["cited"]
+            text = text[: citation.start()] + " " * len(citation[0]) + text[citation.end() :]
+        text = _NOISE.sub(lambda noise: " " * len(noise[0]), text)
+        if _CODE.search(text) or not any(map(str.isalnum, text)):
             return
+        # A title's numbers and words are only its name.
+        titles, written = list(_TITLE.finditer(text)), text
+        text = _TITLE.sub(lambda title: re.sub(r"[\d不未没]", "·", title[0]), text)
         moments = find_moments(text)
         amounts = find_amounts(text := _blank(text, moments, "\0"))
         if len(amounts) > _MOST_IN_SENTENCE:  # a table that lost its layout
             return
         found = words(text := _blank(text, amounts, "\1"))
+        written = _blank(written, [*moments, *amounts], "\1")
         naming = self._namer.in_sentence(text, found)
         unsaid = self._thread.follow(naming) | naming.subject
-        asserted = text[-1] not in "?？" and all(word.group != "doubt" for word in found)
-        so_far = _SoFar()
+        if naming.subject:
+            self._about = naming.subject if self._is_sure(naming.subject, found) else frozenset()
+        undoubted = text[-1] not in "?？" and all(word.group != "doubt" for word in found)
+        so_far, gist = _SoFar(), ""
         for clause in split_clauses(text, found, amounts, moments):
+            span = range(clause.lead, clause.start + len(clause.text))
+            denied = any(word.group == "denial" and word.start in span for word in found)
+            # "…, up 8%" is about what came before it.
+            said = _bare(written[span.start : span.stop])
+            gist = said if clause.keys - _LINKS else f"{gist} {said}"
+            marks: dict[str, Any] = {"gist": gist, "setting": _bare(written)}
+            if named := [title[0] for title in titles if title.start() in span]:
+                marks["about"] = frozenset(named[-1:])
+            asserted = undoubted and not denied
             renamed = so_far.opening and clause.words and clause.words[0].key in naming.others
             about = naming, frozenset() if renamed else unsaid
             own = combined(clause.moments)
             if own and own.year and not own.vague and (not clause.amounts or clause.keys & _ONCE):
                 statement = self._state(quote, own, clause.keys, *about)
                 many = bool(_ONE_OF_MANY.search(clause.text))
-                yield replace(statement, asserted=asserted, repeatable=many)
+                yield replace(statement, asserted=asserted, repeatable=many, **marks)
             for amount in clause.amounts:
                 statement = self._amount(quote, clause, amount, so_far, about)
-                yield replace(statement, asserted=asserted and statement.asserted)
+                yield replace(statement, asserted=asserted and statement.asserted, **marks)
             so_far.opening |= clause.keys & (naming.others | {"#forecast"})
             if clause.sets_the_scene:
                 so_far.opening |= qualifier_keys(clause)
@@ -259,10 +316,12 @@ class _Reader:
         so_far.last = said - _LINKS
         if change := change and not earlier:
             figure = replace(amount, value=-amount.value) if "#fall" in said else amount
+        elif amount.zero:
+            figure = replace(amount, value=amount.value + amount.zero)
         own = combined(clause.moments)
         period = self._dated(own)
-        if period and not own and _NOW.search(clause.text):
-            period = Moment(vague=True)
+        if period and not own and not period.as_of and _NOW.search(clause.text):
+            period = Moment(vague=True, as_of=True)
         if not earlier and quote.text[clause.start - 1] not in "(（":
             self._period = period
             so_far.periods += filter(None, [period])
@@ -274,7 +333,13 @@ class _Reader:
         )
         many = bool(_INDEFINITE.search(before) or _FURTHER.search(quote.text))
         many |= amount in qualifiers(clause)
-        return replace(statement, period=period, asserted=not unclear, repeatable=many)
+        return replace(
+            statement,
+            period=period,
+            asserted=not unclear,
+            repeatable=many or "#past" in said,
+            counted=counted_by(clause, amount),
+        )
 
     def _row(self, passage: Passage, quote: Quote) -> Iterator[Statement]:
         labels, units, periods = list[str](), "", list[Moment]()
@@ -309,11 +374,16 @@ class _Reader:
             if isinstance(figure, Amount) and said & _DIRECTIONS:
                 figure = replace(figure, value=-figure.value) if "#fall" in said else figure
                 said = said - _DIRECTIONS | {"#change"}
+            elif isinstance(figure, Amount):
+                figure = replace(figure, value=figure.value + figure.zero)
             unsaid = frozenset() if names else self._thread.main
             statement = self._state(quote, figure, said, Naming(others=names), unsaid)
             own = combined([*periods, *filter(None, [period])])
             dated = self._dated(own) if isinstance(figure, Amount) else None
-            yield replace(statement, period=dated, in_table=True)
+            gist, named = _bare(heading), names or self._thread.main
+            yield replace(
+                statement, period=dated, in_table=True, gist=gist, setting=gist, about=named
+            )
 
 
 def _cell(name: str, cell: str) -> Amount | Moment | None:

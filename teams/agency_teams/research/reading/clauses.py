@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import pairwise, zip_longest
 
-from agency_teams.research.amounts import Amount
-from agency_teams.research.lexicon import Word, content, group_keys, phrases
-from agency_teams.research.moments import Moment
+from agency_teams.research.reading.amounts import Amount
+from agency_teams.research.reading.lexicon import Word, content, group_keys, phrases
+from agency_teams.research.reading.moments import Moment
 
 _BREAK = re.compile(
-    r"[,;，；()（）—]|(?<!research) (?=(?:and|but|while|whereas|which|thanks to|because"
+    r"[,;，；()（）—]|(?<=[\u3400-\u9fff])\s+(?=[\u3400-\u9fff\0])"
+    r"|(?<!research) (?=(?:and|but|while|whereas|which|thanks to|because"
     r"|due to|driven by|according to|compared|versus|against"
     r"|(?:up |down )?from(?= \x01)) )"
 )
-_SPANS = ("time", "days", "months")
+_ENDS_A_THOUGHT = re.compile(r"(?:[;；]|[\u3400-\u9fff]\s+)$")
+_SPANS = ("second",)
 _GOES_ON = re.compile(r"(?:\b(?:in|at|across|from|to|of) |[至到])$")
 _STATED = re.compile(r"(?:\b(?:is|are|was|were|reached|totall?ed) |[为是达]|达到)$")
 _SETS_THE_SCENE = re.compile(r"(?:After|Among|At|For|Over|Within) [^,]*,$")
@@ -30,6 +32,8 @@ class Clause:
     amounts: list[Amount]
     moments: list[Moment]
     keys: set[str] = field(default_factory=set)
+    lead: int = 0
+    """Where the parts without a figure start that lead up to it."""
 
     @property
     def sets_the_scene(self) -> bool:
@@ -50,12 +54,14 @@ def split_clauses(
     edges = [0, *(match.end() for match in _BREAK.finditer(text)), len(text)]
     clauses: list[Clause] = []
     waiting: list[Clause] = []
+    lead = 0
 
     def join(clause: Clause) -> None:
         for part in waiting:
             clause.keys |= part.keys
             if clause.amounts:
-                clause.moments += part.moments
+                # A day that stands apart says when a figure was given, and not what it covers.
+                clause.moments += (replace(m, as_of=m.as_of or bool(m.day)) for m in part.moments)
         waiting.clear()
 
     for start, end in pairwise(edges):
@@ -70,11 +76,15 @@ def split_clauses(
         )
         event = part.keys & group_keys("events") or (part.keys and not amounts)
         if part.amounts or (part.moments and event):
+            part.lead, lead = lead, end
             if part.amounts or not part.keys & group_keys("events") or not clauses:
                 join(part)
             clauses.append(part)
         elif not (_aside().match(part.text) or _SAYS.search(part.text)):
             waiting.append(part)
+        if _ENDS_A_THOUGHT.search(part.text) and not part.moments:
+            waiting.clear()
+            lead = end
     if clauses and clauses[-1].amounts:
         join(clauses[-1])
     return clauses
@@ -112,3 +122,10 @@ def words_for(clause: Clause, amount: Amount) -> set[str]:
     ends = {a.end + 1 for a in clause.amounts if a is not amount and a.dimension == "count"}
     counted = {word.key for word in clause.words if word.start in ends}
     return clause.keys - counted | qualifier_keys(clause, amount)
+
+
+def counted_by(clause: Clause, amount: Amount) -> str:
+    """The key of the first common word after a count: "661 Cracker Barrel stores" counts stores."""
+    after = (word for word in clause.words if word.start > amount.end and word.text.islower())
+    word = next(after, None) if amount.dimension == "count" else None
+    return word.key if word and word.group in ("", "measures") else ""

@@ -11,6 +11,8 @@ from agency_kit.texts import texts
 CHINESE = r"\u3400-\u9fff"
 _TOKEN = re.compile(rf"[A-Za-z]+n['’]t\b|['’]s\b|[{CHINESE}]|[^\W_{CHINESE}]+(?:\.\d+)?")
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ie[sd]|y|ings?|e[sd]?|(?<![sui])s)$")
+_FIGURE = re.compile(r"[达约为\s]*(?:[\x01\d(（]|$)")
+_LISTS = ("filler", "doubt", "denial", "rise", "fall")
 
 
 class Word(NamedTuple):
@@ -64,8 +66,9 @@ def phrases(name: str) -> Phrases:
 def _vocabulary() -> dict[str, list[tuple[list[str], str, str]]]:
     """By first token: each entry's other tokens, its key and its group, the longest first."""
     tables = _tables()
-    lists = [(group, group, tables[group]) for group in ("filler", "doubt", "rise", "fall")]
-    for group in ("measures", "events", "modifiers"):
+    lists = [(group, group, tables[group]) for group in _LISTS]
+    lists.append(("filler", "filler", tables["plain"]))
+    for group in ("measures", "events", "modifiers", "aliases"):
         lists += [(name, group, listed) for name, listed in tables[group].items()]
     entries = {
         phrase.strip() + ending: (f"#{name}", group)
@@ -86,21 +89,28 @@ def words(text: str) -> list[Word]:
     vocabulary, matches = _vocabulary(), list(_TOKEN.finditer(text))
     tokens, found, at = [match[0].lower() for match in matches], [], 0
     while at < len(tokens):
-        token, start = tokens[at], matches[at].start()
+        token, start, first = tokens[at], matches[at].start(), at
         key, group, at = _ENDING.sub("", token), "", at + 1
         if token.endswith(("n't", "n’t")):
-            key, group = "#doubt", "doubt"
+            key, group = "#denial", "denial"
         for rest, meaning, kind in vocabulary.get(token, ()):
             if tokens[at : at + len(rest)] == rest and matches[at - 1][0] != "IT":
-                key, group, at = meaning, kind, at + len(rest)
+                key, group, at = meaning, "" if kind == "aliases" else kind, at + len(rest)
                 break
+        # 长 is a length only before a figure, and not in 长安 or 增长.
+        if (
+            group == "measures"
+            and len(token) == 1 == at - first
+            and not _FIGURE.match(text, start + 1)
+        ):
+            key, group = token, ""
         if token[0] not in "'’":
             found.append(Word(key, group, text[start : matches[at - 1].end()], start))
     return found
 
 
 def content(found: Sequence[Word]) -> set[str]:
-    return {word.key for word in found if word.group not in ("filler", "doubt")}
+    return {word.key for word in found if word.group not in ("filler", "doubt", "denial")}
 
 
 def keys(text: str) -> frozenset[str]:

@@ -1,0 +1,1 @@
+from tests.teams.feedback.conftest import shared_encoders  # noqa: F401
