@@ -12,6 +12,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -58,8 +59,8 @@ async def chain(home: Path, steps: int) -> None:
 
 
 @agent(max_concurrency=64)
-async def doze(seconds: float, ctx: Context) -> None:
-    await ctx.sleep(seconds)
+async def doze(until: datetime, ctx: Context) -> None:
+    await ctx.sleep(until)
 
 
 @contextmanager
@@ -86,10 +87,10 @@ def _cpu_seconds(pid: int) -> float:
 
 
 async def sleepers(home: Path, runs: int) -> None:
-    plan = _plan("doze", seconds=(seconds := 3 * _IDLE_SECONDS + runs / 100))
+    until = datetime.now(UTC) + timedelta(seconds=3 * _IDLE_SECONDS + runs / 35)
+    plan = _plan("doze", until=until.isoformat())
     with _standing_mesh(home) as process:
         async with agency.connect(home=home) as mesh:
-            first = time.monotonic()
             for _ in range(runs // 50):
                 await asyncio.gather(*(mesh.start(plan=plan) for _ in range(50)))
             last = await mesh.start(plan=plan)
@@ -97,9 +98,10 @@ async def sleepers(home: Path, runs: int) -> None:
                 await asyncio.sleep(1)
         await asyncio.sleep(2)
         before = _cpu_seconds(process.pid)
+        print(f"Putting a run to sleep took {before / runs * 1000:.1f} ms of CPU")
         await asyncio.sleep(_IDLE_SECONDS)
         share = (_cpu_seconds(process.pid) - before) / _IDLE_SECONDS
-        assert time.monotonic() < first + seconds, "some woke while this was measured"
+        assert datetime.now(UTC) < until, "some woke while this was measured"
         print(f"{runs:,} sleeping runs use {share:.1%} of a core")
         process.kill()
     with _standing_mesh(home):

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ConfigDict, Field, ValidationError
 
 from agency import payloads
-from agency._agents.definition import Key
+from agency._agents.definition import Agent, Key
 from agency._agents.rules import Rule
 from agency._agents.tools import Tool
 from agency._models.agent import ModelAgent
@@ -101,10 +101,10 @@ class Definitions:
             return agent
         raise Refused(f"Agent {label} in {self._path.name} cannot be loaded. {problem}")
 
-    def _tool(self, entry: str | dict[str, Any]) -> Tool[..., Any] | McpServer:
+    def _tool(self, entry: str | dict[str, Any]) -> Tool[..., Any] | Agent[..., Any] | McpServer:
         if isinstance(entry, str):
             found = self._find(entry)
-            return found if isinstance(found, Tool | McpServer) else Tool(found)
+            return found if isinstance(found, Tool | Agent | McpServer) else Tool(found)
         server = _Server.model_validate(expand_variables(entry, self._path))
         return McpServer(server.mcp, **server.model_dump(exclude={"mcp"}), folder=self._path.parent)
 

@@ -1,6 +1,7 @@
 """An attempt's side of its task's steps: it replays those of earlier attempts, and adds its own."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -65,6 +66,8 @@ class StepJournal:
         self.keys = StepKeys()
         self.unmatched: set[str] = set()  # earlier attempts' steps that acted
         self.claimed = 0
+        self.unclaimed_calls = Counter[str]()  # earlier attempts' sub-tasks, by capability
+        self.calls = Counter[str]()  # and this one's
         self.locks: list[str] = []
         self.over = False  # it may take no further step
         self.interrupted = False  # the agent was told so, and may have swallowed that
@@ -91,6 +94,8 @@ class StepJournal:
                     self.unmatched.add(step.key)
                 if step.kind == task_pb2.STEP_KIND_SLEEP:
                     self._sleeps.setdefault(step.name, {})[step.key] = None
+                elif step.kind == task_pb2.STEP_KIND_SUBTASK:
+                    self.unclaimed_calls[step.name] += 1
                 elif step.kind == task_pb2.STEP_KIND_READ:
                     self._read_count += 1
                     if step.result.HasField("stored"):  # a read may be replayed where none can wait
@@ -107,6 +112,8 @@ class StepJournal:
         self.unmatched.discard(key)
         if step.kind == task_pb2.STEP_KIND_SLEEP:
             del self._sleeps[step.name][key]
+        elif step.kind == task_pb2.STEP_KIND_SUBTASK:
+            self.unclaimed_calls[step.name] -= 1
         return step if step.WhichOneof("outcome") else None
 
     def unclaimed_sleeps(self, name: str) -> dict[str, None]:

@@ -25,6 +25,7 @@ from agency.v1.task_pb2 import BeginWaitRequest, Sleep, Step, Subtask
 
 Duration = float | timedelta | datetime
 NO_DEFAULT: Any = object()
+_MOST_RESTARTS = 10
 
 
 def _misuse(message: str) -> TaskError:
@@ -102,8 +103,10 @@ async def call(
         raise _misuse(f"The input for {capability} has no JSON form: {error}.") from None
     if len(data) > limits.SUBTASK_INPUT_BYTES:
         raise _misuse(f"The input for {capability} is past the limit of 60 MB. Pass a File.")
+    journal.calls[capability] += 1
     if (ended := journal.claim(key)) is None:
         await ctx.waits.require_matched(capability)
+        await _refuse_endless_restarts(ctx, capability)
         if files:
             with journal.running():
                 await ctx.workspace.store(*files)
@@ -120,6 +123,18 @@ async def call(
         return await _loaded(
             ctx, lambda data, context: signature.parse_output(data, context), output
         )
+
+
+async def _refuse_endless_restarts(ctx: AttemptContext, capability: str) -> None:
+    """An agent whose call differs after each wait would never get that call's output."""
+    journal = ctx.steps
+    if ctx.attempt > _MOST_RESTARTS and journal.unclaimed_calls[capability]:
+        await asyncio.sleep(0)  # the calls that are gathered with this one
+        if journal.unclaimed_calls[capability] >= _MOST_RESTARTS * journal.calls[capability]:
+            raise _misuse(
+                f"{ctx.spec.name} gives {capability} another input each time that it starts again. "
+                "Get what changes, such as the time or a random value, from ctx.step."
+            )
 
 
 def _until(ctx: AttemptContext, when: datetime) -> int:

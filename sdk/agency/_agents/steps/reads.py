@@ -31,7 +31,7 @@ class Read:
             if step := ctx.steps.claim(str(self._key)):
                 adapter = results.adapter_for(self._function, step.type)
                 self.replayed.append(adapter.validate_json(step.result.json, context=self.files))
-        except (ValueError, TypeError, RecursionError):
+        except Exception:  # users' own types may raise anything
             self._key = None
 
     def failed(self) -> None:
@@ -51,9 +51,11 @@ class Read:
         adapter = results.adapter_for(self._function, named)
         try:
             data = results.dump(adapter, value, files)
+            if not ctx.steps.has_room_for_read(len(data)):
+                return
             if not files and (adapter.validate_json(data) == value) is not True:
                 return
-        except (ValueError, TypeError, RecursionError):
+        except Exception:
             return
         text = data.decode()
         if not ctx.names_scratch(text) and redaction.without_secrets(text) == text:

@@ -43,6 +43,7 @@ class Waits:
         self._waiters: dict[_Waiter, None] = {}
         self._ended: dict[str, Step] = {}
         self._seen = 0
+        self._behind = False  # the orchestrator has an ended wait that this has not seen
         self._numbers = itertools.count()
         self._watching: asyncio.Task[None] | None = None
         self._polling: asyncio.Task[None] | None = None
@@ -99,7 +100,9 @@ class Waits:
         try:
             while self._waiters:
                 self._journal.changed.clear()
-                if not await self._news(None if self._journal.busy else _IDLE_SECONDS):
+                busy = self._journal.busy
+                listens = busy or self._behind or self._hold()[0] != _NO_HOLD
+                if not await self._news(None if busy or self._behind else _IDLE_SECONDS, listens):
                     await self._suspend()
                 self._deliver()
         except AgencyError as error:
@@ -107,19 +110,21 @@ class Waits:
         except Blocked:
             self.end()
 
-    async def _news(self, seconds: float | None) -> bool:
+    async def _news(self, seconds: float | None, listens: bool = True) -> bool:
         """Whether, in that time, a wait ended or the agent did something."""
-        if self._polling is None:
+        if listens and self._polling is None:
             self._polling = asyncio.create_task(self._poll())
-        polling, changed = self._polling, asyncio.create_task(self._journal.changed.wait())
+        changed = asyncio.create_task(self._journal.changed.wait())
         try:
             done, _ = await asyncio.wait(
-                [polling, changed], timeout=seconds, return_when=asyncio.FIRST_COMPLETED
+                [changed, self._polling] if self._polling else [changed],
+                timeout=seconds,
+                return_when=asyncio.FIRST_COMPLETED,
             )
         finally:
             changed.cancel()
-        if polling.done():
-            self._polling = None
+        if (polling := self._polling) and polling.done():
+            self._polling, self._behind = None, False
             polling.result()
         return bool(done)
 
@@ -180,7 +185,9 @@ class Waits:
             hold=hold,
             nothing_happened=self._acts and all(waiter.may_restart for waiter in self._waiters),
         )
-        return await self._call(request)
+        suspended = await self._call(request)
+        self._behind = not suspended and self._seen == seen
+        return suspended
 
     async def _call(self, request: SuspendRequest) -> bool:
         mesh = self._host.mesh()

@@ -66,6 +66,18 @@ async def test_an_approval_is_for_the_draft_that_is_then_sent(host, sent, drafts
     )
 
 
+async def test_an_approver_hears_that_the_arguments_changed_since_the_last_approval(host, sent):
+    send = sender(sent, approval=True)
+
+    @agent(tools=[send])
+    async def mail(ctx: Context) -> None:
+        await send(f"Attempt {ctx.attempt}")
+
+    mesh = await host(mail)
+    run = await answered(mesh, await mesh.run(plan=plan(mail)), "approve")
+    assert ("approved before" in run.waiting[0].question, sent) == (True, [])
+
+
 async def test_after_an_error_only_what_followed_the_last_effect_runs_afresh(host, sent, drafts):
     send, looks = sender(sent), itertools.count(1)
 

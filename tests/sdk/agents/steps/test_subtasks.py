@@ -56,6 +56,21 @@ async def test_agents_that_call_each_other_without_end_are_stopped():
         await run_agent(again)
 
 
+async def test_a_call_that_differs_in_every_attempt_is_stopped(monkeypatch):
+    monkeypatch.setattr(waits, "_BRIEF_SECONDS", -1)
+
+    @agent
+    async def slow(ticket: int, ctx: Context) -> None:
+        await ctx.sleep(0.05)
+
+    @agent
+    async def fickle(ctx: Context) -> None:
+        await ctx.call(slow, ticket=ctx.attempt)
+
+    with pytest.raises(TaskError, match="another input each time"):
+        await run_agent(fickle)
+
+
 async def test_a_failed_subtask_is_its_callers_to_handle_and_is_not_retried_by_it(host):
     @agent
     async def lead(ctx: Context) -> None:

@@ -90,15 +90,30 @@ def _seek_approval(turn: Turn, task: TaskState, key: str, call: task_pb2.Approva
     if not call.effect_key or all(tool.name != call.tool for tool in task.node.spec.tools):
         raise Refused(f"The call needs a key, and a tool in the spec of {task.node.spec.name}.")
     approved = call.effect_key in task.approved
+    request = None if approved else approval_request(task, call.tool, call.arguments)
+    if request and _passed_over_approval(task, call.tool):
+        request.question += (
+            " It did not make the call that was approved before. If its arguments change with "
+            "each attempt, its author must get them from a step."
+        )
     started = ev.WaitStarted(
         step=task_pb2.Step(key=key, kind=task_pb2.STEP_KIND_APPROVAL, name=call.tool),
-        request=None if approved else approval_request(task, call.tool, call.arguments),
+        request=request,
         effects=[call.effect_key],
         survives_rejection=call.survives_rejection,
     )
     turn.emit(task, wait_started=started)
     if approved:
         attempts.end_wait(turn, task, key)
+
+
+def _passed_over_approval(task: TaskState, tool: str) -> bool:
+    unused = task.approved.difference(task.steps or (), task.undone or ())
+    waits = (step for step in (task.steps or {}).values() if isinstance(step, Wait))
+    return bool(unused) and any(
+        wait.name == tool and wait.started and unused.intersection(wait.started.effects)
+        for wait in waits
+    )
 
 
 def _ask_to_depart(turn: Turn, task: TaskState, key: str, unmatched: task_pb2.Unmatched) -> None:
