@@ -89,7 +89,8 @@ class Recorder:
         filters = (*about.get("among", ()), *_tests(where))
         result = self.engine.run(Query(metrics=(metric,), filters=filters, period=span, **asked))
         value = result.figure(result.rows[0], show=show)
-        return self.record(kind, value, **{"where": where, "measure": metric, "span": span} | about)
+        about = {"where": where, "measure": metric, "span": span} | about
+        return self.record(kind, value, **about)
 
     def formula(self, text: str, style: Style = "amount", **about: Any) -> str:
         """Arithmetic over other facts' ids. `about` only says how the result is worded."""

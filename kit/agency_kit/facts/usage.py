@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from agency_kit.dataset.sql.resolved import Resolved
+from agency_kit.dataset.sql.resolved import Resolved, path
 from agency_kit.facts.definitions import FactSheet
 from agency_kit.spans import Span
 
@@ -28,27 +28,30 @@ class Usage:
         self.columns = {t.column for f in facts for t in (*f.where, *f.among)} | {
             f.time for f in facts
         }
-        self.columns |= {e.column for q in queries for e in (*q.splits, *q.filters, *q.share_of)}
+        self.columns |= {test.column for q in queries for test in (*q.filters, *q.share_of)}
+        self.columns |= {split.column for query in queries for split in query.splits}
         self.columns.discard("")
         lifted = [{*each.all_rows} for each in facts] + [{*each.all_rows} for each in queries]
         self.all_rows = tuple(sorted(set.intersection(*lifted))) if lifted else ()
         """The tests that every figure lifts."""
 
-    def columns_of(self, table: str) -> list[str]:
-        """Those of a table that the figures measure, are dated by or are about."""
+    def read(self, *, labels: bool = True) -> list[exp.Column]:
+        """The columns that the figures measure and are dated by, and those that label them."""
         resolved = self._resolved
         aggregates = [a for name in self.spans for a in resolved.metric(name).aggregates]
         trees = [tree for a in aggregates for tree in (*a.reads, resolved.time(a)) if tree]
-        trees += map(resolved.dimension, sorted(self.columns))
-        columns = (column for tree in trees for column in tree.find_all(exp.Column))
-        return list(dict.fromkeys(column.name for column in columns if column.table == table))
+        trees += map(resolved.dimension, sorted(self.columns) if labels else ())
+        return list(dict.fromkeys(column for tree in trees for column in tree.find_all(exp.Column)))
 
-    def joins(self, table: str) -> dict[str, exp.Expr]:
-        """For each table that it reaches, a test for a row that names a partner and finds none."""
-        tables, tests = self._resolved.tables, {}
-        for parent, child in self._resolved.parents(table).items():
-            if parent != table:
-                own = exp.column(tables[child].joins[parent][0], child).is_(exp.null())
-                key = exp.column(tables[parent].key[0], parent).is_(exp.null())
-                tests[parent] = exp.and_(own.not_(), key)
-        return dict(tests)
+    def joins(self, table: str, *, labels: bool = True) -> dict[str, exp.Expr]:
+        """For each table that it joins to read from, a test for a row that finds no partner."""
+        parents, tests = self._resolved.parents(table), {}
+        read = (column.table for column in self.read(labels=labels) if column.table in parents)
+        for parent in dict.fromkeys(step for other in read for step in path(parents, other)[1:]):
+            tests[parent] = self.unmatched(table, parent)
+        return tests
+
+    def unmatched(self, table: str, parent: str) -> exp.Expr:
+        tables, child = self._resolved.tables, self._resolved.parents(table)[parent]
+        own = exp.column(tables[child].joins[parent][0], child).is_(exp.null())
+        return exp.and_(own.not_(), exp.column(tables[parent].key[0], parent).is_(exp.null()))

@@ -233,10 +233,8 @@ class Answering:
     def _passes(self, labels: Labels) -> bool:
         for test in self._query.having:
             bound = self._cells[labels][test.other, test.show] if test.other else test.value
-            value = self._figure(labels, test)
-            if None in (value, bound) or not _TESTS[test.operator](
-                for_order(value), for_order(bound)
-            ):
+            value, bound = for_order(self._figure(labels, test)), for_order(bound)
+            if value is None or bound is None or not _TESTS[test.operator](value, bound):
                 return False
         return True
 

@@ -121,7 +121,7 @@ class Engine:
         self, metric: str = "", time: str = "", filters: Sequence[Condition] = ()
     ) -> Span | None:
         """The first and last day on which a metric, by default the main one, has rows."""
-        spans = []
+        spans: list[Span] = []
         for aggregate in self.resolved.metric(
             metric or next(iter(self.dataset.description.metrics))
         ).aggregates:

@@ -24,27 +24,28 @@ class _Model(BaseModel):
     )
 
 
-class Condition(_Model):
+class _Subject(_Model):
+    column: str = ""
+    part: Part | None = None
+
+
+class Condition(_Subject):
     """A test of a dimension or of `table.column`. With `part`, an empty `column` is the time.
 
     Values are text: `true`, `12.5`, `2024-03-31`. None stands for an empty cell, which is "not in"
     any other values. `like` takes SQL's `%` and `_`, and ignores letter case.
     """
 
-    column: str = ""
-    part: Part | None = None
     operator: Operator = "in"
     values: tuple[str | None, ...]
     compare: Literal["exact", "text", "number", "date"] = "exact"
     """`text` ignores letter case, and `date` the time of day."""
 
 
-class Split(_Model):
+class Split(_Subject):
     """By a dimension or `table.column`, by periods of the query's time, or by a part of a time."""
 
-    column: str = ""
     grain: Cadence | None = None
-    part: Part | None = None
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
@@ -202,7 +203,7 @@ class Query(_Model):
             raise InputError(f"{name} is no query: {payloads.describe_invalid(error)}.") from None
 
 
-def _nulls() -> dict[str, list[object]]:
+def _nulls() -> dict[str | None, list[object]]:
     import yaml
 
     resolvers = yaml.SafeLoader.yaml_implicit_resolvers

@@ -163,7 +163,7 @@ class _Canvas:
             self.add("rect", x=min(start, end), y=y, width=width, height=20, fill=colour)
             if total and cut:
                 slash = {"x1": start + 10, "x2": start + 18, "y1": y + 21, "y2": y - 1}
-                self.add("line", stroke="#fff", stroke_width=4, **slash)
+                self.add("line", "", "", stroke="#fff", stroke_width=4, **slash)
             if index < len(moves):
                 self.add("line", x1=end, x2=end, y1=y + 20, y2=y + row, stroke=_MUTED)
             self.label(written[index], max(start, end) + 6, y + 15, "start", data_fact=point.fact)

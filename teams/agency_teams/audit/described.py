@@ -124,7 +124,13 @@ class DescribedFacts:
         """Its rows under "", and under each table that it reaches those that find no partner."""
         if (table, all_rows) not in self._counts:
             resolved, db = self._recount.resolved, self._recount.db
-            rows, joins = Rows(resolved, db.relations, table, all_rows), self.usage.joins(table)
+            told = (
+                f.column
+                for f in self._sheet.facts.values()
+                if (f.kind, f.text) == ("unmatched", table)
+            )
+            joins = self.usage.joins(table) | {t: self.usage.unmatched(table, t) for t in told}
+            rows = Rows(resolved, db.relations, table, all_rows)
             tests = [Sql("1 = 1", "boolean"), *map(rows.pick, joins.values())]
             counts = ", ".join(f"COUNT(CASE WHEN {test} THEN 1 END)" for test in tests)
             (found,) = db.rows(f"SELECT {counts} FROM {rows.text}")

@@ -75,13 +75,14 @@ def subtotal(sample: Sample) -> tuple[str, Any] | None:
     """A column and its member that equals the sum of some others at every time."""
     if not sample.whole or not sample.values:
         return None
-    periods = {at: place for place, at in enumerate(dict.fromkeys(sample.times or [None]))}
-    at = np.array([periods[time] for time in sample.times or [None] * len(sample.values)])
+    times: Sequence[date | None] = sample.times or [None] * len(sample.values)
+    periods = {at: place for place, at in enumerate(dict.fromkeys(times))}
+    at = np.array([periods[time] for time in times])
     for name, column in sample.labels.items():
         members = {member: place for place, member in enumerate(dict.fromkeys(column))}
         if 3 <= len(members) <= _MOST_MEMBERS:
             table = np.zeros((len(periods), len(members)))
-            np.add.at(table, (at, [members[member] for member in column]), sample.values)
+            np.add.at(table, (at, np.array([members[member] for member in column])), sample.values)
             if (place := _sum_of_others(table)) is not None:
                 return name, list(members)[place]
     return None
@@ -152,7 +153,9 @@ def _carries_over(sample: Sample, series: list[list[int]]) -> bool:
     days = np.median([sample.times[b].toordinal() - sample.times[a].toordinal() for a, b in pairs])
     if len(pairs) < 60 or days > 7:
         return False
-    spread = np.concatenate([_detrended(values[rows]) for rows in series if len(rows) > 2] or [[0]])
+    spread = np.concatenate(
+        [_detrended(values[rows]) for rows in series if len(rows) > 2] or [np.zeros(1)]
+    )
     own = [np.diff(values[rows]) - np.diff(values[rows]).mean() for rows in series if len(rows) > 2]
     size = sum(float(each @ each) for each in own)
     echo = sum(float(each[1:] @ each[:-1]) for each in own)

@@ -33,7 +33,7 @@ def _cells(content: bytes) -> str:
     book, lines = CalamineWorkbook.from_filelike(io.BytesIO(content)), []
     for name in book.sheet_names:
         lines.append(name)
-        for row in book.get_sheet_by_name(name).to_python():
+        for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python():
             cells = (f"{cell:.13g}" if isinstance(cell, float) else str(cell) for cell in row)
             lines.append(" | ".join(cells).rstrip(" |"))
     return "\n".join(lines)

@@ -156,14 +156,15 @@ def _lost_rows(recount: Recount, facts: DescribedFacts) -> Iterator[str]:
     step = "and the report does not say so. Add the blocks of Recorder.checks()."
     for table in usage.tables:
         lifted = recount.resolved.filtered_by(table)
-        if not (lifted or usage.joins(table)):
+        # A row with no label is still in the figures, under an empty one.
+        if not ((joins := usage.joins(table, labels=False)) or lifted):
             continue
         counts = dict(facts.counts(table, usage.all_rows))
         kept = counts.pop("")
         if ("left_out", table, "") not in told and (rows := facts.counts(table, lifted)[""] - kept):
             yield f"A filter leaves out {rows:,} rows of {table}, {step}"
         for other, rows in counts.items():
-            if rows and ("unmatched", table, other) not in told:
+            if rows and other in joins and ("unmatched", table, other) not in told:
                 yield f"{rows:,} rows of {table} find no partner in {other}, {step}"
 
 

@@ -41,7 +41,8 @@ class Groups:
         for a in dict.fromkeys(a for metric in self._metrics.values() for a in metric.aggregates):
             key = a.table, resolved.time(a), a.over_time, a.function == "distinct"
             alike[a if a.function == "median" else key].append(a)
-        self._scans, places = [], {}
+        self._scans: list[Scan] = []
+        places: dict[Aggregate, tuple[Scan, int]] = {}
         for aggregates in alike.values():
             self._scans.append(scan := Scan(resolved, recount.db, aggregates, scope))
             scan.read(wanted)

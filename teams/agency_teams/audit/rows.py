@@ -74,8 +74,8 @@ class Rows:
         if self._many:
             picked += [f"touched.{alias} AS {alias}" for alias, _ in self._many]
             joined += self._touched(len(keys))
-        where = f" WHERE {' AND '.join(kept)}" if kept else ""
-        return f"(SELECT {', '.join(picked)} FROM {joined}{where}) AS picked"
+        tests = f" WHERE {' AND '.join(kept)}" if kept else ""
+        return f"(SELECT {', '.join(picked)} FROM {joined}{tests}) AS picked"
 
     def _touched(self, keys: int) -> str:
         resolved, trees = self._resolved, [tree for _, tree in self._many]

@@ -10,6 +10,7 @@ from agency import File
 from agency_kit.facts import Recorder
 from agency_kit.metrics import Engine, Query, Split
 from agency_kit.reports import Block, Chart, Point, Tile, Trace
+from agency_kit.reports.formats import pdf_fonts
 from agency_teams.audit import audit_report
 from tests.kit.metrics.databases import load  # noqa: F401
 from tests.teams.audit.test_described import report_of
@@ -95,3 +96,15 @@ def test_the_audit_covers_both(make):
         "report.pdf" in with_file("report.pdf", content(make("zh"), "report.pdf").read()).feedback
     )
     assert "cannot be read" in with_file("report.pdf", b"%PDF-1.4").feedback
+
+
+def test_chinese_is_drawn_from_a_font_in_the_file_if_the_machine_has_one(make, monkeypatch):
+    def fonts():
+        page = PdfReader(content(make("zh"), "report.pdf")).pages[0]
+        assert "北京店" in page.extract_text()
+        return [font.get_object()["/BaseFont"] for font in page["/Resources"]["/Font"].values()]
+
+    if any(ord("北") in font.getBestCmap() for font in pdf_fonts._installed()):
+        assert "/STSong-Light" not in fonts()
+    monkeypatch.setattr(pdf_fonts, "_installed", list)
+    assert "/STSong-Light" in fonts()

@@ -194,7 +194,8 @@ def _used(sheet: FactSheet, table: str) -> list[str]:
     from agency_kit.facts.usage import Usage
 
     assert sheet.described
-    return Usage(Resolved(sheet.described), sheet).columns_of(table)
+    read = Usage(Resolved(sheet.described), sheet).read()
+    return [column.name for column in read if column.table == table]
 
 
 def _read(

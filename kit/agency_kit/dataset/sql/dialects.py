@@ -210,7 +210,7 @@ class Writer:
             node, exp.Binary | exp.Unary | exp.Abs | exp.Round | exp.Floor | exp.Ceil
         ):
             return None
-        sign = {exp.Add: "+", exp.Sub: "-"}.get(type(node))  # type: ignore[arg-type]
+        sign = {exp.Add: "+", exp.Sub: "-"}.get(type(node))
         if sign and given[0].type == "date":
             if given[1].type == "integer":
                 return self.form("add days", "date", given[0], f"({sign}{given[1]})")

@@ -1,4 +1,4 @@
-"""report.pdf. The same dossier always gives the same bytes."""
+"""report.pdf."""
 
 import io
 from collections.abc import Iterator
@@ -9,15 +9,15 @@ from reportlab.lib.colors import HexColor
 from reportlab.lib.enums import TA_RIGHT
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
-from reportlab.pdfbase.pdfmetrics import stringWidth
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import CondPageBreak, Flowable, Paragraph, SimpleDocTemplate, Spacer, Table
+from rich.cells import cell_len
 
 from agency_kit.facts.claims import Claims
 from agency_kit.reports.charts import draw
 from agency_kit.reports.documents import Block, Document, Grid, Tile
 from agency_kit.reports.formats.pdf_charts import Drawing
-from agency_kit.reports.formats.pdf_fonts import runs
+from agency_kit.reports.formats.pdf_fonts import Fonts
 
 _MARGIN, _PADDING = 44, 4
 _WIDTH, _HEIGHT = (side - 2 * _MARGIN - 12 for side in A4)
@@ -39,7 +39,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
 
 
 def pdf(document: Document, claims: Claims) -> bytes:
-    out, pages = io.BytesIO(), _Pages(claims)
+    out, pages = io.BytesIO(), _Pages(document, claims)
     story: list[Flowable] = [
         pages.text(document.title, "title"),
         pages.text(document.subtitle, "note"),
@@ -51,7 +51,11 @@ def pdf(document: Document, claims: Claims) -> bytes:
     margins: dict[str, Any] = {
         f"{side}Margin": _MARGIN for side in ("left", "right", "top", "bottom")
     }
-    about = {"title": claims.fill(document.title), "lang": document.language, "author": ""}
+    about: dict[str, Any] = {
+        "title": claims.fill(document.title),
+        "lang": document.language,
+        "author": "",
+    }
     file = SimpleDocTemplate(out, pagesize=A4, invariant=True, **margins | about)
     file.build(story, onFirstPage=_number, onLaterPages=_number)
     return out.getvalue()
@@ -64,14 +68,17 @@ def _number(canvas: Canvas, _: object) -> None:
 
 
 class _Pages:
-    def __init__(self, claims: Claims) -> None:
+    def __init__(self, document: Document, claims: Claims) -> None:
         self._claims = claims
+        self._charts = {chart.name: draw(chart, claims) for chart in document.charts()}
+        shown = document.model_copy(update={"exports": []}).templates()
+        self._fonts = Fonts("".join([*map(claims.fill, shown), *self._charts.values()]))
 
     def text(self, template: str, look: str, bullet: str | None = None, **more: Any) -> Paragraph:
-        given = {"fontName": "Helvetica", "textColor": _INK} | _LOOKS[look] | more
-        pieces = runs(self._claims.fill(template), str(given["fontName"]))
+        given: dict[str, Any] = {"fontName": "Helvetica", "textColor": _INK} | _LOOKS[look] | more
+        pieces = self._fonts.runs(text := self._claims.fill(template), str(given["fontName"]))
         # Chinese has no spaces to break a line at.
-        unspaced = sum(len(piece) for font, piece in pieces if font.startswith("ST")) > 4
+        unspaced = cell_len(text) - len(text) > 4
         style = ParagraphStyle(
             look,
             leading=_LOOKS[look]["fontSize"] * 1.4,
@@ -100,7 +107,7 @@ class _Pages:
         if block.chart:
             yield from (
                 Spacer(0, 8),
-                Drawing(draw(block.chart, self._claims), _WIDTH, _HEIGHT),
+                Drawing(self._charts[block.chart.name], self._fonts, _WIDTH, _HEIGHT),
                 Spacer(0, 8),
             )
 
@@ -146,8 +153,8 @@ class _Pages:
         """Short columns get all that they need, and the others share the rest."""
 
         def width(template: str) -> float:
-            pieces = runs(self._claims.fill(template), "Helvetica-Bold")
-            return sum(stringWidth(text, font, 8.5) for font, text in pieces) + 2 * _PADDING + 1
+            text = self._claims.fill(template)
+            return self._fonts.width(text, "Helvetica-Bold", 8.5) + 2 * _PADDING + 1
 
         needs = [max(map(width, column)) for column in zip(*rows, strict=True)]
         room, widths = float(_WIDTH), needs.copy()

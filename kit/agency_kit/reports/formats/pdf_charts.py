@@ -4,10 +4,9 @@ from typing import Any
 from xml.etree import ElementTree
 
 from reportlab.lib.colors import Color, HexColor
-from reportlab.pdfbase.pdfmetrics import stringWidth
 from reportlab.platypus import Flowable
 
-from agency_kit.reports.formats.pdf_fonts import runs
+from agency_kit.reports.formats.pdf_fonts import Fonts
 
 _SHIFTS = {"start": 0, "middle": 0.5, "end": 1}
 
@@ -15,9 +14,9 @@ _SHIFTS = {"start": 0, "middle": 0.5, "end": 1}
 class Drawing(Flowable):
     """As large as fits into a width and a height."""
 
-    def __init__(self, svg: str, width: float, height: float) -> None:
+    def __init__(self, svg: str, fonts: Fonts, width: float, height: float) -> None:
         super().__init__()
-        self._root = ElementTree.fromstring(svg)
+        self._root, self._fonts = ElementTree.fromstring(svg), fonts
         own_width, self._own_height = map(float, self._root.attrib["viewBox"].split()[2:])
         self._scale = min(width / own_width, height / self._own_height)
         self.width, self.height = own_width * self._scale, self._own_height * self._scale
@@ -59,12 +58,12 @@ class Drawing(Flowable):
                 canvas.drawPath(path, **paint)
             case "text":
                 (x, y), size = numbers("x y"), float(given.get("font-size", 13))
-                pieces = runs(text, "Helvetica-Bold" if "font-weight" in given else "Helvetica")
-                width = sum(stringWidth(piece, font, size) for font, piece in pieces)
+                face = "Helvetica-Bold" if "font-weight" in given else "Helvetica"
+                width = self._fonts.width(text, face, size)
                 line = canvas.beginText(
                     x - width * _SHIFTS[given.get("text-anchor", "start")], top - y
                 )
-                for font, piece in pieces:
+                for font, piece in self._fonts.runs(text, face):
                     line.setFont(font, size)
                     line.textOut(piece)
                 canvas.drawText(line)

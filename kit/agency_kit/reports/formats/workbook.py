@@ -63,6 +63,7 @@ class _Book:
         if document.charts():
             self._data = self._book.add_worksheet(self._name(self._say("workbook.charts")))
             self._data.set_column(0, 2 * _COLUMNS, _WIDTH + 4)
+            self._data.fit_to_pages(1, 0)
         self._paragraph(document.title, "title")
         self._paragraph(document.subtitle, "note")
         for section in document.sections:

@@ -109,7 +109,8 @@ def run(location: Location, query: str, limit: Limit) -> Iterator[Cursor]:
         """The server keeps the time limit itself."""
         if limit.cancelled:
             with suppress(AgencyError, pymysql.Error), closing(_Session(location, 1)) as other:
-                other.db.cursor().execute("KILL QUERY %s", (session.db.thread_id(),))
+                thread = session.db.thread_id()  # type: ignore[no-untyped-call]
+                other.db.cursor().execute("KILL QUERY %s", (thread,))
 
     with (
         _pool.lend((location, seconds), lambda: _Session(location, seconds)) as session,

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 from sqlglot import Dialect as SqlglotDialect
 from sqlglot.errors import TokenError
-from sqlglot.tokens import Tokenizer, TokenType
+from sqlglot.tokenizer_core import TokenType
+from sqlglot.tokens import Tokenizer
 
 from agency.errors import InputError
 from agency_kit.tools.sql.dialects import SQLGLOT, Dialect, Parameters, literal
