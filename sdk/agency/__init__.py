@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from agency._agents.context import Context, current_context
     from agency._agents.definition import Agent, Key, Verdict, agent
     from agency._agents.history import Turn
-    from agency._agents.questions import Questions
-    from agency._agents.review import Review
-    from agency._agents.rules import Rule
+    from agency._agents.options.questions import Questions
+    from agency._agents.options.review import Review
+    from agency._agents.options.rules import Rule
     from agency._agents.tools import Quota, Tool, tool
     from agency._client.mesh import Mesh, connect
     from agency._client.runs import Run
@@ -63,9 +63,9 @@ _MODULES = {
     "_agents.context": ("Context", "current_context"),
     "_agents.definition": ("Agent", "Key", "Verdict", "agent"),
     "_agents.history": ("Turn",),
-    "_agents.questions": ("Questions",),
-    "_agents.review": ("Review",),
-    "_agents.rules": ("Rule",),
+    "_agents.options.questions": ("Questions",),
+    "_agents.options.review": ("Review",),
+    "_agents.options.rules": ("Rule",),
     "_agents.tools": ("Quota", "Tool", "tool"),
     "_client.mesh": ("Mesh", "connect"),
     "_client.runs": ("Run",),

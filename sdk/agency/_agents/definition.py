@@ -11,10 +11,10 @@ from pydantic import BaseModel, ConfigDict
 
 from agency import payloads
 from agency._agents.agent_tools import AgentTool
-from agency._agents.option_checks import check_options
-from agency._agents.questions import Questions
-from agency._agents.review import Review
-from agency._agents.rules import Rule
+from agency._agents.options.checks import check_options
+from agency._agents.options.questions import Questions
+from agency._agents.options.review import Review
+from agency._agents.options.rules import Rule
 from agency._agents.signatures import Signature
 from agency._agents.tools import Tool
 from agency._agents.versions import code_version

@@ -12,7 +12,7 @@ from functools import cached_property, partial, update_wrapper
 from typing import Any, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, cast, overload
 
 from agency._agents.attempt import AttemptContext, current, hosting
-from agency._agents.option_checks import check_options
+from agency._agents.options.checks import check_options
 from agency._agents.signatures import Signature
 from agency._agents.steps.effects import EffectCall
 from agency._agents.steps.journal import Scope, current_scope, within

@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from agency import payloads
 from agency._agents.definition import Agent, Key
-from agency._agents.rules import Rule
+from agency._agents.options.rules import Rule
 from agency._agents.tools import Tool
 from agency._models.agent import ModelAgent
 from agency._models.mcp import McpServer

@@ -17,7 +17,8 @@ from agency_services.orchestrator.api import admission, follow_ups, run_views
 from agency_services.orchestrator.api.load_shedding import LoadShedder
 from agency_services.orchestrator.api.public_events import PublicEvents
 from agency_services.orchestrator.api.routing import consult, routed
-from agency_services.orchestrator.core import decisions, key_expiry, signals, values
+from agency_services.orchestrator.core import decisions, signals, values
+from agency_services.orchestrator.core.keys import key_expiry
 from agency_services.orchestrator.core.state import RunState
 from agency_services.orchestrator.driver import retention
 from agency_services.orchestrator.driver.dispatcher import Dispatcher

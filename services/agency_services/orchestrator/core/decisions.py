@@ -5,8 +5,9 @@ from agency.errors import Conflict, NotFound, Outdated, Refused, suggest
 from agency.v1 import run_pb2, values_pb2
 from agency.v1.run_pb2 import Request
 from agency.v1.values_pb2 import Error
-from agency_services.orchestrator.core import progress, stale_keys
+from agency_services.orchestrator.core import progress
 from agency_services.orchestrator.core import state as st
+from agency_services.orchestrator.core.keys import stale_keys
 from agency_services.orchestrator.core.signals import Answer, Cancel, Retry, Settle, Stop, WakeAt
 from agency_services.orchestrator.core.state import ENDED, Phase, RunState, TaskState
 from agency_services.orchestrator.core.steps import attempts

@@ -8,8 +8,9 @@ from agency._contracts import limits
 from agency.v1 import plan_pb2, run_pb2, values_pb2, verifier_pb2
 from agency.v1.values_pb2 import Error
 from agency.v1.verifier_pb2 import Check
-from agency_services.orchestrator.core import approvals, conditions, reviews, stale_keys, values
+from agency_services.orchestrator.core import approvals, conditions, values
 from agency_services.orchestrator.core import state as st
+from agency_services.orchestrator.core.keys import stale_keys
 from agency_services.orchestrator.core.signals import (
     Enqueue,
     Remember,
@@ -373,13 +374,26 @@ def _take_verdict(turn: Turn, author: TaskState) -> None:
     """Every reviewer is heard, so that one more draft can meet all objections."""
     if len(author.reviews) < len(author.node.reviewers):
         _start_review(turn, author, len(author.reviews))
-    elif objections := reviews.objections(turn.state, author):
+    elif objections := _objections(turn.state, author):
         checks = [failed_check("review", objection) for objection in objections]
         reject(turn, author, checks, ev.REJECTION_CAUSE_REVIEWER)
     else:
         passed = Check(name="review", outcome=verifier_pb2.CHECK_OUTCOME_PASSED)
         turn.emit(author, output_verified=ev.OutputVerified(checks=[passed]))
         finish(turn, author)
+
+
+def _objections(state: RunState, author: TaskState) -> list[str]:
+    """The feedback of each reviewer that did not approve."""
+    found = []
+    for review in author.reviews:
+        assert review.output
+        approved, feedback = (
+            values.peek(values.part_of(review.output, (name,))) for name in ("approved", "feedback")
+        )
+        if approved is not True and not (review.output.meta.model and state.started.facts.dry_run):
+            found.append(str(feedback or f"{review.node.spec.name} rejected it without a reason."))
+    return found
 
 
 def conclude_if_complete(turn: Turn) -> None:

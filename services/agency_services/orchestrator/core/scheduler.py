@@ -12,15 +12,9 @@ from agency.v1 import run_pb2, values_pb2, verifier_pb2
 from agency.v1.executor_pb2 import Question
 from agency.v1.values_pb2 import Error
 from agency.v1.verifier_pb2 import Check
-from agency_services.orchestrator.core import (
-    budget,
-    decisions,
-    progress,
-    replanning,
-    signals,
-    stale_keys,
-)
+from agency_services.orchestrator.core import budget, decisions, progress, replanning, signals
 from agency_services.orchestrator.core import state as st
+from agency_services.orchestrator.core.keys import stale_keys
 from agency_services.orchestrator.core.state import Phase, RunState, TaskState
 from agency_services.orchestrator.core.steps import attempts, effects, records, undo, waits
 from agency_services.orchestrator.core.turn import Turn

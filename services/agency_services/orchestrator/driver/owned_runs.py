@@ -14,8 +14,9 @@ from agency._client.runs import word
 from agency._rpc import tracing
 from agency.errors import AgencyError, NotFound, Outdated, Unavailable
 from agency.v1 import run_pb2
-from agency_services.orchestrator.core import key_expiry, signals
+from agency_services.orchestrator.core import signals
 from agency_services.orchestrator.core.apply import begin
+from agency_services.orchestrator.core.keys import key_expiry
 from agency_services.orchestrator.core.scheduler import decide
 from agency_services.orchestrator.core.state import RunState, TaskState
 from agency_services.orchestrator.journal.checksums import sealed

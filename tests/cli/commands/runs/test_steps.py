@@ -7,7 +7,7 @@ import pytest
 
 from tests.models.server import ScriptedServer
 
-TEAM = '''
+TEAM = """
 import os, signal
 from pathlib import Path
 from agency import Context, agent, tool
@@ -31,7 +31,7 @@ def nap(seconds: float, ctx: Context) -> str:
 @agent(examples=["take a break"])
 def take_break(seconds: float, ctx: Context) -> str:
     return ctx.call_sync(nap, seconds=seconds)
-'''
+"""
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agency._agents.questions import Questions
+from agency._agents.options.questions import Questions
 from agency.errors import Refused, suggest
 
 _WHOLE = int, "a whole number"

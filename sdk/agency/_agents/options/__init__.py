@@ -1,0 +1,1 @@
+"""The values that `@agent` takes as options, and the checks on them."""

@@ -1,0 +1,1 @@
+"""How long the value of a key may be read, and kept."""
