@@ -708,7 +708,7 @@ class SuspendRequest(_message.Message):
     hold: Global___Hold.ValueType
     """What becomes of the attempt."""
     nothing_happened: _builtins.bool
-    """For an agent with effects whose attempt ends: it has not acted, so it may start again unasked."""
+    """For an agent with effects: it has not acted, so it may start again unasked."""
     resume: _builtins.bool
     """Instead, a held attempt has found something to do, and runs again."""
     def __init__(

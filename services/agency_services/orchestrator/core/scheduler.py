@@ -111,7 +111,7 @@ def _finished(turn: Turn, signal: signals.Finished) -> None:
     turn.logs = signal.logs
     if task.hold and task.attempts == signal.attempt:
         if isinstance(outcome, Error) and outcome.code in _INTERRUPTIONS:
-            turn.emit(task, task_suspended=ev.TaskSuspended())
+            turn.emit(task, task_suspended=ev.TaskSuspended(nothing_happened=task.unharmed))
             return
         attempts.wake(turn, task)
         turn.commands.pop()  # there is no attempt left to join

@@ -180,6 +180,7 @@ class TaskState:
     steps: dict[str, Step] | None = None
     ended_waits: list[Wait] | None = None  # since the latest attempt started
     hold: "task_pb2.Hold.ValueType" = task_pb2.HOLD_UNSPECIFIED
+    unharmed = False  # the held attempt has said that it has had no effect of its own
     undone: dict[str, int] | None = None  # how often, by the effect's key
     undone_from = 0  # the order of the earliest step that an undo has overtaken
 

@@ -1520,7 +1520,7 @@ class TaskSuspended(_message.Message):
     hold: _task_pb2.Hold.ValueType
     """What becomes of its attempt."""
     nothing_happened: _builtins.bool
-    """The attempt has ended, and certainly had no effect of its own."""
+    """The attempt has had no effect of its own so far."""
     def __init__(
         self,
         *,

@@ -122,6 +122,24 @@ async def test_a_subtask_has_its_approval_and_review_across_processes(process):
     assert (run.task("lead").output, run.task("lead.5:review").state) == ([2] * 5, "done")
 
 
+@pytest.mark.parametrize(("nothing_happened", "state"), [(True, "done"), (False, "blocked")])
+async def test_a_caller_with_effects_starts_again_unasked_only_if_it_had_not_acted(
+    process, nothing_happened, state
+):
+    @agent(approval=True)
+    async def check() -> None:
+        pass
+
+    @agent(effects=True)
+    async def deploy(ctx: Context) -> None:
+        await ctx.call(check, nothing_happened=nothing_happened)
+
+    async with process(deploy, check) as mesh:
+        run = await mesh.run(plan=plan(deploy))
+    async with process(deploy, check) as mesh:
+        assert (await answered(mesh, run, "approve")).state == state
+
+
 async def test_files_and_large_values_go_both_ways():
     @agent
     def copy(file: File, text: str) -> tuple[File, str]:

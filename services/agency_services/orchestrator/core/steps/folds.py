@@ -245,7 +245,8 @@ def _suspended(state: RunState, task: TaskState, event: Event) -> None:
     if task.hold == task_pb2.HOLD_PINNED:
         forget_locked(task)
     transitions.hold(state, task, suspended.hold)
-    if suspended.nothing_happened:
+    task.unharmed = suspended.nothing_happened
+    if suspended.nothing_happened and not suspended.hold:
         had_no_effect(task, "")
     task.deaths, task.error = 0, None
     if task.phase is not Phase.BLOCKED:

@@ -151,7 +151,7 @@ def suspend(turn: Turn, signal: Suspend) -> None:
         wait = None
     if not (wait or any(map(_ends_by_itself, reversed((task.steps or {}).values())))):
         raise Refused("The attempt has nothing to wait for. Begin a wait, or name one in `asks`.")
-    unharmed = asked.nothing_happened and not asked.hold and task.node.effects
+    unharmed = asked.nothing_happened and task.node.effects
     turn.emit(task, task_suspended=ev.TaskSuspended(hold=asked.hold, nothing_happened=unharmed))
     if asked.hold:
         turn.commands.append(FreeSlot(task, task.attempts))
@@ -170,7 +170,7 @@ def _ends_by_itself(step: st.Step) -> bool:
 def release_brief_holds(turn: Turn) -> None:
     """Their attempts were ended when the run lost its owner, or soon will be."""
     for task in list(turn.state.held_briefly.values()):
-        turn.emit(task, task_suspended=ev.TaskSuspended())
+        turn.emit(task, task_suspended=ev.TaskSuspended(nothing_happened=task.unharmed))
 
 
 def end_due_waits(turn: Turn) -> None:
