@@ -8,7 +8,10 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 .PHONY: demo test lint stubs languages cluster chaos bench servers compiled
 
 demo: .venv/installed
-	$(BIN)/python -m agency_teams.sales.demo agency-runs/demo-sales.csv
+	$(BIN)/agency demo agency-runs/demo-sales.csv
+	$(BIN)/agency run "Which three categories grew the fastest in 2024?" \
+		-i agency-runs/demo-sales.csv --out agency-runs/demo-answer
+	$(BIN)/agency run "And only in the West?" --after last --out agency-runs/demo-follow-up
 	$(BIN)/agency run "Find unusual month-on-month and year-on-year swings in sales and write a report with charts" \
 		-i agency-runs/demo-sales.csv --out agency-runs/demo
 

@@ -143,6 +143,16 @@ def describe(
 
 
 @command
+def demo(
+    file: Annotated[str, Argument(metavar="FILE", help="Where to write them.")] = "sales.csv",
+) -> int:
+    """Write made-up sales to try Agency on."""
+    from agency_cli.commands.runs.demo import write_demo
+
+    return write_demo(Path(file).expanduser())
+
+
+@command
 def runs(
     limit: Annotated[int, Option(min=1, metavar="N", help="The most runs to list.")] = 50,
     state: Annotated[

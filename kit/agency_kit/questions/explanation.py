@@ -30,7 +30,17 @@ class Explainer:
         self.say = Phrases(__file__, language)
 
     def sentence(self, query: Query) -> str:
-        text = self.say.join("comma", (part.text for part in self.parts(query)))
+        say, parts = self.say, self.parts(query)
+        metrics = say.listed(part.text for part in parts if part.kind == "metric")
+        splits = say.listed(map(self.split, query.splits))
+        tests = say.join("and", map(self.condition, query.filters))
+        scope = [
+            splits and say("part.split", name=splits),
+            tests and say("part.filter", test=tests),
+        ]
+        lead = say.join("gap", [metrics, say.join("comma", scope)])
+        rest = (part.text for part in parts if part.kind not in ("metric", "split", "filter"))
+        text = say.join("comma", [lead, *rest])
         return text[:1].upper() + text[1:]
 
     def parts(self, query: Query) -> list[Part]:
@@ -39,7 +49,7 @@ class Explainer:
     def _parts(self, query: Query) -> Iterator[Part]:
         say = self.say
         for index, metric in enumerate(query.metrics):
-            yield Part("metric", self.name(metric), "metrics", index)
+            yield Part("metric", self.metric(metric), "metrics", index)
         for index, split in enumerate(query.splits):
             yield Part("split", say("part.split", name=self.split(split)), "splits", index)
         for index, condition in enumerate(query.filters):
@@ -72,6 +82,13 @@ class Explainer:
     def name(self, name: str) -> str:
         return self._quote(title_of(self._dataset, name, self.say.language))
 
+    def metric(self, name: str) -> str:
+        """As it stands inside a sentence."""
+        title = title_of(self._dataset, name, self.say.language)
+        return self._quote(
+            title.lower() if all(w[1:] == w[1:].lower() for w in title.split()) else title
+        )
+
     def split(self, split: Split) -> str:
         if split.part:
             return self.say(f"time_part.{split.part}")
@@ -90,7 +107,7 @@ class Explainer:
         compare = query.compare
         assert compare
         if compare.metric:
-            return self.name(compare.metric)
+            return self.metric(compare.metric)
         if compare.period:
             return self.period(compare.period)
         if query.period and not query.grain:
@@ -115,15 +132,19 @@ class Explainer:
         return say(f"test.{condition.operator}", name=name, value=say.join("or", values))
 
     def threshold(self, query: Query, threshold: Threshold) -> str:
-        value = (
-            self.name(threshold.other) if threshold.other else self._quote(f"{threshold.value:,f}")
-        )
+        value = self.metric(threshold.other) if threshold.other else self._number(query, threshold)
         return self.say(
             f"test.{threshold.operator}", name=self.figure(query, threshold), value=value
         )
 
+    def _number(self, query: Query, threshold: Threshold) -> str:
+        metric = self._dataset.description.metrics.get(threshold.metric or query.metrics[0])
+        if metric and metric.unit == "%" and threshold.show == "value":
+            return self._quote(f"{(threshold.value * 100).normalize():,f}%")
+        return self._quote(f"{threshold.value:,f}")
+
     def figure(self, query: Query, figure: Figure) -> str:
-        return self.say(f"show.{figure.show}", name=self.name(figure.metric or query.metrics[0]))
+        return self.say(f"show.{figure.show}", name=self.metric(figure.metric or query.metrics[0]))
 
     def _order(self, query: Query) -> str:
         order = query.order[0] if query.order else None
@@ -134,7 +155,10 @@ class Explainer:
             else self.figure(query, order or Figure())
         )
         count = self._quote(str(query.limit)) if query.limit else ""
-        return self.say(f"{'limit' if count else 'order'}.{way}", name=by, count=count)
+        plain = len(query.figures) == 1 and not (order and order.split)
+        return self.say(
+            f"{('top' if plain else 'limit') if count else 'order'}.{way}", name=by, count=count
+        )
 
 
 def title_of(dataset: Dataset, name: str, language: Language) -> str:

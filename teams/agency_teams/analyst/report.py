@@ -121,14 +121,15 @@ class _Writer:
             name = say(
                 "share_where", name=name, test=say.listed(map(explain.condition, query.share_of))
             )
-        if query.across:
-            say = say.given(step=self._text(say.listed(map(explain.split, query.splits))))
+        title = self._text(name[:1].upper() + name[1:])
+        tests = say.listed(explain.threshold(query, each) for each in query.having)
+        steps = say.listed(map(explain.split, query.splits))
+        say = say.given(title=title, test=self._text(tests or name), step=self._text(steps or name))
         sentence = Sentence(
             answer, say, (scope and self._text(say.join("comma", scope))) or "", self._text(name)
         )
         grid, rows = answer.grid(limit=_ROWS_SHOWN), answer.result.rows
         file = numbered("answer.csv", number)
-        title = self._text(name[:1].upper() + name[1:])
         if (
             query.compare
             and query.labelled
@@ -238,7 +239,7 @@ class _Writer:
                 first=say.join("label_gap", grid.rows[0]),
             )
         else:
-            sentence = say("lead.none", scope="")
+            sentence = say("lead.empty")
         rows = [
             [_plain(Decimal(c)) if n and c else c for c, n in zip(row, result.numeric, strict=True)]
             for row in result.rows[:_ROWS_HANDED_ON]

@@ -1,15 +1,13 @@
 """Answers as plain text: each table, and how its question was read."""
 
-from collections.abc import Callable, Iterator, Sequence
-
-from rich.cells import cell_len, set_cell_size
+from collections.abc import Callable, Sequence
 
 from agency_kit.phrases import Phrases
 from agency_kit.reports import Grid
+from agency_kit.tables.writing import text_table
 from agency_teams.analyst.output import AnswerTable
 
 _MOST_ROWS = 25
-_WIDEST_CELL = 44
 
 
 def details(
@@ -29,13 +27,6 @@ def details(
     return "\n\n".join(parts)
 
 
-def _table(grid: Grid, fill: Callable[[str], str]) -> Iterator[str]:
-    rows = [list(map(fill, row)) for row in (grid.header, *grid.rows[:_MOST_ROWS])]
-    widths = [min(_WIDEST_CELL, max(map(cell_len, column))) for column in zip(*rows, strict=True)]
-    for row in (rows[0], ["─" * width for width in widths], *rows[1:]):
-        cells = []
-        for place, (cell, width) in enumerate(zip(row, widths, strict=True)):
-            text = set_cell_size(cell, width - 1) + "…" if cell_len(cell) > width else cell
-            gap = " " * (width - cell_len(text))
-            cells.append(gap + text if place in grid.numeric else text + gap)
-        yield "  ".join(cells).rstrip()
+def _table(grid: Grid, fill: Callable[[str], str]) -> list[str]:
+    rows = [list(map(fill, row)) for row in grid.rows[:_MOST_ROWS]]
+    return text_table(list(map(fill, grid.header)), rows, grid.numeric)

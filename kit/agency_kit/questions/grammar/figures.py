@@ -273,7 +273,7 @@ def _title(draft: Draft, term: Term) -> str:
     """As a part of another name, in the question's language."""
     dataset, name = draft.glossary.dataset, term.name
     if term.key:
-        key = name if term.key == term.column else term.key.rpartition(".")[2]
+        key = term.key.rpartition(".")[2]
         stems = lexicon().without(name_key(key), "key")
         stems = name_key(name) if stems in lexicon().name_parts["key"] else stems
         name = key if is_han("".join(stems)) else name

@@ -249,7 +249,7 @@ def place_nouns(draft: Draft) -> None:
         elif any(each.term == term for each in draft.filters) and not is_thing(term):
             # "For all regions but the West"
             draft.groupings += [Grouping(term)] * (
-                not draft.groupings and draft.choose(True, False)
+                not draft.groupings and (bool(draft.all("rest")) or draft.choose(True, False))
             )
         elif _names_rows(draft, token):
             _keep_thing(draft, term)
@@ -334,7 +334,7 @@ def _imply_figure(draft: Draft, verb: Term | None) -> None:
     events = glossary.with_concept("noun", "orders") or glossary.rows
     counted = next((t for t in nouns if is_event(t.value)), nouns[0] if nouns else None)
     tests = [t.value.measure for t in draft.all("threshold") if t.value.measure]
-    ranks = {token.value for token in draft.all("most")}
+    ranks = {token.value for token in draft.all("most") if not draft.all("change")}
     asks_number = draft.all("count", "howmuch", "aggregate", "share", "percent")
     if (
         verb

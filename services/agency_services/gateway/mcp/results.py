@@ -14,6 +14,7 @@ from agency.diagnosis import diagnose
 from agency_services.gateway.delegation import UNFINISHED, json_within, output_of
 
 OUTPUT_BYTES = 16 * limits.KB
+_PARTED_BYTES = 4 * limits.MB
 _LIST_BYTES = 4 * limits.KB
 FOR_PEOPLE = ("approval", "effect", "confidence", "unmatched", "undo", "review", "stale")
 """The kinds of request that an assistant may not settle."""
@@ -65,14 +66,30 @@ async def summary(mesh: Mesh, run: Run) -> dict[str, Any]:
 
 async def _outputs(mesh: Mesh, run: Run) -> dict[str, Any]:
     outputs, unread, room = {}, [], OUTPUT_BYTES
+    in_part: dict[str, Any] = {}
     for task in run.final_tasks:
         room -= len(task.task_id)
         value = await output_of(mesh, run, task.task_id) if room > 0 else None
         if value is not None and (data := await json_within(mesh, run, value, room)):
             outputs[task.task_id], room = payloads.loads(data), room - len(data)
-        else:
-            unread.append(task.task_id)
-    return {"outputs": outputs} | (listed("too_large_use_read_output", unread) if unread else {})
+            continue
+        unread.append(task.task_id)
+        if value is not None and (data := await json_within(mesh, run, value, _PARTED_BYTES)):
+            fields, room = _fields_within(payloads.loads(data), room)
+            in_part |= {task.task_id: fields} if fields else {}
+    shown = {"outputs": outputs} | ({"outputs_in_part": in_part} if in_part else {})
+    return shown | (listed("too_large_use_read_output", unread) if unread else {})
+
+
+def _fields_within(output: Any, room: int) -> tuple[dict[str, Any], int]:
+    """The smallest of an output's fields that fit, such as its summary, and the room left."""
+    fields = output if isinstance(output, dict) else {}
+    sizes = {name: len(payloads.dumps({name: value})) for name, value in fields.items()}
+    kept = {}
+    for name in sorted(sizes, key=sizes.__getitem__):
+        if sizes[name] <= room:
+            kept[name], room = fields[name], room - sizes[name]
+    return kept, room
 
 
 async def _request(mesh: Mesh, run: Run, request: Request) -> dict[str, Any]:

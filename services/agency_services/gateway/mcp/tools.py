@@ -109,7 +109,11 @@ class _Start(McpTool, DelegatedGoal):
 
 
 class RunGoal(_Start):
-    """Have the agents plan and carry out a goal. Returns the run, with its checked outputs."""
+    """Have the agents plan and carry out a goal, or answer a question about the inputs' data.
+
+    Returns the run, with its checked outputs. "Describe the data" tells what can be asked, and
+    `after` asks a follow-up.
+    """
 
     goal: str = Field(description="What the user wants, in plain words.")
 
