@@ -113,6 +113,7 @@ class Clause:
     def command(self, verb_at: int) -> None:
         """Reads it anew, as the effect that this word names."""
         self.mood, self.verb_at, self.action = "effect", verb_at, self.words[verb_at].sense.action
+        self.conjunct = False
         for derived in ("terms", "wording", "object", "matter", "demands"):
             vars(self).pop(derived, None)
 

@@ -50,7 +50,7 @@ class Matcher:
         self.open = [c for c in self.clauses if not any(c in target.clauses for target in shown)]
         picked = self.specialists.pick(self.open)
         targets = shown + [Target(agent, [clause]) for clause, agent in picked if agent]
-        rest = [clause for clause, agent in picked if not agent]
+        rest = [c for c, agent in picked if not agent and not self._joins_a_deed(c, targets)]
         if reply := self._next_message(targets, rest):
             return [reply]
         chosen = [target.agent for target in targets]
@@ -109,6 +109,23 @@ class Matcher:
                 return [Target(teams[0].last, clauses, self._handed_over(teams[0], clauses, []))]
         return []
 
+    def _joins_a_deed(self, clause: Clause, targets: list[Target]) -> bool:
+        """A bare phrase beside a deed says what it is done to: "…but not the closed ones".
+
+        It is added to that deed, whose restrictions must then account for every word of it.
+        """
+        deeds = [
+            target
+            for target in targets
+            if target.agent.has_effects and not self.index.takes_report(target.agent)
+        ]
+        bare = clause.verb_at < 0 and not clause.is_question and clause.mood != "condition"
+        if not deeds or not bare or (clause.mood == "aside" and not clause.conjunct):
+            return False
+        earlier = [t for t in deeds if t.clauses[0].words[0].start < clause.words[0].start]
+        (earlier[-1] if earlier else deeds[0]).clauses.append(clause)
+        return True
+
     def _next_message(self, targets: list[Target], rest: list[Clause]) -> Target | None:
         """An agent that is no team goes on with its conversation, unless others do all of it."""
         if not (self.follow_up and self.earlier) or self.earlier in self.index.teams:
@@ -129,7 +146,11 @@ class Matcher:
         chosen = [target.agent for target in targets]
         workers = {agent for agent in chosen if not self.index.follows_others(agent)}
         asked = [c for c in rest if c.mood != "aside" or (c.verb_at >= 0 and c.terms)]
-        if chosen and not asked and (workers or not any(map(self.index.takes_answer, chosen))):
+        if (
+            chosen
+            and all(c.mood == "condition" for c in asked)
+            and (workers or not any(map(self.index.takes_report, chosen)))
+        ):
             return []
         if not workers:
             # "Mail me the figures for May" holds its question in the effect's clause.

@@ -28,42 +28,28 @@ class Specialists:
     def pick(self, clauses: Sequence[Clause]) -> list[tuple[Clause, AgentProfile | None]]:
         """Each clause with its agent, if it has one. Raises `Refused` for a tie."""
         self._read_as_commands(clauses)
-        return self._with_phrases([(clause, self._specialist(clause)) for clause in clauses])
+        return [(clause, self._specialist(clause)) for clause in clauses]
 
     def _read_as_commands(self, clauses: Sequence[Clause]) -> None:
-        """A word such as "refund" opens a command, not a phrase, where it is an agent's effect."""
+        """A word such as "refund" is a command's verb, not a noun, where it is an agent's effect."""
         for clause in clauses:
-            verb = clause.words[0].sense
-            phrase = clause.mood == "ask" and clause.verb_at < 0 and verb.verb == "effect"
-            if phrase and not (clause.is_question or clause.has_grouping):
-                able = (
-                    a for a in self.index.knowing.get(verb.action, ()) if verb.action in a.actions
-                )
-                nouns = {word.term for word in clause.words[1:]}
-                if any(
-                    a.has_effects and not self.index.takes_report(a) and nouns & a.terms.keys()
-                    for a in able
-                ):
-                    clause.command(0)
-
-    def _with_phrases(
-        self, picked: list[tuple[Clause, AgentProfile | None]]
-    ) -> list[tuple[Clause, AgentProfile | None]]:
-        """A bare phrase beside a deed says what it is done to: "…but not the closed ones".
-
-        It goes with that deed, whose restrictions must then account for every word of it.
-        """
-        deeds = [
-            (at, agent)
-            for at, (clause, agent) in enumerate(picked)
-            if agent and agent.has_effects and clause.is_deed and not self.index.takes_report(agent)
-        ]
-        for at, (clause, agent) in enumerate(picked):
-            bare = clause.verb_at < 0 and not clause.is_question and clause.mood != "condition"
-            if deeds and bare and not agent and (clause.mood != "aside" or clause.conjunct):
-                earlier = [each for each in deeds if each[0] < at]
-                picked[at] = clause, (earlier[-1] if earlier else deeds[0])[1]
-        return picked
+            at = len(clause.words) - 1 if clause.words[0].chinese else 0
+            verb = clause.words[at].sense
+            if clause.verb_at >= 0 or clause.mood == "condition" or verb.verb != "effect":
+                continue
+            able = [
+                agent
+                for agent in self.index.knowing.get(verb.action, ())
+                if verb.action in agent.actions
+                and agent.has_effects
+                and not self.index.takes_report(agent)
+            ]
+            if self.subject.data:  # "refund rate by month" may be a question about it
+                nouns = {word.term for word in clause.words} - {verb.term}
+                asks = clause.is_question or clause.has_grouping
+                able = [agent for agent in able if nouns & agent.terms.keys() and not asks]
+            if able and not clause.has("question"):
+                clause.command(at)
 
     def _specialist(self, clause: Clause) -> AgentProfile | None:
         """The agent whose own job the clause names, unless a team covers the clause better."""

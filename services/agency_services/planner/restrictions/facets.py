@@ -89,10 +89,15 @@ def item_schema(source: str, steps: Sequence[PlannedTask]) -> Schema | None:
     return schema and schema.items
 
 
+def item_facets(source: str, steps: Sequence[PlannedTask]) -> list[Facet]:
+    item = item_schema(source, steps)
+    return list(_parts(source, source.rpartition(".")[2], item, 0)) if item else []
+
+
 def facets_of(step: PlannedTask, steps: Sequence[PlannedTask], index: AgentIndex) -> list[Facet]:
     walked, found = walked_list(step, steps), list[Facet]()
     if item := walked and item_schema(walked, steps):
-        found += _parts(walked, walked.rpartition(".")[2], item, 0)
+        found += item_facets(walked, steps)
         planned = {each.agent for each in steps}
         giver = next(each for each in steps if each.task.id == walked.partition(".")[0])
         for agent in index.takers(giver.agent):

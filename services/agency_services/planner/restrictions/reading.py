@@ -12,7 +12,13 @@ from agency_services.planner.language.words import name_words
 from agency_services.planner.matching.agent_index import AgentIndex
 from agency_services.planner.matching.profiles import AgentProfile
 from agency_services.planner.planned_tasks import PlannedTask
-from agency_services.planner.restrictions.facets import Facet, facets_of, item_schema, walked_list
+from agency_services.planner.restrictions.facets import (
+    Facet,
+    facets_of,
+    item_facets,
+    item_schema,
+    walked_list,
+)
 from agency_services.planner.restrictions.scopes import Scope, Served, scopes_of
 from agency_services.planner.restrictions.selection import (
     Conditions,
@@ -55,6 +61,9 @@ def read_restrictions(
     scopes, found = scopes_of(reading, served, deeds), list[Restriction]()
     for step in deeds:
         found.append(_Deed(reading, steps, served, step, index).read(scopes, found))
+    for step in (step for step in steps if step in served and step not in deeds):
+        if step.agent not in index.team_members and not step.agent.spec.uses_model:
+            found.append(_Deed(reading, steps, served, step, index).read_whole_list())
     return found
 
 
@@ -91,20 +100,39 @@ class _Deed:
             for clause in self.served.get(giver, ()):
                 if not any(clause is own for own in self.served[self.step]):
                     self._read_source(giver, clause, vocabulary)
+        read = []
         for scope in (scope for scope in scopes if self.step in scope.tasks):
             tokens = self._within(scope.start, scope.end, scope.clauses)
             selection = read_selection(tokens, self.found.facets, vocabulary, has_verb=scope.is_own)
+            read.append((scope, tokens, selection))
+        peers = [r for r in earlier if walked_list(r.step, self.steps) == self.walked and r.chosen]
+        # With no earlier deed, "the rest" is what is not left out: "skip A, and file the rest".
+        excludes = any(selection.excludes for _, _, selection in read)
+        for scope, tokens, selection in read:
             words = self.text[scope.first.words[0].start : scope.end]
             is_met = self._is_met(scope, selection, tokens)
             is_met &= narrow(self.found.conditions, selection.conditions)
             if not scope.is_shared:
                 narrow(self.found.chosen, selection.conditions)
             if selection.is_rest and self._is_plural(scope):
-                is_met &= self._take_the_rest(earlier, scopes)
+                is_met &= self._take_the_rest(peers) if peers else excludes
             if not is_met:
                 self.found.unmet.append(words)
             elif scope.is_own and (selection.unread or selection.aims) and not self.on_report:
                 self.found.doubts.append(words)
+        return self.found
+
+    def read_whole_list(self) -> Restriction:
+        """An agent that takes all the items at once cannot be given "the urgent ones"."""
+        sources = [source for wire in self.step.task.inputs.values() for source in wire.sources]
+        facets = [facet for source in sources for facet in item_facets(source, self.steps)]
+        known = self._vocabulary([]).describing
+        for clause in self.served[self.step] if facets else ():
+            tokens = self._within(clause.words[0].start, clause.words[-1].end, [clause])
+            strange = [token for token in tokens if token.start not in known]
+            plain = Vocabulary(frozenset(), [], known, known)
+            if read_selection(strange, facets, plain, has_verb=True).conditions:
+                self.found.unmet.append(clause.quote(self.text))
         return self.found
 
     def _read_source(self, giver: PlannedTask, clause: Clause, vocabulary: Vocabulary) -> None:
@@ -129,11 +157,13 @@ class _Deed:
             return not selection.unread or not (acts or selection.conditions)
         if self.on_report:
             return not (scope.is_own and (selection.limiting or _is_for_later(tokens)))
-        forbids = selection.excludes and scope.first.action and not scope.is_own
-        if selection.limiting or (forbids and not selection.conditions):
+        # "…or not" and "don't refund it" leave out something, and do not say what.
+        if selection.limiting or (
+            selection.excludes and not (selection.conditions or selection.speaks_of_rest)
+        ):
             return False
         reads_goal = self.step.agent.spec.uses_model and not self.walked
-        asks = scope.is_own or any(scope.first is clause for clause in self.served[self.step])
+        asks = any(own is clause for own in scope.clauses for clause in self.served[self.step])
         strict = acts and asks and self._is_plural(scope) and not reads_goal
         return not (selection.unread and (selection.conditions or strict))
 
@@ -145,13 +175,8 @@ class _Deed:
             and not self.on_report
         )
 
-    def _take_the_rest(self, earlier: Sequence[Restriction], scopes: Sequence[Scope]) -> bool:
+    def _take_the_rest(self, peers: Sequence[Restriction]) -> bool:
         """Leaves out what the earlier deeds on the same list chose."""
-        peers = [r for r in earlier if walked_list(r.step, self.steps) == self.walked and r.chosen]
-        if not peers:  # "apart from the closed ones, file the rest"
-            return bool(self.found.chosen) or any(
-                s.is_shared or not s.is_own for s in scopes if self.step in s.tasks
-            )
         own = {facet.source: facet for facet in self.found.facets}
         for peer in peers:
             (facet, comparisons), *more = peer.chosen.items()

@@ -10,6 +10,7 @@ from agency_services.planner.restrictions.tokens import Phrase, Token, find, phr
 
 _INVERSE = {"gt": "le", "ge": "lt", "lt": "ge", "le": "gt"}
 _MOST_DIGITS = 30
+_MOST_TOKENS = 200
 
 Conditions = dict[Facet, dict[str, Any]]
 """The comparisons that each facet must meet. A value to equal is an `in` of one."""
@@ -33,6 +34,8 @@ class Vocabulary:
 class Selection:
     conditions: Conditions = field(default_factory=dict)
     is_rest: bool = False
+    speaks_of_rest: bool = False
+    """Also true for "not the others", which says nothing new."""
     unread: list[Token] = field(default_factory=list)
     """The words that nothing accounts for."""
     limiting: list[Token] = field(default_factory=list)
@@ -77,6 +80,9 @@ def read_selection(
     tokens: Sequence[Token], facets: Sequence[Facet], vocabulary: Vocabulary, *, has_verb: bool
 ) -> Selection:
     """`has_verb` is false for a phrase that is added to a deed: "…, but not the closed ones"."""
+    if len(tokens) > _MOST_TOKENS:  # nobody chooses items in so many words, but a text may be long
+        unread = [token for token in tokens if token.start not in vocabulary.known]
+        return Selection(unread=unread, limiting=unread)
     return _Reader(tokens, facets, vocabulary, has_verb).read()
 
 
@@ -118,6 +124,7 @@ class _Reader:
         return Selection(
             conditions,
             is_rest=bool(rest) and not (excludes and not self.tests),
+            speaks_of_rest=bool(rest),
             unread=[self.tokens[at] for at in unread],
             limiting=[self.tokens[at] for at in limiting],
             aims=[self.tokens[at] for at in sorted(left & aims)],
@@ -155,7 +162,7 @@ class _Reader:
     def _read_comparisons(self) -> None:
         for at, token in enumerate(self.tokens):
             digits = token.key.replace(",", "")
-            if not digits.replace(".", "").isdecimal() or len(digits) > _MOST_DIGITS:
+            if not digits.lstrip("-").replace(".", "").isdecimal() or len(digits) > _MOST_DIGITS:
                 continue
             signs = [p for p in self._find(wordings("currencies")) if at in (p.stop, p.start - 1)]
             start = min([at, *(place.start for place in signs)])
@@ -241,8 +248,10 @@ class _Reader:
         behind, ahead = self._take(wordings("excludes_before")), self._take(wordings("excludes"))
         if not (self.has_verb or ahead or behind or self._find(wordings("limits"))):
             ahead = [place for place in self._find(wordings("but")) if not place.start]
+        ends = self._negation_ends(ahead)
         for place in ahead + behind * (not ahead):
-            tests = [test for test in self.tests if test.place.start > place.start]
+            end = ends.get(place, len(self.tokens))
+            tests = [test for test in self.tests if place.start < test.place.start < end]
             if place in behind or not (tests or self.has_verb or rest):
                 tests = [test for test in self.tests if test.place.start < place.start]
             for test in tests:
@@ -256,6 +265,18 @@ class _Reader:
                 if first.facet is second.facet and first.operator != "in":
                     self.muddled.update(place, first.place, second.place)
         return ahead + behind
+
+    def _negation_ends(self, negations: list[range]) -> dict[range, int]:
+        """In "not A and not B" each has its own test. "Except A that is not B" is refused."""
+        ends = {}
+        for first, second in pairwise(negations):
+            if any(first.start < test.place.start < second.start for test in self.tests):
+                ends[first] = second.start
+                words = [self.tokens[place.start].key for place in (first, second)]
+                alike = words[0] == words[1] or words[1] == "nor"
+                if not alike or self._ends_at(second.start, "either"):
+                    self.muddled.update(first, second)
+        return ends
 
     def _are_alternatives(self, first: _Test, second: _Test) -> bool:
         """As in "urgent or large" and "the urgent and the large ones"."""
@@ -282,10 +303,13 @@ class _Reader:
             p.start for p in self._find(wordings("harmless"), wordings("limits")) if len(p) == 1
         }
         small -= {at for at, token in enumerate(self.tokens) if token.key in ("s", "的", "类")}
+        stops = (
+            small | self.nouns | {at for at, t in enumerate(self.tokens) if t.key in self.words.job}
+        )
         found = set()
         for noun in self.nouns - {at for place in self._find(wordings("items")) for at in place}:
             at = noun - 1
-            while at >= 0 and at not in small | self.nouns:
+            while at >= 0 and at not in stops:
                 found.add(at)
                 at -= 1
         return found

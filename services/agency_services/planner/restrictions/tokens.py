@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
@@ -10,7 +11,9 @@ from typing import Any, NamedTuple
 from agency.periods._time_words import fold
 from agency_services.planner.language.words import HAN
 
-_TOKEN = re.compile(rf"\d+(?:,\d{{3}})*(?:\.\d+)?|[{HAN}]|[^\W_{HAN}]+|[$€£¥<>=%,、]")
+_TOKEN = re.compile(
+    rf"(?:(?<![\w-])-)?\d+(?:,\d{{3}})*(?:\.\d+)?|[{HAN}]|[^\W_{HAN}]+|[$€£¥<>=%,、]"
+)
 _PLURAL = re.compile(r"(?<=\w(?:ss|ch|sh|.x))es$|(?<=\w\w[^siu\W])s$")
 
 Phrase = tuple[str, ...]
@@ -58,7 +61,10 @@ def spellings(name: str) -> list[Phrase]:
 def find(tokens: Sequence[Token], phrases: Iterable[Phrase]) -> Iterator[range]:
     """The places of each phrase, the longest phrases first."""
     keys = [token.key for token in tokens]
+    places = defaultdict(list)
+    for at, key in enumerate(keys):
+        places[key].append(at)
     for phrase in sorted(filter(None, phrases), key=len, reverse=True):
-        for at, key in enumerate(keys):
-            if key == phrase[0] and tuple(keys[at : at + len(phrase)]) == phrase:
+        for at in places.get(phrase[0], ()):
+            if tuple(keys[at : at + len(phrase)]) == phrase:
                 yield range(at, at + len(phrase))
