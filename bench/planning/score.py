@@ -19,12 +19,13 @@ from agency._rpc.connection import Connection
 from agency.errors import Refused
 from agency.settings import load_settings
 from agency.v1.executor_pb2 import Attempt, RunFacts
-from agency.v1.plan_pb2 import Input
+from agency.v1.plan_pb2 import Input, Plan
 from agency.v1.planner_pb2 import CreatePlanRequest, CreatePlanResponse
 from agency.v1.values_pb2 import Reference
 
 # The capability that finishes each need.
 NEEDS = {
+    "answer_question": "analyst",
     "write_sales_report": "sales",
     "write_feedback_report": "feedback",
     "write_orders_report": "orders",
@@ -32,6 +33,8 @@ NEEDS = {
     "send_mail": "mail",
     "archive_report": "archive",
 }
+TEAMS = {*NEEDS.values()} - {"mail", "archive"}
+READERS = {"analyst"}
 # The names give no hint of a team, and a table of figures looks like one of comments.
 FILES = {
     "table": ["data.csv"],
@@ -47,8 +50,10 @@ MAIL = {
 }
 OUTCOMES = {
     "right": "planned with exactly its needs, or refused for its gap",
+    "handed": "its gap was handed to a team that must answer or decline every word",
     "refused": "refused, though it could be done",
     "misnamed": "refused, but without naming its gap",
+    "elsewhere": "planned with another team than its own",
     "added": "planned with a team or an effect too many",
     "dropped": "planned with a part left out",
 }
@@ -67,6 +72,12 @@ async def outcome_of(case: dict[str, Any], mesh: Connection, run: RunFacts) -> t
     planned = [task.capability for task in made.plan.tasks]
     met, needs = {NEEDS[name] for name in planned if name in NEEDS}, set(case["needs"])
     outcome = "dropped" if case["gap"] or needs - met else "added" if met - needs else "right"
+    if case["gap"] and met & READERS and case["gap"] in question_of(made.plan):
+        outcome = "handed"
+    elif (
+        not case["gap"] and met != needs and met - TEAMS == needs - TEAMS and len(met) == len(needs)
+    ):
+        outcome = "elsewhere"
     return outcome, " ".join(planned), made.meta.prompt_tokens + made.meta.completion_tokens
 
 
@@ -81,6 +92,13 @@ async def plan(
             raise
     request.parameters.add(name="to", text="me")
     return await mesh.call(mesh.planner.CreatePlan, request)
+
+
+def question_of(plan: Plan) -> str:
+    asked = (
+        json.loads(task.params["question"]) for task in plan.tasks if "question" in task.params
+    )
+    return str(next(asked, plan.goal.text))
 
 
 def names_gap(refusal: str, gap: str) -> bool:
@@ -110,10 +128,11 @@ async def score(cases: list[dict[str, Any]], run: RunFacts, folder: Path) -> Non
             totals.setdefault(case["split"], Counter())[outcome] += 1
             tokens += used
             # Test goals are never shown, so that nothing gets tuned on them.
-            if outcome != "right" and case["split"] != "test":
+            if outcome not in ("right", "handed") and case["split"] != "test":
                 print(f"{outcome}: {case['goal']}\n    {said[:200]}")
     for split, counts in totals.items():
-        print(f"\n{split}: {counts['right'] / counts.total():.1%} of {counts.total()} goals right")
+        right = counts["right"] + counts["handed"]
+        print(f"\n{split}: {right / counts.total():.1%} of {counts.total()} goals right")
         for outcome, meaning in OUTCOMES.items():
             print(f"{counts[outcome]:5}  {meaning}")
     if run.model:

@@ -15,11 +15,11 @@ _FEELINGS = (
 _MESSAGES = "=tickets|=bugs|=transcripts|=chats|=emails|工单|备注|对话|理由"
 _PEOPLE = "user|customer|people|guest|buyer|用户|顾客|大家"
 _SAYING = (
-    "think|feel|=according_to|=begging|=letting|=saying|=say_about|=asking_for|=want|=wish"
+    "think|feel|=according_to|=begging|=letting|=saying|=say_about|=asking_for|=want_us|=wish"
     "|=told_us|=wrote|想要|需求|建议"
 )
 _SUMMING_UP = (
-    "why|=why|analysis|report|summary|classify|=issues|=problems|=wrong|=where"
+    "why|=why|analysis|report|summary|classify|=issues|=problems|=wrong|=where|=drivers"
     "|原因|问题|整理|梳理|如何|怎么样|咋样|因为"
 )
 
@@ -35,6 +35,8 @@ QUESTIONS = Questions(
         "=fix|=fixing|improve|prioritise|=attention =first|=next|urgently|soonest|=should",
         "prioritise|prioritize =problems|=issues|=reasons",
         "先改|先修|整改|该改|优先解决|修复",
+        "好评 差评",
+        f"{_COMMENTS} 提到|=mentioned",
         "用户 问题|头疼",
         "=feel_about|=think_of|=think_about =how|=what|=gist",
         "=ratings why|=low",

@@ -18,6 +18,16 @@ def test_every_goal_is_planned_whole_or_refused_by_its_gap():
     assert printed.startswith("\ntune: 100.0%"), printed
 
 
+def test_every_goal_that_the_first_release_got_right_keeps_its_outcome():
+    lines = (ROOT / "bench/planning/goals.jsonl").read_text("utf-8").splitlines()
+    released = [line for line in lines if json.loads(line)["split"] == "released"]
+    Path("goals.jsonl").write_text("\n".join(released), "utf-8")
+    printed = scored("goals.jsonl")
+    assert (
+        printed.startswith("\nreleased: 100.0% of 303") and "  303  planned with exactly" in printed
+    )
+
+
 def test_the_scorer_counts_a_part_that_is_left_out():
     case = {"goal": "Analyse sales", "inputs": "table", "needs": ["sales", "mail"], "gap": None}
     Path("goals.jsonl").write_text(json.dumps(case | {"split": "tune"}))

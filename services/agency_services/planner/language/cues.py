@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from operator import itemgetter
 
 from agency.periods._time_words import find_mentions, fold
-from agency_services.planner.language.words import HAN, Word, read_words, stem
+from agency_services.planner.language.words import HAN, Word, listed, read_words, stem
 
 _GENERAL = ("answer", "measure")
 
@@ -38,6 +38,11 @@ def _key(text: str) -> str:
     return f"={text}"
 
 
+@cache
+def _also_plain_nouns() -> set[str]:
+    return set(map(stem, listed("uses.also_plain_nouns")))
+
+
 class CueFinder:
     def __init__(self, text: str, words: Sequence[Word]) -> None:
         """Of the text, only the stretches that `words` cover count."""
@@ -47,7 +52,8 @@ class CueFinder:
         times = [mention for mention in find_mentions(text) if mention.start in kept]
         for word in words:
             weight = 0.5 if word.role in _GENERAL else 1
-            for key in {word.term or stem(word.text), stem(word.text)}:
+            plain = stem(word.text) in _also_plain_nouns()
+            for key in {"" if plain else word.term, stem(word.text)} - {""}:
                 self._found.setdefault(key, []).append((word.start, weight))
             dated = any(time.start <= word.start < time.end for time in times)
             if word.role == "value" and not dated and "@" not in word.text:

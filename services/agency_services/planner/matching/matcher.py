@@ -221,7 +221,9 @@ class Matcher:
                 ]
                 able = [a for a in able if not a.spec.effects or term in a.actions]
                 able = [a for a in able if self._offers(a, term, clause)]
-                able = [a for a in able if a not in self.index.team_members or not a.sources]
+                able = [
+                    a for a in able if a not in self.index.team_members or self._extends(a, targets)
+                ]
                 best = best_of(
                     able, lambda agent: self.subject.relevance(self.subject.surroundings(agent))
                 )
@@ -230,6 +232,11 @@ class Matcher:
                 else:
                     unmet.append(clause)
         return unmet
+
+    def _extends(self, member: AgentProfile, targets: list[Target]) -> bool:
+        """Whether a team's member works on what is planned, and so reads no input of its own."""
+        planned = {each for target in targets for each in self.index.upstream(target.agent)}
+        return not any(each.sources for each in self.index.upstream(member) - planned)
 
     def _offers(self, agent: AgentProfile, term: str, clause: Clause) -> bool:
         """A team that reads a form, such as PDF, does not thereby write it."""

@@ -19,6 +19,8 @@ def is_other_job(subject: GoalSubject, team: Team, clause: Clause) -> bool:
         return True
     if clause.mood not in ("work", "make") or clause.action == "count":
         return False
+    if clause.action == "remov" and team.reads_question and len(subject.clauses) > 1:
+        return not any(clause.object) or clause.has("data")  # "remove returns" filters a question
     # Only the data can tell whether "discount rate by month" opens with a verb or a column.
     asks = not any(each.is_request and each is not clause for each in subject.clauses)
     unlisted = clause.mood == "make" or clause.words[clause.verb_at].role != "deed"
@@ -52,8 +54,11 @@ def may_be_a_column(subject: GoalSubject, clause: Clause, term: str) -> bool:
         return False
     places = [at for at, word in enumerate(clause.words) if word.term == term]
     before = {word.text for at in places for word in clause.words[max(at - 2, 0) : at]}
+    if not places:  # it is about the future, which a table may hold: "due next month"
+        predicts = any(word.text in listed("uses.predicting") for word in clause.words)
+        return bool(subject.data) and clause.opening and clause.is_question and not predicts
     new_request = clause.sequel or (clause.joint == "and" and clause.is_request)
-    return bool(places and subject.data) and not new_request and not before & listed("uses.forms")
+    return bool(subject.data) and not new_request and not before & listed("uses.forms")
 
 
 def _does_work(team: Team, clause: Clause) -> bool:

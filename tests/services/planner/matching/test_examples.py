@@ -16,7 +16,7 @@ from agency_services.planner.matching.agent_index import AgentIndex
 from agency_services.planner.matching.matcher import Matcher
 from agency_services.planner.matching.subjects import GoalSubject
 from agency_services.planner.matching.word_planner import plan_goal
-from tests.services.planner.conftest import capabilities, file
+from tests.services.planner.conftest import capabilities, file, planner_of
 
 Lines = Annotated[list[str], Kind("notes.lines")]
 MAIL = {
@@ -153,3 +153,74 @@ def test_an_unknown_recipient_is_quoted_with_the_parameter_s_description(index, 
 def test_a_parameter_that_does_not_fit_is_refused_with_its_description(index, value):
     with pytest.raises(Refused, match=r"Bob.*Give mail addresses"):
         plan_goal("Analyse sales", index, [file()], [Parameter(name="to", **value)])
+
+
+SALES, ORDERS = "write_sales_report", "write_orders_report"
+DROP = "See whether orders dropped yesterday; if so write up the causes and remedies"
+
+
+@pytest.mark.parametrize(
+    ("goal", "names", "ends"),
+    [
+        ("Write a sales report", "sales.csv", [SALES]),
+        ("Write a sales report and archive it", "sales.csv", [SALES, "archive_report"]),
+        ("Why did revenue fall in Q3?", "sales.csv", [SALES]),
+        ("Why did revenue rise in Q3?", "sales.csv", [SALES]),
+        ("Why did profit fall in Q3?", "sales.csv", [SALES]),
+        ("Find unusual swings in sales and write a report with charts", "sales.csv", [SALES]),
+        (
+            "Find unusual month-on-month and year-on-year swings in sales and write a report with "
+            "charts",
+            "sales.csv",
+            [SALES],
+        ),
+        (
+            "We raised prices in April. Did revenue fall? Why? Is it mostly one branch?",
+            "a.csv",
+            [SALES],
+        ),
+        ("compute the figures as JSON only", "sales.csv", ["analyze_sales"]),
+        ("clean the data", "sales.csv", ["clean_sales"]),
+        ("Analyse this customer feedback", "comments.txt", ["write_feedback_report"]),
+        (
+            "Analyse this customer feedback and tell me what to fix first",
+            "comments.csv",
+            ["write_feedback_report"],
+        ),
+        (DROP, "shop.db", [ORDERS]),
+        (f"{DROP} and send them to me", "shop.db", [ORDERS, "send_mail"]),
+        (
+            "Cross-check these sources: what was the revenue in 2023?",
+            "annual.md news.txt",
+            ["write_research_report"],
+        ),
+    ],
+)
+def test_the_goals_of_the_first_release_s_docs_keep_their_agents(index, goal, names, ends):
+    planned = set(capabilities(plan_goal(goal, index, [file(file_name=n) for n in names.split()])))
+    results = {team.last.capability for team in index.teams} | {"archive_report", "send_mail"}
+    assert planned & (results | {*ends}) == {*ends}
+
+
+def test_an_exact_example_wins_though_its_verb_is_an_everyday_one():
+    total = Annotated[int, Kind("bill.total")]
+
+    @agent(examples=["add up the bill"])
+    def add_up(notes: File) -> total:
+        """Add up the amounts of a bill."""
+
+    @agent(examples=["split the bill"])
+    def split_bill(amount: total) -> list[int]:
+        """Split a bill evenly between people."""
+
+    @agent
+    def remind(shares: list[int]) -> str:
+        """Write a reminder for each share of a bill."""
+
+    plan = planner_of(add_up, split_bill, remind, *installed_agents())
+    for goal in (
+        "split the bill",
+        "Add up the bill and split the bill",
+        "Add up the bill and split it",
+    ):
+        assert capabilities(plan(goal)) == ["add_up", "split_bill"]
