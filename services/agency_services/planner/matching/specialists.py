@@ -31,7 +31,7 @@ class Specialists:
         return [(clause, self._specialist(clause)) for clause in clauses]
 
     def _read_as_commands(self, clauses: Sequence[Clause]) -> None:
-        """A word such as "refund" is a command's verb, not a noun, where it is an agent's effect."""
+        """A word such as "refund" is a verb, not a noun, where it is an agent's effect."""
         for clause in clauses:
             at = len(clause.words) - 1 if clause.words[0].chinese else 0
             verb = clause.words[at].sense
