@@ -11,6 +11,7 @@ from agency import Context, InputError
 from agency_kit.dataset.description import Dimension, Metric
 from agency_kit.dataset.models import Dataset
 from agency_kit.dataset.sql.connection import as_text, as_type, connect
+from agency_kit.metrics.pinning import Pinned
 from agency_kit.metrics.query import Condition, Query, Split
 from agency_kit.metrics.result import Result
 from agency_kit.spans import Span
@@ -35,17 +36,17 @@ class Engine:
     def __init__(self, dataset: Dataset, ctx: Context | None = None) -> None:
         from agency_kit.dataset.sql.resolved import Resolved
 
+        own = {"reasons": dict(dataset.reasons), "sources": dict(dataset.sources)}
         description = dataset.description.model_copy(deep=True)
-        self.dataset = dataset.model_copy(
-            update={"description": description, "reasons": dict(dataset.reasons)}
-        )
+        self.dataset = dataset.model_copy(update={"description": description, **own})
         """With the metrics and dimensions that were defined since."""
         self.resolved = Resolved(self.dataset)
         self._ctx, self._stack = ctx, ExitStack()
         self._extents: dict[str, Span | None] = {}
 
     def __enter__(self) -> Self:
-        self.db = self._stack.enter_context(connect(self.dataset, self._ctx))
+        db = self._stack.enter_context(connect(self.dataset, self._ctx))
+        self.db = db.over(Pinned(self.dataset, db))
         return self
 
     def __exit__(self, *_: object) -> None:

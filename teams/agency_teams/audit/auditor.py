@@ -8,7 +8,7 @@ from itertools import islice, zip_longest
 
 from pydantic import ValidationError
 
-from agency import File, Verdict, agent, current_context, payloads
+from agency import Database, File, Verdict, agent, current_context, payloads
 from agency_kit.dataset.models import Source
 from agency_kit.facts.claims import PLACEHOLDER, Claims, TemplateError, style_of
 from agency_kit.facts.definitions import TEXT_KINDS, Fact, StoredAnswer
@@ -26,6 +26,7 @@ from agency_teams.audit.formats import FORMATS, compare_format
 
 _TOLERANCE = Decimal("1e-6")
 _MOST_IN_FEEDBACK = 20
+_CHANGED = "If rows of the database have changed since, ask about a period that is over, or a copy."
 
 
 @dataclass
@@ -71,6 +72,8 @@ def audit_report(output: AnyReport, files: list[File] | None = None) -> Verdict:
     problems = [str(problem) for problem in result.problems + result.notes]
     if not problems and (output.title, output.summary) != summary(dossier):
         problems.append("The output's title or summary is not the report's own.")
+    if problems and any(isinstance(s.database, Database) for s in (sources or {}).values()):
+        problems.insert(1, _CHANGED)
     if problems:
         return Verdict(approved=False, feedback="\n".join(problems[:_MOST_IN_FEEDBACK]))
     return Verdict(approved=True, feedback=result.passed[0].upper() + result.passed[1:])

@@ -1,4 +1,18 @@
-"""The auditor's own working of facts about a whole series, in SQL over a table of `days`."""
+"""The auditor's own working of facts about a whole series, in SQL over a table of `days`.
+
+An `outlier` is judged among complete periods, per day so that long months do not stand out:
+
+1. Take logarithms, or scale by the mean size if a total is not positive.
+2. Remove the trend: the median year-on-year slope or, with under six such pairs, the median slope
+   between periods up to a year apart.
+3. Remove the season: the median, over the years, of each period's distance from its centred
+   one-year median. With two years, zero is a third value; with one, there is no season.
+4. A period's residual is its distance from the median of the `reach` periods on each side.
+5. The noise is the larger of two robust standard deviations: of the residuals, and of the steps
+   between periods (less the same step a year earlier, where six such pairs exist).
+6. The limit is `threshold` times the noise, and at least `floor`. A residual beyond it is unusual
+   (1.5 times it for the first period), and so is a step beyond it that lasts.
+"""
 
 from datetime import date
 from decimal import Decimal
@@ -8,7 +22,7 @@ from agency_kit.facts.definitions import Dataset, Fact, Series
 from agency_kit.spans import PER_YEAR
 from agency_kit.tables import literal
 
-# The rule in docs/facts.md, step by step. Each step is stored, as planning them as one is slow.
+# Each step is stored, as planning them as one is slow.
 _STEPS = {
     "scaled": """
         SELECT start, t, CASE WHEN min(rate) OVER () > 0 THEN ln(greatest(rate, 1e-300))

@@ -1,5 +1,7 @@
 import json
 import os
+import sqlite3
+from contextlib import closing
 from datetime import date
 from decimal import Decimal
 from random import Random
@@ -204,11 +206,25 @@ def test_a_word_that_nothing_stands_for_fails_the_audit(shop, text, left):
 
 
 def test_a_databases_password_stays_out_of_the_report(shop):
-    dataset = shop("sqlite")
-    with Engine(dataset) as engine:
+    with Engine(shop("sqlite")) as engine:
         facts = Recorder(engine)
         text = f"{{{facts.value('revenue')}}}"
-        for source in dataset.sources.values():
+        for source in engine.dataset.sources.values():
             source.database = Database(database="postgresql://clerk:s3cret@127.0.0.1/shop")
         report = report_of(facts, text)
     assert not any(b"s3cret" in file.read_bytes() for file in report.files)
+
+
+def test_rows_that_arrive_in_a_live_database_change_nothing_but_edits_do(load):
+    description = "{tables: {t: {key: id}}, metrics: {m: sum(x)}}"
+    dataset = load("sqlite", description, {"t": rows("id x", (1, 5), (2, 6), (None, 7))})
+    source = dataset.sources["t"]
+    with closing(sqlite3.connect(path := source.database.path, isolation_level=None)) as db:
+        source.database = Database(database=f"sqlite:///{path}")
+        with Engine(dataset) as engine:
+            facts = Recorder(engine)
+            report = report_of(facts, f"{{{facts.value('m')}:value}}")
+        db.execute(f"INSERT INTO {source.relation} VALUES (3, 100)")
+        assert (report.summary, audit_report(report).approved) == ("18", True)
+        db.execute(f"UPDATE {source.relation} SET x = 9 WHERE id = 1")
+        assert "database have changed" in audit_report(report).feedback
