@@ -319,9 +319,7 @@ class Statement:
             keyed = " AND ".join(
                 f"{self._writer.column(table, c, name(c))} IS NOT NULL" for c in described.key
             )
-            rows = (
-                f"(SELECT {', '.join(picked)} FROM {rows} WHERE {keyed} GROUP BY {', '.join(keys)})"
-            )
+            rows = f"(SELECT {', '.join(picked)} FROM {rows} AS each_row WHERE {keyed} GROUP BY {', '.join(keys)})"
         return rows if rows == name(table) else f"{rows} AS {name(table)}"
 
 

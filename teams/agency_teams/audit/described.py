@@ -141,7 +141,7 @@ class DescribedFacts:
         """Rows that never reached a file's collected table are known only to its reader."""
         sources, db = self._recount.resolved.dataset.sources, self._recount.db
         table = fact.column or next(iter([*self.usage.tables, *sources]))
-        ((used,),) = db.rows(f"SELECT COUNT(*) FROM {db.relations[table]}")
+        ((used,),) = db.rows(f"SELECT COUNT(*) FROM {db.relations[table]} AS t")
         aside = {}
         if file := sources[table].file:
             aside = {"duplicate": file.raw.table.rows - used} | file.raw.accounting.set_aside

@@ -74,7 +74,7 @@ def _varies_within_key(recount: Recount, aggregate: Aggregate) -> Iterator[str]:
         cell = writer.column(table, column, writer.name(column))
         ((several, varying),) = recount.db.rows(
             f"SELECT COUNT(*), COUNT(CASE WHEN n > 1 THEN 1 END) FROM (SELECT "
-            f"COUNT(DISTINCT {cell}) AS n FROM {recount.db.relations[table]} "
+            f"COUNT(DISTINCT {cell}) AS n FROM {recount.db.relations[table]} AS t "
             f"WHERE {writer.name(described.key[0])} IS NOT NULL "
             f"GROUP BY {keys} HAVING COUNT(*) > 1) AS counted"
         )
