@@ -319,7 +319,8 @@ class Statement:
             keyed = " AND ".join(
                 f"{self._writer.column(table, c, name(c))} IS NOT NULL" for c in described.key
             )
-            rows = f"(SELECT {', '.join(picked)} FROM {rows} AS each_row WHERE {keyed} GROUP BY {', '.join(keys)})"
+            rows = f"FROM {rows} AS each_row WHERE {keyed} GROUP BY {', '.join(keys)}"
+            rows = f"(SELECT {', '.join(picked)} {rows})"
         return rows if rows == name(table) else f"{rows} AS {name(table)}"
 
 
