@@ -69,10 +69,36 @@ def months_as_rows(db: Session, part: Part, year: int | None, ask: Ask, to: Path
         cells = (as_text(name, types[name]) if name else "NULL" for name in names)
         columns.append(f"unnest([{', '.join(cells)}]) AS {value}")
     ordered = f"FROM {parquet_sql(part.path)} ORDER BY {ROW_NUMBER}"
+    if layout and _in_sections(layout, kept):
+        name = identifier(unique_names([*added, "Section"])[-1])
+        ordered = _with_section(parquet_sql(part.path), list(types), name)
+        columns.insert(len(kept), name)
     filled = f"coalesce({', '.join(map(trimmed, values))}) IS NOT NULL"
     query = f"FROM (SELECT {', '.join(columns)} FROM ({ordered})) WHERE {filled}"
     write_parquet(db, query, to, len(columns))
     return replace(part, path=to)
+
+
+def _in_sections(layout: Layout, labels: list[str]) -> bool:
+    """Whether the same rows stand under several headings, such as "Budget" and "Actual"."""
+    places = [i for i, name in enumerate(layout.names()) if name in labels]
+    lone = [sum(map(bool, row)) == 1 for row in layout.rows]
+    rows = [row for row, heading in zip(layout.rows, lone, strict=True) if not heading]
+    return (
+        bool(places)
+        and lone[0]
+        and len({tuple(row[i] for i in places) for row in rows}) < len(rows)
+    )
+
+
+def _with_section(rows: str, columns: list[str], name: str) -> str:
+    """A heading is a row with words in one cell, and nothing else."""
+    cells = f"[{', '.join(trimmed(f'{identifier(column)}::VARCHAR') for column in columns)}]"
+    heading = f"""CASE WHEN list_count({cells}) = 1 THEN
+        nullif(regexp_extract(list_any_value({cells}), '.*[^\\d\\s.,%-].*'), '') END"""
+    section = f"last_value(heading_ IGNORE NULLS) OVER (ORDER BY row_) AS {name}"
+    marked = f"SELECT *, {ROW_NUMBER} AS row_, {heading} AS heading_ FROM {rows}"
+    return f"SELECT *, {section} FROM ({marked}) QUALIFY heading_ IS NULL ORDER BY row_"
 
 
 def _whole_headings(layout: Layout) -> dict[str, str]:

@@ -38,7 +38,7 @@ def read_delimited(db: Session, decoder: Decoder, encoding: str, to: Path) -> tu
         path = decoder.recode(encoding, recoded)
     delimiter, layout, lines = _read_head(path, name)
     if lines != layout.header_row + 1 or not _copied(db, path, layout, to, delimiter):
-        # Stray quotes, long rows, mixed line ends, or not UTF-8 after all.
+        # Stray quotes, long rows or gaps, mixed line ends, or not UTF-8 after all.
         if encoding == UTF_8 and (encoding := decoder.from_body()) != UTF_8:
             return read_delimited(db, decoder, encoding, to)
         try:
@@ -64,7 +64,7 @@ def _copied(db: Session, path: Path, layout: Layout, to: Path, delimiter: str) -
                 padded = False
             elif amounts and _NO_AMOUNT in str(error):
                 amounts = []
-            elif isinstance(error, duckdb.InvalidInputException):
+            elif isinstance(error, duckdb.InvalidInputException | duckdb.NotImplementedException):
                 return False
             else:
                 raise

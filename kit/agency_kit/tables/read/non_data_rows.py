@@ -51,15 +51,15 @@ def without_furniture(db: Session, part: Part) -> tuple[Part, dict[str, int]]:
                 db.execute(f"UPDATE furniture SET reason = 'total' WHERE reason = '{reason}'")
         db.execute("DELETE FROM furniture WHERE reason LIKE '%?'")
         counts = _counts(db)
+    data = f"FROM {rows} WHERE {ROW_NUMBER} NOT IN (SELECT row FROM furniture)"
     kept = [
         cell
         for cell, heading in zip(cells, layout.header, strict=True)
-        if heading or one_row(db, f"SELECT count({trimmed(cell)}) FROM {rows}")[0]
+        if heading or one_row(db, f"SELECT count({trimmed(cell)}) {data}")[0]
     ]
     if not counts and kept == cells:
         return part, {}
     to = part.path.with_suffix(".data.parquet")
-    data = f"FROM {rows} WHERE {ROW_NUMBER} NOT IN (SELECT row FROM furniture)"
     write_parquet(db, f"SELECT {', '.join(kept)} {data} ORDER BY {ROW_NUMBER}", to, len(kept))
     part.path.unlink()
     return replace(part, path=to), counts
@@ -149,6 +149,12 @@ def _refuse_second_table(db: Session, layout: Layout, rows: str, label: str) -> 
             raise _second_table(label, moved[0])
     if (dated := layout.date_column) is None:
         return
+    twice = [header[i] for i in (dated, *layout.value_columns) if header.count(header[i]) > 1]
+    if len(set(twice) - {""}) > 1 and twice[0] == header[dated] != "":
+        raise InputError(
+            f'There are two tables side by side in {label}, each with "{layout.header[dated]}". '
+            "Put one under the other, or move it to a sheet or file of its own."
+        )
     headings = "FROM furniture WHERE reason IN ('heading?', 'other header')"
     if not one_row(db, f"SELECT count(*) {headings}")[0]:
         return
@@ -196,7 +202,11 @@ def _mark_last_rows(db: Session, layout: Layout, rows: str, count: int, cells: l
         filled = {i: text for i, text in enumerate(texts) if text and text.strip()}
         if reasons.get(number) in ("empty", "total", "repeated_header"):
             continue
-        if len(cells) > 1 and list(filled) == [0] and _is_note(filled[0], layout):
+        stray = len(filled) == 1 and not any(
+            layout.header[i] or layout.cells(i)[1:] for i in filled
+        )
+        if stray or (len(cells) > 1 and list(filled) == [0] and _is_note(filled[0], layout)):
+            db.execute(f"DELETE FROM furniture WHERE row = {number}")
             db.execute(f"INSERT INTO furniture VALUES ({number}, 'note')")
             continue
         if reasons.get(number) == "total?" and dated is None and _only_total(db):
@@ -229,23 +239,14 @@ def _is_note(text: str, layout: Layout) -> bool:
 
 def _add_up(db: Session, layout: Layout, rows: str, reason: str, totals: int) -> bool:
     """Whether these rows sum, in some column, to the others: once, or once per level of totals."""
-    names = layout.names()
-    for name in (names[i] for i in layout.value_columns):
-        if names_code(name) or names_year(name) or names_date(name):
-            continue
-        for mark in ("point", "comma"):
-            value = f"""CASE WHEN {matches("cell", PLAIN)} AND '{mark}' = 'point' THEN cell
-                ELSE {number_text(plain("cell"), mark)} END"""
-            found = db.execute(f"""
-                SELECT kind, sum(try_cast({value} AS DOUBLE) * n), sum(n) FROM (
-                    SELECT data.{identifier(name)}::VARCHAR AS cell,
-                        coalesce(f.reason, 'data') AS kind, count(*) AS n
-                    FROM {rows} AS data LEFT JOIN furniture AS f ON f.row = data.{ROW_NUMBER}
-                    GROUP BY 1, 2)
-                GROUP BY kind""").fetchall()
-            sums = {kind: total or 0 for kind, total, _ in found}
-            if sum(n for kind, _, n in found if kind == "data") <= totals:
-                return False
+    names = [layout.names()[i] for i in layout.value_columns]
+    names = [n for n in names if not (names_code(n) or names_year(n) or names_date(n))]
+    marked = f"{rows} AS data LEFT JOIN furniture AS f ON f.row = data.{ROW_NUMBER}"
+    if one_row(db, f"SELECT count(*) - count(f.reason) FROM {marked}")[0] <= totals:
+        return False
+    # The query is slow to prepare and a column quick to add up, unless there are many rows.
+    for some in filter(None, (names[:1], names[1:])):
+        for sums in _sums(db, marked, some):
             # The rows that are still in doubt may be data, or totals of another level.
             doubtful = sum(s for kind, s in sums.items() if kind != reason and kind.endswith("?"))
             for rest in filter(None, (sums["data"], sums["data"] + doubtful)):
@@ -253,3 +254,24 @@ def _add_up(db: Session, layout: Layout, rows: str, reason: str, totals: int) ->
                 if any(abs(sums[reason] / rest - level) < 1e-4 for level in levels):
                     return True
     return False
+
+
+def _sums(db: Session, marked: str, names: list[str]) -> list[dict[str, float]]:
+    """For each column and decimal mark, the sum of the rows of each reason."""
+    cells = ", ".join(f"data.{identifier(name)}::VARCHAR" for name in names)
+    point, comma = (number_text("text", mark) for mark in ("point", "comma"))
+    found = db.execute(f"""
+        SELECT place, kind,
+            sum(try_cast(if({matches("cell", PLAIN)}, cell, {point}) AS DOUBLE) * n),
+            sum(try_cast({comma} AS DOUBLE) * n)
+        FROM (
+            SELECT place, kind, cell, {plain("cell")} AS text, count(*) AS n FROM (
+                SELECT kind, unnest(range({len(names)})) AS place, unnest(cells) AS cell
+                FROM (SELECT coalesce(f.reason, 'data') AS kind, [{cells}] AS cells FROM {marked}))
+            GROUP BY place, kind, cell)
+        GROUP BY place, kind""").fetchall()
+    sums: dict[tuple[int, int], dict[str, float]] = {}
+    for place, kind, *totals in found:
+        for mark, total in enumerate(totals):
+            sums.setdefault((place, mark), {})[kind] = total or 0
+    return list(sums.values())

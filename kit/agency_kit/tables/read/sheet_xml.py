@@ -49,11 +49,11 @@ def _xlsx(
             target = targets[next(v for key, v in sheet.items() if key.endswith("}id"))]
             xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
             found = _MERGE.findall(xml)
-            merges = [Merge(_column(c), int(top) - 1, int(end) - 1) for c, top, end in found]
+            merges = [Merge(column_number(c), int(top) - 1, int(end) - 1) for c, top, end in found]
             yield title, merges, _unset_formula(xml, book, f'sheet "{title}" of {name}')
 
 
-def _column(letters: bytes) -> int:
+def column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters))) - 1
 
 

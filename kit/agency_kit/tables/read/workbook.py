@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import zipfile
+import zlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from agency_kit.tables.numbers import LOOKS_GROUPED
 from agency_kit.tables.read.delimited import check_width, no_header
 from agency_kit.tables.read.layout import HEAD_ROWS, Layout, Part, find_layout
 from agency_kit.tables.read.sheet_xml import Merge, inspect_sheets
+from agency_kit.tables.read.sparse_sheets import without_gaps
 from agency_kit.tables.sql import identifier, matches, one_row, write_parquet
 
 if TYPE_CHECKING:
@@ -54,6 +56,7 @@ def read_workbook(
     import fastexcel
 
     try:
+        path = without_gaps(path, name, folder / "closed")
         # Given a path, the library would trust its extension.
         book = fastexcel.read_excel(path.read_bytes())
         wanted = [title for title in book.sheet_names if title in options.sheets]
@@ -76,7 +79,7 @@ def read_workbook(
             _fill_down(db, sheet, merges.get(sheet.name, []))
             part = _write(db, book, sheet, name, folder / f"{number}.parquet")
             parts.append(replace(part, problem=problems.get(sheet.name, "")))
-    except (fastexcel.FastExcelError, zipfile.BadZipFile):
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error):
         raise InputError(
             f"{name} is not a workbook that can be opened. It may be damaged, have a password or "
             "be another kind of file. Save the table as .xlsx or CSV."
