@@ -100,6 +100,8 @@ class Note(_Model):
     """A sentence for each language. It holds no count, so that a report can word `rows` itself."""
     table: str = ""
     column: str = ""
+    values: list[str] = []
+    """Those that the sentence names. None for a mark such as `deleted_at`."""
     rows: int | None = None
     assumed: bool = False
     """A choice that rests on names or custom, where the data could not settle it."""

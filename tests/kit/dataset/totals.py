@@ -2,10 +2,15 @@
 
 import sqlite3
 import tempfile
+from datetime import date
 from pathlib import Path
 
+from sqlglot import exp
+
 from agency_kit.dataset import describe_paths, settle
+from agency_kit.dataset.sql.expressions import parse
 from agency_kit.metrics import Engine, Query, Split
+from agency_kit.spans import Span
 from agency_kit.tables import csv_text
 
 
@@ -58,3 +63,22 @@ def sqlite(tables, path="shop.db"):
             db.executemany(f"INSERT INTO {table.partition(' (')[0]} VALUES ({marks})", rows)
     db.close()
     return Path(path).absolute()
+
+
+def days(first, last):
+    return Span(date.fromisoformat(first), date.fromisoformat(last)).each_day()
+
+
+def january(path, **options):
+    return monthly(described(path, **options))["2024-01"]
+
+
+def used(dataset, metric=""):
+    """The columns that a metric names, by default the main one."""
+    metrics = dataset.description.metrics
+    tree = parse(metrics[metric or next(iter(metrics))].sql)
+    return list(dict.fromkeys(column.name for column in tree.find_all(exp.Column, bfs=False)))
+
+
+def said(dataset):
+    return " ".join(note.text["en"] for note in dataset.notes)

@@ -236,7 +236,9 @@ def _prices(table: Profile) -> list[Column]:
     for each in (table, *table.ancestors()):
         if prices := _narrowed(each.of_kind("price"), _PRICE_RULES):
             return prices
-    return []
+    # With no other, the price of a purchase is no cost beside it.
+    bought = [column for column in table.of_kind("unit_cost") if words.says(column.name, "price")]
+    return bought[:1] if not table.of_kind("level") else []
 
 
 def _computed(table: Profile, quantity: Column, price: Column) -> Amount:

@@ -50,7 +50,7 @@ def infer(draft: Draft, optional: list[Profile]) -> None:
     near = [main, *[header] * (header is not main)]
     _date_tables(draft, main, near, times, orders[main])
     measure = measures.choose_measure(
-        draft, main, amounts[main] or amounts[header] * (header is not main)
+        draft, main, amounts[main] or amounts[header], arithmetic[main]
     )
     filters = _filters(draft, near, orders[main], measure)
     tests, credits, currency = _row_tests(draft, near, measure, amounts, times, filters)
@@ -168,8 +168,8 @@ def _row_tests(
 ) -> tuple[list[RowTest], RowTest | None, str]:
     main, amount = near[0], measure.main
     settled = [each.column for _, each in filters]
-    names = " ".join([main.title, *(column.name for column in main.key)])
-    lasting = words.says(names, "lasting") and subject(main.title) < 2
+    lasting = words.says(main.title, "lasting") and subject(main.title) < 2
+    lasting |= any(words.says(column.name, "lasting") for column in main.key)
     sells = not lasting and bool(
         measure.revenue or max(subject(t.title) for t in near) >= 2 or _has_orders(main, measure)
     )
@@ -254,9 +254,9 @@ def _levels(draft: Draft, table: Profile, time: Time | None, measure: Measure) -
             measures.ask(draft, question, [column.name], main=measure.revenue is None)
         elif column.kind != "sales" and levels.is_carried_over(column, series):
             found.append(column)
-        elif column.kind != "sales" and levels.changes_slowly(column, series):
+        elif column.kind == "unknown" and levels.changes_slowly(column, series):
             found.append(column)
-            if len(series) == 1 or column.kind == "amount":
+            if len(series) == 1:
                 question = (
                     f'"{column.name}" changes little from one row to the next. Does it add up over '
                     "time as sales do (sum), or is it a level such as stock (last)?"

@@ -50,7 +50,9 @@ def find_joins(draft: Draft) -> None:
             elif join.evidence >= _OWN_NAME:
                 refused.append(join)
     for join in refused:
-        if join.parent not in join.child.ancestors() and join.child not in join.parent.ancestors():
+        apart = join.parent not in join.child.ancestors()
+        apart &= join.child not in join.parent.ancestors()
+        if apart and join.own not in (join.child.key, *join.child.joins.values()):
             made = note("not_joined", join.child.name, join.key[0].name, [join.parent.name])
             draft.notes.append(("", made))
     for table in tables:
@@ -248,7 +250,7 @@ def _add(draft: Draft, join: _Join, reason: str = "") -> None:
 def lists_some(table: Profile) -> bool:
     """Whether it only marks some of another table's rows, as a list of returned orders does."""
     others = [column for column in table.columns if column not in table.key]
-    marks = all(column.distinct <= 1 for column in others)
+    marks = all(column.kind == "flag" and column.distinct == 1 for column in others)
     return (marks and table.rows > 1) or (
         subject(table.title) < 0 and words.says(table.title, "apart")
     )

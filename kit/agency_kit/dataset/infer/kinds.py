@@ -128,7 +128,8 @@ def _text_kind(column: Column) -> str:
     if words.says(name, "remark") or 2 * sum(len(v) > _MOST_LABEL for v in common) > len(common):
         return "text"
     numbered = all(re.search(r"\d\d", value) and " " not in value for value in common)
-    if column.coded or words.ends_with(name, "code") or (numbered and column.distinct > _FEW):
+    coded = column.coded and (varied or any(re.search(r"\d", value) for value in common))
+    if coded or words.ends_with(name, "code") or (numbered and column.distinct > _FEW):
         return "identifier"
     return "category"
 
@@ -139,7 +140,7 @@ def _number_kind(column: Column) -> str:
         return "discount_rate" if named == "discount" else "rate"
     if column.type == "integer" and not column.units:
         measured = words.ends_with(name, "amount", "price", "quantity", "count", "cost", "level")
-        leads = words.fold(name).startswith(("id ", "cod ", "codigo ", "code "))
+        leads = _starts_as_code(name)
         if (column.coded and not measured) or leads or words.ends_with(name, "code"):
             return "identifier"
         if words.says(name, "personal"):
@@ -149,13 +150,27 @@ def _number_kind(column: Column) -> str:
             named in ("unknown", "sales") or words.ends_with(name, "state", "kind")
         ):
             return "category" if column.distinct <= _FEW else "identifier"
-        if named == "unknown" and _counts_rows(column):
+        if named == "unknown" and (_counts_rows(column) or _has_fixed_length(column)):
             return "identifier"
     if named == "discount":
         return "discount_rate" if _is_percentage(column) else named
     if named == "profit" and words.says(name, "margin") and abs(column.median) <= 1:
         return "rate"
     return named
+
+
+def _starts_as_code(name: str) -> bool:
+    """As `id_order` and "Número de orden" do, but not "Number of orders"."""
+    first, _, rest = words.fold(name).partition(" ")
+    about = words.without(rest, "padding")
+    one = not about.endswith("s") and words.is_just(about, "order", "sale", *DIMENSION_ROLES)
+    return bool(rest) and (words.is_just(first, "id") or (words.is_just(first, "code") and one))
+
+
+def _has_fixed_length(column: Column) -> bool:
+    """As a tax or account number has, and amounts that vary do not."""
+    length = len(str(column.least))
+    return column.distinct > 30 and length >= 8 and length == len(str(column.most))
 
 
 def _counts_rows(column: Column) -> bool:
@@ -180,6 +195,7 @@ def number_named(name: str) -> str:
         name = words.without(name, "tax", "discount", "refund", "shipping") + " amount" * (
             not words.says(words.without(name, "tax"), "sales", "amount", "price")
         )
+    name = re.sub(r"\d+([.,]\d+)? ?%", "", name)  # "Tax 5%" is an amount.
     folded = words.fold(name)
     if kind := words.first_said(name, "running", "derived"):
         return kind
@@ -202,6 +218,8 @@ def number_named(name: str) -> str:
         return "count" if words.says(name, "quantity", "count", "duration") else kind
     if words.says(name, "price"):
         return "amount" if words.says(name, "line_total") and " per " not in folded else "price"
+    if "unit" in folded.split() and words.says(words.without(name, "line_total"), "amount"):
+        return "price"
     if words.says(name, "quantity") and not words.ends_with(name, "amount"):
         return "quantity"
     rest = words.without(name, "line_total")

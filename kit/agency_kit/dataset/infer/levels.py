@@ -54,7 +54,7 @@ def is_carried_over(column: Column, series: list[list[int]]) -> bool:
 def changes_slowly(column: Column, series: list[list[int]]) -> bool:
     """Whether it wanders from its last value, where sales scatter around their usual one."""
     own = [numpy.nan_to_num(column.numbers[rows]) for rows in series if len(rows) >= _FEWEST_STEPS]
-    own = [values for values in own if values.std()]
+    own = [values for values in own if numpy.diff(values).std() > 1e-9]
     if not own or column.least < 0:
         return False
     slow = [abs(numpy.diff(v)).mean() < 0.4 * v.std() and v.mean() > v.std() for v in own]

@@ -105,8 +105,10 @@ def _lines_of(
         other
         for other in amounts
         if amounts[other] and other is not table and header_of(other, times) is table
-        if subject(other.title) >= 0
     ]
+    # Where nothing else says what an order was worth, its payments do.
+    paid = [other for other in lines if words.says(other.title, "payment") and not amounts[table]]
+    lines = [other for other in lines if subject(other.title) >= 0] or paid
     return sorted(lines, key=lambda t: (words.says(bare(t.title), "line"), t.rows), reverse=True)
 
 

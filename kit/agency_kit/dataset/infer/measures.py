@@ -10,6 +10,7 @@ from agency import InputError
 from agency.errors import suggest
 from agency_kit.dataset import words
 from agency_kit.dataset.infer.amounts import Amount, of_column, of_product
+from agency_kit.dataset.infer.arithmetic import Arithmetic
 from agency_kit.dataset.infer.draft import GIVEN, Draft, examples, quoted
 from agency_kit.dataset.infer.kinds import DIMENSION_ROLES, MONEY, number_named
 from agency_kit.dataset.infer.statuses import RowTest
@@ -36,7 +37,9 @@ class Measure:
     """Where a column names what each row measures: the rows of each, the main one first."""
 
 
-def choose_measure(draft: Draft, table: Profile, amounts: list[Amount]) -> Measure:
+def choose_measure(
+    draft: Draft, table: Profile, amounts: list[Amount], arithmetic: Arithmetic
+) -> Measure:
     given, proposed = (draft.options.measure or "").strip(), draft.proposal.amount
     named = [a for a in amounts if _same(a.label, given or proposed)]
     revenue = next(iter(named or amounts), None)
@@ -53,7 +56,7 @@ def choose_measure(draft: Draft, table: Profile, amounts: list[Amount]) -> Measu
     ):
         _refuse_stand_ins(draft, table, revenue)
     if not (given or revenue):
-        measure.main = _stand_in(draft, table)
+        measure.main = _stand_in(draft, table, arithmetic)
     for column in table.of_kind("unknown"):
         if _is_coded(column) and column not in (measure.main.columns if measure.main else ()):
             column.kind = "category"
@@ -75,7 +78,7 @@ def ask(
 
 def _take_given(draft: Draft, table: Profile, given: str, measure: Measure) -> None:
     is_column = any(each.column(given) for each in draft.profiles)
-    if not is_column and not re.search(r"[*×.]", given):
+    if not is_column and (not re.search(r"[*×.]", given) or words.is_just(given, "order_count")):
         measure.metric = given
         return
     near = [table, *table.ancestors()]
@@ -153,10 +156,11 @@ def _refuse_stand_ins(draft: Draft, table: Profile, revenue: Amount | None) -> N
 
 def _is_coded(column: Column) -> bool:
     few = column.distinct <= _MOST_CODES and column.filled >= 4 * column.distinct
+    few &= column.missing < 0.3
     return column.type == "integer" and few and column.least >= 0 and column.most <= 2 * _MOST_CODES
 
 
-def _stand_in(draft: Draft, table: Profile) -> Amount | None:
+def _stand_in(draft: Draft, table: Profile, arithmetic: Arithmetic) -> Amount | None:
     """Freight, tax or a rating is never one. Then the rows are counted."""
     unknown = [column for column in table.of_kind("unknown") if column.least or column.most]
     codes = [column for column in unknown if _is_coded(column)]
@@ -177,6 +181,9 @@ def _stand_in(draft: Draft, table: Profile) -> Amount | None:
         table.key and words.says(f"{table.title} {table.key[0].name}", "lasting")
     ):
         return None
+    figures = [*unknown, *table.of_kind("count")]
+    if whole := [s.result for s in arithmetic.sums if {s.result, *s.parts} <= set(figures)]:
+        return of_column(whole[0], "it is the sum of other measures")
     options = [column.name for column in candidates]
     counts = [column for column in codes if column.least > 0]
     if len(unknown) == 1 and counts and _is_fixed_by_another(unknown[0]):

@@ -151,15 +151,10 @@ class Metrics:
         alike = [c for c in table.of_kind(column.kind) if c.least or c.most]
         factors = self.measure.main.columns if self.measure.main else []
         # Of "CGST" and "SGST", neither is the tax.
-        plain = (
-            [c for c in alike if c in factors]
-            or [
-                c
-                for c in alike
-                if len(alike) == 1 or words.is_just(words.without(c.name, "line_total"), c.kind)
-            ]
-            or alike[: column.kind == "quantity"]
-        )
+        plain = [column for column in alike if column in factors or len(alike) == 1]
+        if usual and not plain:
+            plain = [c for c in alike if words.is_just(words.without(c.name, "line_total"), c.kind)]
+            plain += alike[: column.kind == "quantity"]
         role = usual if usual and plain[:1] == [column] and usual not in self.found else None
         name, names = role or words.slug(heading), [column.name]
         if not role and (
@@ -241,6 +236,7 @@ class Metrics:
         main, revenue = self.main, self.measure.revenue
         quantity = next((c for c, name in self.of_column.items() if name == "units"), None)
         costs = [c for table in (main, *main.ancestors()) for c in table.of_kind("unit_cost")]
+        costs = [column for column in costs if not (revenue and column in revenue.columns)]
         unit = self.found["revenue"].unit if "revenue" in self.found else None
         if revenue and quantity and costs and "cost" not in self.found and quantity.table is main:
             sql = self._signed(f"{quantity.sql} * {costs[0].sql}", main)

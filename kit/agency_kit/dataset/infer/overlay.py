@@ -36,6 +36,7 @@ def lay_over(draft: Draft, main: str, in_money: list[str]) -> None:
     inferred = next(iter(description.metrics))
     fixed = {inferred} if draft.options.measure and not main else set()
     stated = {n: m for n, m in given.metrics.items() if m.sql and n not in fixed}
+    add_derived(draft)
     description.metrics |= {n: Metric() for n in stated if n not in description.metrics}
     add_derived(draft)
     own_metrics = {
@@ -95,6 +96,8 @@ def _check(
 
 def _metric_named(draft: Draft, wanted: str) -> str:
     metrics = draft.description.metrics
+    if words.is_just(wanted, "order_count"):
+        return "orders" if "orders" in metrics else "rows"
     for name, metric in metrics.items():
         if words.fold(wanted) in map(words.fold, (name, *metric.names, metric.title or name)):
             return name

@@ -12,11 +12,13 @@ import numpy
 
 from agency_kit.dataset import words
 from agency_kit.dataset.infer.amounts import Amount
-from agency_kit.dataset.infer.draft import Draft
+from agency_kit.dataset.infer.draft import Draft, quoted
+from agency_kit.dataset.infer.kinds import DIMENSION_ROLES
 from agency_kit.dataset.infer.statuses import RowTest, value_sql
+from agency_kit.dataset.infer.subjects import names_order
 from agency_kit.dataset.infer.times import Time
 from agency_kit.dataset.models import Doubt
-from agency_kit.dataset.profile import MOST_MEMBERS, Column
+from agency_kit.dataset.profile import MOST_MEMBERS, Column, Profile
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -26,6 +28,8 @@ _MOST_TRIED_ALL = 10
 _LONGEST_RUN = 60
 # Chance must be this many bits less likely than the number of sums that were tried allows.
 _MARGIN_BITS = 12
+_MOST_VERSIONS = 4
+_SAME_FIGURES = 0.03
 _MOST_ROWS = 100_000
 
 
@@ -37,16 +41,57 @@ def find_totals(
     kept = numpy.ones(table.sampled, bool)
     for test in (test for test in tests if test.column.table is table):
         kept &= test.passes()
+    events = _are_events(table)
     for column in table.of_kind("category", "identifier"):
         if column in settled or not 2 <= column.distinct + bool(column.missing) <= MOST_MEMBERS:
             continue
         if column.type != "text" and not column.missing and column.distinct == column.filled:
             continue
+        # Among events, each with a number or a time of its own, only a named total can hide.
+        if events and not any(_is_named(member, "total", "all") for member in column.counts):
+            continue
         rows = _rows(column, amount, time, periods, kept)
-        if test := _Members(draft, column, rows).test():
+        if test := _Members(draft, column, rows, only_named=events).test():
             found.append(test)
             kept &= test.passes()
+    if found:
+        _check_versions(draft, amount, periods, kept, [*settled, *(test.column for test in found)])
     return found
+
+
+def _check_versions(
+    draft: Draft, amount: Amount, periods: list[Any], kept: NDArray[Any], settled: list[Column]
+) -> None:
+    """A table of totals may hold its figures twice, as with and without seasonal adjustment."""
+    values = numpy.nan_to_num(amount.values) * kept
+    for column in amount.table.of_kind("category"):
+        if column in settled or not 2 <= column.distinct <= _MOST_VERSIONS:
+            continue
+        cells: dict[Any, dict[Any, float]] = defaultdict(lambda: defaultdict(float))
+        for row in numpy.flatnonzero(values):
+            cells[column.values[row]][periods[row]] += values[row]
+        shared = set.intersection(*map(set, cells.values())) if cells else set()
+        sums = {member: sum(own[period] for period in shared) for member, own in cells.items()}
+        sizes = sorted((size for size in sums.values() if size), reverse=True)
+        alike = len(sizes) > 1 and sizes[0] - sizes[1] < _SAME_FIGURES * sizes[0]
+        if alike and not words.says(column.name, *DIMENSION_ROLES):
+            names = [member for member, size in sums.items() if size]
+            question = (
+                f'"{column.name}" has {quoted(names)}, with nearly the same totals. Are they '
+                "versions of the same figures, of which one counts, or do they add up?"
+            )
+            options = [f"{column.name} = {value_sql(name)}" for name in names]
+            doubt = Doubt(
+                key="where", question=question, options=[*options, f"{column.name} is not null"]
+            )
+            draft.doubts.append((f"tables.{column.home}.where", doubt))
+
+
+def _are_events(table: Profile) -> bool:
+    times = [column for column in table.of_kind("time") if column.type == "timestamp"]
+    codes = [c for c in table.of_kind("identifier") if words.stem(c.name) and c.filled > 50]
+    timed = any(len({value.time() for value in column.counts}) > 3 for column in times)
+    return timed or any(names_order(c.name) and c.missing < 0.1 for c in codes)
 
 
 def _is_named(member: Any, *concepts: str) -> bool:
@@ -58,8 +103,7 @@ def _rows(
 ) -> list[tuple[Any, Any, float]]:
     """Member, period and amount. A sample may hold only a part of a period, and then sums do."""
     table, cells = column.table, column.table.cells
-    # Rows with a number of their own are events, among which only a named total can hide.
-    events = len(table.key) == 1 or any(c.type == "timestamp" for c in table.of_kind("time"))
+    events = len(table.key) == 1
     named = any(_is_named(member, "total", "all") for member in column.counts)
     if not table.complete and table.quick and amount.columns[1:] == [] and (named or not events):
         own = time.columns if time and time.columns[0].table is table else []
@@ -83,7 +127,9 @@ def _rows(
 class _Members:
     """One column's members, in the order of the rows, with their amounts in each period."""
 
-    def __init__(self, draft: Draft, column: Column, rows: list[tuple[Any, Any, float]]) -> None:
+    def __init__(
+        self, draft: Draft, column: Column, rows: list[tuple[Any, Any, float]], *, only_named: bool
+    ) -> None:
         self.draft, self.column = draft, column
         self.names = list(dict.fromkeys(member for member, _, _ in rows))
         periods = list(dict.fromkeys(period for _, period, _ in rows))
@@ -98,6 +144,8 @@ class _Members:
         cents = numpy.rint(numpy.minimum(abs(self.amounts), 1e15) * 100).astype(numpy.int64)
         self.step = max(int(numpy.gcd.reduce(cents, axis=None)), 1) / 100
         self.totals: list[int] = []
+        # A table of totals has a figure for most members in most periods.
+        self.only_named = only_named or (self.amounts != 0).mean() < 0.5
 
     def test(self) -> RowTest | None:
         if len(self.names) < 3:
@@ -150,6 +198,8 @@ class _Members:
             i for i in range(len(self.names)) if i != member and i not in self.totals + averages
         ]
         named = _is_named(name, "total", "all")
+        if self.only_named and not named:
+            return False
         # Each period in which the members' shares are new is a test that chance must pass.
         shares = numpy.round(self.amounts / numpy.where(own == 0, 1, own), 3)
         _, fresh = numpy.unique(shares, axis=1, return_index=True)
@@ -162,7 +212,8 @@ class _Members:
             loose = named and len(parts) == len(leaves)
             if _close(own, self.amounts[parts].sum(axis=0), 0.01 * abs(own) if loose else slack):
                 blur = numpy.maximum(2 * slack, self.step)
-                bits = numpy.log2(numpy.maximum(abs(own) / blur, 1))[fresh].sum()
+                summed = (self.amounts[parts] != 0).sum(axis=0) >= min(2, len(parts))
+                bits = (numpy.log2(numpy.maximum(abs(own) / blur, 1)) * summed)[fresh].sum()
                 if named or bits >= math.log2(tried) + _MARGIN_BITS:
                     return True
         return False

@@ -23,20 +23,26 @@ def note(
     kind: str = "",
     assumed: bool = False,
 ) -> Note:
+    values = list(values)
     parts = {"table": table, "column": column, "values": listed(values)}
     text = {
         language: texts(__file__, f"{language}.toml")["notes"][wording].format(**parts)
         for language in LANGUAGES
     }
-    return Note(kind=kind or wording, text=text, table=table, column=column, assumed=assumed)
+    named = [str(value) for value in values if value is not None and wording != "marked"]
+    return Note(
+        kind=kind or wording, text=text, table=table, column=column, values=named, assumed=assumed
+    )
 
 
 def title(dataset: Dataset, name: str, language: str = "en") -> str:
     """What a reader calls a metric or, failing that, a dimension."""
     description = dataset.description
     part = description.metrics.get(name) or description.dimensions.get(name)
-    if part and part.title:
-        return part.title
     usual = texts(__file__, f"{language if language in LANGUAGES else 'en'}.toml")["titles"]
+    # "Quantity" says no more than the reader's own word for it.
+    foreign = language != "en" and name in usual and name != "revenue"
+    if part and part.title and not (foreign and part.title.isascii()):
+        return part.title
     spaced = name.replace("_", " ")
     return str(usual.get(name, spaced[:1].upper() + spaced[1:]))
