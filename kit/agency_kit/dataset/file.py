@@ -68,7 +68,8 @@ def load_description(content: str | bytes, name: str = FILE_NAME) -> Description
                 problem = (
                     "it is nested too deeply" if depth > _DEEPEST else "an alias is not allowed"
                 )
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+                mark: Any = event.start_mark
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
         root = yaml.compose(content, yaml.SafeLoader)
         written = _plain(root, "", lines) if root else None
     except yaml.MarkedYAMLError as error:
@@ -108,7 +109,7 @@ def _plain(node: yaml.Node, path: str, lines: dict[str, int]) -> Any:
         lines[own] = key.start_mark.line + 1
         entries[key.value] = _plain(value, own, lines)
     # An empty `where` says that every row counts. An empty entry leaves everything to inference.
-    nothing = {} if path in _SECTIONS and path != "calendar" else None
+    nothing: dict[str, Any] | None = {} if path in _SECTIONS and path != "calendar" else None
     filled = {
         k: v if v is not None else "true" if k == "where" and nothing is None else nothing
         for k, v in entries.items()

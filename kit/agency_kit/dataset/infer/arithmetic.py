@@ -93,7 +93,7 @@ class Arithmetic:
         return found
 
     def _sums(self) -> list[Sum]:
-        found = []
+        found: list[Sum] = []
         terms = [c for c in self._numbers if c.kind not in ("rate", "discount_rate", "attribute")]
         for size, most in ((2, 16), (3, 9)):
             for parts in combinations(terms[:most], size):

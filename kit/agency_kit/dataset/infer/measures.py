@@ -41,7 +41,12 @@ def choose_measure(
     draft: Draft, table: Profile, amounts: list[Amount], arithmetic: Arithmetic
 ) -> Measure:
     given, proposed = (draft.options.measure or "").strip(), draft.proposal.amount
-    named = [a for a in amounts if _same(a.label, given or proposed)]
+    # A product that the user spells out is just that, with no discount.
+    named = [
+        a
+        for a in amounts
+        if _same(a.label, given or proposed) and not (given and a.discount and a.columns[1:])
+    ]
     revenue = next(iter(named or amounts), None)
     measure = Measure(revenue, revenue)
     if given and not named:
@@ -312,7 +317,7 @@ def _main_member(draft: Draft, column: Column) -> str:
     if given := draft.options.metric:
         if not (chosen := [value for value in kinds if value.casefold() == given.casefold()]):
             raise InputError(f'"{column.name}" has no "{given}". {suggest(given, kinds)}')
-        return chosen[0]
+        return str(chosen[0])
     spent = [value for value in kinds if words.is_just(value, "outgoings")]
     sales = [value for value in kinds if words.is_just(value, "top_line")] or [
         value for value, kind in kinds.items() if kind == "sales" or words.is_just(value, "income")

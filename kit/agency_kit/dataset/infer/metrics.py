@@ -114,7 +114,10 @@ class Metrics:
         name = "revenue" if amount is self.measure.revenue else words.slug(amount.label)
         title = _own_title(column) if stated else None if name == "revenue" else amount.label
         sql = f"sum({self._signed(amount.sql, amount.table)})"
-        fields = {"role": name if name == "revenue" else None, "unit": self._unit(column)}
+        fields: dict[str, Any] = {
+            "role": name if name == "revenue" else None,
+            "unit": self._unit(column),
+        }
         self.add(
             name,
             sql,
@@ -139,7 +142,12 @@ class Metrics:
             sql = f"sum(case when {test.sql} then {amount.sql} end)"
             unit = self._unit(amount.column) if sales or kind in IN_MONEY else None
             reason = f"{test.column.name} names what each row measures"
-            fields = {"title": member, "names": [member], "role": role, "unit": unit}
+            fields: dict[str, Any] = {
+                "title": member,
+                "names": [member],
+                "role": role,
+                "unit": unit,
+            }
             self.in_money.append(self.add(role or words.slug(member), sql, reason, **fields))
         self.of_column[amount.column] = next(iter(self.found))
 

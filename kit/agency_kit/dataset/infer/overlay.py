@@ -80,7 +80,9 @@ def _merged(
             merged[name] = part.model_copy(update={"role": role}, deep=True)
         else:
             said = {line: value for line, value in part.model_dump().items() if value}
-            said["names"] = list(dict.fromkeys([*own.names, *part.names]))
+            said["names"] = list(
+                dict.fromkeys([*own.model_dump()["names"], *said.get("names", ())])
+            )
             merged[name] = own.model_copy(update=said)
     return merged | {name: part for name, part in inferred.items() if name not in merged}
 

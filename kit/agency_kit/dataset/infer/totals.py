@@ -39,8 +39,8 @@ def find_totals(
     table, found = amount.table, list[RowTest]()
     periods = time.values if time and time.columns[0].table is table else [0] * table.sampled
     kept = numpy.ones(table.sampled, bool)
-    for test in (test for test in tests if test.column.table is table):
-        kept &= test.passes()
+    for earlier in (test for test in tests if test.column.table is table):
+        kept &= earlier.passes()
     events = _are_events(table)
     for column in table.of_kind("category", "identifier"):
         if column in settled or not 2 <= column.distinct + bool(column.missing) <= MOST_MEMBERS:
