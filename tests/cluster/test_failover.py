@@ -170,3 +170,4 @@ def test_a_short_chaos_run_loses_and_repeats_nothing(servers):
     outcome = run_chaos(seed=2, runs=330, rounds=1, short=True)
     assert outcome.problems == []
     assert (outcome.states.total(), outcome.effects > 150) == (330, True)
+    assert outcome.undone > 30
