@@ -5,10 +5,11 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
+from functools import partial
 from itertools import groupby, pairwise
 from statistics import median
 
-from agency_kit.facts import DAY, Cadence, Span, period_of, periods_in
+from agency_kit.spans import DAY, Cadence, Span, period_of, periods_in
 
 Shift = Callable[[Span], Span | None]
 
@@ -18,6 +19,9 @@ _SHORTEST_GAP = 5
 _SHORTEST_HOLE = 10  # a shorter gap may be a holiday, whose zeros are real
 _MOST_UNSEEN = 10
 _LONGEST_LULL = 60
+_USUAL_LULLS = 5  # a lull is the shop's own rhythm if this many others are half as long
+_NEGLIGIBLE = 0.01  # of a period's days
+_HOLIDAYS = ((12, 31), (1, 1), (1, 2))
 _MOST_STRAYS = 5
 _STRAY_DISTANCE = 300  # days; a slip in the year moves a date by about a year or more
 
@@ -25,15 +29,11 @@ _STRAY_DISTANCE = 300  # days; a slip in the year moves a date by about a year o
 class Coverage:
     """`rows` counts the rows of each day that has any. `cadence` is found unless it is given.
 
-    If they are only some of a table's rows, `recorded` is the whole table's first and last day.
+    Give it the rows before any filter: a region's quiet weeks are no gap in the data.
     """
 
     def __init__(
-        self,
-        rows: Mapping[date, int],
-        as_of: date,
-        cadence: Cadence | None = None,
-        recorded: Span | None = None,
+        self, rows: Mapping[date, int], as_of: date, cadence: Cadence | None = None
     ) -> None:
         self.strays = _strays(rows, as_of)
         """The last few days, if they lie so far after the rest that they must be mistyped."""
@@ -46,6 +46,7 @@ class Coverage:
             self.extent = Span(first.start, last.end)
         self._cut_short = self.cadence != "day" and _is_thin([rows[day] for day in days[-7:]])
         lulls = [Span(a + DAY, b - DAY) for a, b in pairwise(days) if b - a > DAY]
+        self._lulls = sorted(lull.days for lull in lulls)
         quiet = Counter(
             day.weekday() for lull in lulls if lull.days <= _LONGEST_LULL for day in lull.each_day()
         )
@@ -53,30 +54,31 @@ class Coverage:
         # A weekday that has not been seen yet is taken to be a trading day.
         self._quiet = [quiet[n] / (quiet[n] + busy[n] or 1) for n in range(7)]
         self.gaps = [lull for lull in lulls if self.cadence == "day" and self._is_gap(lull)]
-        """Runs of days without rows that chance does not explain."""
+        """Runs of days without rows that neither chance nor the shop's own rhythm explains."""
         self._holes = [gap for gap in self.gaps if _is_hole(gap)]
-        if recorded and self.cadence == "day":
-            before, after = Span(recorded.start, days[0] - DAY), Span(days[-1] + DAY, recorded.end)
-            self.extent = Span(
-                days[0] if self._is_unlikely(before) else recorded.start,
-                days[-1] if self._is_unlikely(after) else recorded.end,
-            )
 
-    def _is_unlikely(self, lull: Span) -> bool:
-        return lull.days > _LONGEST_LULL or self._chance(lull.each_day()) < _IMPLAUSIBLE
+    def could_be_quiet(self, lull: Span) -> bool:
+        if len(self._lulls) - bisect_left(self._lulls, lull.days / 2) > _USUAL_LULLS:
+            return True
+        return lull.days <= _LONGEST_LULL and self._chance(lull.each_day()) >= _IMPLAUSIBLE
 
     def _is_gap(self, lull: Span) -> bool:
-        return lull.days >= _SHORTEST_GAP and self._is_unlikely(lull)
+        return lull.days >= _SHORTEST_GAP and not self.could_be_quiet(lull)
 
     def _chance(self, days: Iterable[date]) -> float:
         """That none of these days has a row, had they been recorded."""
-        return math.prod(self._quiet[d.weekday()] for d in days if (d.month, d.day) != (1, 1))
+        return math.prod(
+            self._quiet[d.weekday()] for d in days if (d.month, d.day) not in _HOLIDAYS
+        )
 
     def dated_days(self, span: Span) -> int:
         return bisect_right(self.days, span.end) - bisect_left(self.days, span.start)
 
     def complete(self, span: Span) -> bool:
-        if not self.dated_days(span) or (self._cut_short and span.end >= self.days[-1]):
+        if self._cut_short and span.end >= self.days[-1]:
+            return False
+        quiet = self.cadence == "day" and self.extent.holds(span)
+        if not self.dated_days(span) and (not quiet or any(map(span.overlap, self.gaps))):
             return False
         if self.cadence == "week":
             weekday = self.days[0].weekday()
@@ -88,14 +90,31 @@ class Coverage:
             return all(span.holds(slot) and self.dated_days(slot) for slot in slots)
         outside = [Span(date.min, self.extent.start - DAY), Span(self.extent.end + DAY, date.max)]
         for stretch in filter(None, map(span.overlap, [*outside, *self._holes])):
+            if stretch.days <= _NEGLIGIBLE * span.days:
+                continue
             too_long = stretch.days > min(_MOST_UNSEEN, span.days / 2)
             if too_long or self._chance(stretch.each_day()) < _PLAUSIBLE:
                 return False
         return True
 
-    def like_for_like(self, span: Span, shift: Shift) -> tuple[Span, Span] | None:
-        """The longest part of a span that is complete, as is its counterpart; and that one."""
+    def ended(self, span: Span) -> bool:
+        """Whether the data reaches its end, though it may lack days before that."""
+        return span.end < self.days[-1] or self.complete(span)
 
+    def recorded_part(self, span: Span) -> Span:
+        """Whole months where the data's first and last are complete, else to the day."""
+        if self.complete(span):
+            return span
+        first, last = (period_of(day, "month") for day in self.extent)
+        start = first.start if self.complete(first) else self.extent.start
+        end = last.end if self.complete(last) else self.extent.end
+        return span.overlap(Span(start, end)) or span
+
+    def comparable(self, span: Span, base: Span | None) -> tuple[Span, Span] | None:
+        """The longest part of a span that is complete, as is its counterpart in the base."""
+        return self._like_for_like(span, partial(_counterpart, span, base))
+
+    def _like_for_like(self, span: Span, shift: Shift) -> tuple[Span, Span] | None:
         def fits(part: Span) -> bool:
             base = shift(part)
             if base is None or not (self.complete(part) and self.complete(base)):
@@ -116,6 +135,19 @@ class Coverage:
             part = Span(longest[0].start, longest[-1].end)
         base = shift(part)
         return (part, base) if base and self.complete(base) else None
+
+
+def _counterpart(span: Span, base: Span | None, part: Span) -> Span | None:
+    """The part of `base` that lies where `part` lies in `span`."""
+    if base is None or part == span:
+        return base
+    if span.start.day == base.start.day and span.grain != "week":
+        months = (span.start.year - base.start.year) * 12 + span.start.month - base.start.month
+        moved = part.months_earlier(months)
+    else:
+        distance = span.start - base.start
+        moved = Span(part.start - distance, part.end - distance)
+    return moved if base.holds(moved) else None
 
 
 def _strays(rows: Mapping[date, int], as_of: date) -> list[date]:

@@ -8,17 +8,17 @@ from pydantic import BaseModel, ConfigDict, Field
 from agency import Context, TaskError
 from agency.errors import GuardError
 from agency_kit.facts import Claims
+from agency_kit.phrases import Phrases
 from agency_kit.reports import prose_problem
 from agency_teams.orders.figures import Figures
 from agency_teams.orders.findings import Finding
-from agency_teams.orders.phrases import Phrases
 
 _INSTRUCTIONS = """\
 A shop's orders dropped on one day. `findings` says what was measured, by number: finding 0 is the
 drop as a whole. For each finding that tells something, give one plausible cause and one concrete
 remedy that tests or fixes it. The data cannot show a cause, so word each as a possibility, and
-invent no event. Write one plain sentence for each, in the given language, without digits, amounts,
-links or markup. The report adds the figures and names the finding."""
+invent no event, weather or competitor. Write one plain sentence for each, in the given language,
+without digits, amounts, links or markup. The report adds the figures and names the finding."""
 _Sentence = Annotated[str, Field(min_length=5, max_length=400)]
 
 
@@ -39,7 +39,8 @@ class _Reply(BaseModel):
 
 
 def standard_advice(findings: Sequence[Finding], say: Phrases) -> list[Advice]:
-    kinds = [(n, each.kind) for n, each in enumerate(findings, 1)]
+    roles = ({"category": "product"}.get(each.kind, each.kind) for each in findings)
+    kinds = [(n, role if say.knows(f"why_{role}") else "other") for n, role in enumerate(roles, 1)]
     return [
         Advice(finding=number, hypothesis=say(f"why_{kind}"), remedy=say(f"fix_{kind}"))
         for number, kind in kinds or [(0, "demand"), (0, "checkout")]
@@ -55,7 +56,7 @@ def model_advice(
     language = figures.counts.language
     told = list(map(Claims(figures.sheet, language).fill, measured))
     if not model.cell_values:
-        told[1:] = [f"The drop is concentrated in one {each.where.column}." for each in findings]
+        told[1:] = [f"The drop is concentrated in one {each.kind}." for each in findings]
 
     def complaints(reply: _Reply) -> Iterator[str]:
         for each in reply.advice:

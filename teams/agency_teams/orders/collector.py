@@ -1,33 +1,34 @@
-"""The collector: it finds the orders in a database and has the database count them."""
+"""The collector: it reads the goal, and has the source count each day's orders."""
 
 import datetime
-from functools import partial
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from dataclasses import replace
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from agency import Context, Database, File, InputError, agent
 from agency.periods import resolve_period
-from agency_kit.facts import DAY, MAIN, REAL_DAYS, Language, Span, find_column, parse_conditions
-from agency_kit.tables import DateOrder
+from agency_kit.dataset import Dataset, Described, Note, Options, describe, redescribe, settle
+from agency_kit.facts import Question, Word
+from agency_kit.metrics import Condition, Engine, Query, Split
+from agency_kit.metrics.names import columns_of, metric_of_role
+from agency_kit.phrases import Language
+from agency_kit.questions import Job, Reading, read_goal
+from agency_kit.spans import DAY, REAL_DAYS, Span
+from agency_kit.tables import DateOrder, identifier
 from agency_kit.tools import sql
-from agency_kit.tools.sql.choosing import choose_table
-from agency_teams.orders import schema
-from agency_teams.orders import vocabulary as words
-from agency_teams.orders.aggregate import Aggregate
 from agency_teams.orders.baseline import HISTORY, same_weekdays
-from agency_teams.orders.census import Census
-from agency_teams.orders.counts import HOUR, ORDERS, VALUE, Counts, Definition, OrderCounts
-from agency_teams.orders.dating import Dating, choose_date
-from agency_teams.orders.filters import common_values, condition_sql
-from agency_teams.orders.voids import Voids
+from agency_teams.orders.counts import Counts, Definition, OrderCounts
 
-_COUNT = ("count", "count(*)", "orders", "订单数", "订单量")
-_LABELS = {"en": ("Orders", "hour"), "zh": ("订单量", "时段")}
+_FEWEST_HOURS = 3
 
 
-@agent(role="collector", timeout=1800, tools=sql.TOOLS)
+@agent(role="collector", timeout=1800, tools=sql.TOOLS, reads_in_place=True)
 def collect_orders(
-    database: File | Database,
+    database: Described | File | Database,
     ctx: Context,
+    question: str = "",
     as_of: datetime.date | None = None,
     period: str | None = None,
     timezone: str | None = None,
@@ -40,77 +41,43 @@ def collect_orders(
     where: str | None = None,
     language: Language | None = None,
 ) -> OrderCounts:
-    """Find the orders table in a database, and total the orders of each day there."""
-    zone = _zone(timezone or str(ctx.now.tzinfo), "timezone")
-    today = ctx.now.astimezone(zone).date()
+    """Total the orders of each day, in a database or in files."""
+    options = Options(
+        timezone=timezone, stored_in=stored_in, table=table, date=date, date_order=date_order,
+        order_id=order_id, measure=measure, where=where,
+    )  # fmt: skip
+    if isinstance(database, Dataset):
+        dataset = redescribe(database, ctx, **options.model_dump(exclude_none=True))
+    else:
+        dataset = describe([database], ctx.scratch, options, ask=ctx.ask_sync, ctx=ctx)
+    zone = dataset.options.timezone
+    today = ctx.now.astimezone(ZoneInfo(zone) if zone else ctx.now.tzinfo).date()
     as_of, language = as_of or today, language or ("zh" if ctx.goal.language[:2] == "zh" else "en")
     if not REAL_DAYS.start < as_of < REAL_DAYS.end:
         raise InputError(f"{as_of} is not a day that orders can have. Correct -p as_of.")
-
-    db, ask = sql.open_source(database, ctx), ctx.ask_sync
-    relations = db.tables()
-    rank = partial(schema.rank_table, relations)
-    orders = choose_table(relations, table, rank, ask, database=db.label, holding="orders")
-    if not db.query(f"SELECT 1 FROM {orders.sql} LIMIT 1", seconds=schema.SECONDS).rows:
-        raise InputError(f'"{orders.name}" in {db.label} is empty. Name another with -p table=.')
-    orders = schema.with_types(db, orders)
-    types = {column.name: schema.type_of(column) for column in orders.columns}
-    given = parse_conditions(where, types) if where else ()
-    dated = choose_date(db, orders, date, ask)
-    stored = _zone(stored_in, "stored_in") if stored_in else None
-    clock = Dating(db, orders, dated, zone, stored, date_order, ask, ctx.scratch).clock()
-    voids = Voids(db, orders)
-    voids.find(relations, [dated.name, *(condition.column for condition in given)])
-    tests = [*(condition_sql(db, orders, c) for c in given), *voids.tests.values()]
-    census = Census(db, orders, clock, tests)
-    if not (extent := census.extent(as_of)):
-        raise _no_orders(census, dated.name, given[0].column if given else "", where)
-    day = _day(period or ctx.goal.period, as_of, extent)
-    span = Span(min(day, extent.end) - HISTORY, min(day, extent.end))
-
-    if order_id:
-        key = find_column(order_id, types, "order_id")
-    else:
-        key = census.repeating_key(schema.order_keys(orders), span)
-    # A line may repeat its order's total, so lines are summed only when the user says what.
-    values = [] if key else schema.amounts(orders)
-    factors = _factors(measure, values, types, ctx)
-    whole_orders, unread = key and not (factors or given), []
-    if whole_orders and census.keep_first_lines(key, schema.amounts(orders), span):
-        unread = [name for name in types if words.says(words.LINE_ITEM, name)]
-    count = f"count(DISTINCT {census.cell(key)})" if key else "count(*)"
-    figures = {ORDERS: count}
-    if summed := factors or (values if len(values) == 1 else []):
-        figures[VALUE] = f"sum({' * '.join(map(census.cell, summed))})"
-
-    (counted, hour), formula = _LABELS[language], " × ".join(summed)
-    daily, aggregate = census.daily(span, figures), Aggregate()
-    judged, label = (VALUE, formula) if factors else (ORDERS, counted)
-    aggregate.add(MAIN, label, daily[judged])
-    for name in figures.keys() - {judged}:
-        aggregate.add(name, counted if name == ORDERS else formula, daily[name])
-    if day <= extent.end:
-        days = [*same_weekdays(day), day]
-        if hours := census.hourly(days, count):
-            aggregate.add(HOUR, counted, hours, hour)
-        taken = [dated.name, key, *summed, *voids.tests, *voids.coded, *unread]
-        candidates = schema.dimensions(db, orders, relations, taken)
-        for place, dimension in enumerate(census.telling(days, candidates)):
-            cells = census.by(days, dimension, figures[judged])
-            aggregate.add(f"by{place}", label, cells, dimension.name)
-
-    definition = Definition(
-        database=db.label,
-        table=orders.name,
-        date=dated.name,
-        timezone=zone.key if clock.stored_in else "",
-        order_id=key,
-        measure=formula if factors else "",
-        where=(where or "").strip(),
-        left_out=voids.left_out,
-        marked=voids.marked,
-        coded=voids.coded,
+    text = question or ctx.goal.text
+    reading = read_goal(
+        text, dataset, as_of=as_of, job=_job(), ask=ctx.ask_sync, language=language, ctx=ctx
     )
+    query, _ = _query(reading)
+    dataset = settle(reading.dataset, ctx.ask_sync, query.metrics, ctx=ctx)
+    query, counting = _query(replace(reading, dataset=dataset))
+    with Engine(dataset, ctx) as engine:
+        engine.define(query.define_metrics, query.define_dimensions)
+        if not (extent := engine.extent(counting, query.time, query.filters)):
+            raise InputError(
+                "No order has a date. Check the filter, or name the date with -p date=."
+            )
+        day = _day(period or reading.period, as_of, extent)
+        span, by_day = (
+            Span(min(day, extent.end) - HISTORY, min(day, extent.end)),
+            Split(grain="day"),
+        )
+        both = tuple(dict.fromkeys([counting, query.metrics[0]]))
+        daily = engine.run(query.but(metrics=both, splits=(by_day,), period=span))
+        definition = _definition(engine, query, counting)
+        hours = _hours(engine, query.but(metrics=(counting,)), day)
+    days = {label.start: figures for (label,), figures in daily.rows if isinstance(label, Span)}
     return Counts(
         day=day,
         finished=day < today,
@@ -118,20 +85,54 @@ def collect_orders(
         last=extent.end,
         language=language,
         definition=definition,
-        collected=aggregate.store(ctx.scratch, db.label),
-        rules=aggregate.rules,
-        dataset=aggregate.dataset(definition, census.queries),
-        dimensions=aggregate.dimensions,
+        dataset=dataset,
+        question=Question(
+            text=reading.text,
+            words=tuple(Word(**w._asdict()) for w in reading.words),
+            reading=definition.names,
+        ),
+        query=query,
+        counting=counting,
+        orders={each: int(figures[0] or 0) for each, figures in days.items()},
+        totals={each: figures[-1] or Decimal(0) for each, figures in days.items()},
+        hours=hours,
     )
 
 
-def _zone(name: str, option: str) -> ZoneInfo:
-    try:
-        return ZoneInfo("UTC" if name.strip().upper() == "UTC" else name.strip())
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+@cache
+def _job() -> Job:
+    return Job.load(Path(__file__).with_name("words.toml"))
+
+
+def _query(reading: Reading) -> tuple[Query, str]:
+    """The judged metric first; and the metric that counts orders."""
+    asked, engine = reading.query, Engine(reading.dataset)
+    if asked.having or asked.share or asked.running or asked.across:
         raise InputError(
-            f'"{name}" is no time zone. Give -p {option} a name such as Europe/London or UTC.'
-        ) from None
+            "The orders check judges one day against its normal range, and cannot also answer "
+            f'"{reading.text}". Ask that as a question of its own.'
+        )
+    main = next(iter(engine.dataset.description.metrics))
+    resolved, counting = engine.resolved, metric_of_role(engine, "orders")
+    if not counting or not resolved.time(resolved.metric(counting).aggregates[0]):
+        table = resolved.metric(main).aggregates[0].table
+        table = next((t for t in (table, *resolved.tables) if resolved.tables[t].time), table)
+        counting = "orders placed" if "orders" in resolved.description.metrics else "orders"
+        engine.define({counting: f"count({identifier(table)}.*)"})
+    metrics = list(asked.metrics) if reading.named_metrics else []
+    if engine.dataset.options.measure or "value" in reading.tags:
+        metrics.insert(0, main)
+    defined = asked.define_metrics | {counting: engine.dataset.description.metrics[counting].sql}
+    query = Query(
+        metrics=tuple(dict.fromkeys([*metrics, counting])),
+        splits=tuple(split for split in asked.splits if split.column and not split.part),
+        filters=asked.filters,
+        time=asked.time,
+        all_rows=asked.all_rows,
+        define_metrics=defined,
+        define_dimensions=asked.define_dimensions,
+    )
+    return query, counting
 
 
 def _day(period: str, as_of: datetime.date, extent: Span) -> datetime.date:
@@ -142,7 +143,7 @@ def _day(period: str, as_of: datetime.date, extent: Span) -> datetime.date:
     if found.basis == "data":
         last = min(as_of, extent.end + HISTORY)
         found = resolve_period(period, as_of=as_of, first=REAL_DAYS.start, last=last)
-    if found.start != found.end:
+    if found.start != found.end or found.against:
         raise InputError(
             f'Orders are judged one day at a time, and "{period}" is longer. Name a day, such as '
             f"-p period={as_of - DAY}, or ask for a sales report on that period."
@@ -150,34 +151,50 @@ def _day(period: str, as_of: datetime.date, extent: Span) -> datetime.date:
     return found.start
 
 
-def _factors(
-    measure: str | None, values: list[str], types: dict[str, str], ctx: Context
-) -> list[str]:
-    """The columns whose product is summed; none if orders are counted."""
-    numeric = [name for name, kind in types.items() if kind in ("integer", "decimal")]
-    if not measure and words.says(words.ASKS_AMOUNT, ctx.goal.text):
-        question, options = "Which column holds the value to add up?", values or numeric
-        measure = values[0] if len(values) == 1 else ctx.ask_sync("measure", question, options)
-    if not measure or (measure.strip().lower() in _COUNT and measure not in types):
-        return []
-    parts = [measure] if measure in types else measure.replace("×", "*").split("*")
-    factors = [find_column(part, types, "measure") for part in parts]
-    if text := [name for name in factors if name not in numeric]:
-        raise InputError(
-            f'"{text[0]}" is not a column of numbers. Give -p measure one of '
-            f"{', '.join([*numeric, 'count'])}."
-        )
-    return factors
+def _hours(engine: Engine, query: Query, day: datetime.date) -> dict[datetime.date, dict[int, int]]:
+    """Of the day and its same weekdays. Empty if the orders have no time of day."""
+    resolved = engine.resolved
+    time = resolved.needed_time(resolved.metric(query.metrics[0]).aggregates[0], query.time)
+    if resolved.writer.write(time).type != "timestamp":
+        return {}
+    weekday = Condition(part="weekday", values=(str(day.isoweekday()),))
+    query = query.but(
+        splits=(Split(grain="day"), Split(part="hour")),
+        filters=(*query.filters, weekday),
+        period=Span(same_weekdays(day)[0], day),
+    )
+    found: dict[datetime.date, dict[int, int]] = {}
+    for (span, hour), (orders,) in engine.run(query).rows:
+        if isinstance(span, Span) and isinstance(hour, str) and orders:
+            found.setdefault(span.start, {})[int(hour)] = int(orders)
+    return found if len({hour for own in found.values() for hour in own}) >= _FEWEST_HOURS else {}
 
 
-def _no_orders(census: Census, dated: str, tested: str, where: str | None) -> InputError:
-    name = census.table.name
-    if not tested:
-        return InputError(
-            f'No row of "{name}" has a date in "{dated}". Name another with -p date=.'
-        )
-    examples = ", ".join(common_values(census.db, census.table, tested)[:5])
-    return InputError(
-        f'No dated row of "{name}" meets "{where}". Check the filter: "{tested}" has values such '
-        f"as {examples}."
+def _definition(engine: Engine, query: Query, counting: str) -> Definition:
+    dataset, counted = engine.dataset, engine.resolved.metric(counting).aggregates[0]
+    described = dataset.description.tables[counted.table]
+    dates, keys = columns_of(engine, counting, query.time)
+    file, _, table = (described.source or [counted.table])[0].partition("#")
+    zoned = any(c.zone for s in dataset.sources.values() for c in s.columns if c.name in dates)
+    zoned |= any(note.kind == "zone" for note in dataset.notes)
+
+    def noted(kind: str) -> list[Note]:
+        return [note for note in dataset.notes if note.kind == kind]
+
+    return Definition(
+        database=file,
+        table=table or counted.table,
+        date=", ".join(dates),
+        timezone=(dataset.description.calendar.timezone or "") * zoned,
+        order_id=", ".join(described.key if described.grouped else keys * (keys != described.key)),
+        measure=" × ".join(columns_of(engine, query.metrics[0])[1])
+        * (query.metrics[0] != counting),
+        where=(dataset.options.where or "").strip(),
+        left_out=[
+            f"{n.column} = {', '.join(n.values)}"
+            for n in noted("left_out")
+            if n.column and n.values
+        ],
+        marked=[note.column for note in noted("left_out") if note.column and not note.values],
+        coded=[note.column for note in noted("status_codes")],
     )

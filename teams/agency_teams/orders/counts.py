@@ -1,23 +1,21 @@
-"""What the collector hands on: daily totals from the database, and what they count."""
+"""What the collector hands on: daily totals from the source, and what they count."""
 
 import datetime
-from collections import defaultdict
 from decimal import Decimal
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, WithJsonSchema
 
 from agency import Kind
-from agency_kit.facts import MAIN, Dataset, Language
-from agency_kit.tables import RawTable, Rules, clean_sql, session
+from agency_kit.dataset import Dataset
+from agency_kit.facts import Question
+from agency_kit.metrics import Query
+from agency_kit.phrases import Language
 from agency_teams.orders.baseline import History
-
-ORDERS, VALUE, HOUR = "orders", "value", "hour"
-Totals = dict[datetime.date, dict[str | None, Decimal]]
 
 
 class Definition(BaseModel):
-    """What counts as an order, in the database's own names."""
+    """What counts as an order, in the source's own names."""
 
     model_config = ConfigDict(defer_build=True)
 
@@ -37,12 +35,14 @@ class Definition(BaseModel):
     coded: list[str] = []
     """Statuses that are bare numbers, and so leave nothing out."""
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Those that a report cites."""
+        return self.database, self.table, self.date, self.timezone, self.order_id, self.measure
+
 
 class Counts(BaseModel):
-    """`collected` has a row for each day, and for each day and member of each dimension.
-
-    Each dimension has a measure of its own in `dataset`, so that no row is counted twice.
-    """
+    """`query` has the judged metric first, and the goal's filters."""
 
     model_config = ConfigDict(defer_build=True)
 
@@ -52,39 +52,19 @@ class Counts(BaseModel):
     last: datetime.date
     language: Language
     definition: Definition
-    collected: RawTable
-    rules: Rules
     dataset: Dataset
-    dimensions: dict[str, str]
-    """The column in `collected` that holds the members, by measure."""
+    question: Question
+    query: Query
+    counting: str
+    """The metric that counts orders."""
+    orders: dict[datetime.date, int]
+    totals: dict[datetime.date, Decimal]
+    hours: dict[datetime.date, dict[int, int]]
+
+    @property
+    def history(self) -> History:
+        return History(self.orders, self.totals, self.first, self.last, self.hours)
 
 
-OrderCounts = Annotated[Counts, Kind("orders.counts")]
-
-
-def read_totals(counts: Counts) -> dict[str, Totals]:
-    """By measure, day and member. A measure without a dimension has the one member None."""
-    with session() as db:
-        rows = db.execute(clean_sql(counts.rules, counts.collected.table)).fetchall()
-    places = {rule.name: place for place, rule in enumerate(counts.rules.columns)}
-    totals: dict[str, Totals] = {}
-    for name, measure in counts.dataset.measures.items():
-        totals[name], value = defaultdict(dict), places[measure.columns[0]]
-        member = places[counts.dimensions[name]] if name in counts.dimensions else None
-        for row in rows:
-            if row[value] is not None:
-                totals[name][row[0]][row[member] if member else None] = Decimal(row[value])
-    return totals
-
-
-def history_of(counts: Counts, totals: dict[str, Totals]) -> History:
-    return History(
-        orders={day: int(row[None]) for day, row in totals.get(ORDERS, totals[MAIN]).items()},
-        totals={day: row[None] for day, row in totals[MAIN].items()},
-        first=counts.first,
-        last=counts.last,
-        hours={
-            day: {int(hour[:2]): int(orders) for hour, orders in row.items() if hour}
-            for day, row in totals.get(HOUR, {}).items()
-        },
-    )
+OrderCounts = Annotated[Counts, WithJsonSchema({"type": "object"}), Kind("orders.counts")]
+"""Its fields are no contract, so that a run which another version planned can use these agents."""

@@ -1,50 +1,52 @@
 """The drop report's tiles, charts and tables."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
-from agency_kit.facts import DAY, Condition, Span
+from agency_kit.metrics.names import metric_of_role
+from agency_kit.phrases import part
 from agency_kit.reports import Block, Chart, Grid, Point, Tile, Trace
+from agency_kit.series import member, total_of
+from agency_kit.spans import DAY, Span
 from agency_teams.orders.baseline import WEEK, same_weekdays
-from agency_teams.orders.counts import HOUR, ORDERS, VALUE
-from agency_teams.orders.figures import Figures
+from agency_teams.orders.figures import Figures, hours
 from agency_teams.orders.findings import Finding
-from agency_teams.orders.phrases import Phrases
 from agency_teams.orders.verdict import normal_range
 
 _MOST_MEMBERS = 6
 
 
-def part(fact: str, name: str = "value") -> str:
-    return f"{{{fact}:{name}}}"
-
-
-def tiles(figures: Figures, say: Phrases) -> Block:
-    total, span = figures.sum(), normal_range(figures, say, "tile_range")
+def tiles(figures: Figures) -> Block:
+    say, move = figures.say, figures.move()
+    total, span = move.total, normal_range(figures, "tile_range")
     shown = [
-        Tile(label=part(total, "measure"), value=part(total), note=part(total, "period")),
-        Tile(label=say("tile_usual"), value=part(figures.usual()), note=span),
-        Tile(
-            label=say("tile_change"), value=part(figures.change()), note=part(figures.difference())
-        ),
+        Tile(label=part(total, "measure"), value=part(total, "value"), note=part(total, "period")),
+        Tile(label=say("tile_usual"), value=part(move.base, "value"), note=span),
+        Tile(label=say("tile_change"), value=part(move.change), note=part(move.difference)),
     ]
-    for other in figures.totals.keys() & {ORDERS, VALUE}:
-        total = figures.sum(other)
-        note = say("tile_value", change=figures.change(other))
-        shown.append(Tile(label=part(total, "measure"), value=part(total), note=note))
+    revenue = metric_of_role(figures.facts.engine, "revenue")
+    for name in dict.fromkeys([*figures.counts.query.metrics, figures.counts.counting, revenue]):
+        if name and (other := figures.measured.of(name)) is not figures.measured:
+            other.by_period("day", Span(figures.peers[0], figures.day))
+            move = figures.move(measured=other)
+            note = say("tile_value", change=move.change)
+            shown.append(
+                Tile(label=part(move.total, "measure"), value=part(move.total, "value"), note=note)
+            )
     return Block(tiles=shown)
 
 
-def trends(figures: Figures, say: Phrases) -> list[Block]:
+def trends(figures: Figures) -> list[Block]:
     day, blocks = figures.day, []
     for name, days in (
         ("weekdays", [*same_weekdays(day), day]),
         ("days", Span(day - 4 * WEEK + DAY, day).each_day()),
     ):
-        totals = [figures.sum(on=each) for each in days if each >= figures.history.first]
+        totals = [figures.total(each) for each in days if each >= figures.history.first]
         chart = Chart(
             name=name,
             shape="columns",
-            title=say(f"{name}_chart"),
+            title=figures.say(f"{name}_chart"),
             labels=[part(total, "day") for total in totals],
             traces=[Trace(points=[Point(fact=total) for total in totals])],
             shaded=(len(totals) - 1, len(totals) - 1),
@@ -53,50 +55,61 @@ def trends(figures: Figures, say: Phrases) -> list[Block]:
     return blocks
 
 
-def hours_chart(figures: Figures, say: Phrases, findings: Sequence[Finding]) -> Block:
-    hours = [hour for hour in figures.members(HOUR) if hour]
-    each = [figures.among(HOUR, hour) for hour in hours]
-    marked = [hours.index(str(h)) for f in findings if f.measure == HOUR for h in f.where.values]
-    usual: list[Point | None] = [Point(fact=figures.usual(HOUR, hour)) for hour in each]
-    own: list[Point | None] = [Point(fact=figures.sum(HOUR, hour)) for hour in each]
+def hours_chart(figures: Figures, findings: Sequence[Finding]) -> Block:
+    used = [
+        hour for day in figures.weeks.spans for hour in figures.history.hours.get(day.start, {})
+    ]
+    moves = [figures.move(hours(h), figures.orders) for h in range(min(used), max(used) + 1)]
+    marked = [hour - min(used) for finding in findings for hour in finding.hours]
     chart = Chart(
         name="hours",
         shape="lines",
-        title=say("hours_chart"),
-        labels=[part(figures.quote(HOUR, hour)) for hour in hours],
+        title=figures.say("hours_chart"),
+        labels=[part(move.total, "label") for move in moves],
         traces=[
-            Trace(name=say("usual"), points=usual),
-            Trace(name=part(figures.sum(), "period"), points=own),
+            Trace(name=figures.say("usual"), points=[Point(fact=move.base) for move in moves]),
+            Trace(
+                name=part(figures.total(), "period"), points=[Point(fact=m.total) for m in moves]
+            ),
         ],
         shaded=(marked[0], marked[-1]) if marked else None,
     )
     return Block(chart=chart)
 
 
-def breakdown(figures: Figures, say: Phrases, measure: str) -> Block:
+def breakdown(figures: Figures, column: str) -> Block:
     """The members that moved most, the largest loss first, and then the rest together."""
-
-    def row(where: Condition) -> list[str]:
-        ids = [figures.sum(measure, where), figures.usual(measure, where)]
-        ids += [figures.difference(measure, where), figures.change(measure, where)]
-        return [part(ids[0], "member"), *map(part, ids)]
-
-    def move(member: str | None) -> float:
-        where = figures.among(measure, member)
-        return float(figures.total(figures.day, measure, where) - figures.expected(measure, where))
-
-    members = sorted(figures.members(measure), key=lambda member: -abs(move(member)))
-    shown = sorted(members[: _MOST_MEMBERS + (len(members) == _MOST_MEMBERS + 1)], key=move)
-    rows = [row(figures.among(measure, member)) for member in shown]
-    if len(shown) < len(members):
-        rows.append(row(figures.among(measure, *shown, rest=True)))
-    first = figures.sum(measure, figures.among(measure, shown[0]))
-    header = [
-        part(first, "by"),
-        part(first, "short"),
-        say("usual"),
-        say("difference"),
-        say("change"),
+    measured, say, around = figures.measured, figures.say, figures.weeks.around
+    now, *before = (measured.by(column, day) for day in (Span(figures.day, figures.day), *around))
+    scale = measured.number(figures.usual()) / (
+        sum(measured.total(day) or 0 for day in around) or 1
+    )
+    moved = {
+        name: (now.get(name) or Decimal(0)) - scale * sum(day.get(name) or 0 for day in before)
+        for name in sorted({name for day in (now, *before) for name in day}, key=str)
+    }
+    largest = sorted(moved, key=lambda name: -abs(moved[name]))
+    shown = sorted(
+        largest[: _MOST_MEMBERS + (len(moved) == _MOST_MEMBERS + 1)], key=moved.__getitem__
+    )
+    moves = [figures.move((member(column, name),)) for name in shown]
+    rows = [
+        [
+            part(m.total, "member"),
+            *(part(f, "value") for f in (m.total, m.base, m.difference, m.change)),
+        ]
+        for m in moves
     ]
-    caption = say("by", now=first)
-    return Block(grid=Grid(caption=caption, header=header, rows=rows, numeric=[1, 2, 3, 4]))
+    if len(shown) < len(moved) and sum(filter(None, now.values())) == measured.number(
+        figures.total()
+    ):
+        rest = f"{figures.move().difference} - {total_of([move.difference for move in moves])}"
+        others = measured.formula(
+            rest, "signed amount", figures.total(), where=(member(column, *shown, rest=True),)
+        )
+        rows.append([part(others, "member"), "", "", part(others, "value"), ""])
+    first = moves[0].total
+    header = [part(first, "by"), part(first, "short"), *map(say, ("usual", "difference", "change"))]
+    return Block(
+        grid=Grid(caption=say("by", now=first), header=header, rows=rows, numeric=[1, 2, 3, 4])
+    )

@@ -1,94 +1,74 @@
 """The figures of one judged day, each as a fact."""
 
+import math
 from datetime import date
 from decimal import Decimal
-from statistics import median
-from typing import Any
 
-from agency_kit.facts import MAIN, Condition, Fact, FactSheet, Span
-from agency_kit.facts.wording import rounded
-from agency_teams.orders.baseline import assess
-from agency_teams.orders.counts import Counts, history_of, read_totals
+from agency_kit.causes import Periods, against_expected
+from agency_kit.dataset import title
+from agency_kit.facts import Recorder
+from agency_kit.metrics import Condition, Engine
+from agency_kit.phrases import Phrases
+from agency_kit.series import Id, Measured, Move, Where
+from agency_kit.spans import Span
+from agency_teams.orders.baseline import HISTORY, assess, same_weekdays
+from agency_teams.orders.counts import Counts
 
-_PLACES = 8
+
+def hours(*numbers: int) -> Where:
+    return (Condition(part="hour", values=tuple(map(str, numbers))),)
 
 
 class Figures:
-    """Each method that is named for a kind of fact returns the fact's id."""
+    """What the collector read needs no query, so the engine need not be open for the verdict."""
 
-    def __init__(self, counts: Counts) -> None:
-        self.counts, self.day = counts, counts.day
-        self.totals = read_totals(counts)
-        self.history = history_of(counts, self.totals)
+    def __init__(self, counts: Counts, engine: Engine) -> None:
+        self.counts, self.day, self.history = counts, counts.day, counts.history
         self.assessment = assess(self.history, counts.day, finished=counts.finished)
         self.peers = self.assessment.peers
-        self.sheet = FactSheet(
-            collected=counts.collected, rules=counts.rules, dataset=counts.dataset
+        engine.define(counts.query.define_metrics, counts.query.define_dimensions)
+        self.facts = Recorder(engine)
+        self.sheet, metric = self.facts.sheet, counts.query.metrics[0]
+        self.sheet.question = counts.question
+        self.sheet.titles[metric] = title(engine.dataset, metric, counts.language)
+        self.measured = Measured(self.facts, metric, counts.query)
+        self.orders = self.measured.of(counts.counting)
+        for day in Span(self.day - HISTORY, self.day).each_day():
+            self.orders.remember(Span(day, day), (), Decimal(counts.orders.get(day, 0)))
+        for day, total in counts.totals.items():
+            self.measured.remember(Span(day, day), (), total)
+        for day, by_hour in counts.hours.items():
+            for hour in range(24):
+                self.orders.remember(Span(day, day), hours(hour), Decimal(by_hour.get(hour, 0)))
+        say = Phrases(__file__, counts.language)
+        self.say = say.given(weekday=say.entry("weekdays")[self.day.weekday()], total=self.total())
+
+    @property
+    def weeks(self) -> Periods:
+        """The day and the same weekdays before it that traded."""
+        days = [day for day in same_weekdays(self.day) if self.history.orders.get(day)] + [self.day]
+        weekday = (Condition(part="weekday", values=(str(self.day.isoweekday()),)),)
+        counted = self.measured is self.orders
+        return Periods("day", [Span(d, d) for d in days], [len(days) - 1], [], weekday, counted)
+
+    def total(self, day: date | None = None) -> Id:
+        span = Span(day or self.day, day or self.day)
+        self.measured.remember(span, (), self.history.totals.get(span.start, Decimal(0)))
+        return self.measured.value(span)
+
+    def usual(self, level: Decimal = Decimal(1), measured: Measured | None = None) -> Id:
+        """The peers' median. The ends of a range of orders are whole numbers within it."""
+        measured = measured or self.measured
+        totals = sorted(measured.total(Span(peer, peer)) or Decimal(0) for peer in self.peers)
+        value = (totals[len(totals) // 2] + totals[(len(totals) - 1) // 2]) / 2 * level
+        if whole := measured is self.orders and level != 1:
+            value = Decimal(math.ceil(value) if level < 1 else math.floor(value))
+        about, days = measured.about(Span(self.day, self.day)), list(map(str, self.peers))
+        return measured.derived(
+            "usual", value, "amount", about, days=days, level=str(level), whole=whole
         )
-        self._ids: dict[Fact, str] = {}
 
-    def total(self, day: date, measure: str = MAIN, where: Condition | None = None) -> Decimal:
-        members = self.totals[measure].get(day, {})
-        whole = sum(members.values(), Decimal(0))
-        if where is None:
-            return whole
-        named = sum((members.get(value, Decimal(0)) for value in where.values), Decimal(0))
-        return named if where.operator == "in" else whole - named
-
-    def expected(self, measure: str = MAIN, where: Condition | None = None) -> Decimal:
-        """The peers' median, divided as the peers together were, so that the parts add up."""
-        wholes = [self.total(peer, measure) for peer in self.peers]
-        if where is None:
-            return median(wholes)
-        part = sum(self.total(peer, measure, where) for peer in self.peers)
-        return median(wholes) * part / sum(wholes) if sum(wholes) else Decimal(0)
-
-    def among(self, measure: str, *members: str | None, rest: bool = False) -> Condition:
-        column = self.counts.dimensions[measure]
-        return Condition(column=column, operator="not in" if rest else "in", values=members)
-
-    def members(self, measure: str) -> list[str | None]:
-        days = (self.totals[measure].get(day, {}) for day in (*self.peers, self.day))
-        return sorted({member for day in days for member in day}, key=lambda name: name or "")
-
-    def sum(
-        self, measure: str = MAIN, where: Condition | None = None, on: date | None = None
-    ) -> str:
-        day = on or self.day
-        value = self.total(day, measure, where)
-        return self._add(value, where, kind="sum", measure=measure, span=Span(day, day))
-
-    def usual(
-        self, measure: str = MAIN, where: Condition | None = None, level: Decimal | None = None
-    ) -> str:
-        value = self.expected(measure, where) * (level or 1)
-        return self._compared(value, measure, where, kind="usual", level=level)
-
-    def difference(self, measure: str = MAIN, where: Condition | None = None) -> str:
-        value = self.total(self.day, measure, where) - self.expected(measure, where)
-        return self._compared(value, measure, where, kind="difference")
-
-    def change(self, measure: str = MAIN, where: Condition | None = None) -> str:
-        now, usual = self.total(self.day, measure, where), self.expected(measure, where)
-        value = (now / usual - 1) * 100 if usual > 0 else None
-        return self._compared(value, measure, where, kind="change")
-
-    def last(self) -> str:
-        return self.sheet.add(Fact(kind="last", value=str(max(self.history.orders))))
-
-    def quote(self, measure: str, member: str) -> str:
-        column = self.counts.dimensions[measure]
-        return self.sheet.add(Fact(kind="quote", column=column, text=member, value=member))
-
-    def _compared(
-        self, value: Decimal | None, measure: str, where: Condition | None, **definition: Any
-    ) -> str:
-        span = Span(self.day, self.day)
-        return self._add(value, where, measure=measure, span=span, peers=self.peers, **definition)
-
-    def _add(self, value: Decimal | None, where: Condition | None, **definition: Any) -> str:
-        text = None if value is None else f"{rounded(value, _PLACES).normalize():f}"
-        fact = Fact(value=text, where=(where,) if where else (), **definition)
-        if fact not in self._ids:
-            self._ids[fact] = self.sheet.add(fact)
-        return self._ids[fact]
+    def move(self, where: Where = (), measured: Measured | None = None) -> Move:
+        """Against what is usual."""
+        measured = measured or self.measured
+        return against_expected(measured, self.usual(measured=measured), self.weeks, where)

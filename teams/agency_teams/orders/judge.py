@@ -1,16 +1,17 @@
 """The judge: one day's orders become a route, with its figures and reason."""
 
 import datetime
+from decimal import Decimal
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict
 
 from agency import Kind, agent
 from agency_kit.facts import Claims
+from agency_kit.metrics import Engine
 from agency_teams.orders.baseline import Reason, Route
 from agency_teams.orders.counts import Definition, OrderCounts
 from agency_teams.orders.figures import Figures
-from agency_teams.orders.phrases import Phrases
 from agency_teams.orders.verdict import counted, normal_range, verdict
 
 
@@ -36,13 +37,13 @@ class Judgement(BaseModel):
 OrderJudgement = Annotated[Judgement, Kind("orders.judgement")]
 
 
-@agent(role="analyzer")
+@agent(role="analyzer", reads_in_place=True)
 def judge_orders(counts: OrderCounts) -> OrderJudgement:
     """Judge a day's orders against the normal range for its weekday."""
-    figures = Figures(counts)
-    say, found, value = Phrases(figures), figures.assessment, figures.total(counts.day)
-    lines = [verdict(figures, say), normal_range(figures, say), counted(figures, say)]
-    usual = figures.expected() if found.peers else None
+    figures = Figures(counts, Engine(counts.dataset))
+    found, value = figures.assessment, counts.totals.get(counts.day, Decimal(0))
+    lines = [verdict(figures), normal_range(figures), counted(figures)]
+    usual = figures.history.usual(list(found.peers)) if found.peers else None
     return Judgement(
         route=found.route,
         reason=found.reason,

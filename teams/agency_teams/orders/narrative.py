@@ -2,53 +2,56 @@
 
 from collections.abc import Sequence
 
-from agency_kit.facts import DAY
+from agency_kit.phrases import part
 from agency_kit.reports import Block, Document, Section
+from agency_kit.spans import DAY, Span
 from agency_teams.orders import exhibits
 from agency_teams.orders.advice import Advice, standard_advice
 from agency_teams.orders.baseline import assess
-from agency_teams.orders.counts import HOUR
-from agency_teams.orders.exhibits import part
-from agency_teams.orders.figures import Figures
-from agency_teams.orders.findings import Finding, still_filling
-from agency_teams.orders.phrases import Phrases
+from agency_teams.orders.figures import Figures, hours
+from agency_teams.orders.findings import Finding
 from agency_teams.orders.verdict import counted, normal_range, verdict
 
 
 class Narrative:
-    def __init__(self, figures: Figures, findings: Sequence[Finding] = ()) -> None:
-        self.figures, self.findings, self.say = figures, findings, Phrases(figures)
+    def __init__(
+        self, figures: Figures, dimensions: Sequence[str] = (), findings: Sequence[Finding] = ()
+    ) -> None:
+        self.figures, self.say = figures, figures.say
+        self.dimensions, self.findings = dimensions, findings
 
     def notice(self) -> Document:
-        figures, say = self.figures, self.say
-        blocks = [Block(text=verdict(figures, say)), Block(text=counted(figures, say))]
-        return self._document("title_notice", Section(heading=say("summary"), blocks=blocks))
+        blocks = [Block(text=verdict(self.figures)), Block(text=counted(self.figures))]
+        return self._document("title_notice", Section(heading=self.say("summary"), blocks=blocks))
 
     def measured(self) -> list[str]:
         """The drop as a whole, and then each finding."""
-        whole = [verdict(self.figures, self.say), self._onset(), self._breadth()]
-        return [self.say.join(*whole), *map(self._finding, self.findings)]
+        whole = self.say.sentences(verdict(self.figures), self._onset(), self._breadth())
+        return [whole, *map(self._finding, self.findings)]
 
     def report(self, by_model: Sequence[Advice]) -> Document:
         figures, say = self.figures, self.say
         places = [say("overall"), *map(self._place, self.findings)]
+        stakes = [move.difference for move in (figures.move(), *(f.move for f in self.findings))]
         advice = by_model or standard_advice(self.findings, say)
         causes = [say("hypothesis", place=places[a.finding], text=a.hypothesis) for a in advice]
-        remedies = [say("remedy", place=places[a.finding], text=a.remedy) for a in advice]
-        located = [*map(self._finding, self.findings), self._breadth()]
-        points = [normal_range(figures, say), self._onset(), *located, causes[0], remedies[0]]
-        points.append(counted(figures, say))
-        summary = [
-            Block(text=verdict(figures, say)),
-            exhibits.tiles(figures, say),
-            Block(bullets=list(filter(None, points))),
-            *exhibits.trends(figures, say),
+        remedies = [
+            say("remedy", place=places[a.finding], stake=stakes[a.finding], text=a.remedy)
+            for a in advice
         ]
-        caution = Block(note=say.join(say("why_note"), say("by_model") * bool(by_model)))
+        located = list(filter(None, [*map(self._finding, self.findings), self._breadth()]))
+        points = [normal_range(figures), self._onset(), *located, causes[0], remedies[0]]
+        summary = [
+            Block(text=verdict(figures)),
+            exhibits.tiles(figures),
+            Block(bullets=list(filter(None, [*points, counted(figures)]))),
+            *exhibits.trends(figures),
+        ]
+        caution = Block(note=say.sentences(say("why_note"), say("by_model") * bool(by_model)))
         return self._document(
             "title_drop",
             Section(heading=say("summary"), blocks=summary),
-            Section(heading=say("where"), blocks=self._where(list(filter(None, located)))),
+            Section(heading=say("where"), blocks=self._where(located)),
             Section(heading=say("why"), blocks=[caution, Block(bullets=causes)]),
             Section(heading=say("remedies"), blocks=[Block(steps=remedies)]),
         )
@@ -56,9 +59,7 @@ class Narrative:
     def _document(self, title: str, *sections: Section) -> Document:
         counts, name, say = self.figures.counts, self.figures.sheet.name, self.say
         told = counts.definition
-        method = [Block(note=say("audited"))]
-        for query in counts.dataset.queries:
-            method.append(Block(code=[part(name(line)) for line in query.splitlines()]))
+        method = [*self.figures.facts.checks(counts.language), Block(note=say("audited"))]
         return Document(
             language=counts.language,
             title=say(title),
@@ -66,20 +67,17 @@ class Narrative:
             sections=[*sections, Section(heading=say("method"), blocks=method)],
         )
 
-    def _measures(self) -> list[str]:
-        """The breakdowns to show, those with a finding first."""
-        figures, found = self.figures, [finding.measure for finding in self.findings]
-        usable = [m for m in figures.counts.dimensions if not still_filling(figures, m)]
-        return list(dict.fromkeys([*found, *usable]))
-
     def _where(self, located: list[str]) -> list[Block]:
-        figures, say, blocks = self.figures, self.say, [Block(bullets=located)]
-        for measure in self._measures():
-            if measure == HOUR:
-                blocks.append(exhibits.hours_chart(figures, say, self.findings))
-            else:
-                blocks.append(exhibits.breakdown(figures, say, measure))
-        return blocks + [Block(note=say("overlap"))] * bool(figures.counts.definition.order_id)
+        figures, facts = self.figures, self.figures.sheet.facts
+        first = [
+            test.column for f in self.findings for test in facts[f.move.total].where if test.column
+        ]
+        blocks = [exhibits.breakdown(figures, c) for c in dict.fromkeys([*first, *self.dimensions])]
+        if figures.history.hours:
+            place = 0 if any(finding.hours for finding in self.findings) else len(blocks)
+            blocks.insert(place, exhibits.hours_chart(figures, self.findings))
+        overlap = [Block(note=self.say("overlap"))] * bool(figures.counts.definition.order_id)
+        return [Block(bullets=located), *blocks, *overlap]
 
     def _onset(self) -> str:
         history = self.figures.history
@@ -87,30 +85,32 @@ class Narrative:
         traded = next((day for day in earlier if history.orders.get(day)), None)
         if traded is None or assess(history, traded).route != "drop":
             return ""
-        return self.say("began", earlier=self.figures.sum(on=traded))
+        return self.say("began", earlier=self.figures.total(traded))
 
     def _breadth(self) -> str:
         if self.findings:
             return ""
-        figures = self.figures
-        names = [part(figures.sheet.name(figures.counts.dimensions[m])) for m in self._measures()]
-        return self.say("spread" if names else "undivided", names=self.say("comma").join(names))
+        figures, say = self.figures, self.say
+        names = [
+            part(figures.measured.titled(name, figures.total()), "by") for name in self.dimensions
+        ]
+        names += [say("hour")] * bool(figures.history.hours)
+        return say("spread" if names else "undivided", names=say.join("list", names))
 
     def _place(self, finding: Finding) -> str:
-        if finding.measure != HOUR:
-            return self.say("member", now=self.figures.sum(finding.measure, finding.where))
-        hours = finding.where.values
-        first, last = (self.figures.quote(HOUR, str(hour)) for hour in (hours[0], hours[-1]))
-        return self.say("hours" if len(hours) > 1 else "one_hour", first=first, last=last)
+        if not (run := finding.hours):
+            return self.say("member", now=finding.move.total)
+        day = Span(self.figures.day, self.figures.day)
+        first, last = (self.figures.orders.value(day, hours(hour)) for hour in (run[0], run[-1]))
+        return self.say("hours" if len(run) > 1 else "one_hour", first=first, last=last)
 
     def _finding(self, finding: Finding) -> str:
-        figures, measure = self.figures, finding.measure
+        move, place = finding.move, self._place(finding)
         return self.say(
             "finding",
-            place=self._place(finding),
-            now=figures.sum(measure, finding.where),
-            usual=figures.usual(measure, finding.where),
-            change=figures.change(measure, finding.where),
-            rest=figures.sum(measure, finding.rest),
-            rest_usual=figures.usual(measure, finding.rest),
+            place=place,
+            now=move.total,
+            usual=move.base,
+            change=move.change,
+            rest=finding.rest,
         )

@@ -1,38 +1,39 @@
 """The verdict and what was counted, in words. The command, the notice and the report share them."""
 
-from agency_teams.orders.counts import HOUR
-from agency_teams.orders.figures import Figures
-from agency_teams.orders.phrases import Phrases
+from agency_kit.phrases import part
+from agency_kit.spans import Span
+from agency_teams.orders.figures import Figures, hours
 
 
-def verdict(figures: Figures, say: Phrases) -> str:
-    reason, facts = figures.assessment.reason, {}
+def verdict(figures: Figures) -> str:
+    say, reason, facts = figures.say, figures.assessment.reason, {}
     if figures.peers:
-        facts = {"usual": figures.usual(), "change": figures.change()}
+        facts = {"usual": (move := figures.move()).base, "change": move.change}
     if reason == "stale":
-        return say.join(say(reason, last=figures.last()), say("also_few") * figures.history.sparse)
+        last = figures.total(figures.history.last)
+        return say.sentences(say(reason, last=last), say("also_few") * figures.history.sparse)
     if reason == "cut_short":
-        facts["hour"] = figures.quote(HOUR, max(filter(None, figures.totals[HOUR][figures.day])))
+        day = figures.day
+        facts["hour"] = figures.orders.value(Span(day, day), hours(max(figures.history.hours[day])))
     return say(reason, **facts)
 
 
-def normal_range(figures: Figures, say: Phrases, phrase: str = "range") -> str:
+def normal_range(figures: Figures, phrase: str = "range") -> str:
     low, high = figures.assessment.low, figures.assessment.high
-    if low is None:
+    if low is None or high is None:
         return ""
-    ends = {"low": figures.usual(level=low), "high": figures.usual(level=high)}
-    return say(phrase, usual=figures.usual(), **ends)
+    days = figures.say.listed(part(figures.total(peer), "day") for peer in figures.peers)
+    return figures.say(phrase, low=figures.usual(low), high=figures.usual(high), days=days)
 
 
-def counted(figures: Figures, say: Phrases) -> str:
-    told, name = figures.counts.definition, figures.sheet.name
+def counted(figures: Figures) -> str:
+    told, name, say = figures.counts.definition, figures.sheet.name, figures.say
     source = {"table": name(told.table), "database": name(told.database), "date": name(told.date)}
-    return say.join(
+    notes = (n for n in figures.counts.dataset.notes if n.kind in ("left_out", "status_codes"))
+    return say.sentences(
         say("counts_keys" if told.order_id else "counts_rows", key=name(told.order_id), **source),
         say("in_zone", zone=name(told.timezone)) if told.timezone else say("as_written"),
         told.measure and say("summed", name=name(told.measure)),
-        told.where and say("only", name=name(told.where)),
-        *(say("left_out", name=name(test)) for test in told.left_out),
-        *(say("marked", name=name(column)) for column in told.marked),
-        *(say("coded", name=name(column)) for column in told.coded),
+        say("only") * bool(figures.measured.scope),
+        *(part(name(note.text[say.language])) for note in notes),
     )

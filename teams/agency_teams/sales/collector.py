@@ -3,11 +3,10 @@
 from typing import Annotated
 
 from agency import Context, Database, File, InputError, Kind, agent
+from agency_kit.dataset import Options, describe
+from agency_kit.metrics import Engine
 from agency_kit.tables import KeepOrDrop, RawTable, ReadOptions, read_files
-from agency_kit.tables.headings import names_date, names_year
 from agency_kit.tools import sql
-from agency_kit.tools.sql.choosing import choose_table
-from agency_teams.sales import vocabulary as words
 
 RawSales = Annotated[RawTable, Kind("sales.raw_table")]
 
@@ -18,6 +17,7 @@ _SECONDS = 1500
     role="collector",
     timeout=1800,
     tools=sql.TOOLS,
+    reads_in_place=True,
     examples=[
         "read this spreadsheet",
         "load the CSV or Excel files and stack them",
@@ -51,25 +51,11 @@ def _as_file(source: File | Database, table: str | None, ctx: Context) -> File:
     """A database's table is copied once, so that every later step sees the same rows."""
     if isinstance(source, File) and _is_plain_file(source):
         return source
-    db = sql.open_source(source, ctx)
-    chosen = choose_table(
-        db.tables(), table, _fits, ctx.ask_sync, database=db.label, holding="sales"
-    )
+    dataset = describe([source], ctx.scratch, Options(table=table), ask=ctx.ask_sync, ctx=ctx)
+    if doubt := next((doubt for doubt in dataset.doubts if doubt.key == "table"), None):
+        return _as_file(source, ctx.ask_sync(doubt.key, doubt.question, doubt.options), ctx)
+    main = Engine(dataset).resolved.metric(next(iter(dataset.description.metrics)))
+    db, name = sql.open_source(source, ctx), dataset.sources[main.aggregates[0].table].title
+    chosen = next(relation for relation in db.tables() if relation.name == name)
     rows = db.table(f"SELECT * FROM {chosen.sql}", seconds=_SECONDS)
-    if not rows.rows:
-        raise InputError(f'"{chosen.name}" in {db.label} is empty. Name another with -p table=.')
     return rows.model_copy(update={"name": f"{db.label} ({chosen.name})"})
-
-
-def _fits(relation: sql.Relation) -> bool:
-    """Whether it has a date and something to add up."""
-    dated = summed = False
-    for column in relation.columns:
-        name = column.name
-        if column.type.lower().startswith(("date", "timestamp")) or names_date(name):
-            dated |= name not in words.OTHER_DATE
-        elif names_year(name):
-            dated = True
-        else:
-            summed |= name in words.SALES or name in words.AMOUNT or name in words.QUANTITY
-    return dated and summed and relation.rows != 0

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from agency import Context, TaskError, Tool
-from agency_kit.tables import CleanTable, Profile
+from agency_kit.dataset import Dataset
+from agency_kit.tables import Ask
 
 T = TypeVar("T")
 
@@ -62,29 +63,40 @@ class Consultant:
             return None
         return reply
 
-    def settle(self, table: CleanTable, key: str, question: str, options: Sequence[str]) -> str:
-        """An `Ask` for columns. A person is asked only what the model leaves open."""
-        if self.available and key in _CHOICES and key not in self._ctx.message.answers:
-            data = {"options": options, "columns": self.columns(table)}
-            choices = {"type": "string", "enum": [*options, _UNSURE]}
-            choice: str | None = self.ask(_CHOOSE % _CHOICES[key], data, choices)
-            if choice and choice in options:
-                names = [column.name for column in table.columns]
-                self.chosen += [choice] if choice in names else choice.split(" * ")
-                return choice
-        return self._ctx.ask_sync(key, question, options)
+    def asking(self, dataset: Dataset) -> Ask:
+        """For doubts about columns. A person is asked only what the model leaves open."""
 
-    def columns(self, table: CleanTable) -> list[dict[str, Any]]:
+        def ask(key: str, question: str, options: Sequence[str]) -> str:
+            if (
+                self.available
+                and key in _CHOICES
+                and options
+                and key not in self._ctx.message.answers
+            ):
+                data = {"options": options, "columns": self.columns(dataset)}
+                choices = {"type": "string", "enum": [*options, _UNSURE]}
+                choice: str | None = self.ask(_CHOOSE % _CHOICES[key], data, choices)
+                if choice and choice in options:
+                    self.chosen.append(choice)
+                    return choice
+            return self._ctx.ask_sync(key, question, options)
+
+        return ask
+
+    def columns(self, dataset: Dataset) -> list[dict[str, Any]]:
         """It gives no count of rows, so that a prompt does not grow with the table."""
-        return [self._column(column) for column in table.columns[:_MOST_COLUMNS]]
-
-    def _column(self, column: Profile) -> dict[str, Any]:
-        distinct = column.distinct or 0
-        shown: dict[str, Any] = {
-            "name": column.name,
-            "type": column.type,
-            "distinct": distinct if distinct <= _MOST_COUNTED else "many",
-        }
-        if self.cell_values:
-            shown["examples"] = [example[:_LONGEST_EXAMPLE] for example in column.examples[:3]]
-        return shown
+        found = {}
+        for source in dataset.sources.values():
+            examples = {c.name: c.examples for c in source.file.columns} if source.file else {}
+            for column in source.columns:
+                distinct = column.distinct if column.distinct <= _MOST_COUNTED else "many"
+                shown = found[column.name] = {
+                    "name": column.name,
+                    "type": column.type,
+                    "distinct": distinct,
+                }
+                if self.cell_values and column.name in examples:
+                    shown["examples"] = [
+                        text[:_LONGEST_EXAMPLE] for text in examples[column.name][:3]
+                    ]
+        return list(found.values())[:_MOST_COLUMNS]

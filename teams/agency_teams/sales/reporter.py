@@ -1,12 +1,14 @@
 """The reporter: findings become a report, which is delivered once the auditor passes it."""
 
-from agency import Context, agent
+import json
+from collections.abc import Sequence
+
+from agency import Context, InputError, agent
 from agency_kit.facts import FactSheet
-from agency_kit.reports import FACTS_FILE, AnyReport, publish
-from agency_teams.sales.analyzer import SalesAnalysis
+from agency_kit.reports import FACTS_FILE, AnyReport, Format, publish
 from agency_teams.sales.consultant import Consultant
-from agency_teams.sales.findings import Findings
-from agency_teams.sales.narrative import compose
+from agency_teams.sales.findings import Findings, SalesAnalysis
+from agency_teams.sales.report.narrative import compose
 from agency_teams.sales.routing import QUESTIONS
 
 
@@ -14,6 +16,7 @@ from agency_teams.sales.routing import QUESTIONS
     role="reporter",
     uses_model=True,
     timeout=600,
+    reads_in_place=True,
     review="audit_report",
     deliverables=["report.html", "report.md", FACTS_FILE],
     questions=QUESTIONS,
@@ -65,11 +68,18 @@ from agency_teams.sales.routing import QUESTIONS
         "最近生意如何，成交额、利润、毛利和销售量有什么变化？",
     ],
 )
-def write_sales_report(analysis: SalesAnalysis, ctx: Context) -> AnyReport:
+def write_sales_report(
+    analysis: SalesAnalysis, ctx: Context, formats: Sequence[Format] = ()
+) -> AnyReport:
     """Write a sales report with charts: trends, unusual swings in revenue and their drivers."""
-    sheet = FactSheet.model_validate_json(analysis.sheet.read_bytes())
+    if not analysis.dataset:
+        raise InputError(
+            "An earlier version made this analysis. Make it again with "
+            "`agency retry RUN --from analyze_sales`."
+        )
+    sheet = FactSheet(described=analysis.dataset, **json.loads(analysis.sheet.read_bytes()))
     findings = Findings.model_validate_json(analysis.findings.read_bytes())
-    report = publish(compose(findings, sheet, analysis.brief, Consultant(ctx)), sheet)
+    report = publish(compose(findings, sheet, Consultant(ctx)), sheet, formats=formats)
     for file in report.files:
         ctx.deliver(file.name, file)
     return report

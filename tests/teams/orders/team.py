@@ -10,7 +10,6 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from agency import File
-from agency.periods import find_period
 from agency_kit.tools import sql
 from agency_teams.audit import audit_report
 from agency_teams.orders import (
@@ -83,21 +82,23 @@ def run(
     """Every report and notice that a test makes must also pass the audit."""
     files = {}
     ctx = SimpleNamespace(
-        goal=SimpleNamespace(text=goal, language="en", period=find_period(goal)),
+        goal=SimpleNamespace(text=goal, language="en"),
         now=now,
         ask_sync=_ask,
         scratch=Path(tempfile.mkdtemp(dir=".")).absolute(),
         model=None,
+        stopped=False,
         deliver=lambda name, file: files.update({name: file.read_text()}),
     )
-    source = sql.open_source(File.from_path(database) if isinstance(database, Path) else database)
-    with patch.object(sql, "open_source", return_value=source):
+    database = File.from_path(database) if isinstance(database, Path) else database
+    opened = sql.open_source
+    with patch.object(sql, "open_source", lambda source, _=None, **how: opened(source, **how)):
         counts = collect_orders(database, ctx, **{"as_of": AS_OF} | given)
-    judgement, report = judge_orders(counts), None
-    if judgement.route == "drop":
-        report = write_orders_report(judgement, counts, ctx)
-    elif judgement.route == "inconclusive":
-        report = write_orders_notice(judgement, counts)
+        judgement, report = judge_orders(counts), None
+        if judgement.route == "drop":
+            report = write_orders_report(judgement, counts, ctx)
+        elif judgement.route == "inconclusive":
+            report = write_orders_notice(judgement, counts, ctx)
     if report:
         verdict = audit_report(report)
         assert verdict.approved, verdict.feedback

@@ -102,14 +102,13 @@ def test_a_dimension_is_reached_through_a_key_and_personal_columns_are_not():
         "orders (id, created_at, store_id INTEGER)": rows,
     }
     result = run(sqlite(tables))
-    assert "concentrated in app (stores.name)" in result.report.summary
+    assert "concentrated in app (Store)" in result.report.summary
     assert "example" not in result.files["report.md"]
 
 
 def test_only_totals_leave_the_database():
     result = run(plain(shop(from_the_app, daily=400)))
-    assert result.counts.collected.table.rows < 300
-    assert all("GROUP BY" in query for query in result.counts.dataset.queries)
+    assert all(source.file is None for source in result.counts.dataset.sources.values())
 
 
 def test_a_goal_about_value_sums_the_amount():
@@ -140,7 +139,7 @@ def test_a_day_before_the_data_is_inconclusive():
         ({"date": "channel"}, "which are no dates"),
         ({"measure": "channel"}, "not a column of numbers"),
         ({"where": "channel = 'fax'"}, "has values such as"),
-        ({"where": "channel = 'x'' OR ''1''=''1'"}, "No dated row"),
+        ({"where": "channel = 'x'' OR ''1''=''1'"}, "has values such as"),
         ({"timezone": "Mars"}, "no time zone"),
         ({"period": "last week"}, "one day at a time"),
     ],
@@ -166,7 +165,7 @@ def test_amounts_are_compared_by_size_whatever_their_type(declared):
 def test_a_failing_way_to_pay_gets_advice_about_payments():
     rows = [(order.id, str(order.at), order.channel) for order in ORDERS]
     summary = run(sqlite({"orders (id, created_at, payment_method)": rows})).report.summary
-    assert "Hypothesis for app (payment_method): payments of this kind were failing" in summary
+    assert "Hypothesis for app (Payment method): payments of this kind were failing" in summary
 
 
 @pytest.mark.parametrize(
@@ -212,7 +211,7 @@ def test_an_undeclared_key_is_followed_by_its_name(table, column, other, key):
         f"{table} (id, created_at, {column} INT)": rows,
         f"{other} ({key}, country TEXT)": [(0, "Peru"), (1, "Chile")],
     }
-    assert f"concentrated in Chile ({other}.country)" in run(sqlite(tables)).report.summary
+    assert "concentrated in Chile (Country)" in run(sqlite(tables)).report.summary
 
 
 def test_a_join_that_would_repeat_orders_is_not_made():
@@ -220,7 +219,7 @@ def test_a_join_that_would_repeat_orders_is_not_made():
         "orders (id, created_at, customer_id INT)": [(*row, 1) for row in DATED],
         "customers (customer_id INT, country TEXT)": [(1, "Peru"), (1, "Chile")],
     }
-    assert list(run(sqlite(tables)).counts.dimensions) == ["hour"]
+    assert "no part of any breakdown (hour)" in run(sqlite(tables)).report.summary
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def check(result, *, timed=True):
     assert (result.route, result.orders) == ("drop", len(on_the_day(ORDERS)))
     usual = sorted(sum(order.at.date() == day for order in ORDERS) for day in PEERS)
     assert result.usual == (usual[1] + usual[2]) / 2
-    assert "concentrated in app (channel): 0 against" in result.report.summary
+    assert "concentrated in app (Channel): 0 against" in result.report.summary
     early = sum(order.at.hour == 13 for order in on_the_day(ORDERS))
     facts = result.report.facts.read_text()
     assert (f'"values": ["13:00"]}}], "value": "{early}"' in facts) == timed

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -5,13 +6,13 @@ import pytest
 import agency
 from agency.testing import FakeModel, run_team
 from agency_kit.reports import Dossier, publish
-from agency_teams import audit, orders, tools
+from agency_teams import audit, describe, orders, tools
 from agency_teams.audit import audit_report
 from tests.kit.tools.fixtures import configure, mailbox  # noqa: F401
 from tests.teams.orders.team import AS_OF, DAY, from_the_app, plain, run, shop, sqlite
 
 GOAL = "See whether orders dropped yesterday; if so write up the causes and remedies"
-TEAM = [orders, audit]
+TEAM = [describe, orders, audit]
 PARAMS = {"as_of": str(AS_OF)}
 
 
@@ -20,8 +21,8 @@ def test_an_outage_is_placed_in_its_hours():
     text = result.files["report.md"]
     assert "concentrated in the hours from 09:00 through 16:00: 0 against" in text
     assert "Hypothesis for the hours from 09:00 through 16:00" in text
-    assert "Remedy for the hours from 09:00 through 16:00: compare the error logs" in text
-    assert "    FROM `orders` o\n" in text
+    assert "short: compare the error logs" in text
+    assert not re.search(r"\d\.\d+ to \d", text)
 
 
 def test_an_even_drop_blames_no_part():
@@ -55,15 +56,15 @@ def test_a_members_name_stays_text():
     assert r"\<script\>x\</script\> \[a\](b) {f1} $usual \# 7" in files["report.md"]
 
 
-@pytest.mark.parametrize("kind", ["sum", "usual", "difference", "change"])
+@pytest.mark.parametrize("kind", ["value", "derived", "formula"])
 def test_the_auditor_rejects_a_wrong_figure(kind):
     report = run(plain(shop(from_the_app))).report
     dossier = Dossier.model_validate_json(report.facts.read_text())
     facts = dossier.sheet.facts
-    name = next(name for name, fact in facts.items() if fact.kind == kind and fact.where)
+    name = next(name for name, fact in facts.items() if fact.kind == kind)
     facts[name] = facts[name].model_copy(update={"value": str(facts[name].number + 1)})
     forged = publish(dossier.template, dossier.sheet).model_copy(
-        update={"collected": report.collected}
+        update={"described": report.described}
     )
     verdict = audit_report(forged)
     assert not verdict.approved
@@ -84,15 +85,15 @@ def reply(hypothesis):
 async def test_a_model_words_causes_and_remedies_without_digits():
     model = FakeModel([reply("Release 4.2 broke it."), reply("A release may have broken it.")])
     text = await written_with(model)
-    assert "Hypothesis for app (channel): A release may have broken it." in text
-    assert "Remedy for app (channel): Roll the app back." in text
+    assert "Hypothesis for app (Channel): A release may have broken it." in text
+    assert "Remedy for app (Channel), 38 short: Roll the app back." in text
     assert "A language model wrote" in text
     assert "Write no figures" in model.prompts[1]
 
 
 async def test_a_model_that_keeps_failing_leaves_the_standard_advice():
     text = await written_with(FakeModel(lambda prompt: reply("See <b>this</b>.")))
-    assert "Hypothesis for app (channel): a release broke ordering there" in text
+    assert "Hypothesis for app (Channel): a release broke ordering there" in text
     assert "A language model wrote" not in text
 
 

@@ -8,15 +8,16 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
-from agency.periods import find_period
-from agency_kit.facts import Span
-from agency_kit.tables import CleanOptions, clean_table, csv_text, read_paths
+from agency_kit.dataset import Options, describe_paths
+from agency_kit.spans import Span
+from agency_kit.tables import csv_text
 from agency_teams.audit import audit_report
-from agency_teams.sales import analyze_sales, frame_sales_question, write_sales_report
+from agency_teams.sales import analyze_sales, write_sales_report
 
 
 class Asked(Exception):
     def __init__(self, key, question, options):
+        super().__init__(question)
         self.key, self.question, self.options = key, question, list(options)
 
 
@@ -34,12 +35,17 @@ class Result:
     def text(self):
         return self.files["report.md"]
 
+    def rows(self, name):
+        return list(csv.DictReader(io.StringIO(self.files[name])))
+
     def table(self, name="monthly.csv"):
-        rows = csv.DictReader(io.StringIO(self.files[name]))
-        return {next(iter(row.values())): row for row in rows}
+        return {next(iter(row.values())): row for row in self.rows(name)}
 
     def marked(self, column):
         return [month for month, row in self.table().items() if row[column] == "true"]
+
+    def section(self, heading):
+        return self.text.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
 
 
 def days(first, last):
@@ -51,22 +57,23 @@ def write(header, rows, path="sales.csv"):
     return Path(path).absolute()
 
 
-def run(path, goal="Write a sales report", *, duplicates=None, folder=".", **parameters):
+def run(paths, goal="Write a sales report", *, folder=".", given=None, **parameters):
     """Every report that a test makes must also pass the audit."""
     language = "zh" if any("\u4e00" <= letter <= "\u9fff" for letter in goal) else "en"
+    files, scratch = {}, Path(tempfile.mkdtemp(dir=folder)).absolute()
     ctx = SimpleNamespace(
-        goal=SimpleNamespace(text=goal, language=language, period=find_period(goal)),
+        goal=SimpleNamespace(text=goal, language=language),
         now=datetime(2026, 6, 15, tzinfo=UTC),
         ask_sync=_ask,
         model=None,
+        stopped=False,
         deliver=lambda name, file: files.update({name: file.read_text()}),
     )
-    files, scratch = {}, Path(tempfile.mkdtemp(dir=folder)).absolute()
-    raw = read_paths([path], scratch)
-    clean = clean_table(raw, scratch, CleanOptions(duplicates=duplicates))
-    framing = {k: parameters.pop(k, None) for k in ("by", "grain", "audience", "language")}
-    analysis = analyze_sales(clean, frame_sales_question(raw, ctx, **framing), ctx, **parameters)
-    report = write_sales_report(analysis, ctx).model_copy(update={"collected": raw})
+    options = {name: parameters.pop(name) for name in parameters.keys() & Options.model_fields}
+    paths = paths if isinstance(paths, list) else [paths]
+    dataset = describe_paths(paths, scratch, given, _ask, **options)
+    analysis = analyze_sales(dataset, ctx, **parameters)
+    report = write_sales_report(analysis, ctx)
     verdict = audit_report(report)
     assert verdict.approved, verdict.feedback
     return Result(analysis, report, files)

@@ -55,9 +55,7 @@ async def test_a_database_gives_its_one_table_with_dates_and_amounts(shop, host)
         assert [(c["name"], c["max"]) for c in raw["table"]["columns"]][1] == ("total", "2.0")
 
 
-async def test_several_fitting_tables_are_asked_about(shop):
+async def test_a_table_of_a_database_can_be_named(shop):
     with closing(sqlite3.connect(shop)) as db:
         db.executescript("CREATE TABLE web AS SELECT * FROM invoices LIMIT 1")
-    with pytest.raises(TaskError, match=r"Which table of shop\.db holds the sales"):
-        await run_agent(collect_sales, files=[shop])
     assert (await run_agent(collect_sales, files=[shop], table="WEB")).table.rows == 1

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from agency.testing import FakeModel, ToolCall, run_team
-from agency_teams import audit, sales
+from agency_teams import audit, describe, sales
 from tests.models.server import Cut, ScriptedServer, Status
 from tests.teams.sales.team import days, write
 
@@ -29,8 +29,10 @@ def shop(repeats=1, east="East"):
 
 
 async def report(path, model=None, goal=GOAL, **submission):
-    run = await run_team([sales, audit], goal, inputs=[path], out="out", model=model, **submission)
-    assert run.state == "done", run.error
+    run = await run_team(
+        [describe, sales, audit], goal, inputs=[path], out="out", model=model, **submission
+    )
+    assert run.state == "done", run.error or run.waiting
     return Path("out/report.md").read_text()
 
 
@@ -80,7 +82,7 @@ async def test_a_model_settles_an_unclear_column_and_the_report_says_so():
 @pytest.mark.parametrize("reply", ["unsure", "Invented Sales"])
 async def test_a_column_that_the_model_leaves_open_is_asked_about(reply):
     model = FakeModel(lambda prompt: {"output": reply})
-    run = await run_team([sales, audit], GOAL, inputs=[two_measures()], model=model)
+    run = await run_team([describe, sales, audit], GOAL, inputs=[two_measures()], model=model)
     assert "Which one counts?" in run.waiting[0].question
 
 
@@ -135,21 +137,23 @@ async def test_a_model_that_fails_babbles_or_loops_leaves_the_ordinary_report_an
     with ScriptedServer(lambda request: step) as server:
         server.configure(retries=0)
         text = await report(shop())
-    assert "came to 10,010 in Q2 2024, down 26.7% on Q1 2024" in text
+    assert "came to 10,010 in Q2 2024, down 3,640 (26.7%) on Q1 2024" in text
     assert NO_MODEL in text
     assert len(server.requests) <= 4
 
 
 async def test_a_budget_stops_the_run():
     model = FakeModel([NOTHING, PLAIN])
-    run = await run_team([sales, audit], GOAL, inputs=[shop()], model=model, max_tokens=100)
+    run = await run_team(
+        [describe, sales, audit], GOAL, inputs=[shop()], model=model, max_tokens=100
+    )
     assert run.task("analyze_sales").message.error.guard == "budget"
     assert (run.state, model.prompts) == ("failed", [])
 
 
 async def test_a_dry_run_consults_no_model():
     model = FakeModel([])
-    run = await run_team([sales, audit], GOAL, inputs=[shop()], model=model, dry_run=True)
+    run = await run_team([describe, sales, audit], GOAL, inputs=[shop()], model=model, dry_run=True)
     assert (run.state, model.prompts) == ("done", [])
     assert not run.task("write_sales_report").message.meta.notes
 

@@ -6,7 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from agency.testing import run_team
-from agency_teams import audit, sales
+from agency_teams import audit, describe, sales
 from agency_teams.sales import demo
 from tests.teams.sales.team import days, run, write
 
@@ -27,7 +27,7 @@ def test_the_page_needs_no_other_file_and_markdown_gets_its_charts(made_up):
     files = run(made_up).files
     assert not re.search(r"\b(src|href)=|url\(|<script", files["report.html"])
     charts = re.findall(r"\]\((.+?)\)", files["report.md"])
-    assert len(charts) == files["report.html"].count("<svg") == 5
+    assert len(charts) == files["report.html"].count("<svg") == 6
     for chart in charts:
         assert ElementTree.fromstring(files[chart]).find("{*}title").text
 
@@ -62,10 +62,10 @@ def test_a_cell_stays_text_in_every_file(name):
 
 async def test_a_chinese_goal_on_the_mesh_gives_an_audited_chinese_report_on_its_quarter(made_up):
     goal = "请处理2022年第三季度销售数据，找出同比和环比的异常波动，并生成一份包含图表的报告。"
-    done = await run_team([sales, audit], goal, inputs=[made_up], out="out")
+    done = await run_team([describe, sales, audit], goal, inputs=[made_up], out="out")
     assert done.state == "done", done.error
     text = Path("out/report.md").read_text()
-    assert text.startswith("# 2022年第三季度销售收入分析报告")
+    assert text.startswith("# 2022年第三季度销售额分析报告")
     assert "较2022年第二季度" in text
     assert "审核通过" in text
 

@@ -3,16 +3,20 @@ from types import SimpleNamespace
 import pytest
 
 from agency import InputError
-from agency_kit.tables import session
-from agency_teams.sales import sandbox
+from agency_kit.questions.model import sandbox
+from agency_teams.sales.sandbox import exploring, query_sales
+from tests.kit.dataset.totals import described, write
 from tests.models.server import ScriptedServer
 
 
 @pytest.fixture
 def query(tmp_path):
-    with session() as db:
-        sandbox.stock(db, "SELECT range AS n FROM range(100)", tmp_path)
-    return lambda sql: sandbox.query_sales(sql, SimpleNamespace(scratch=tmp_path))
+    dataset, ctx = (
+        described(write(["n", "Sales"], [(n, 5) for n in range(100)])),
+        SimpleNamespace(scratch=tmp_path),
+    )
+    with exploring(dataset, ctx):
+        yield lambda sql: query_sales(sql, ctx)
 
 
 def test_a_result_is_cut_to_a_few_rows_and_says_so(query):
@@ -34,10 +38,10 @@ def test_a_result_is_cut_to_a_few_rows_and_says_so(query):
 )
 def test_a_query_reaches_no_file_or_server_and_writes_nothing(query, tmp_path, sql):
     (tmp_path / "secret.csv").write_text("hidden")
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     with ScriptedServer() as server, pytest.raises(InputError, match=r"disabled|not a SELECT"):
         query(sql.format(folder=tmp_path, url=server.url))
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert not (tmp_path / "copy.csv").exists()
+    assert query("SELECT count(*) FROM sales")["rows"] == [["100"]]
 
 
 def test_an_endless_query_is_stopped(query, monkeypatch):

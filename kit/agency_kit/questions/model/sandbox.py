@@ -134,6 +134,7 @@ def serve(path: str) -> None:
     import resource
 
     from agency_kit.tools.sql import duck
+    from agency_kit.tools.sql.driver import Limit
     from agency_kit.tools.sql.locations import Location
 
     with suppress(ValueError):  # macOS has no such limit
@@ -141,7 +142,7 @@ def serve(path: str) -> None:
     location, query = Location("duckdb", "The data", Path(path)), sys.stdin.buffer.read().decode()
     result: dict[str, Any]
     try:
-        with duck.run(location, query, _SECONDS) as cursor:
+        with duck.run(location, query, Limit(_SECONDS)) as cursor:
             rows: list[Any] = []
             while len(rows) <= MOST_ROWS and (batch := cursor.fetch()):
                 rows += batch

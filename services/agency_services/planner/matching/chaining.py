@@ -197,8 +197,9 @@ class Chain:
             and len(e.takes.required) == 1
             and self.subject.takes_inputs(e)
         ]
+        direct = [e for e in exact if len(self.index.upstream(e)) == 1]
         best = best_of(
-            exact or harmless,
+            direct or exact or harmless,
             lambda each: (
                 self.subject.relevance(self.subject.surroundings(each))
                 + 2 * self.subject.takes_inputs(each)

@@ -1,0 +1,1 @@
+"""Findings as a document: its summary, actions, charts, tables and notes."""
