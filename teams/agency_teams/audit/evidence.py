@@ -12,14 +12,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from agency_kit.dataset import words
+
 _MOST_MEMBERS = 300
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Columns of rows that are in order of time. `values` is what is summed."""
+    """Columns of rows in order of time. `values` is what is summed, from the column `name`."""
 
     times: Sequence[date] | None
+    name: str
     values: Sequence[float]
     labels: dict[str, Sequence[Any]]
     identifiers: Sequence[str]
@@ -83,22 +86,33 @@ def subtotal(sample: Sample) -> tuple[str, Any] | None:
         if 3 <= len(members) <= _MOST_MEMBERS:
             table = np.zeros((len(periods), len(members)))
             np.add.at(table, (at, np.array([members[member] for member in column])), sample.values)
-            if (place := _sum_of_others(table)) is not None:
+            named = [isinstance(m, str) and words.says(m, "total", "all") for m in members]
+            if (place := _sum_of_others(table, named)) is not None:
                 return name, list(members)[place]
     return None
 
 
-def _sum_of_others(table: NDArray[np.float64]) -> int | None:
-    """In a table of times by members."""
+def _sum_of_others(table: NDArray[np.float64], named: list[bool]) -> int | None:
+    """In a table of times by members, some of which are `named` like totals."""
     times, members = table.shape
-    if times < 3 or np.linalg.matrix_rank(table, rtol=1e-3) < 2:
-        # One set of figures says little, so only a grand total of many digits counts.
+    sizes = np.linalg.svd(table, compute_uv=False)
+    if times >= members and sizes[-1] > 2e-4 * sizes[0]:
+        return None  # no member follows from the others
+    if times < 3 or sizes[1] <= 1e-3 * sizes[0]:
+        # One set of figures says little, so it takes a total's name, or one of many digits.
         place = int(table.sum(axis=0).argmax())
         own, rest = table[:, place], table.sum(axis=1) - table[:, place]
+        others = list(np.delete(table, place, axis=1).T)[:12] if named[place] else []
+        subsets = (
+            some for size in range(2, len(others) + 1) for some in combinations(others, size)
+        )
+        if own.any() and any(np.allclose(sum(some), own, rtol=1e-9) for some in subsets):
+            return place
         precise = len(f"{own[0]:.2f}".replace(".", "").strip("-0")) >= 3 and members > 3
         distinct = len(set(table[0])) == members and times < 3
         exact = any(np.allclose(rest, depth * own, rtol=1e-9) for depth in (1, 2, 3))
         return place if precise and distinct and exact else None
+    places = np.arange(members - 1)
     for place in np.argsort(-np.abs(table).sum(axis=0))[:20]:
         own, others = table[:, place], np.delete(table, place, axis=1)
         if len(set(own)) < 3 or np.count_nonzero(own) < 0.8 * times:
@@ -107,17 +121,17 @@ def _sum_of_others(table: NDArray[np.float64]) -> int | None:
         guesses = [np.full(members - 1, 1 / depth) for depth in (1, 2, 3, 4)]
         # A subtotal's parts stand next to it, or are found by solving for them.
         guesses += [
-            (np.arange(members - 1) >= low) & (np.arange(members - 1) < high)
+            (places >= low) & (places < high)
             for size in range(2, min(members, 30))
             for low, high in ((place - size, place), (place, place + size))
         ]
         if times > members:
             guesses.append(np.linalg.lstsq(others, own)[0] > 0.4)
-        for weights in guesses:
-            parts = np.count_nonzero(others.any(axis=0) * weights)
-            near = np.abs(others @ weights - own) <= 2e-4 * np.abs(own)
-            if parts >= 2 and near.all():
-                return int(place)
+        weights = np.array(guesses, float).T
+        parts = np.count_nonzero(weights[others.any(axis=0)], axis=0)
+        near = np.abs(others @ weights - own[:, None]) <= 2e-4 * np.abs(own[:, None])
+        if np.any((parts >= 2) & near.all(axis=0)):
+            return int(place)
     return None
 
 
@@ -140,6 +154,8 @@ def _carries_over(sample: Sample, series: list[list[int]]) -> bool:
         return False
     values, (before, after) = np.array(sample.values), np.array(pairs).T
     steps = values[after] - values[before]
+    if np.mean(steps == 0) > 0.5 and words.ends_with(sample.name, "level"):
+        return True
     if len(set(steps)) < 4:
         return False
     # What came in less what went out is the step.

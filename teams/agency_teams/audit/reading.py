@@ -110,8 +110,13 @@ def _samples(recount: Recount, sums: list[Aggregate]) -> list[Sample]:
         found = [row for row in found if row[0] != found[-1][0]]
     times, *columns = zip(*found[::-1], strict=True) if found else [()] * (1 + len(picked))
     cells = dict(zip(names, columns[len(sums) :], strict=True))
+    # With no order number, the second of a sale tells its lines from another's.
+    if time and time.type == "timestamp" and len({str(at)[11:] for at in times}) > 2:
+        cells[moment := min(timely, default="time")], roles[moment] = times, "identifier"
+        names.append(moment)
     shared = Sample(
         times=[as_type(at, time.type) for at in times] if time else None,
+        name="",
         values=[],
         labels={n: cells[n] for n in names if roles[n] not in ("measure", "attribute")},
         identifiers=[name for name in names if roles[name] == "identifier"],
@@ -119,7 +124,10 @@ def _samples(recount: Recount, sums: list[Aggregate]) -> list[Sample]:
         numbers={n: _floats(cells[n]) for n in names if roles[n] == "measure" and n not in valued},
         whole=bool(time or not cut),
     )
-    return [replace(shared, values=_floats(column)) for column in columns[: len(sums)]]
+    return [
+        replace(shared, name=aggregate.values[0].name, values=_floats(column))
+        for aggregate, column in zip(sums, columns, strict=False)
+    ]
 
 
 def _floats(cells: tuple[object, ...]) -> list[float]:
@@ -133,12 +141,13 @@ def _counted_twice(
     recount: Recount, aggregate: Aggregate, sample: Sample, spans: set[Span | None]
 ) -> Iterator[str]:
     value = aggregate.values[0].sql("duckdb")
-    if column := evidence.repeated_within(sample):
+    answered = recount.resolved.dataset.options
+    if answered.order_id != "none" and (column := evidence.repeated_within(sample)):
         yield f'{value} is repeated on each row of one "{column}", and is summed. {_STEP}'
     if total := evidence.subtotal(sample):
         rows = f'The rows with "{total[0]}" = {total[1]}'
         yield f"{rows} are a total of others, and {value} is summed over both. {_STEP}"
-    if aggregate.over_time or not sample.times:
+    if aggregate.over_time or answered.over_time == "sum" or not sample.times:
         return
     times = sorted({at.toordinal() for at in sample.times})
     gap = min((b - a for a, b in pairwise(times)), default=None)

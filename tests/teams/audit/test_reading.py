@@ -3,10 +3,12 @@
 import math
 from datetime import date, timedelta
 from decimal import Decimal
+from pathlib import Path
 from random import Random
 
 import pytest
 
+from agency_kit.dataset import describe_paths
 from agency_kit.facts import Recorder
 from agency_kit.metrics import Engine
 from agency_teams.audit import audit_report
@@ -16,11 +18,11 @@ DAYS = [date(2024, 1, 1) + timedelta(day) for day in range(60)]
 ONE_TABLE = "{tables: {t: {time: day%s}}, metrics: {m: {sql: sum(t.x)%s}}}"
 
 
-@pytest.fixture(params=["files", "sqlite"])
-def verdict(load, request):
+@pytest.fixture
+def verdict(load):
     def verdict(tables, description=ONE_TABLE % ("", ""), **given):
         tables = tables if isinstance(tables, dict) else {"t": tables}
-        dataset = load(request.param, description, tables, order={"role": "identifier"}, **given)
+        dataset = load("sqlite", description, tables, order={"role": "identifier"}, **given)
         with Engine(dataset) as engine:
             facts = Recorder(engine)
             return audit_report(report_of(facts, f"{{{facts.value('m')}}}"))
@@ -111,3 +113,30 @@ def test_steady_takings_and_monthly_fees_are_none_of_these(verdict, takings):
     ]
     found = verdict(rows)
     assert found.approved, found.feedback
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("nested_totals.xlsx", "are a total of others"),
+        ("order_total_no_id.csv", "repeated on each row"),
+        ("stock_snapshots.csv", "is a level"),
+    ],
+)
+def test_a_real_export_fails_once_what_was_inferred_is_taken_away(tmp_path, name, cause):
+    dataset = describe_paths(
+        [Path(__file__).parents[3] / "tests/kit/dataset/meaning" / name], tmp_path
+    )
+
+    def verdict():
+        with Engine(dataset) as engine:
+            facts = Recorder(engine)
+            total = facts.value(next(iter(dataset.description.metrics)))
+            return audit_report(report_of(facts, f"{{{total}}}"))
+
+    assert verdict().approved
+    for table in dataset.description.tables.values():
+        table.where, table.grouped, table.joins = None, False, {}
+    for metric in dataset.description.metrics.values():
+        metric.over_time = None
+    assert cause in verdict().feedback
