@@ -412,7 +412,8 @@ class World:
         state = self.state
         assert run_views.view(replay(self.journal)) == run_views.view(state)
         history = PublicEvents(self.journal[0])
-        assert all(list(history.fold(event, shown=True)) for event in self.journal[1:])
+        for event in self.journal[1:]:  # text that watchers have had already shows nothing
+            assert list(history.fold(event, shown=True)) or event.HasField("text_streamed")
         assert all(task.phase in ENDED for task in state.tasks.values())
         if state.status == run_pb2.RUN_STATE_DONE:
             planned = [t for t in current_tasks(state) if t.role in (Role.PLANNED, Role.ITEM)]
