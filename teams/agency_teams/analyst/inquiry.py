@@ -12,6 +12,7 @@ from agency_kit.phrases import Phrases
 from agency_kit.questions import NotReadError, Reader, Reading
 from agency_kit.questions.model.model_reader import CrossChecked, ModelReader
 from agency_kit.questions.reading import LearnedError
+from agency_kit.reports import FACTS_FILE, Dossier
 
 Found = Reading | CrossChecked
 MOST_QUESTIONS = 10
@@ -67,14 +68,11 @@ class Inquiry:
     def _earlier(self) -> tuple[Query | None, str]:
         """The last question that was answered before this run: its query, and its words."""
         for turn in reversed(self._ctx.history):
-            if "answer.csv" in turn.files:
-                answers = sum(
-                    name.startswith("answer") and name.endswith(".csv") for name in turn.files
-                )
-                if not (file := turn.files.get(numbered("query.yaml", answers))):
-                    return None, turn.goal
+            if "answer.csv" in turn.files and (file := turn.files.get(FACTS_FILE)):
                 self._ctx.wait(self._ctx.workspace.fetch(file))
-                return Query.from_yaml(file.read_text()), turn.goal
+                dossier = Dossier.model_validate_json(file.read_bytes())
+                last = dossier.sheet.answers.get(dossier.template.exports[-1].answer)
+                return last and last.query, turn.goal
         return None, self._ctx.history[-1].goal if self._ctx.history else ""
 
     def _read(self, reader: Reader, question: str, earlier: Query | None) -> Found:
@@ -120,11 +118,6 @@ class Inquiry:
             if carried == query
             else reader.choose(reading.text, readings, self._ctx.ask_sync)
         )
-
-
-def numbered(name: str, number: int) -> str:
-    """answer.csv for the first question, answer-2.csv for the second."""
-    return name if number == 1 else name.replace(".", f"-{number}.")
 
 
 def _against(reader: Reader, reading: Reading, column: str) -> Reading:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from agency import Context, File
+from agency import Context
 from agency_kit.dataset import Dataset
 from agency_kit.facts import Answer, Claims, Question, Recorder, Word
 from agency_kit.facts import CrossChecked as StoredCrossCheck
@@ -15,7 +15,7 @@ from agency_kit.questions.model.model_reader import CrossChecked
 from agency_kit.reports import Block, Document, Dossier, Export, Format, Grid, Section, publish
 from agency_kit.spans import Span, earlier
 from agency_teams.analyst.chart import chart_of, is_partial
-from agency_teams.analyst.inquiry import Found, numbered
+from agency_teams.analyst.inquiry import Found
 from agency_teams.analyst.output import Answers, AnswerTable
 from agency_teams.analyst.sentence import Sentence, asked_figure
 from agency_teams.analyst.terminal import details
@@ -43,12 +43,7 @@ def write(found: list[Found], dataset: Dataset, ctx: Context, formats: Sequence[
         writer = _Writer(Recorder(engine), say)
         parts = [writer.part(each, number) for number, each in enumerate(found, 1)]
         document = writer.document(found, parts)
-        queries = [
-            File.from_bytes(numbered("query.yaml", number), each.query.to_yaml())
-            for number, each in enumerate(found, 1)
-            if isinstance(each, Reading) and len(found) > 1
-        ]
-        report = publish(document, writer.facts.sheet, queries, formats)
+        report = publish(document, writer.facts.sheet, formats=formats)
     claims = Claims(Dossier.model_validate_json(report.facts.read_bytes()).sheet, say.language)
     for each in parts:
         if claims.described and (stored := claims.sheet.answers.get(each.export.answer)):
@@ -129,7 +124,7 @@ class _Writer:
             answer, say, (scope and self._text(say.join("comma", scope))) or "", self._text(name)
         )
         grid, rows = answer.grid(limit=_ROWS_SHOWN), answer.result.rows
-        file = numbered("answer.csv", number)
+        file = _file_name(number)
         if (
             query.compare
             and query.labelled
@@ -208,7 +203,7 @@ class _Writer:
             yield self._say("all_data", first=str(extent.start), last=str(extent.end))
 
     def _crossed(self, found: CrossChecked, number: int) -> Written:
-        say, result, file = self._say, found.result, numbered("answer.csv", number)
+        say, result, file = self._say, found.result, _file_name(number)
         name = f"x{number}"
         self.facts.sheet.cross_checked[name] = StoredCrossCheck(
             sql=found.sql, header=tuple(result.columns), rows=tuple(map(tuple, result.rows))
@@ -284,3 +279,7 @@ def _shown(cell: str | None, is_figure: bool) -> str:
         if number == number.to_integral_value()
         else f"{number:,.{2 if abs(number) >= 1 else 4}f}"
     )
+
+
+def _file_name(number: int) -> str:
+    return "answer.csv" if number == 1 else f"answer-{number}.csv"

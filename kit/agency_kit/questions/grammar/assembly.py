@@ -50,6 +50,8 @@ def parses(words: Sequence[Token], setting: Setting) -> list[Parse]:
         # "Who" is a mere link only after what it describes.
         if token.value == "relative" and not (before and before.kind in _DESCRIBED):
             raise UnreadError("unplaced", token)
+    if beyond := [token for token in words if token.kind in ("both", "never")]:
+        raise UnreadError("two_stages", *beyond, final=True)
     phrases = Phrases(setting.glossary)
     tokens = combine([token for token in words if token.kind not in ("skip", "unused")], phrases)
     waiting: list[tuple[int, ...]] = [()]

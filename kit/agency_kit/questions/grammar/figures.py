@@ -275,6 +275,10 @@ def _title(draft: Draft, term: Term) -> str:
     if term.key:
         key = term.key.rpartition(".")[2]
         stems = lexicon().without(name_key(key), "key")
+        # 工单号 is 工单 and 号, though 单号 is also a word for a key.
+        stems = max(
+            stems, name_key(key)[:-1], key=lambda each: (each in lexicon().concepts, each is stems)
+        )
         stems = name_key(name) if stems in lexicon().name_parts["key"] else stems
         name = key if is_han("".join(stems)) else name
         return ("" if is_han(name) else " ").join(stems) or name

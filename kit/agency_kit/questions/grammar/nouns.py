@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from agency_kit.questions.grammar.draft import Draft
 from agency_kit.questions.grammar.phrases import filled, filter_of, grouping_of, is_thing
+from agency_kit.questions.schema import NUMERIC
 from agency_kit.questions.tokens import Grouping, Measure, Number, Term, Test, Token, UnreadError
 from agency_kit.questions.words.glossary import traits
 from agency_kit.texts import texts
@@ -169,6 +170,7 @@ def collect_figures(draft: Draft) -> None:
             t.kind in ("and", "comma", "vs", "stop", "by", "but", "sort", "most", "howmuch")
             for t in between
         )
+        parted = parted or bool(draft.said("compare") and "budget" in second.value.term.concepts)
         extra = second.value.term.concepts & traits("extras") and first.value.aggregate == "count"
         if not parted and extra and any(t.kind in ("is", "link") for t in between):
             # "How many orders had a discount"
@@ -240,6 +242,8 @@ def place_nouns(draft: Draft) -> None:
             continue
         if any(each.term == term for each in draft.measures):
             continue
+        if term.type in NUMERIC and not term.key:
+            raise UnreadError("unplaced", token)  # Only "by" makes a split of a figure.
         if (
             draft.all("breakdown", "compare", "sort", "separately")
             and not is_event(term)

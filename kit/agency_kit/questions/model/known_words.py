@@ -21,6 +21,7 @@ _OPEN_ENDED = ("since", "before", "after", "to", "asof", "onwards", "earlier", "
 _TRACES = {
     "most": r"order|limit|max\(|min\(|rank|arg_m",
     "not": r"not |<>|!=|except|anti|false|= 0|null",
+    "never": r"not |except|anti|= 0|null",
     "share": r"share|/|avg\(|%",
     "change": r"compare|-|lag\(",
     "baseline": r"compare|-|lag\(",
@@ -66,12 +67,12 @@ class Answered:
                 return self._has_member(value, negated=lead == "not")
             case "measure":
                 own = not query or query.define_metrics or query.define_dimensions or query.filters
-                rewritten = bool(own or not value.term.metric) and self._reads(value.term)
+                rewritten = bool(own or not value.term.metric) and self.reads(value.term)
                 return value.term.metric in self.metrics or rewritten
             case "filter":
-                return self._reads(value.term)
+                return self.reads(value.term)
             case "noun":
-                return lead not in _SPLITTING or self._reads(value)
+                return lead not in _SPLITTING or self.reads(value)
             case "time":
                 return self._has_time(value.first)
             case "number" if lead in ("most", "test"):
@@ -85,6 +86,8 @@ class Answered:
                 return bool(numbers & near) or after in ("unit", "grain", "percent")
             case "periodic" | "grain" if query and (token.kind == "periodic" or lead in _SPLITTING):
                 return query.grain == value or bool(query.define_metrics)
+            case "both":
+                return not query
             case "test":
                 return bool(re.search("[<>]|between|compare", self.text))
         trace = _TRACES.get(value if token.kind == "aggregate" else token.kind, "")
@@ -97,7 +100,7 @@ class Answered:
             return any(test.operator.startswith("not") == negated for test in own)
         return any(value.casefold() in self.text.replace("''", "'") for value in member.values)
 
-    def _reads(self, term: Term) -> bool:
+    def reads(self, term: Term) -> bool:
         names = self.setting.glossary.schema.columns_of(term)
         return any(name.casefold() in self.text for name in names)
 

@@ -102,8 +102,11 @@ class WordCheck:
                 continue
             senses = [t for t in self._senses if t.start < token.end and token.start < t.end]
             if token.kind in ("member", "filter", "measure", "time"):
+                others = ("member", "filter", "measure", "time", "event", "verb", "periodic")
                 senses = [
-                    t for t in senses if t.kind in (*_NAMED, "time", "event", "verb", "periodic")
+                    t
+                    for t in senses
+                    if t.kind in others or (t.kind == "noun" and answer.reads(t.value))
                 ]
             if not any(answer.keeps(sense, before) for sense in senses):
                 found.complaints.append(self._dropped(token))
@@ -135,7 +138,11 @@ class WordCheck:
         before = next((t.kind for t in reversed(said) if t.end <= run.start), "")
         after = next((t.kind for t in self.tokens if t.start >= run.end and t.kind != "de"), "")
         is_name = bool(before) and before != "stop" and self._said(run)[0].isupper()
-        is_figure = not any(token.kind in (*_NAMED, "verb") for token in said)
+        is_figure = not any(
+            token.kind in ("measure", "verb")
+            or (token.kind == "noun" and not (lead and lead.kind in ("by", "each", "per")))
+            for lead, token in zip([None, *said], said, strict=False)
+        )
         return is_name or is_figure or after in _NAMED or before in _LEADING
 
     def _judge(self, run: Token, claim: Claim, query: Query, found: Findings) -> None:
@@ -152,8 +159,6 @@ class WordCheck:
                     named = test.column in (term.column, term.sql.replace('"', ""))
                     if named and term.type == "text" and test.operator.endswith("in"):
                         self._judge_members(run, term, list(filter(None, test.values)), found)
-            return
-        if not self._could_narrow(run):
             return
         terms = (
             e.term for e in glossary.schema.entries if claim.name in (e.term.metric, e.term.column)
@@ -175,7 +180,7 @@ class WordCheck:
             claim.part == "period" and query.period and "time" not in {t.kind for t in self.tokens}
         ):
             found.taken[words] = f"{query.period.start}..{query.period.end}"
-        else:
+        elif self._could_narrow(run):
             found.complaints.append(self._dropped(run))
 
     def _judge_members(self, run: Token, term: Term, members: list[str], found: Findings) -> None:
