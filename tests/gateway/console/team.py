@@ -36,6 +36,12 @@ def announce(message: str, amount: int = 0) -> str:
     return message.upper()
 
 
+@agent(approval=True, retries=0)
+def post_notice() -> str:
+    """Pin up a notice."""
+    raise TaskError("The board is full.")
+
+
 @agent
 async def choose(ctx: Context) -> str:
     """Ask for a colour."""

@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 from agency import payloads
 from agency._client.mesh import Mesh
-from agency._client.runs import word
+from agency._client.runs import Task, word
 from agency._client.workspace import Workspace
 from agency.errors import NotFound
 from agency.v1 import orchestrator_pb2 as api
@@ -34,6 +34,11 @@ class _Decision(Form):
     content_hash: str | None = Field(min_length=1)
     answer: str
     comment: str = ""
+
+
+class _Asked(Form):
+    task_id: str
+    request_id: str
 
 
 async def open_runs(mesh: Mesh, state: str) -> tuple[list[run_pb2.Run], bool]:
@@ -92,3 +97,21 @@ async def settle(request: Request) -> Response:
     asked = api.SettleRequestRequest(run_id=request.path_params["run"], **form.model_dump())
     run = (await connection.call(connection.orchestrator.SettleRequest, asked)).run
     return reply({"run_id": run.run_id})
+
+
+async def outcome(request: Request) -> Response:
+    """Who settled a request and how, and where its task stands now."""
+    connection, form = mesh_for(request).connection, await read(request, _Asked)
+    asked = api.GetTaskRequest(run_id=request.path_params["run"], task_id=form.task_id)
+    found = await connection.call(connection.orchestrator.GetTask, asked)
+    decision: dict[str, Any] = {}
+    for entry in (event.entry for event in found.events):
+        if entry.event == "request_settled":
+            settled = payloads.loads(entry.data)
+            if settled.get("request_id") == form.request_id:
+                decision = settled
+    task = Task(found.task)
+    return reply(
+        {"answer": decision.get("answer", ""), "by": decision.get("by", "")}
+        | {"state": task.state, "error": task.error}
+    )

@@ -44,6 +44,7 @@ export async function signIn(credential) {
 
 export async function signOut() {
   localStorage.removeItem(KEY);
+  sessionStorage.clear(); // the drafts
   dispatchEvent(new Event("signed-out"));
   await send("session", { method: "DELETE" });
 }
@@ -105,3 +106,6 @@ export function useAction() {
 
 /** Makes a submission safe to repeat. */
 export const requestId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/** A double click's second half would land on whatever has taken this button's place. */
+export const once = (work) => (click) => click.detail > 1 || work();

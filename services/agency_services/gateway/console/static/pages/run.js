@@ -1,6 +1,6 @@
 // One run, live.
 
-import { post, useAction, useLive } from "../api.js";
+import { once, post, useAction, useLive } from "../api.js";
 import { dollars, duration, moment, number, t } from "../language.js";
 import { Checks, Code, Empty, Pairs, Pending, Problem, State, Tabs } from "../parts/basics.js";
 import { StoredFile } from "../parts/file.js";
@@ -37,7 +37,7 @@ export function RunPage({ id, query }) {
 function Heading({ run, offersReport }) {
   const { act, busy, error } = useAction(), user = useUser();
   const steer = (action, label) => html`
-    <button disabled=${busy} onClick=${() => act(() => post(`runs/${run.run_id}/steer`, { action }))}>${label}</button>`;
+    <button disabled=${busy} onClick=${once(() => act(() => post(`runs/${run.run_id}/steer`, { action })))}>${label}</button>`;
   const trace = user.trace_url
     ? html`<a href=${user.trace_url.replace("{trace_id}", run.trace_id)} target="_blank" rel="noreferrer">${t("Open the trace")}</a>`
     : html`<code>${run.trace_id}</code>`;

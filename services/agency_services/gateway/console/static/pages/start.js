@@ -1,12 +1,13 @@
 // From a goal and files to a checked plan, and from that to a run.
 
 import { post, requestId, useAction, useLive } from "../api.js";
+import { useDraft } from "../draft.js";
 import { t } from "../language.js";
 import { Code, Problem } from "../parts/basics.js";
 import { Graph } from "../parts/graph.js";
 import { allStored, timezone, Uploads } from "../parts/uploads.js";
 import { runLink } from "../route.js";
-import { html, useState } from "../view.js";
+import { html } from "../view.js";
 
 function parameters(text) {
   return text.split("\n").filter((line) => line.trim()).map((line) => {
@@ -16,7 +17,8 @@ function parameters(text) {
   });
 }
 
-function Examples({ onChoose }) {
+/** An example never takes the place of a goal that was typed. */
+function Examples({ typed, onChoose }) {
   const chinese = document.documentElement.lang !== "en";
   const goals = (useLive("agents").data ?? [])
     .filter((agent) => agent.review && !agent.unready)
@@ -25,19 +27,20 @@ function Examples({ onChoose }) {
   return goals.length > 0 && html`
     <div class="row examples">
       <span class="muted">${t("For example:")}</span>
-      ${goals.slice(0, 5).map((goal) => html`<button type="button" onClick=${() => onChoose(goal)}>${goal}</button>`)}
+      ${goals.slice(0, 5).map((goal) => html`
+        <button type="button" disabled=${typed.trim() && !goals.includes(typed)} onClick=${() => onChoose(goal)}>${goal}</button>`)}
     </div>`;
 }
 
 export function StartPage() {
-  const [form, setForm] = useState({ goal: "", params: "", connection: "", dry_run: false });
-  const [files, setFiles] = useState([]);
-  const [checked, setChecked] = useState();
+  const [form, setForm] = useDraft("goal", { goal: "", params: "", connection: "", dry_run: false });
+  const [files, setFiles] = useDraft("files", []);
+  const [checked, setChecked] = useDraft("plan");
   const { act, busy, error } = useAction();
   const set = (name, value) => setForm((form) => ({ ...form, [name]: value }));
   const field = (name) => ({ value: form[name], onInput: ({ target }) => set(name, target.value) });
   // A plan is shown only for the very goal and files that it was made for.
-  const current = checked?.form === form && checked.files === files && checked;
+  const given = JSON.stringify([form, files]), current = checked?.given === given && checked;
 
   function check(event) {
     event.preventDefault();
@@ -51,11 +54,14 @@ export function StartPage() {
         request_id: requestId(),
       };
       setChecked();
-      setChecked({ form, files, order, ...(await post("plans", order)) });
+      setChecked({ given, order, ...(await post("plans", order)) });
     });
   }
-  const run = () => act(async () =>
-    location.assign(runLink((await post("runs", { ...current.order, plan: current.plan })).run_id)));
+  const run = () => act(async () => {
+    const { run_id } = await post("runs", { ...current.order, plan: current.plan });
+    setChecked();
+    location.assign(runLink(run_id));
+  });
   return html`
     <div class="column">
       <h1>${t("Start a run")}</h1>
@@ -63,7 +69,7 @@ export function StartPage() {
         <label>${t("Goal")}
           <textarea rows="3" required placeholder=${t("Say what you want, in plain words")} ...${field("goal")} />
         </label>
-        <${Examples} onChoose=${(goal) => set("goal", goal)} />
+        <${Examples} typed=${form.goal} onChoose=${(goal) => set("goal", goal)} />
         <${Uploads} files=${files} onChange=${setFiles} label=${t("Files")} named />
         <details>
           <summary>${t("More options")}</summary>

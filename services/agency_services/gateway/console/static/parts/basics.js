@@ -2,7 +2,7 @@
 
 import { t } from "../language.js";
 import { adjust, here } from "../route.js";
-import { html, useRef } from "../view.js";
+import { html, useEffect, useRef } from "../view.js";
 
 export const stateNames = () => ({
   pending: t("Pending"),
@@ -62,14 +62,21 @@ export function Checks({ checks }) {
 
 /** A search box and a choice of states, both kept in the address. */
 export function Filters({ query, label, states }) {
-  const timer = useRef();
+  const timer = useRef(), box = useRef();
+  // Back changes the address, and the box follows it.
+  useEffect(() => {
+    if (!timer.current) box.current.value = query.search ?? "";
+  }, [query.search]);
   function typed({ target }) {
     clearTimeout(timer.current);
-    timer.current = setTimeout(() => target.isConnected && adjust({ search: target.value, page: "" }), 200);
+    timer.current = setTimeout(() => {
+      timer.current = null;
+      if (target.isConnected) adjust({ search: target.value, page: "" });
+    }, 200);
   }
   return html`
     <div class="row" role="search">
-      <input type="search" aria-label=${label} placeholder=${label} defaultValue=${query.search} onInput=${typed} />
+      <input type="search" ref=${box} aria-label=${label} placeholder=${label} onInput=${typed} />
       ${states && html`
         <select aria-label=${t("State")} value=${query.state ?? ""}
           onChange=${({ target }) => adjust({ state: target.value, page: "" })}>

@@ -1,17 +1,15 @@
 // One thing that waits for a person: its exact content, and the ways to settle it.
 
-import { post, useAction } from "../api.js";
+import { once, post, useAction, useLive } from "../api.js";
 import { duration, moment, t } from "../language.js";
-import { runLink } from "../route.js";
+import { runLink, withQuery } from "../route.js";
 import { useUser } from "../session.js";
-import { html, useEffect, useState } from "../view.js";
-import { Problem } from "./basics.js";
+import { html, useEffect, useRef, useState } from "../view.js";
+import { Problem, State } from "./basics.js";
+import { hasEnded } from "./task.js";
 import { Value, visible } from "./value.js";
 
 const MOST_BUTTONS = 8;
-
-// A double click's second half would land on whichever request has moved up into this place.
-const once = (work) => (click) => click.detail > 1 || work();
 
 const kinds = () => ({
   approval: t("Approval"),
@@ -52,13 +50,35 @@ export function Since({ ms }) {
   return html`<span title=${moment(ms)}>${duration(1000 * Math.ceil((Date.now() - ms) / 1000))}</span>`;
 }
 
-export function Request({ request, showRun = false }) {
+function decisionIn(request, { answer, by }, mine) {
+  if (!by) return t("It no longer waits.");
+  if (mine) return t("You chose: {0}.", optionName(request, answer));
+  if (request.kind === "approval") return answer === "approve" ? t("Already approved by {0}.", by) : t("Already rejected by {0}.", by);
+  return t("Already settled by {0}: {1}.", by, optionName(request, answer));
+}
+
+/** What came of a request that no longer waits. `chosen` says that it was settled on this page. */
+function Outcome({ request, chosen }) {
+  const { run_id, task_id, request_id } = request, { name } = useUser();
+  const { data, error } = useLive(
+    withQuery(`runs/${run_id}/outcome`, { task_id, request_id }),
+    (task) => (hasEnded(task) ? 0 : 1000),
+  );
+  if (!data) return error;
+  return html`
+    <b>${decisionIn(request, data, chosen && data.by === name)}</b> ${t("The task:")} <${State} state=${data.state} />
+    ${data.state === "failed" && html` <span class="text">${data.error}</span>`}`;
+}
+
+export function Request({ request, open, showRun = false }) {
   const { run_id, request_id, content_hash, kind, options, task_id } = request;
-  const { act, busy, error } = useAction();
-  const [comment, setComment] = useState("");
+  const { act, busy: sending, error } = useAction(), busy = sending || !open;
+  const [comment, setComment] = useState(""), [chosen, setChosen] = useState(false);
   const allowed = useUser().approves || kind !== "approval";
-  const settle = (answer) =>
-    act(() => post(`runs/${run_id}/settle`, { request_id, content_hash, answer, comment }));
+  const settle = (answer) => act(async () => {
+    await post(`runs/${run_id}/settle`, { request_id, content_hash, answer, comment });
+    setChosen(true);
+  });
   function submit(event) {
     event.preventDefault();
     settle(new FormData(event.target).get("answer"));
@@ -77,10 +97,10 @@ export function Request({ request, showRun = false }) {
         <button class="primary" disabled=${busy}>${t("Answer")}</button>
       </form>`;
   return html`
-    <article class="card request">
+    <article class="card request ${open ? "open" : ""}">
       <p class="row muted">
         <span class="state blocked">${kinds()[kind]}</span>
-        <span>${t("Waiting for")} <${Since} ms=${request.since} /></span>
+        <span class="waited">${t("Waiting for")} <${Since} ms=${request.since} /></span>
         ${request.expires > 0 && html`<span>${t("Counts as rejected at {0}", moment(request.expires))}</span>`}
         <a href=${runLink(run_id, { task: task_id })}>${task_id}</a>
         ${showRun && html`
@@ -97,15 +117,22 @@ export function Request({ request, showRun = false }) {
           ? html`
             ${kind !== "question" && html`
               <input class="wide" aria-label=${t("Comment")} placeholder=${t("Comment, for the record (optional)")}
-                value=${comment} onInput=${({ target }) => setComment(target.value)} />`}
+                disabled=${!open} value=${comment} onInput=${({ target }) => setComment(target.value)} />`}
             ${choices}`
           : html`<p class="muted">${t("Your token may not approve. Ask someone with the approve role.")}</p>`}
+      <p class="outcome" role="status">${!open && html`<${Outcome} request=${request} chosen=${chosen} />`}</p>
       <${Problem} error=${error} />
     </article>`;
 }
 
-/** Keyed by content, so that nothing typed or focused carries over to another request. */
-export const Requests = ({ requests, showRun }) =>
-  requests.map((request) => html`
-    <${Request} key=${`${request.run_id} ${request.request_id} ${request.content_hash}`}
-      request=${request} showRun=${showRun} />`);
+/**
+ * A card keeps its place until the page is left, so that no other slides under the pointer. Cards are
+ * keyed by content, so that nothing typed or focused carries over to another request.
+ */
+export function Requests({ requests, showRun }) {
+  const seen = useRef(new Map()).current;
+  const open = new Map(requests.map((each) => [`${each.run_id} ${each.request_id} ${each.content_hash}`, each]));
+  open.forEach((request, key) => seen.set(key, request));
+  return [...seen].map(([key, request]) => html`
+    <${Request} key=${key} request=${request} open=${open.has(key)} showRun=${showRun} />`);
+}

@@ -1,6 +1,7 @@
 // A run's doubtful rows, for a person to confirm or correct.
 
 import { post, requestId, useAction, useLive } from "../api.js";
+import { useDraft } from "../draft.js";
 import { number, t } from "../language.js";
 import { runLink } from "../route.js";
 import { html, useMemo, useState } from "../view.js";
@@ -13,7 +14,7 @@ const STEP = 20;
 export function Queue({ queue }) {
   const [open, setOpen] = useState(false);
   return html`
-    <article class="card request">
+    <article class="card request open">
       <p class="row muted">
         <span class="state blocked">${t("Review")}</span>
         <span>${t("Waiting for")} <${Since} ms=${queue.updated} /></span>
@@ -29,7 +30,7 @@ export function Queue({ queue }) {
 function Rows({ id }) {
   const { data, error: failure } = useLive(`runs/${id}/review`);
   const { act, busy, error } = useAction();
-  const [choices, setChoices] = useState({});
+  const [choices, setChoices] = useDraft(`review ${id}`, {});
   const [most, setMost] = useState(STEP);
   const request_id = useMemo(requestId, [choices]);
   if (!data) return html`<${Pending} error=${failure} />`;

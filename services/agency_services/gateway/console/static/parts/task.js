@@ -1,6 +1,6 @@
 // All that is known about one task.
 
-import { post, useAction, useLive } from "../api.js";
+import { once, post, useAction, useLive } from "../api.js";
 import { clock, dollars, duration, number, t } from "../language.js";
 import { here, withQuery } from "../route.js";
 import { useUser } from "../session.js";
@@ -38,7 +38,7 @@ function Task({ run, task }) {
       <${State} state=${task.state} />
       ${task.items > 0 && html`<a href=${here({ items: task.task_id, page: "", search: "" })}>${t("{0} items", number(task.items))}</a>`}
       ${useUser().submits && hasEnded(run) && html`
-        <button disabled=${busy} onClick=${retry}>${t("Retry from {0}", planned)}</button>`}
+        <button disabled=${busy} onClick=${once(retry)}>${t("Retry from {0}", planned)}</button>`}
     </p>
     <${Problem} error=${error} />
     ${task.error && html`<p class="notice text ${task.state}">${task.error}</p>`}

@@ -1,9 +1,10 @@
 // A form for one agent, made from its input schema. The mesh parses each text by that schema.
 
 import { post, requestId, useAction } from "../api.js";
+import { useDraft } from "../draft.js";
 import { t } from "../language.js";
 import { runLink } from "../route.js";
-import { html, useState } from "../view.js";
+import { html } from "../view.js";
 import { Problem } from "./basics.js";
 import { allStored, timezone, Uploads } from "./uploads.js";
 
@@ -35,9 +36,9 @@ function fieldOf(name, schema, root) {
   };
 }
 
-function Field({ field, files, onFiles }) {
+function Field({ field, entry, files, onFiles }) {
   const { name, options, types } = field;
-  const common = { name, required: field.required && !field.files && !field.database, placeholder: field.preset };
+  const common = { ...entry(name), required: field.required && !field.files && !field.database, placeholder: field.preset };
   const long = types.includes("JSON") || (types.includes("string") && field.required);
   const title = html`<span>${name}${field.required && " *"} <span class="muted">${[...new Set(types)].join(" | ")}</span></span>`;
   return html`
@@ -49,17 +50,25 @@ function Field({ field, files, onFiles }) {
       </label>` : html`<b>${title}</b>`}
     ${field.hint && html`<span class="muted">${field.hint}</span>`}
     ${field.files && html`<${Uploads} files=${files} onChange=${onFiles} label=${t("Files for {0}", name)} />`}
-    ${field.database && html`<input name="@" placeholder="@warehouse" aria-label=${t("A database connection from the mesh's settings")} />`}`;
+    ${field.database && html`<input ...${entry("@")} placeholder="@warehouse" aria-label=${t("A database connection from the mesh's settings")} />`}`;
 }
 
 export function Trial({ agent }) {
   const root = agent.input_schema, { act, busy, error } = useAction();
   const fields = Object.entries(root.properties ?? {}).map(([name, schema]) => fieldOf(name, schema, root));
-  const [files, setFiles] = useState(new Map());
-  const change = (name) => (edit) => setFiles((all) => new Map(all).set(name, edit(all.get(name) ?? [])));
+  const [draft, setDraft] = useDraft(`try ${agent.name}`, { texts: [], files: [] });
+  const texts = new Map(draft.texts), files = new Map(draft.files);
+  // A change makes it another order. Without one, pressing again cannot start a second run.
+  const edit = (part, name, next) => setDraft((draft) => {
+    const values = new Map(draft[part]);
+    return { ...draft, [part]: [...values.set(name, next(values.get(name)))], request_id: undefined };
+  });
+  const change = (name) => (next) => edit("files", name, (some) => next(some ?? []));
+  const entry = (name) => ({ name, value: texts.get(name) ?? "", onInput: ({ target }) => edit("texts", name, () => target.value) });
   function submit(event) {
     event.preventDefault();
-    const typed = new FormData(event.target);
+    const typed = new FormData(event.target), request_id = draft.request_id ?? requestId();
+    setDraft({ ...draft, request_id });
     const order = {
       capability: agent.capability,
       goal: t("Try {0}", agent.name),
@@ -67,13 +76,17 @@ export function Trial({ agent }) {
       connection: typed.get("@") ?? "",
       files: [...files].flatMap(([name, some]) => some.map(({ file }) => ({ name, file }))),
       timezone: timezone(),
-      request_id: requestId(),
+      request_id,
     };
-    act(async () => location.assign(runLink((await post("runs", order)).run_id, { task: "call" })));
+    act(async () => {
+      const { run_id } = await post("runs", order);
+      setDraft((draft) => ({ ...draft, request_id: undefined }));
+      location.assign(runLink(run_id, { task: "call" }));
+    });
   }
   return html`
     <form class="stack" onSubmit=${submit}>
-      ${fields.map((field) => html`<${Field} field=${field} files=${files.get(field.name) ?? []} onFiles=${change(field.name)} />`)}
+      ${fields.map((field) => html`<${Field} field=${field} entry=${entry} files=${files.get(field.name) ?? []} onFiles=${change(field.name)} />`)}
       <${Problem} error=${error} />
       <div><button class="primary" disabled=${busy || !allStored([...files.values()].flat())}>${t("Run it")}</button></div>
     </form>`;

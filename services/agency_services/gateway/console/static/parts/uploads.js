@@ -1,8 +1,8 @@
 // Files that a person has dropped or chosen. Each is stored at once, and named by its hash.
 
-import { upload, useAction } from "../api.js";
+import { requestId, upload, useAction } from "../api.js";
 import { bytes, t } from "../language.js";
-import { html, useState } from "../view.js";
+import { html, useEffect, useState } from "../view.js";
 import { Problem } from "./basics.js";
 
 /** `onChange` takes a function of the list, as uploads end in any order. */
@@ -10,20 +10,25 @@ export function Uploads({ files, onChange, label, named = false }) {
   const { act, error } = useAction();
   const [over, setOver] = useState(false);
   function add(chosen) {
-    const added = [...chosen].map((local) => ({ local, name: "" }));
-    onChange((files) => [...files, ...added]);
-    act(() => Promise.all(added.map(async ({ local }) => {
+    act(() => Promise.all([...chosen].map(async (local) => {
+      const id = requestId();
+      onChange((files) => [...files, { id, title: local.name, name: "" }]);
       try {
-        change(local, { file: await upload(local) });
+        change(id, { file: await upload(local) });
       } catch (failure) {
-        remove(local);
+        remove(id);
         throw failure;
       }
     })));
   }
-  const change = (local, fields) =>
-    onChange((files) => files.map((each) => (each.local === local ? { ...each, ...fields } : each)));
-  const remove = (local) => onChange((files) => files.filter((each) => each.local !== local));
+  const change = (id, fields) => onChange((files) => files.map((each) => (each.id === id ? { ...each, ...fields } : each)));
+  const remove = (id) => onChange((files) => files.filter((each) => each.id !== id));
+  // A draft may hold an upload that was cut short by leaving the page.
+  useEffect(() => {
+    const cut = files.filter(({ file }) => !file);
+    cut.forEach(({ id }) => remove(id));
+    if (cut.length) act(() => Promise.reject(new Error(t("{0} was not uploaded in full. Choose it again.", cut.map(({ title }) => title).join(", ")))));
+  }, []);
   function drag(event) {
     event.preventDefault();
     setOver(event.type === "dragover");
@@ -35,14 +40,14 @@ export function Uploads({ files, onChange, label, named = false }) {
         onChange=${({ target }) => { add(target.files); target.value = ""; }} />
       ${t("Drop files here, or choose them")}
     </label>
-    ${files.map(({ local, file, name }) => html`
-      <div class="file" key=${local}>
-        <b>${local.name}</b>
+    ${files.map(({ id, title, file, name }) => html`
+      <div class="file" key=${id}>
+        <b>${title}</b>
         <span class="muted">${file ? bytes(file.size) : t("Uploading…")}</span>
         ${named && files.length > 1 && html`
-          <input value=${name} aria-label=${t("Input name for {0}", local.name)} placeholder=${t("Input name (optional)")}
-            onInput=${({ target }) => change(local, { name: target.value })} />`}
-        <button type="button" class="link" aria-label=${t("Remove {0}", local.name)} onClick=${() => remove(local)}>${t("Remove")}</button>
+          <input value=${name} aria-label=${t("Input name for {0}", title)} placeholder=${t("Input name (optional)")}
+            onInput=${({ target }) => change(id, { name: target.value })} />`}
+        <button type="button" class="link" aria-label=${t("Remove {0}", title)} onClick=${() => remove(id)}>${t("Remove")}</button>
       </div>`)}
     <${Problem} error=${error} />`;
 }
