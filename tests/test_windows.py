@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -71,8 +70,14 @@ def agency(start):
     return run
 
 
-def test_a_report_is_written_in_chinese_and_passes_its_audit(agency):
-    subprocess.run([sys.executable, "-m", "agency_teams.sales.demo", "sales.csv"], check=True)
+def test_the_readmes_question_follow_up_and_report_pass_their_audits(agency):
+    agency("demo")
+    question = "Which three categories grew the fastest in 2024?"
+    agency("run", question, "-i", "sales.csv", "--out", "answer")
+    agency("run", "And only in the West?", "--after", "last", "--out", "west")
+    first, west = (Path(name, "query.yaml").read_text("utf-8") for name in ("answer", "west"))
+    assert "West" in west and "West" not in first
+    assert agency("audit", "west").startswith("Audit passed")
     assert "销售" in agency("run", "写一份销售报告", "-i", "sales.csv", "--out", "report")
     assert agency("audit", "report").startswith("Audit passed")
 

@@ -60,11 +60,13 @@ services:
 # `agents` names files in the image; without it, the role's installed agents run. `command` replaces
 # the Python executor with one in any language. Set a role to null to drop it.
 executors:
-  collector: {names: [collect_sales, collect_feedback, collect_orders, collect_sources, as_parquet]}
+  collector:
+    names: [describe_dataset, collect_sales, collect_feedback, collect_orders, collect_sources, as_parquet]
   cleaner: {names: [clean_sales]}
   extractor: {names: [extract_feedback]}
   analyzer:
     names:
+      - answer_question
       - analyze_sales
       - frame_sales_question
       - attribute_feedback
@@ -72,7 +74,8 @@ executors:
       - judge_orders
       - propose_claims
   checker: {names: [weigh_claims]}
-  reporter: {names: ["write_sales_*", "write_feedback_*", "write_orders_*", "write_research_*"]}
+  reporter:
+    names: [write_description, "write_sales_*", "write_feedback_*", "write_orders_*", "write_research_*"]
   auditor: {names: [audit_report]}
   summarizer: {names: [summarize_text]}
   sql: {names: [describe_database, run_sql]}
