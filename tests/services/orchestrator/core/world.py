@@ -385,8 +385,8 @@ class World:
             planned = planned.parent
         for needed in planned.node.needs:
             assert state.tasks[needed].phase in (Phase.DONE, Phase.SKIPPED)
-        renews = bool(task.parent and any(wait.renews for wait in planned.open_waits))
-        if (planned.node.approval or planned.repeats_effect) and not renews:
+        # A sub-task has its own approval, and may outlast its caller's.
+        if (planned.node.approval or planned.repeats_effect) and not task.depth:
             assert "" in planned.approved
         for source, expected in planned.node.when:
             if expected != {"gt": 0}:
