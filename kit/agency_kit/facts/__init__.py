@@ -18,7 +18,7 @@ from agency_kit.facts.definitions import (
     Series,
     Word,
 )
-from agency_kit.facts.ledger import Ledger, distinct_values
+from agency_kit.facts.ledger import Ledger
 from agency_kit.facts.queries import queries_of
 from agency_kit.facts.recorder import Answer, Recorder
 from agency_kit.metrics.query import Condition
@@ -51,7 +51,6 @@ __all__ = [
     "Span",
     "TemplateError",
     "Word",
-    "distinct_values",
     "find_column",
     "parse_conditions",
     "period_of",

@@ -118,7 +118,8 @@ def _sum_of_others(table: NDArray[np.float64], named: list[bool]) -> int | None:
         if len(set(own)) < 3 or np.count_nonzero(own) < 0.8 * times:
             continue
         # With totals at several depths, the others add up to a multiple of the grand total.
-        guesses = [np.full(members - 1, 1 / depth) for depth in (1, 2, 3, 4)]
+        depths = (1, 2, 3, 4) if np.abs(own).sum() > np.abs(others).sum(axis=0).max() else (1,)
+        guesses = [np.full(members - 1, 1 / depth) for depth in depths]
         # A subtotal's parts stand next to it, or are found by solving for them.
         guesses += [
             (places >= low) & (places < high)
@@ -165,9 +166,10 @@ def _carries_over(sample: Sample, series: list[list[int]]) -> bool:
         if any(signs) and np.mean(np.isclose(steps, moved)) >= 0.9 and np.mean(steps != 0) > 0.3:
             return True
     # Or it wanders by small steps that owe nothing to the step before. Noise around a trend or a
-    # season takes back half of each step, and monthly takings may well wander.
+    # season takes back half of each step, and takings may well wander.
     days = np.median([sample.times[b].toordinal() - sample.times[a].toordinal() for a, b in pairs])
-    if len(pairs) < 60 or days > 7:
+    both_ways = min(np.mean(steps > 0), np.mean(steps < 0)) > 0.2
+    if len(pairs) < 60 or days > 7 or not both_ways or words.says(sample.name, "sales"):
         return False
     spread = np.concatenate(
         [_detrended(values[rows]) for rows in series if len(rows) > 2] or [np.zeros(1)]

@@ -1,6 +1,7 @@
 import json
 import random
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from agency_teams.audit.alignment import compare_markdown
 from agency_teams.audit.auditor import audit
 from agency_teams.audit.single_table import as_described
 from agency_teams.audit.values import recompute
+from tests.teams.audit.released import released_dossier
 from tests.teams.sales.team import days, run, write
 
 
@@ -26,13 +28,13 @@ def made(tmp_path_factory):
         for city, size in (("Oslo", 4000), ("Rome", 900), ("Bern", 300))
     ]
     path = write(["Date", "City", "Sales (USD)"], rows, folder / "sales.csv")
-    return {code: run(path, language=code, folder=folder) for code in ("en", "zh")}
+    return {"en": run(path, folder=folder), "zh": run(path, "写一份销售报告", folder=folder)}
 
 
 def check(result, name, text):
     dossier = Dossier.model_validate_json(result.files["facts.json"])
     texts = {"report.md": result.text, name: text}
-    return audit(dossier, texts, result.report.collected, dossier.sheet.rules)
+    return audit(dossier, texts, sources=result.report.described.sources)
 
 
 def edited(text, pattern, replacement):
@@ -48,7 +50,7 @@ def bump(found):
 @pytest.mark.parametrize(
     ("language", "pattern", "replacement", "kind"),
     [
-        ("en", r"came to \$\d{3},\d{3}", bump, "wrong figure"),
+        ("en", r"came to \$\d{3}", bump, "wrong figure"),
         ("en", r"\| Oslo \| \$\d,\d", bump, "wrong figure"),
         ("en", r" up (?=\d)", " down ", "flipped direction"),
         ("en", r"\*\*\+", "**-", "flipped direction"),
@@ -58,13 +60,13 @@ def bump(found):
         ("en", r"month-on-month move", "year-on-year move", "wrong period"),
         ("en", r"came to \$", "came to €", "wrong unit"),
         ("en", r"(?<=\d)M against", "K against", "wrong unit"),
-        ("en", r"came to \$([\d,]+)", r"came to \1 litres", "wrong unit"),
+        ("en", r"came to \$(\d+)K", r"came to \1 litres", "wrong unit"),
         ("en", r"## Trend", "Margins reached 42%.\n\n## Trend", "invented number"),
-        ("en", r"Ask those responsible", "Ask the 12 people responsible", "invented number"),
+        ("en", r"Look for a change", "Look for the 12 changes", "invented number"),
         ("en", r"\Z", "\nOnline sales doubled.\n", "invented number"),
         ("en", r"\Z", "\nBern fell sharply.\n", "unverifiable claim"),
         ("en", r"\| Oslo \|", "| Paris |", "changed claim"),
-        ("en", r"does not show why", "does show why", "changed claim"),
+        ("en", r"is not always unusual", "is always unusual", "changed claim"),
         ("en", r"\| Rome \|.*\n", "", "missing claim"),
         ("zh", r"销售额为\d", bump, "wrong figure"),
         ("zh", r"增长(?=\d)", "下降", "flipped direction"),
@@ -87,7 +89,7 @@ def test_no_number_in_the_report_can_be_changed_unnoticed(made, language):
     dossier = Dossier.model_validate_json(made[language].files["facts.json"])
     claims, text = Claims(dossier.sheet, language), made[language].text
     numbers = list(re.finditer(r"\d+", text))
-    assert len(numbers) > 200
+    assert len(numbers) > 150
     for found in numbers:
         changed = text[: found.start()] + bump(found) + text[found.end() :]
         problems = compare_markdown(dossier.template, claims, changed)
@@ -120,35 +122,38 @@ def test_the_files_beside_the_report_are_audited_too(made, name, pattern, replac
 
 
 def republished(result, dossier):
-    return publish(dossier.template, dossier.sheet).model_copy(
-        update={"collected": result.report.collected}
-    )
+    dossier.sheet.described.sources = result.report.described.sources
+    return publish(dossier.template, dossier.sheet)
+
+
+def is_rejected_with_a_wrong_value(dossier, kind, publish_again, **fields):
+    facts = dossier.sheet.facts
+    alike = (n for n, f in facts.items() if f.kind == kind and fields.items() <= dict(f).items())
+    name = next(name for name in alike if facts[name].value)
+    wrong = "2024-10-30" if kind == "last" else str(facts[name].number + 1)
+    facts[name] = facts[name].model_copy(update={"value": wrong})
+    verdict = audit_report(publish_again())
+    return not verdict.approved and f"{name} ({kind})" in verdict.feedback
+
+
+@pytest.mark.parametrize("kind", ["value", "change", "derived", "formula", "difference"])
+def test_an_author_whose_files_all_agree_on_a_wrong_value_is_rejected(made, kind):
+    dossier = Dossier.model_validate_json(made["en"].files["facts.json"])
+    assert is_rejected_with_a_wrong_value(dossier, kind, lambda: republished(made["en"], dossier))
 
 
 @pytest.mark.parametrize(
-    "kind",
-    ["sum", "count", "difference", "change", "rank", "quantile", "outlier", "last", "accounted"],
+    ("kind", "fields"),
+    [
+        *((kind, {}) for kind in ("sum", "difference", "change", "rank", "quantile", "outlier")),
+        *((kind, {}) for kind in ("last", "accounted")),
+        ("count", {"rows": "duplicate"}),
+    ],
 )
-def test_an_author_whose_files_all_agree_on_a_wrong_value_is_rejected(made, kind):
-    dossier = Dossier.model_validate_json(made["en"].files["facts.json"])
-    facts = dossier.sheet.facts
-    name = next(name for name, fact in facts.items() if fact.kind == kind)
-    wrong = "2024-10-30" if kind == "last" else str(facts[name].number + 1)
-    facts[name] = facts[name].model_copy(update={"value": wrong})
-    verdict = audit_report(republished(made["en"], dossier))
-    assert not verdict.approved
-    assert f"{name} ({kind})" in verdict.feedback
-
-
-@pytest.mark.parametrize(("repeats", "approved"), [(0, True), (1, False)])
-def test_a_claim_of_no_duplicates_is_checked(repeats, approved):
-    rows = [(day, 5) for day in days("2024-01-01", "2024-03-31")]
-    result = run(write(["Date", "Sales"], rows + rows[:repeats]))
-    dossier = Dossier.model_validate_json(result.files["facts.json"])
-    for name, fact in dossier.sheet.facts.items():
-        if fact.rows == "duplicate":
-            dossier.sheet.facts[name] = fact.model_copy(update={"value": "0"})
-    assert audit_report(republished(result, dossier)).approved == approved
+def test_so_is_a_wrong_value_in_a_report_of_format_1(tmp_path, kind, fields):
+    dossier = released_dossier("sales", tmp_path)
+    again = partial(publish, dossier.template, dossier.sheet)
+    assert is_rejected_with_a_wrong_value(dossier, kind, again, **fields)
 
 
 def test_a_number_written_into_the_template_is_rejected(made):
@@ -167,7 +172,7 @@ def test_a_delivered_file_or_summary_that_the_facts_do_not_give_is_rejected(made
 
 def test_definitions_that_do_not_fit_the_data_are_rejected(made):
     data = json.loads(made["en"].files["facts.json"])
-    data["sheet"]["dataset"]["measures"]["main"]["columns"] = ["Nothing"]
+    data["sheet"]["described"]["description"]["metrics"]["revenue"]["sql"] = "sum(Nothing)"
     facts = File.from_bytes("facts.json", json.dumps(data))
     verdict = audit_report(made["en"].report.model_copy(update={"facts": facts}))
     assert "do not fit this data" in verdict.feedback

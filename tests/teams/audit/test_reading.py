@@ -98,6 +98,7 @@ def test_a_summed_level(verdict, with_flows):
     "takings",
     [
         lambda day, shop, noise: 100 * shop,
+        lambda day, shop, noise: 5 * shop + day % 25,
         lambda day, shop, noise: (100 + day) * shop,
         lambda day, shop, noise: (1000 + 9 * day) * shop + noise,
         lambda day, shop, noise: round(shop * (900 + 400 * math.sin(day / 9))) + noise,

@@ -18,7 +18,7 @@ from agency_kit.reports.documents import Block, Chart, Document
 from agency_kit.reports.formats.cells import Cell, Cells
 from agency_kit.spans import Span
 
-_COLUMNS, _FIRST_WIDTH, _WIDTH = 7, 32, 16
+_COLUMNS, _FIRST_WIDTH, _WIDTH = 7, 36, 20
 _LINE_HEIGHT, _CHART_ROWS = 15, 18
 _MOST_PIVOT_COLUMNS = 250
 _GREY = "#566473"
@@ -154,7 +154,15 @@ class _Book:
     def _grid(self, rows: Iterable[Iterable[str]]) -> None:
         cells = [list(map(self._cells.of, row)) for row in rows]
         self._table(self._page, self._row, cells, "text")
-        self._row += len(cells) + 1
+        for row in cells:
+            texts = [cell.value if isinstance(cell.value, str) else "" for cell in row]
+            sizes = (
+                cell_len(t) / ((_WIDTH if i else _FIRST_WIDTH) - 2) for i, t in enumerate(texts)
+            )
+            if (lines := math.ceil(max(sizes, default=0))) > 1:
+                self._page.set_row(self._row, min(400, lines * _LINE_HEIGHT))
+            self._row += 1
+        self._row += 1
 
     def _block(self, block: Block) -> None:
         self._paragraph(block.text, "text")
@@ -174,7 +182,7 @@ class _Book:
             self._chart(block.chart)
 
     def _chart_columns(self, chart: Chart) -> list[list[Cell]]:
-        """Each with its heading. A waterfall's last two are where each bar starts and ends."""
+        """With headings. A waterfall adds each bar's gap, and its parts above and below zero."""
         fill, say = self._claims.fill, self._say
 
         def column(name: str, facts: Iterable[str]) -> list[Cell]:
@@ -191,7 +199,13 @@ class _Book:
         if chart.shape == "waterfall":
             *moves, last = (c.value if isinstance(c.value, float) else 0.0 for c in columns[1][1:])
             ends, form = [*accumulate(moves), last], columns[1][1].format
-            for name, values in ("start", [0.0, *ends[:-2], 0.0]), ("end", ends):
+            bars = [sorted(pair) for pair in zip([0.0, *ends[:-2], 0.0], ends, strict=True)]
+            parts = {
+                "gap": [max(low, 0.0) + min(high, 0.0) for low, high in bars],
+                "above": [max(high, 0.0) - max(low, 0.0) for low, high in bars],
+                "below": [min(low, 0.0) - min(high, 0.0) for low, high in bars],
+            }
+            for name, values in parts.items():
                 columns.append([Cell(say(f"workbook.{name}")), *(Cell(v, form) for v in values)])
         return columns
 
@@ -199,29 +213,14 @@ class _Book:
         columns, top, sheet = self._chart_columns(chart), self._data_row, self._data.name
         self._table(self._data, top, list(zip(*columns, strict=False)))
         self._data_row += len(chart.labels) + 2
-        shape = {"bars": "bar", "columns": "column"}.get(chart.shape, "line")
-        drawn, traces = self._book.add_chart({"type": shape}), len(chart.traces)
-        for place in range(2 if chart.shape == "waterfall" else 1, len(columns)):
-            colour = COLOURS[(traces - place) % len(COLOURS)]
-            look: dict[str, Any] = {
-                "fill": {"color": colour},
-                "gap": 50,
-                "invert_if_negative": False,
-            }
-            if chart.shape == "waterfall":
-                look = {"line": {"none": True}}
-            elif place > traces:
-                look = {"line": {"color": "#a3adb8", "dash_type": "dash", "width": 1}}
-            elif shape == "line":
-                look = {"line": {"color": colour, "width": 2}}
-            if shape == "line" or place <= traces:
-                first, last = top + 1, top + len(chart.labels)
+        shape = {"lines": "line", "columns": "column"}.get(chart.shape, "bar")
+        stacked, traces = chart.shape == "waterfall", len(chart.traces)
+        drawn = self._book.add_chart({"type": shape} | ({"subtype": "stacked"} if stacked else {}))
+        first, last = top + 1, top + len(chart.labels)
+        for place in range(1, len(columns)):
+            if look := _look(chart, place, columns[1][1:]):
                 cells = {"categories": [sheet, first, 0, last, 0], "name": [sheet, top, place]}
                 drawn.add_series({"values": [sheet, first, place, last, place], **cells, **look})
-        if chart.shape == "waterfall":
-            drawn.set_up_down_bars(
-                {"up": {"fill": {"color": COLOURS[0]}}, "down": {"fill": {"color": COLOURS[1]}}}
-            )
         form = next((cell.format for cell in columns[1][1:] if cell.format), "General")
         lines = {"visible": True, "line": {"color": "#e3e8ee"}}
         values = {
@@ -234,9 +233,25 @@ class _Book:
         drawn.set_title({"name": [sheet, top, 0], "name_font": {"size": 12}})
         drawn.set_legend({"position": "bottom"} if traces > 1 else {"none": True})
         rows = max(_CHART_ROWS, min(len(chart.labels), 50) + 5 if shape == "bar" else 0)
-        drawn.set_size({"width": 880, "height": 20 * (rows - 1)})
+        drawn.set_size({"width": 1000, "height": 20 * (rows - 1)})
         self._page.insert_chart(self._row, 0, drawn, {"description": columns[0][0].value})
         self._row += rows
+
+
+def _look(chart: Chart, column: int, figures: Sequence[Cell]) -> dict[str, Any] | None:
+    """How a column of a chart's cells is drawn, if it is."""
+    traces = len(chart.traces)
+    colour = COLOURS[(traces - column) % len(COLOURS)]
+    if chart.shape == "waterfall":
+        if column < 3:
+            return {"fill": {"none": True}, "gap": 50} if column == 2 else None
+        steps = (COLOURS[isinstance(c.value, float) and c.value < 0] for c in figures[1:-1])
+        return {"points": [{"fill": {"color": each}} for each in (_GREY, *steps, _GREY)]}
+    if chart.shape != "lines":
+        return {"fill": {"color": colour}, "gap": 50} if column <= traces else None
+    if column > traces:
+        return {"line": {"color": "#a3adb8", "dash_type": "dash", "width": 1}}
+    return {"line": {"color": colour, "width": 2}}
 
 
 def _is_large(cells: Iterable[Cell]) -> bool:

@@ -72,7 +72,7 @@ def test_what_cannot_be_rechecked_is_refused(agency, report):
     assert 'no column "Sales"' in refusal(write(["Date", "Cost"], ROWS, "costs.csv"))
     facts = Path("out/facts.json")
     dossier = json.loads(facts.read_text())
-    dossier["sheet"]["dataset"]["queries"] = ["SELECT 1"]
+    dossier["sheet"]["dataset"] = {"measures": {}, "queries": ["SELECT 1"]}
     facts.write_text(json.dumps(dossier))
     assert "rests on the results of database queries" in refusal("sales.csv")
 
