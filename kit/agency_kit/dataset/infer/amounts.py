@@ -57,6 +57,12 @@ def of_product(table: Profile, factors: list[Column], reason: str) -> Amount:
     return Amount(table, factors, " * ".join(f.sql for f in factors), values, reason, COMPUTED)
 
 
+def of_sum(table: Profile, parts: list[Column], reason: str) -> Amount:
+    values = numpy.nansum([joined(table, part) for part in parts], axis=0)
+    sql = " + ".join(f"coalesce({part.sql}, 0)" for part in parts)
+    return Amount(table, parts, sql, values, reason, label=" + ".join(part.name for part in parts))
+
+
 def joined(table: Profile, column: Column) -> NDArray[Any]:
     """A column of a table that this one reaches, for each of this one's sampled rows."""
     if column.table is table:

@@ -49,7 +49,7 @@ def find_dimensions(draft: Draft, main: Profile, times: dict[Profile, Time | Non
                 sql=sql, role=role, names=[c.name for c in named if not named[1:]]
             )
             dimension.names = [n for n in dimension.names if not words.is_just(n, "label")]
-            add(table, words.slug(words.stem(bare(table.title)) or table.name), dimension, named[0])
+            add(table, words.slug(_thing(table)), dimension, named[0])
         else:
             named = []
         for column in [c for c in table.columns if _divides(c, times[table], named)][
@@ -92,6 +92,14 @@ def find_dimensions(draft: Draft, main: Profile, times: dict[Profile, Time | Non
             draft.description.metrics.setdefault("late_rate", Metric(sql=sql, unit="%"))
     found.sort(key=lambda each: each[0])
     draft.description.dimensions = {name: dimension for _, name, dimension in found}
+
+
+def _thing(table: Profile) -> str:
+    """What one row is: `employee`, of `Staff 2024.xlsx` with an `Employee ID`."""
+    titled, keyed = words.stem(bare(table.title)), words.stem(table.key[0].name)
+    return (
+        keyed if words.is_just(keyed, *DIMENSION_ROLES) and " " in titled else titled or table.name
+    )
 
 
 def _label(draft: Draft, table: Profile) -> list[Column]:

@@ -14,6 +14,8 @@ from agency_kit.dataset.notes import note
 from agency_kit.dataset.profile import Column, Profile
 
 _PROBES = 200
+# A key that nothing joins on is not worth sorting more rows for.
+_MOST_KEYED = 2_000_000
 _KEY_KINDS = ("identifier", "category", "unknown", "personal")
 _DECLARED, _OWN_NAME, _SAME_NAME, _VALUES = 3, 2, 1, 0
 
@@ -56,6 +58,8 @@ def find_joins(draft: Draft) -> None:
             made = note("not_joined", join.child.name, join.key[0].name, [join.parent.name])
             draft.notes.append(("", made))
     for table in tables:
+        for column in filter(_is_stray, table.of_kind("identifier")):
+            column.kind = "empty"
         if not table.key and (key := _own_key(table)):
             table.key = key
             draft.set(table.name, "key", [c.name for c in key], "no two rows share it")
@@ -210,15 +214,17 @@ def _may_add(draft: Draft, join: _Join) -> bool:
         return True
     if join.evidence == _VALUES and (given or parent in child.ancestors()):
         return False
-    column = join.own[0]
-    if column.missing > 0.5 and any(
-        other.column(column.name) and other is not parent for other in child.ancestors()
-    ):
-        column.kind = "empty"  # A stray copy of another table's column.
+    if _is_stray(join.own[0], but=parent):
         return False
     # A budget with one row for each region is a table of figures, and no list of regions.
     dated = parent.of_kind("time", "calendar") and parent.of_kind(*ADDS_UP)
     return not (join.key[0].kind == "category" and (dated or parent.of_kind("planned")))
+
+
+def _is_stray(column: Column, but: Profile | None = None) -> bool:
+    """A mostly empty copy of a code that a joined table has in full."""
+    copies = (other.column(column.name) for other in column.table.ancestors() if other is not but)
+    return column.missing > 0.5 and any(copy and copy.missing < 0.5 for copy in copies)
 
 
 def _is_key(join: _Join) -> bool:
@@ -267,6 +273,8 @@ def _unmatched(join: _Join) -> int:
 def _own_key(table: Profile) -> list[Column]:
     if declared := [c for name in table.source.primary_key if (c := table.column(name))]:
         return declared if len(declared) == len(table.source.primary_key) else []
+    if table.rows > _MOST_KEYED:
+        return []
     codes = [column for column in table.of_kind("identifier") if not column.missing]
     # In a handful of rows, a customer's number may be unique by chance.
     codes = [c for c in codes if c is table.columns[0] or table.rows > 50]

@@ -150,12 +150,14 @@ def _number_kind(column: Column) -> str:
             named in ("unknown", "sales") or words.ends_with(name, "state", "kind")
         ):
             return "category" if column.distinct <= _FEW else "identifier"
-        if named == "unknown" and (_counts_rows(column) or _has_fixed_length(column)):
+        unnamed = named == "unknown" and (_counts_rows(column) or _has_fixed_length(column))
+        if unnamed or name == "Column 1":
             return "identifier"
     if named == "discount":
         return "discount_rate" if _is_percentage(column) else named
-    if named == "profit" and words.says(name, "margin") and abs(column.median) <= 1:
-        return "rate"
+    if named == "profit" and words.ends_with(name, "margin"):
+        beside = any(words.ends_with(other.name, "profit") for other in column.table.columns)
+        return "rate" if beside or abs(column.median) <= 1 else named
     return named
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from agency import InputError
 from agency.errors import suggest
 from agency_kit.dataset import words
-from agency_kit.dataset.infer.amounts import Amount, of_column, of_product
+from agency_kit.dataset.infer.amounts import Amount, of_column, of_product, of_sum
 from agency_kit.dataset.infer.arithmetic import Arithmetic
 from agency_kit.dataset.infer.draft import GIVEN, Draft, examples, quoted
 from agency_kit.dataset.infer.kinds import DIMENSION_ROLES, MONEY, number_named
@@ -54,7 +54,10 @@ def choose_measure(
     if len(amounts) > 1 and not named and measure.revenue in amounts:
         labels = [amount.label for amount in amounts]
         ask(
-            draft, f"{table.origins[0]} has the amounts {quoted(labels)}. Which one counts?", labels
+            draft,
+            f"{table.origins[0]} has the amounts {quoted(labels)}. Which one counts? "
+            "For their sum, name them with + between.",
+            labels,
         )
     if not given and (
         revenue is None or len(revenue.columns) > 1 or revenue.column.kind == "price"
@@ -83,15 +86,19 @@ def ask(
 
 def _take_given(draft: Draft, table: Profile, given: str, measure: Measure) -> None:
     is_column = any(each.column(given) for each in draft.profiles)
-    if not is_column and (not re.search(r"[*×.]", given) or words.is_just(given, "order_count")):
+    if not is_column and (not re.search(r"[*×.+]", given) or words.is_just(given, "order_count")):
         measure.metric = given
         return
     near = [table, *table.ancestors()]
     factors = [
-        draft.find(n, "measure", near) for n in ([given] if is_column else re.split("[*×]", given))
+        draft.find(n, "measure", near) for n in ([given] if is_column else re.split("[*×+]", given))
     ]
-    if len(factors) > 3:
-        raise InputError("A measure is one column, or a product of up to three. Name fewer.")
+    added = not is_column and "+" in given
+    if re.search("[*×]", given) if added else len(factors) > 3:
+        raise InputError(
+            "A measure is one column, a sum of several, or a product of up to three. Write any "
+            "other as a metric in dataset.yaml."
+        )
     for column in factors:
         if not column.is_number:
             raise InputError(_not_numbers(column))
@@ -103,6 +110,8 @@ def _take_given(draft: Draft, table: Profile, given: str, measure: Measure) -> N
     amount = (
         of_product(reaching[0], factors, GIVEN) if factors[1:] else of_column(factors[0], GIVEN)
     )
+    if added:
+        amount = of_sum(reaching[0], factors, GIVEN)
     measure.main = amount
     if any(c.kind in (*MONEY, "price") for c in factors) and amount.table in near:
         measure.revenue = amount
@@ -181,7 +190,8 @@ def _stand_in(draft: Draft, table: Profile, arithmetic: Arithmetic) -> Amount | 
     ):
         if columns:
             return of_column(columns[0], why)
-    candidates = unknown or table.of_kind("count")
+    # A list of staff is about its rows.
+    candidates = [] if table.of_kind("pay") else unknown or table.of_kind("count")
     if not candidates or (
         table.key and words.says(f"{table.title} {table.key[0].name}", "lasting")
     ):

@@ -8,6 +8,7 @@ from typing import Any
 from agency_kit.dataset import words
 from agency_kit.dataset.description import Metric
 from agency_kit.dataset.infer.amounts import Amount
+from agency_kit.dataset.infer.arithmetic import agree
 from agency_kit.dataset.infer.draft import Draft
 from agency_kit.dataset.infer.kinds import ADDS_UP, AVERAGED, MONEY, is_yes, number_named
 from agency_kit.dataset.infer.measures import ROWS, Measure
@@ -263,7 +264,13 @@ class Metrics:
             and "discount" not in self.found
             and (sql := self._discount(revenue, rates[0]))
         ):
-            self.add("discount", f"sum({sql})", "the discount in money", role="discount", unit=unit)
+            # Only a discount that revenue is net of has the role.
+            prices, counts = main.of_kind("price"), main.of_kind("quantity")
+            gross = any(
+                agree(q.numbers * p.numbers, revenue.values) for q in counts for p in prices
+            )
+            role = None if gross else "discount"
+            self.add("discount", f"sum({sql})", "the discount in money", role=role, unit=unit)
             self.in_money.append("discount")
         levels = [column for column in main.columns if column in self.levels]
         if levels and (price := next(iter(costs or main.of_kind("price")), None)):

@@ -212,7 +212,8 @@ class Statuses:
             # One that comes in is a way to pay; one that goes out moves takings to the bank.
             return not positive
         return positive and (
-            is_void(label)
+            # A type called "Blood test" or "Cancellation cover" is sold like any other.
+            (is_void(label) and (state or not words.without(label, "void", "order", "sold")))
             or label in listed
             or (state and words.is_just(label, "unbooked"))
             or (words.is_just(label, "payment") and beside("invoice"))
@@ -238,7 +239,10 @@ class Statuses:
             more = [value for value in unknown if labels[value] in proposed]
             if len(void + more) < len(labels):
                 return void + more
-        if not unknown:
+        # The status of a discount, say, has values of its own.
+        if not unknown or words.without(
+            column.name, "state", "code", "padding", "order", "sale", "payment", "own_status"
+        ):
             return void
         shown = [labels[value] for value in unknown]
         if void or 2 * len(unknown) < len(labels) or not (self.amount and self.asks):

@@ -54,7 +54,7 @@ def find_totals(
         if test := _Members(draft, column, rows, only_named=events).test():
             found.append(test)
             kept &= test.passes()
-    if found:
+    if found or (_is_crosstab(table) and table.column("Section")):
         _check_versions(draft, amount, periods, kept, [*settled, *(test.column for test in found)])
     return found
 
@@ -92,6 +92,11 @@ def _are_events(table: Profile) -> bool:
     codes = [c for c in table.of_kind("identifier") if words.stem(c.name) and c.filled > 50]
     timed = any(len({value.time() for value in column.counts}) > 3 for column in times)
     return timed or any(names_order(c.name) and c.missing < 0.1 for c in codes)
+
+
+def _is_crosstab(table: Profile) -> bool:
+    file = table.source.file
+    return bool(file and any(source.months_as_columns for source in file.raw.sources))
 
 
 def _is_named(member: Any, *concepts: str) -> bool:
@@ -162,7 +167,7 @@ class _Members:
             return RowTest(self.column, [self.names[top]], reason, True, "total_only", assumed=True)
         # Elsewhere "Average" is more likely a grade, as between "Good" and "Poor".
         mean = self.amounts[leaves].mean(axis=0)
-        if self.totals or self._is_crosstab():
+        if self.totals or _is_crosstab(self.column.table):
             self.totals += [i for i in averages if _close(self.amounts[i], mean, 0.01 * abs(mean))]
         if not self.totals:
             return None
@@ -170,10 +175,6 @@ class _Members:
             self._doubt(top)
         names = [self.names[i] for i in sorted(self.totals)]
         return RowTest(self.column, names, "those rows are sums of others", wording="totals")
-
-    def _is_crosstab(self) -> bool:
-        file = self.column.table.source.file
-        return bool(file and any(source.months_as_columns for source in file.raw.sources))
 
     def _is_the_whole(self, top: int, leaves: list[int]) -> bool:
         """A member that is named as the total, beside others that add up to more or less."""

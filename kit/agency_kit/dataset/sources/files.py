@@ -75,6 +75,9 @@ class FileReader:
         for group in groups[:MOST_TABLES]:
             # A sheet that nobody named must not stand in the way of the one that matters.
             needed = not inputs or group in chosen or not group[0].part.sheet
+            if not needed and _is_digest(group[0]):
+                self.notes.append(note("unused", values=[piece.part.sheet for piece in group]))
+                continue
             optional = not needed and any(g[0].file is group[0].file for g in chosen)
             try:
                 clean = self._table(group, inputs, self.ask if needed else refuse)
@@ -218,6 +221,14 @@ def _alike(one: Piece, other: Piece) -> bool:
     return lacks_one or len(own & theirs) >= _ALIKE * len(own | theirs)
 
 
+def _is_digest(piece: Piece) -> bool:
+    """A pivot table, a dashboard or some notes, and no table of its own."""
+    unheaded = sum(bool(re.fullmatch(r"Column \d+", name)) for name in piece.columns)
+    pivot = any(words.says(name, "pivot_heading") for name in piece.columns)
+    named = words.says(piece.part.sheet, "summary") and not words.says(piece.part.sheet, "planned")
+    return named or pivot or 4 * unheaded > len(piece.columns)
+
+
 def _subject(piece: Piece) -> str:
     """What sets it apart from sales, or from whatever else the like tables hold."""
     title = _title(piece.file.name, piece.part.sheet)
@@ -229,7 +240,8 @@ def _subject(piece: Piece) -> str:
 
 def _rank(group: list[Piece]) -> tuple[float, int]:
     title = _title(group[0].file.name, group[0].part.sheet)
-    return subject_rank(title, group[0].columns), sum(piece.rows for piece in group)
+    digest = bool(group[0].part.sheet) and _is_digest(group[0])
+    return subject_rank(title, group[0].columns) - digest, sum(piece.rows for piece in group)
 
 
 def _without_period(name: str) -> str:

@@ -19,7 +19,7 @@ class Input:
 
 def names_origin(written: str, origin: str) -> bool:
     """Whether `source: written` means it: whole, or by its file, sheet or table alone."""
-    whole = origin.casefold()
+    whole = origin.casefold().strip()
     container, _, part = whole.partition("#")
     return written.strip().casefold() in (
         whole,

@@ -264,7 +264,7 @@ class Inference:
                 raise InputError(
                     f'Column "{column.name}" mixes day-first dates ({day_first.examples[0]}) with '
                     f"month-first dates ({month_first.examples[0]}). Write them all one way, such "
-                    "as 2024-03-25."
+                    "as 2024-03-25, or name another column with -p date=."
                 )
             if mixed or (len(orders) > 1 and not needed):
                 return self._undecided(column, own, own["date"])

@@ -30,6 +30,8 @@ def numbers(*names):
         (["销售数量", "销售单价", "销售金额", "成本"], ["销售金额"]),
         (["销量", "销售单价"], ["销量", "销售单价"]),
         (["Sales Target", "Sales Tax", "Amount"], ["Amount"]),
+        (["Vlr Unit", "Qtde Vendida"], ["Qtde Vendida", "Vlr Unit"]),
+        (["Quantity", "Purchase Price Per Unit"], ["Quantity", "Purchase Price Per Unit"]),
         (["Passengers"], ["Passengers"]),
         (["Gross Sales", "Discounts", "Net Sales", "Total Collected"], ["Net Sales"]),
         (["Budget", "Actual", "Forecast", "Variance"], ["Actual"]),
@@ -60,6 +62,8 @@ def test_measures_that_are_as_likely_are_asked_about_unless_one_is_named(columns
     assert (asked.value.key, asked.value.options) == ("measure", columns)
     assert figures(dataset, "rows") == len(DAYS)
     assert used(described(numbers(*columns), measure=columns[1].lower())) == columns[1:]
+    both = described(numbers(*columns), measure=" + ".join(columns))
+    assert figures(both) == sum(figures(described("sales.csv", measure=c)) for c in columns)
 
 
 @pytest.mark.parametrize("code", ["Sales Order", "Sales Document", "Sales Region", "Sale Year"])

@@ -100,3 +100,18 @@ def test_a_target_is_compared_by_the_column_that_it_shares_and_never_joined():
     dataset = described(sales, plan)
     assert figures(dataset, "budget", by="region") == {"N": 50, "S": 70}
     assert figures(dataset) == 60
+
+
+def test_payments_are_the_sales_where_nothing_else_has_an_amount():
+    payments = [(n, n // 2, 5) for n in range(100)]
+    tables = {"orders (id, created_at)": DATED, "payments (id, order_id, amount)": payments}
+    assert monthly(described(sqlite(tables))) == {"2024-01": 310, "2024-02": 190}
+
+
+def test_a_mostly_empty_copy_of_an_orders_column_is_no_dimension():
+    lines = [(n, 1, 5, 9 if n < 3 else None) for n in range(60)]
+    tables = {
+        "orders (id, created_at, shipper_id)": [(*row, 1) for row in DATED],
+        "order_lines (order_id, qty, price, shipper_id)": lines,
+    }
+    assert figures(described(sqlite(tables)), by="shipper_id") == {"1": 300}

@@ -51,6 +51,8 @@ def kinds(column, measure="Amount", **amounts):
         ("Type", {"Invoice": 14, "Credit Note": -4}),
         ("单据类型", {"销售出库": 14, "销售退货": 4}),
         ("event_type", {"purchase": 10, "view": 30, "cart": 12}),
+        ("Type", {"X-ray": 6, "Blood test": 4}),
+        ("Discount Status", {"High": 6, "Low": 4}),
         ("Room Type", {"Standard": 6, "View": 4}),
         ("is_canceled", {"0": 10, "1": 4}),
         ("是否作废", {"否": 10, "是": 4}),

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tests.kit.dataset.totals import days, described, figures, january, monthly, write
+from tests.kit.dataset.totals import Asked, days, described, figures, january, monthly, write
 
 
 @pytest.mark.parametrize(("off", "total"), [(0, 9), (1, 19)])
@@ -93,3 +93,26 @@ def test_an_order_described_on_its_first_line_counts_with_all_its_lines_or_not_a
     ]
     dataset = described(write(header, rows))
     assert [figures(dataset, name) for name in ("revenue", "orders", "units")] == [480, 16, 48]
+
+
+def test_among_orders_a_member_that_equals_two_others_is_chance():
+    rows = [
+        (f"INV-{n}{m}{place}", day, place, amount)
+        for n, day in enumerate(days("2024-01-01", "2024-01-04"))
+        for place, amount in (("A", 731.17 + n), ("B", 1204.01 * n), ("C", 731.17 + 1205.01 * n))
+        for m in range(5)
+    ]
+    total = round(sum(row[3] for row in rows), 2)
+    assert january(write(["Invoice No", "Date", "Province", "Total"], rows)) == total
+
+
+def test_figures_that_stand_twice_under_two_headings_are_asked_about():
+    def section(name, more):
+        parts = [("Food", 600 + more, 700), ("Fuel", 300, 350), ("Toys", 100, 50)]
+        return [(name, None, None), ("Retail, total", 1000 + more, 1100), *parts]
+
+    rows = [*section("Not adjusted", 0), *section("Adjusted", 7)]
+    path = write(["Kind", "Jan 2024", "Feb 2024"], rows)
+    with pytest.raises(Asked, match="nearly the same totals") as asked:
+        january(path)
+    assert january(path, where=asked.value.options[0]) == 1000

@@ -63,3 +63,9 @@ def test_too_many_different_tables_are_refused(monkeypatch):
     paths = [write([f"a{n}", f"b{n}"], [("x", 1)], f"t{n}.csv") for n in range(3)]
     with pytest.raises(InputError, match="3 different tables, and the limit is 2"):
         described(*paths)
+
+
+def test_two_tables_side_by_side_are_named():
+    path = write(["Date", "Sales", "", "Date", "Sales"], [("2024-01-15", 1, "", "2024-02-15", 2)])
+    with pytest.raises(InputError, match="side by side"):
+        described(path)
