@@ -12,12 +12,12 @@ Kind = Literal["metric", "split", "filter", "period", "comparison", "threshold",
 
 
 class Part(NamedTuple):
-    """`field` is the query's, and `index` the place in it if it holds several."""
+    """`field` is the query's, and `place` the index in it if it holds several."""
 
     kind: Kind
     text: str
     field: str
-    index: int | None = None
+    place: int | None = None
 
 
 class Explainer:

@@ -38,7 +38,8 @@ def closest(words: str, glossary: Glossary) -> list[Meaning]:
     """Names that the words abbreviate, are a part of, or are spelled much like."""
     from rapidfuzz import fuzz
 
-    key, typed, scored = name_key(words), words.casefold(), []
+    key, typed = name_key(words), words.casefold()
+    scored: list[tuple[float, int, Meaning]] = []
     for meaning in meanings(glossary):
         name = meaning.name.casefold()
         if len(name) < 2 or len(typed) < 2:

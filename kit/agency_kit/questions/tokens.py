@@ -72,7 +72,7 @@ class Measure:
     percent: bool = False
     distinct: bool = field(default=False, compare=False)
     asked: bool = field(default=False, compare=False)
-    """It was counted by "how many"."""
+    """The question asks for this count, as "how many" does."""
 
 
 @dataclass(frozen=True)

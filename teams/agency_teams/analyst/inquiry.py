@@ -72,7 +72,7 @@ class Inquiry:
                 self._ctx.wait(self._ctx.workspace.fetch(file))
                 dossier = Dossier.model_validate_json(file.read_bytes())
                 last = dossier.sheet.answers.get(dossier.template.exports[-1].answer)
-                return last and last.query, turn.goal
+                return last.query if last else None, turn.goal
         return None, self._ctx.history[-1].goal if self._ctx.history else ""
 
     def _read(self, reader: Reader, question: str, earlier: Query | None) -> Found:

@@ -163,7 +163,7 @@ class _Writer:
     def _warnings(self, answer: Answer, extent: Span | None, explain: Explainer) -> Iterator[str]:
         """What would mislead a reader who stops at the sentence."""
         query, say = answer.query, self._say
-        periods = (
+        periods: list[Span | None] = (
             [query.period]
             if not query.grain
             else [
@@ -175,7 +175,9 @@ class _Writer:
         )
         if query.period and query.compare and not query.grain:
             to = query.compare.to
-            periods.append(earlier(query.period, to, None, 1) if to else query.compare.period)
+            periods += filter(
+                None, [earlier(query.period, to, None, 1) if to else query.compare.period]
+            )
         if extent and (partial := sorted({p for p in periods if p and is_partial(p, extent)})):
             named = say.listed(map(explain.period, partial))
             yield say("partial", periods=named, first=str(extent.start), last=str(extent.end))

@@ -52,7 +52,8 @@ def parses(words: Sequence[Token], setting: Setting) -> list[Parse]:
             raise UnreadError("unplaced", token)
     if beyond := [token for token in words if token.kind in ("both", "never")]:
         raise UnreadError("two_stages", *beyond, final=True)
-    phrases = Phrases(setting.glossary)
+    meant = (token.start for token in words if token.kind not in ("skip", "unused", "is"))
+    phrases = Phrases(setting.glossary, next(meant, 0))
     tokens = combine([token for token in words if token.kind not in ("skip", "unused")], phrases)
     waiting: list[tuple[int, ...]] = [()]
     errors, found, tried = [], [], 0
@@ -121,7 +122,7 @@ def _check_coverage(draft: Draft) -> None:
         extent = draft.glossary.extent(
             _declared(draft, metric), draft.time.column if draft.time else ""
         )
-        if extent and not extent.overlap(period):
+        if period and extent and not extent.overlap(period):
             raise UnreadError(
                 "outside",
                 final=True,
@@ -134,6 +135,7 @@ def _check_coverage(draft: Draft) -> None:
 def _collect(draft: Draft) -> None:
     for token in draft.take("split", "periodic"):
         grouping = token.value if token.kind == "split" else grouping_of(token, "periodic")
+        assert grouping
         before = draft.next_to(token, -1)
         if (
             before
@@ -298,9 +300,7 @@ def _query(draft: Draft, part: list[Filter]) -> Query:
     }
     if draft.time and draft.time != schema.date_of(draft.table):
         fields["time"] = draft.time.column
-    named = [
-        each.term for each in [*draft.filters, *draft.groupings] if each.term and each.term.sql
-    ]
+    named = [term for term in draft.columns if term.sql]
     lifted = {term.column for term in named if term.column and schema.is_tested(term)}
     if lifted:
         fields["all_rows"] = tuple(sorted(lifted))
@@ -313,16 +313,15 @@ def _query(draft: Draft, part: list[Filter]) -> Query:
         name: sql for name, sql in dimensions.items() if repr(name) in used
     }
     try:
-        return Query(**fields)
+        return Query.model_validate(fields)
     except ValidationError:
         raise UnreadError("two_stages") from None
 
 
 def _cost(draft: Draft) -> float:
     """Of two columns with one name, the one nearer the figure is meant."""
-    terms = [each.term for each in [*draft.filters, *draft.groupings] if each.term]
     glossary = draft.glossary
-    cost = sum(glossary.distance(draft.table, term.table) for term in terms)
+    cost = sum(glossary.distance(draft.table, term.table) for term in draft.columns)
     # Of a rate and an amount with one name, the rate is averaged and the amount added up.
     rates = {c for term in glossary.terms("measure") if not term.additive for c in term.concepts}
     averaged = [m.term for m in draft.measures if m.aggregate not in ("", "sum", "count")]

@@ -104,6 +104,12 @@ class Draft:
         return iter(self.phrases[at + 1 :] if step > 0 else self.phrases[:at][::-1])
 
     @property
+    def columns(self) -> list[Term]:
+        """What it filters and splits by."""
+        terms = [each.term for each in self.filters] + [each.term for each in self.groupings]
+        return [term for term in terms if term]
+
+    @property
     def grain(self) -> Grouping | None:
         return next((each for each in self.groupings if each.grain), None)
 

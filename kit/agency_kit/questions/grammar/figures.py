@@ -96,7 +96,12 @@ def _divided(draft: Draft, measure: Measure, grouping: Grouping, how: str) -> Me
         and not term.additive
     ):
         return None
-    if measure.over or not adds or (measure.each and measure.each != thing) or grouping.part:
+    if (
+        measure.over
+        or not adds
+        or (measure.each and measure.each != thing and grouping.via != "average")
+        or grouping.part
+    ):
         return None
     whole = measure if measure.aggregate == "count" else replace(measure, aggregate="", each=None)
     others = len(draft.groupings) > 1 or draft.subject is not None
@@ -233,7 +238,7 @@ def _count(draft: Draft, term: Term) -> tuple[str, str]:
         reference = schema.reference_to(term.table, schema.main_table)
         timed = (draft.said("time") or draft.grain) and not draft.time
         others = [m for m in draft.measures if m.over and m.over.term == term]
-        used = [each.term.table for each in [*draft.filters, *draft.groupings] if each.term]
+        used = [each.table for each in draft.columns]
         beyond = any(schema.hops(term.table, table) is None for table in used)
         if reference and not is_event(term) and (timed or others or beyond or draft.said("verb")):
             return name, f"count(distinct {reference})"

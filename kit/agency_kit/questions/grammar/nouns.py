@@ -309,7 +309,8 @@ def _verb_figure(draft: Draft) -> Term | None:
         main = draft.glossary.main
         term = draft.glossary.with_concept("measure", *concepts)
         found = found or term or (main if main.additive and token.value != "earn" else None)
-        if not found and not draft.setting.job:
+        named = any(measure.aggregate != "count" for measure in draft.measures)
+        if not (found or named or draft.setting.job):
             raise UnreadError("unknown", token)
     units = draft.glossary.with_concept("measure", "units")
     if units and any(token.value in ("sell", "buy") for token in verbs):
@@ -353,6 +354,24 @@ def _imply_figure(draft: Draft, verb: Term | None) -> None:
             # "Customers with more than 20 orders" lists them.
             draft.subject = Grouping(counted.value, via="subject")
             draft.measures += tests or [Measure(glossary.main)]
+        elif (
+            is_event(counted.value)
+            and glossary.main.concepts & traits("money")
+            and not draft.said("count", "howmuch", "per", "periodic")
+            and (
+                words := draft.take(
+                    "aggregate",
+                    where=lambda t: (
+                        t.value == "avg"
+                        and draft.next_to(t, 1) is counted
+                        and not counted.plural
+                        and draft.say.language == "en"
+                    ),
+                )
+            )
+        ):
+            # "The average receipt" is its amount.
+            draft.measures.append(Measure(glossary.main, words[0].value, each=counted.value))
         else:
             draft.measures.append(
                 Measure(counted.value, "count")

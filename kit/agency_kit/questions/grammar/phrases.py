@@ -45,8 +45,9 @@ def filled(term: Term) -> Filter:
 
 
 class Phrases:
-    def __init__(self, glossary: Glossary) -> None:
-        self._glossary = glossary
+    def __init__(self, glossary: Glossary, start: int) -> None:
+        """`start` is where the first word that means something stands."""
+        self._glossary, self._start = glossary, start
         self.dimensions: dict[str, str] = {}
         """SQL by name, for tests that no described dimension makes."""
 
@@ -182,7 +183,8 @@ class Phrases:
         said = {word.value, other.value if other else ""}
         if said == {"distinct", ""} and not other and not is_thing(noun.value):
             return None
-        counted = Measure(noun.value, "count", distinct="distinct" in said, asked="asking" in said)
+        asked = "asking" in said or word.start == self._start
+        counted = Measure(noun.value, "count", distinct="distinct" in said, asked=asked)
         return [noun.to("measure", counted)]
 
     def split(self, word: Token, what: Token) -> Made:
@@ -191,11 +193,11 @@ class Phrases:
         if what.start < word.start and word.value != "after":
             return None
         grouping = grouping_of(what, word.kind)
-        return grouping and [what.to("split", grouping)]
+        return [what.to("split", grouping)] if grouping else None
 
     def more_splits(self, split: Token, what: Token) -> Made:
         grouping = grouping_of(what, "and")
-        return grouping and [split, what.to("split", grouping)]
+        return [split, what.to("split", grouping)] if grouping else None
 
     def member_of(self, noun: Token, member: Token) -> Made:
         term: Term = noun.value
@@ -329,6 +331,8 @@ class Phrases:
         one, other = (
             t.value if t.kind == "measure" else Measure(t.value, "count") for t in (top, bottom)
         )
+        if one == other and word.value == "percent":
+            return [top, word.to("share", "")]  # "Tea sales as a percentage of all sales"
         if one.over or other.over or one == other:
             return None
         # "Average cost per click" is the ratio of the totals.

@@ -116,8 +116,8 @@ def _part(draft: Draft, word: Token) -> list[Filter]:
         each.term and each.term.column in columns for each in draft.groupings
     ):
         return []
-    split = any(each.term for each in draft.groupings)
-    if not sure and split and part and draft.measures[0].aggregate != "count":
+    by_member = any(each.term for each in draft.groupings)
+    if not sure and by_member and part and draft.measures[0].aggregate != "count":
         return draft.choose(part, [])
     if not part and not draft.groupings:
         raise UnreadError("no_part", word, final=True)
@@ -161,10 +161,9 @@ def settle_direction(draft: Draft) -> str:
             else "difference"
         )
     if draft.subject and len(ways) == 1 and not draft.all("most"):
-        operator = ">" if ways == {"up"} else "<"
         draft.fields["having"] = (
             *draft.fields.get("having", ()),
-            Threshold(show="difference", operator=operator),
+            Threshold(show="difference", operator=">" if ways == {"up"} else "<"),
         )
     if draft.all("most") and changes and not ways and not any(t.value for t in changes):
         raise UnreadError("no_direction", *changes, final=True)

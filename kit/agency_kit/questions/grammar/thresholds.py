@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from decimal import Decimal
+from typing import Any, cast
 
 from agency_kit.metrics.query import Comparison, Condition, Threshold
 from agency_kit.questions.grammar.draft import Draft
@@ -88,9 +89,9 @@ def _thing(draft: Draft, token: Token) -> Term | None:
             and near.kind == "noun"
             and (is_thing(near.value) or (draft.subject and draft.subject.term == near.value))
         ):
-            return near.value
+            return cast(Term, near.value)
         if near and near.kind == "measure" and (near.value.aggregate == "count" or near.value.each):
-            return near.value.each or near.value.term
+            return cast(Term, near.value.each or near.value.term)
     return None
 
 
@@ -158,7 +159,7 @@ def _row_filters(draft: Draft, test: Test, measure: Measure) -> list[Filter]:
         Filter(
             Condition(
                 column=column,
-                operator=_ROW_OPERATORS.get(operator, operator),
+                operator=cast(Any, _ROW_OPERATORS.get(operator, operator)),
                 values=(f"{value:f}",),
                 compare="number",
             ),
@@ -222,7 +223,7 @@ def _keep_groups(
     metric, having = metric_of(draft, measure), list(draft.fields.get("having", ()))
     if test.other:
         other = metric_of(draft, test.other)
-        having.append(Threshold(metric=metric, operator=test.operator, other=other))
+        having.append(Threshold(metric=metric, operator=cast(Any, test.operator), other=other))
         if "budget" in test.other.term.concepts and len(draft.measures) == 1:
             draft.fields["compare"] = Comparison(metric=other)
         elif test.other not in draft.measures:
@@ -235,6 +236,8 @@ def _keep_groups(
             or (t.metric or metric) != metric
         ]
         having.append(
-            Threshold(metric=metric, operator=operator, value=_value(draft, number, measure))
+            Threshold(
+                metric=metric, operator=cast(Any, operator), value=_value(draft, number, measure)
+            )
         )
     draft.fields["having"] = tuple(having)

@@ -144,7 +144,7 @@ class ModelReader:
         words = self._check.words(first.words)
         return CrossChecked(
             self._check.text,
-            _line(proposal.reading),
+            _line(proposal.reading).rstrip(".。"),
             self._reader.dataset,
             (first.sql, second.sql),
             result,
@@ -162,7 +162,7 @@ def _absent(engine: Engine, query: Query) -> Iterator[str]:
             members = set(map(fold, engine.members(test.column, limit=_MOST_MEMBERS)))
             for value in (v for v in test.values if v and fold(v) not in members):
                 yield f'"{test.column}" has no "{value}". Use its spelling, or decline.'
-    for span in filter(None, (query.period, query.compare and query.compare.period)):
+    for span in filter(None, (query.period, query.compare.period if query.compare else None)):
         if not ((extent := engine.extent(query.metrics[0], query.time)) and span.overlap(extent)):
             yield "The data has nothing for that period. Decline."
 

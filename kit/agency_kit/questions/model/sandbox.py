@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable
-from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -131,13 +130,13 @@ class Sandbox:
 
 def serve(path: str) -> None:
     """The other process: a query on standard input, and its result on standard output."""
-    import resource
-
     from agency_kit.tools.sql import duck
     from agency_kit.tools.sql.driver import Limit
     from agency_kit.tools.sql.locations import Location
 
-    with suppress(ValueError):  # macOS has no such limit
+    if sys.platform == "linux":
+        import resource
+
         resource.setrlimit(resource.RLIMIT_DATA, (_MOST_BYTES, _MOST_BYTES))
     location, query = Location("duckdb", "The data", Path(path)), sys.stdin.buffer.read().decode()
     result: dict[str, Any]

@@ -155,10 +155,10 @@ class WordCheck:
         ]
         if tests := [test for test in tests if not self._is_asked(test)]:
             for test in tests:
-                for term in glossary.terms("noun"):
-                    named = test.column in (term.column, term.sql.replace('"', ""))
-                    if named and term.type == "text" and test.operator.endswith("in"):
-                        self._judge_members(run, term, list(filter(None, test.values)), found)
+                for noun in glossary.terms("noun"):
+                    named = test.column in (noun.column, noun.sql.replace('"', ""))
+                    if named and noun.type == "text" and test.operator.endswith("in"):
+                        self._judge_members(run, noun, list(filter(None, test.values)), found)
             return
         terms = (
             e.term for e in glossary.schema.entries if claim.name in (e.term.metric, e.term.column)

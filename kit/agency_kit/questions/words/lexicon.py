@@ -57,7 +57,7 @@ class Lexicon:
             return [entry for file in files for entry in file.get(name, {}).items()]
 
         def grouped(name: str) -> dict[str, list[Key]]:
-            found = defaultdict(list)
+            found: dict[str, list[Key]] = defaultdict(list)
             for group, wordings in table(name):
                 found[group] += keys_of(wordings)
             return found

@@ -72,7 +72,7 @@ def singular(word: str) -> str:
 @cache
 def root(word: str) -> str:
     """What "cancelled" and "cancellation" share."""
-    import snowballstemmer
+    import snowballstemmer  # type: ignore[import-untyped]
 
     return str(snowballstemmer.stemmer("english").stemWord(word))
 

@@ -214,8 +214,8 @@ class Tokenizer:
             ):
                 tens, ten, ones = numeral.rpartition("十")
                 if ten or ones in _HANZI:
-                    value = 10 * _HANZI.get(tens, 1) * bool(ten) + _HANZI.get(ones, 0)
-                    found.append((size, Decimal(value)))
+                    whole = 10 * _HANZI.get(tens, 1) * bool(ten) + _HANZI.get(ones, 0)
+                    found.append((size, Decimal(whole)))
         for size, value in found[:]:
             for length in 1, 2:
                 if scale := words.scales.get(stems[size : size + length]):
@@ -234,8 +234,8 @@ class Tokenizer:
         for start, end, time in found:
             inside = [n for n, atom in enumerate(self._atoms) if start <= atom.start < end]
             if inside and self._atoms[inside[-1]].end <= end:
-                first, after = inside[0], inside[-1] + 1
-                yield first, after, Cut(1, (self._token("time", time, first, after),))
+                at, after = inside[0], inside[-1] + 1
+                yield at, after, Cut(1, (self._token("time", time, at, after),))
 
     def _contexts(self, edges: list[list[tuple[int, Cut]]]) -> Iterator[tuple[int, int, Cut]]:
         if not any(not each for each in edges):

@@ -111,8 +111,7 @@ class _Start(McpTool, DelegatedGoal):
 class RunGoal(_Start):
     """Have the agents plan and carry out a goal, or answer a question about the inputs' data.
 
-    Returns the run, with its checked outputs. "Describe the data" tells what can be asked, and
-    `after` asks a follow-up.
+    Returns the run, with its checked outputs. With `after`, the goal is a follow-up.
     """
 
     goal: str = Field(description="What the user wants, in plain words.")
