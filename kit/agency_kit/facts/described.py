@@ -11,6 +11,7 @@ from agency_kit.phrases import Language, Phrases
 from agency_kit.spans import Span, period_of
 
 _COUNTED = ("orders", "customers", "units", "rows")
+_MONEY = ("revenue", "profit", "cost", "discount", "budget")
 _ESCAPED = str.maketrans({sign: quote(sign) for sign in "%&="})
 
 
@@ -57,7 +58,7 @@ class DescribedWording:
     def _scale(self, metric: str, size: Decimal) -> tuple[int, str] | None:
         """Chinese keeps to 万 for all of a large metric's amounts, so that they can be compared."""
         if self._language == "zh":
-            if size < 100 or self._largest.get(metric, 0) < 10**6:
+            if size < 100 or self._largest.get(self._family(metric), 0) < 10**6:
                 return None
             return (8, "亿") if size >= 10**8 else (4, "万")
         scales = (12, "T"), (9, "B"), (6, "M"), (3, "K")
@@ -69,8 +70,14 @@ class DescribedWording:
         sizes: dict[str, Decimal] = {}
         for fact in self._sheet.facts.values():
             if fact.kind == "value" and fact.number:
-                sizes[fact.measure] = max(abs(fact.number), sizes.get(fact.measure, Decimal(0)))
+                family = self._family(fact.measure)
+                sizes[family] = max(abs(fact.number), sizes.get(family, Decimal(0)))
         return sizes
+
+    def _family(self, name: str) -> str:
+        """Sums of money stand side by side, and so share a scale."""
+        metric = self._description.metrics.get(name)
+        return "" if metric and metric.role in _MONEY else name
 
     def _is_counted(self, name: str) -> bool:
         if not (metric := self._description.metrics.get(name)):

@@ -12,6 +12,7 @@ from agency_teams.sales.findings import Comparison, Explanation, Findings, Stand
 from agency_teams.sales.report.wording import Wording
 
 _MOST_NAMED = 3
+_WIDEST_QUOTED = 2
 _NOTABLE = Decimal("0.25")  # of the difference
 _NOTABLE_JUMP = Decimal("0.1")  # of the period
 _NOTABLE_UNDATED = Decimal("0.01")
@@ -47,6 +48,8 @@ def summary(found: Findings, say: Wording) -> Iterator[Block]:
     points += _judgement(found, say)
     if found.unfinished:
         points.append(say("unfinished", text=_lead(found.unfinished, say)))
+    if {c.against for c in found.headline.comparisons} == {"previous"}:
+        points.append(say("no_year", first.total) * (say.span(first.total).days <= 366))
     yield Block(bullets=list(filter(None, points)))
 
 
@@ -114,8 +117,6 @@ def _limits(found: Findings, say: Wording) -> Iterator[str]:
         yield say("uneven_months")
     if not headline.comparisons:
         yield say("no_comparison")
-    elif {c.against for c in headline.comparisons} == {"previous"} and span.days <= 366:
-        yield say("no_year")
 
 
 def _why(found: Explanation, say: Wording) -> Iterator[str]:
@@ -170,7 +171,7 @@ def _periods(found: Explanation, say: Wording) -> str:
     if not odd:
         return say.sentences(text, others)
     first = next(iter(odd.values())).gap
-    bases = say.listed(say.signed("odd_item", judged.gap) for judged in odd.values())
+    bases = say.clauses(say.signed("odd_item", judged.gap) for judged in odd.values())
     key = "odd_bases" if len(odd) > 1 else "odd_one"
     return say.sentences(text, say.signed(key, first, text=bases), others)
 
@@ -189,7 +190,7 @@ def _price(found: Explanation, say: Wording) -> str:
         if abs(say.number(step.amount)) * 10 > largest
     )
     moved = moves[: 1 if found.volume_is == "revenue" else 2]
-    return say("price", text=say.join("and", moved), effects=say.listed(effects))
+    return say("price", text=say.join("and", moved), effects=say.clauses(effects))
 
 
 def step_name(name: str, found: Explanation, say: Wording, table: str = "step") -> str:
@@ -227,7 +228,7 @@ def _movers(found: Explanation, say: Wording) -> str:
     if found.causes:
         named = {test.column for c in found.causes for test in say.fact(c.total).where}
         tops = [m for m in tops[: found.asked_by] if say.fact(m.total).where[0].column not in named]
-    items = say.join("semicolon", (say("mover_item", move.difference) for move in tops))
+    items = say.join("semicolon", (say.signed("mover_item", move.difference) for move in tops))
     largest = items and say.signed("movers", whole.difference, text=items)
     if found.causes or not found.searched:
         return largest
@@ -257,14 +258,19 @@ def _judgement(found: Findings, say: Wording) -> Iterator[str]:
     latest = headline.judged
     if latest and not say.number(latest.verdict):
         typical = found.typical_move and say("typical", found.typical_move)
-        yield say.sentences(say("ordinary", latest.total, latest.low, latest.high), typical)
+        # A very wide range says less than the typical move does.
+        narrow = say.number(latest.high) < _WIDEST_QUOTED * say.number(latest.low)
+        key = "ordinary_range" if narrow else "ordinary"
+        yield say.sentences(say(key, latest.total, latest.low, latest.high), typical)
     unusual = [u for u in found.unusual if is_recent(say.span(u.period.total), found, say)]
-    unusual = unusual[-_MOST_NAMED:] or found.unusual[-1:]
+    unusual = unusual[-_MOST_NAMED:]
     yield from (_unusual(each, say) for each in reversed(unusual))
+    if found.unusual and not unusual:
+        yield say("none_recent")
     if earlier := found.unusual[: len(found.unusual) - len(unusual)]:
         periods = (part(each.period.total, "period") for each in earlier[-2 * _MOST_NAMED :])
         yield say("also_unusual", text=say.listed(periods))
-    if not unusual and not (focused and latest):
+    if not found.unusual and not (focused and latest):
         yield say("none_unusual_in", headline.total) if focused else say("none_unusual")
     if unusual and not found.seasonal:
         yield say("no_season")

@@ -1,6 +1,7 @@
 """The team's phrases, with the facts that choose between them."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from pathlib import Path
 
@@ -61,6 +62,11 @@ class Wording(Phrases):
         """Whether a model's text has one of the catalogue's words of that kind."""
         words = "|".join(self.entry(f"model_words.{kind}"))
         return bool(re.search(rf"(?<![a-z])(?:{words})(?![a-z])", text, re.IGNORECASE))
+
+    def clauses(self, parts: Iterable[str]) -> str:
+        """As `listed`, for parts that have verbs: Chinese joins those by commas alone."""
+        *others, last = parts
+        return self.join("and", [self.join("comma", others), last])
 
     def ratio(self, part: Id, whole: Id) -> Decimal:
         return self.number(part) / self.number(whole) if self.number(whole) else Decimal(0)
