@@ -155,7 +155,7 @@ class Bridges:
         measured, whole = self.measured, self.measured.number(self.whole.difference)
         if len(pairs) < 3 or not whole:
             return None
-        shares = {pair: (measured.moved(*pair) or 0) / whole for pair in pairs}
+        shares = {pair: (measured.moved(*pair) or Decimal(0)) / whole for pair in pairs}
         chosen: list[tuple[Span, Span]] = []
         for pair in sorted(pairs, key=lambda pair: -shares[pair])[
             : min(_MOST_PERIODS, len(pairs) - 2)

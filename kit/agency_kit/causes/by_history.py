@@ -100,19 +100,12 @@ class _Search:
         volume; and how much the whole changed on that scale."""
         amounts = history.amounts * rest
         sizes = abs(amounts if history.volumes is None else history.volumes * rest)
-        totals, volumes = (
-            np.bincount(self.period, x, self.periods) * 1.0 for x in (amounts, sizes)
-        )
+        totals, volumes, whole = map(self._by_period, (amounts, sizes, history.amounts))
         volumes[volumes == 0] = 1
-        weights, whole = (
-            sizes / volumes[self.period],
-            np.bincount(self.period, history.amounts, self.periods),
-        )
+        weights = sizes / volumes[self.period]
         if history.volumes is not None:
             parts = (amounts - (totals / volumes)[self.period] * sizes) / volumes[self.period]
-            whole = whole / np.maximum(
-                np.bincount(self.period, abs(history.volumes), self.periods), 1e-12
-            )
+            whole = whole / np.maximum(self._by_period(abs(history.volumes)), 1e-12)
         elif (totals > volumes / 2).all():
             parts, whole = amounts / totals[self.period], whole / totals[self.now].mean()
         else:
@@ -121,6 +114,9 @@ class _Search:
         self.quietest = _QUIETEST * abs(parts).sum() / self.periods or 1
         return parts, weights, float(self._moves(whole[None])[0])
 
+    def _by_period(self, values: Floats) -> Floats:
+        return np.bincount(self.period, values, self.periods).astype(float)
+
     def _series(self, values: Floats, rows: Codes, count: int) -> Floats:
         """By row and period. Cells in row `count` are left out."""
         sums = np.bincount(rows * self.periods + self.period, values, (count + 1) * self.periods)
@@ -128,11 +124,11 @@ class _Search:
 
     def _reference(self, series: Floats) -> Floats:
         if self.from_base:
-            return series[:, self.base].mean(axis=1)
-        return np.median(series[:, self.nearest[self.now[0]]], axis=1)
+            return np.asarray(series[:, self.base].mean(axis=1))
+        return np.asarray(np.median(series[:, self.nearest[self.now[0]]], axis=1))
 
     def _moves(self, series: Floats) -> Floats:
-        return series[:, self.now].mean(axis=1) - self._reference(series)
+        return np.asarray(series[:, self.now].mean(axis=1) - self._reference(series))
 
     def _noise(self, series: Floats) -> Floats:
         misses = series - np.median(series[:, self.nearest], axis=2)
@@ -166,7 +162,7 @@ class _Search:
                 strength[since * direction <= 0] = 0
             for row, place in enumerate(np.flatnonzero(large)):
                 if strength[row] > _RIVAL_BAR:
-                    yield _Candidate(grouping, place, strength[row], moves[row], clear[row])
+                    yield _Candidate(grouping, int(place), strength[row], moves[row], clear[row])
 
     def best(self, direction: int, bar: float) -> Found | None:
         """A cause also moves the segments that overlap it, so the largest meets its rivals."""
@@ -195,7 +191,7 @@ class _Search:
             total = _COST_OF_DIMENSION * len(candidate.grouping.dimensions)
             for pieces in (inside, outside):
                 x, y = sizes[pieces] / noise[pieces], moves[pieces] / noise[pieces]
-                total += y @ y - ((x @ y) ** 2 / (x @ x) if x.any() else 0)
+                total += float(y @ y - ((x @ y) ** 2 / (x @ x) if x.any() else 0))
             return total
 
         return misfit(rival, [1, 3], [0, 2]) < misfit(best, [2, 3], [0, 1]) - 1e-9

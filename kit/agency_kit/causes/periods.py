@@ -45,8 +45,8 @@ def history_of(
         if len(whole) > NEIGHBOURS and fits == [side.days for side in sides]:
             nearest = sorted(range(len(whole)), key=lambda i: abs(i - now[0]))[: 2 * NEIGHBOURS + 1]
             first, last = min(*nearest, *now, *before), max(*nearest, *now, *before)
-            places = ([i - first for i in each] for each in (now, before))
-            return Periods(grain, whole[first : last + 1], *places)
+            now, before = ([i - first for i in each] for each in (now, before))
+            return Periods(grain, whole[first : last + 1], now, before)
     if not base or coverage.cadence != "day" or span.days > _LONGEST_IN_DAYS:
         return None
     days = [Span(day, day) for day in coverage.days if any(s.holds(Span(day, day)) for s in sides)]

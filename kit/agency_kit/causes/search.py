@@ -83,7 +83,7 @@ class _Search:
             query = measured.query(span, by, *splits, where=history.where, metrics=self.metrics)
             (spans, *labels), figures = measured.arrays(query)
             codes, periods = coded(spans)
-            places = {span: place for place, span in enumerate(history.spans)}
+            places: dict[object, int] = {span: place for place, span in enumerate(history.spans)}
             side = np.array([places.get(period, -1) for period in periods], np.int64)[codes]
         else:
             assert self.base

@@ -109,7 +109,7 @@ def analyze_sales(
             found.answers = Inquiry(explainer, coverage, found).answers(dataset, consultant, ctx)
         found.chosen_by_model, found.model_failed = consultant.chosen, consultant.failed
         found.checks = facts.checks(language)
-        found.sources = _sources(engine, request.metric)
+        found.sources = _sources(engine, request.metric, explainer.shown)
         found.dates, found.columns = columns_of(engine, request.metric, reading.query.time)
     spans = [
         facts.sheet.facts[each].span
@@ -174,8 +174,13 @@ def _check_measure(dataset: Dataset, request: Request, reading: Reading) -> None
         )
 
 
-def _sources(engine: Engine, metric: str) -> list[str]:
-    tables = engine.resolved.parents(engine.resolved.metric(metric).aggregates[0].table)
-    return list(
-        dict.fromkeys(name for table in tables for name in engine.resolved.tables[table].source)
-    )
+def _sources(engine: Engine, metric: str, dimensions: list[str]) -> list[str]:
+    """Of the tables that give the figures, their dates, their filters and the members shown."""
+    from agency_kit.dataset.sql.resolved import tables_of
+
+    resolved = engine.resolved
+    first = resolved.metric(metric).aggregates[0]
+    read = [*first.reads, resolved.time(first), *map(resolved.dimension, dimensions)]
+    read += map(resolved.where, resolved.parents(first.table))
+    tables = [first.table, *tables_of(tree for tree in read if tree)]
+    return list(dict.fromkeys(name for table in tables for name in resolved.tables[table].source))

@@ -27,13 +27,14 @@ def spans_of(measured: Measured, fact: Id) -> tuple[Span | None, Base]:
 
 
 def odd_base(timeline: Timeline, period: Span, base: Span) -> Judged | None:
-    """The base, if its own distance from the expected level is half of the difference or more."""
+    """The base, if it is unusual, or far enough from its expected level to make the difference."""
     judged, number = timeline.judged(base), timeline.measured.number
     moved = timeline.measured.moved(period, base)
     if not (judged and moved):
         return None
-    far = abs(number(judged.gap)) >= _ODD * abs(number(judged.expected)) or number(judged.verdict)
-    return judged if far and -number(judged.gap) / moved >= Decimal("0.5") else None
+    gap = number(judged.gap)
+    far = abs(gap) >= _ODD * abs(number(judged.expected)) and -gap / moved >= Decimal("0.5")
+    return judged if far or (number(judged.verdict) and gap * moved < 0) else None
 
 
 class Explainer:

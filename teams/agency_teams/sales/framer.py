@@ -18,7 +18,7 @@ def frame_sales_question(
     language: Language | None = None,
 ) -> Annotated[Brief, Kind("sales.brief")]:
     """Gather the parameters that shape a report on a collected table, as a brief."""
-    whole = by in (column.name for column in raw.table.columns)
+    whole = any(by == column.name for column in raw.table.columns)
     return Brief(
         language=language or ("zh" if ctx.goal.language.startswith("zh") else "en"),
         audience=audience or "management",

@@ -37,7 +37,7 @@ def standing(
             uneven = coverage.cadence == "week" and len(set(map(coverage.dated_days, pair))) > 1
             marks = {"against": against, "shortened": pair[0] != span, "uneven": uneven}
             if measured.moved(*pair) is not None:
-                comparisons.append(Comparison(**dict(measured.move(*pair)) | marks))
+                comparisons.append(Comparison.model_validate(dict(measured.move(*pair)) | marks))
     total = measured.value(coverage.recorded_part(span))
     return Standing(total=total, partial=not whole, comparisons=comparisons)
 
@@ -132,9 +132,8 @@ class Study:
             found.mix = self.explainer.mix(about)
         found.loss = self.explainer.largest_loss(about)
         self._add_unusual(found)
-        for against in ("previous", "year")[: 1 if timeline.grain == "year" else 2]:
-            if swings := self._swings(against):  # type: ignore[arg-type]
-                found.swings[against] = swings  # type: ignore[index]
+        kinds: list[Against] = ["previous"] if timeline.grain == "year" else ["previous", "year"]
+        found.swings = {kind: swings for kind in kinds if (swings := self._swings(kind))}
         return found
 
     def _planned_part(self, timeline: Timeline) -> Span:

@@ -95,6 +95,10 @@ class Metrics:
     def _unit(self, column: Column) -> str | None:
         money = column.kind in (*IN_MONEY, "unit_cost") and column.table in self.near
         main = self.measure.main is not None and column in self.measure.main.columns
+        # Of a quantity times a price, only the price is in the amount's unit.
+        main = main and not (
+            column.kind == "quantity" and self.measure.main and self.measure.main.columns[1:]
+        )
         if self.draft.options.unit and (main or money):
             return self.draft.options.unit
         return unit_of(column, self.currency if money or main else "")

@@ -30,7 +30,7 @@ def actions(found: Findings, say: Wording) -> list[str]:
     if found.loss:
         every.append(_Action(say("act.loss", found.loss[0]), *found.loss))
     matter = [a for a in every if abs(say.number(a.stake)) >= _LEAST * abs(say.number(a.whole))]
-    once = {}
+    once: dict[object, str] = {}
     for action in sorted(matter, key=lambda action: -abs(say.number(action.stake))):
         fact = say.fact(action.stake)
         once.setdefault((fact.where, fact.span) if fact.where else action.text, action.text)
@@ -49,7 +49,7 @@ def _from_change(found: Explanation, say: Wording) -> Iterator[_Action]:
         for move in each.movers[:1]
         if falling
         and say.ratio(move.difference, whole.difference) >= _OF_THE_CHANGE
-        and not found.even
+        and not (found.even or found.odd_bases)
     ]
     base = say("act.base_metric" if whole.against == "metric" else "act.base", whole.base)
     for move in found.causes[:2] or movers:

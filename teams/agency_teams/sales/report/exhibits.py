@@ -1,6 +1,7 @@
 """The report's charts and tables."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from agency_kit.causes import Bridge, Step
 from agency_kit.phrases import part
@@ -13,6 +14,7 @@ from agency_teams.sales.report.wording import Wording
 
 _MOST_POINTS, _FEWEST_POINTS = 108, 48
 _MOST_YEARS = 4
+_Shape = Literal["lines", "columns", "bars", "waterfall"]
 _MOST_ROWS = 14
 
 
@@ -32,7 +34,12 @@ def _exact(*facts: Id) -> list[str]:
     return [part(fact, "exact") for fact in facts]
 
 
-def _chart(name: str, shape: str, title: str, rows: Sequence[tuple[str, Id]]) -> Block:
+def _name(fact: Id, say: Wording) -> str:
+    """A member under a heading that names its dimension."""
+    return part(fact, "member" if None in say.fact(fact).where[-1].values else "label")
+
+
+def _chart(name: str, shape: _Shape, title: str, rows: Sequence[tuple[str, Id]]) -> Block:
     trace = Trace(points=[Point(fact=fact) for _, fact in rows])
     labels = [label for label, _ in rows]
     return Block(chart=Chart(name=name, shape=shape, title=title, labels=labels, traces=[trace]))
@@ -112,7 +119,7 @@ def _breakdown(
     if charted:
         differences = [*(move.difference for move in movers), *others]
         yield _chart("contribution", "bars", title, [(part(d, "member"), d) for d in differences])
-    rows = [_move_row(part(move.total, "member"), move, say) for move in movers]
+    rows = [_move_row(_name(move.total, say), move, say) for move in movers]
     rows += [[part(rest, "member"), "", "", *_exact(rest), ""] for rest in others]
     rows.append(_move_row(say("all"), found.whole, say))
     yield _moves("" if charted else title, part(movers[0].total, "by"), rows, found, say)
@@ -146,7 +153,7 @@ def _timeline(found: Findings, say: Wording, most: int) -> dict[Span, Entry | No
 
 def _over_time(
     name: str,
-    shape: str,
+    shape: _Shape,
     title: str,
     points: dict[Span, Point | None],
     found: Findings,
@@ -185,7 +192,7 @@ def trend(found: Findings, say: Wording) -> Iterator[Block]:
     most = max(_FEWEST_POINTS, len(inside) * 2) if focused else _MOST_POINTS
     points = {p: _point(entry, say, band=True) for p, entry in _timeline(found, say, most).items()}
     if any(points.values()):
-        shape = "lines" if len(points) > 2 else "columns"
+        shape: _Shape = "lines" if len(points) > 2 else "columns"
         yield _over_time("trend", shape, say("trend_chart", total), points, found, say)
     if found.judged:
         season = say("and_season") if found.seasonal and found.grain != "year" else ""

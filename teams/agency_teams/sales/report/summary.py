@@ -49,7 +49,9 @@ def summary(found: Findings, say: Wording) -> Iterator[Block]:
     if found.unfinished:
         points.append(say("unfinished", text=_lead(found.unfinished, say)))
     if {c.against for c in found.headline.comparisons} == {"previous"}:
-        points.append(say("no_year", first.total) * (say.span(first.total).days <= 366))
+        points.append(
+            say("no_year", found.headline.total) * (say.span(found.headline.total).days <= 366)
+        )
     yield Block(bullets=list(filter(None, points)))
 
 
@@ -238,6 +240,9 @@ def _movers(found: Explanation, say: Wording) -> str:
 def _members(found: Explanation, say: Wording) -> str:
     if not (bridge := found.bridge("members")):
         return ""
+    unnamed = bridge.step("unnamed")
+    if unnamed and say.ratio(unnamed.amount, found.whole.difference) >= _NOTABLE:
+        return say(f"unnamed.{found.members_are}", unnamed.amount)
     steps = [step for step in bridge.steps if step.name in ("gained", "lost")]
     net = sum(say.ratio(step.amount, found.whole.difference) for step in steps)
     if net < _NOTABLE or say.span(found.whole.total).days < 80:
@@ -271,7 +276,9 @@ def _judgement(found: Findings, say: Wording) -> Iterator[str]:
         periods = (part(each.period.total, "period") for each in earlier[-2 * _MOST_NAMED :])
         yield say("also_unusual", text=say.listed(periods))
     if not found.unusual and not (focused and latest):
-        yield say("none_unusual_in", headline.total) if focused else say("none_unusual")
+        key = "none_unusual_in" if focused else "none_unusual"
+        spiked = any(each.odd_bases for each in found.explained)
+        yield say("none_unusual_wide" if spiked else key, headline.total)
     if unusual and not found.seasonal:
         yield say("no_season")
     yield from (hidden_sentence(judged, say) for judged in hidden(found, say)[:2])
