@@ -46,6 +46,37 @@ def search_history(
 
     With no `base`, the one period in `now` is held against its neighbours.
     """
+    found = _search(history, now, base, direction)
+    if history.volumes is None:
+        return found
+    mixed = _mix(history, history.volumes, now, base, direction)
+    return [*(each for each in mixed if each.segment not in {f.segment for f in found}), *found]
+
+
+def _mix(
+    history: History, volumes: Floats, now: Sequence[int], base: Sequence[int], direction: int
+) -> list[Found]:
+    """The segment whose changed weight did most to move a ratio that way, if it did much."""
+    after = np.isin(history.period, now)
+    before = np.isin(history.period, base) if base else ~after
+    amounts, effects = history.amounts, {}
+    if not (volumes @ after and volumes @ before):
+        return []
+    ratio, old_ratio = (amounts @ side / (volumes @ side) for side in (after, before))
+    for way in (-1, 1):
+        weights = History(history.cube, history.period, history.periods, volumes)
+        for each in _search(weights, now, base, way)[:1]:
+            cells = history.cube.cells(each.segment)
+            share, old = (volumes @ (cells & side) / (volumes @ side) for side in (after, before))
+            own = amounts @ cells / (volumes @ cells or 1)
+            effects[each] = direction * (share - old) * (own - old_ratio) / max(1 - old, 0.05)
+    best = max(effects, key=effects.__getitem__, default=None)
+    return [best] if best and effects[best] >= abs(ratio - old_ratio) / 2 else []
+
+
+def _search(
+    history: History, now: Sequence[int], base: Sequence[int], direction: int
+) -> list[Found]:
     # One base period has a noise of its own. The median of the neighbours has far less.
     references = [False] * (len(now) == 1 and list(base) in ([], [now[0] - 1])) + [True] * bool(
         base

@@ -98,7 +98,7 @@ class Explainer:
         )
         found.good_if_up = self.description.metrics[measured.metric].role not in _OUTGOINGS
         change, number = measured.number(whole.change), measured.number
-        large = [move for each in found.breakdowns for move in each.movers[:3]]
+        large = [move for each in found.breakdowns[:2] for move in each.movers[:3]]
         found.even = bool(change) and all(
             abs(number(m.change) / change - 1) <= _EVEN for m in large
         )

@@ -88,6 +88,7 @@ def run(
         scratch=Path(tempfile.mkdtemp(dir=".")).absolute(),
         model=None,
         stopped=False,
+        log=lambda *args, **fields: None,
         deliver=lambda name, file: files.update({name: file.read_text()}),
     )
     database = File.from_path(database) if isinstance(database, Path) else database

@@ -67,6 +67,7 @@ def run(paths, goal="Write a sales report", *, folder=".", given=None, **paramet
         ask_sync=_ask,
         model=None,
         stopped=False,
+        log=lambda *args, **fields: None,
         deliver=lambda name, file: files.update({name: file.read_text()}),
     )
     options = {name: parameters.pop(name) for name in parameters.keys() & Options.model_fields}

@@ -101,7 +101,7 @@ def _tiles(first: Standing, other: Standing | None, say: Wording) -> Iterator[Ti
 
 def _limits(found: Findings, say: Wording) -> Iterator[str]:
     headline, stock = found.headline, found.inventory
-    if not (span := say.fact(headline.total).span):
+    if not say.fact(headline.total).span:
         return
     if headline.partial:
         yield say("incomplete", found.asked)
