@@ -1,7 +1,8 @@
 """The collector: the user's files become comments, module names and examples."""
 
 from agency import Context, File, InputError, agent
-from agency_kit.tables import Ask, KeepOrDrop, ReadOptions
+from agency_kit.dataset import Options
+from agency_kit.tables import Ask, DateOrder, KeepOrDrop, ReadOptions
 from agency_teams.feedback.columns import cells, is_blank, read_comments
 from agency_teams.feedback.labels import (
     are_corrections,
@@ -18,6 +19,7 @@ MOST_COMMENTS = 500_000
 @agent(
     role="collector",
     timeout=1800,
+    reads_in_place=True,
     examples=["load the comments", "collect the feedback", "导入用户评论"],
 )
 def collect_feedback(
@@ -29,8 +31,17 @@ def collect_feedback(
     sheet: str | None = None,
     overlap: KeepOrDrop | None = None,
     corrections: File | None = None,
+    question: str = "",
+    dataset: File | None = None,
+    rating: str | None = None,
+    date: str | None = None,
+    date_order: DateOrder | None = None,
+    timezone: str | None = None,
+    where: str | None = None,
 ) -> CollectedComments:
     """Load feedback comments, with any list of modules and labelled examples."""
+    from agency_teams.feedback.request.scope import scope_of
+
     options, ask = ReadOptions(sheet=sheet, overlap=overlap), ctx.ask_sync
     collected, column = read_comments(comments, ctx.scratch, text, options, ask)
     if collected.table.rows > MOST_COMMENTS:
@@ -54,11 +65,12 @@ def collect_feedback(
         taught, fixed = [], taught + fixed
     listed = distinct_modules([*names, *(example.module for example in taught)])
     known = distinct_modules([*listed, *(example.module for example in fixed)])
+    reading = Options(date=date, date_order=date_order, timezone=timezone, where=where)
     return Comments(
         collected=collected,
         column=column,
         modules=known if listed else [],
         examples=pack("examples", respelled(taught, known)),
         corrections=pack("corrections", respelled(fixed, known)),
-        rows=pack("rows", [(row, "") for row in range(1, len(texts) + 1)]),
+        scope=scope_of(question or ctx.goal.text, collected, column, rating, reading, dataset, ctx),
     )

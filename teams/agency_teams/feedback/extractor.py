@@ -52,7 +52,7 @@ def extract_feedback(comments: CollectedComments, ctx: Context) -> FeedbackItems
     from agency_teams.feedback.extraction.ratings import verdicts_of
 
     rows, written = (
-        [row for row, _ in unpack(comments.rows)],
+        [row for row, *_ in unpack(comments.scope.rows)],
         cells(comments.collected, comments.column),
     )
     texts = [written[row - 1] for row in rows]
@@ -64,7 +64,7 @@ def extract_feedback(comments: CollectedComments, ctx: Context) -> FeedbackItems
     different = sorted({text for text in texts if not is_blank(text)})
     verdicts = {
         column: verdicts_of(cells(comments.collected, column))[np.array(rows) - 1]
-        for column in comments.ratings
+        for column in comments.scope.ratings
     }
     by_text = {c: np.array(_means(different, texts, v.tolist())) for c, v in verdicts.items()}
     embedder = load_embedder(
@@ -84,7 +84,7 @@ def extract_feedback(comments: CollectedComments, ctx: Context) -> FeedbackItems
     # The matrices are small, and threads that spin over them are many times slower under load.
     with threadpool_limits(1, "blas"):
         labeller = Labeller(different, embedder, examples + corrections)
-        rating, direction = labeller.learn_tone(by_text, comments.ratings)
+        rating, direction = labeller.learn_tone(by_text, comments.scope.ratings)
         if comments.modules:
             trials = labeller.learn_modules(comments.modules, examples, floor)
         else:

@@ -120,6 +120,11 @@ def respelled(examples: list[Example], modules: list[str]) -> list[Example]:
     return [e._replace(module=spellings.get(_module_key(e.module), "")) for e in examples]
 
 
+def holds_labels(heading: str, some: list[str]) -> bool:
+    """Whether a column gives each comment's module or sentiment."""
+    return bool(_MODULE_HEADING.fullmatch(heading_key(heading))) or _are_sentiments(some)
+
+
 def in_words(module: str) -> str:
     """`cardArrival` and `card_arrival` as "card arrival", for the embedding model."""
     return heading_key(module) or module

@@ -60,6 +60,27 @@ class _Model(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
+class Scope(_Model):
+    """What the goal asks for."""
+
+    rows: File
+    """For each row that it takes: its number from one, its day, and its `splits` and `groups`."""
+    ratings: dict[str, bool]
+    """Columns that may hold a rating, and whether their name says so."""
+    splits: list[str]
+    groups: list[str]
+    """Other columns, such as a variant or a channel."""
+    limits: list[str]
+    """Its period and filters, in words."""
+    focus: Sentiment
+    most: int
+    """The number of action items."""
+    growth: bool
+    subjects: list[str]
+    """Its words that occur in the comments."""
+    unused: list[str]
+
+
 class Comments(_Model):
     """`column` holds the text. `examples` and `corrections` are lists of `Example`."""
 
@@ -68,22 +89,11 @@ class Comments(_Model):
     modules: list[str]
     examples: File
     corrections: File
-    rows: File
-    """The number, from one, and the day (or "") of each row that the goal is about."""
-    ratings: dict[str, bool] = {}
-    """Columns that may hold a rating, and whether their name says so."""
-    groups: list[str] = []
-    """Columns such as a variant or a channel."""
-    scope: list[str] = []
-    """The goal's period and filters, in words."""
-    focus: Sentiment = "negative"
-    """What the goal asks about first."""
-    most: int = 5
-    """How many action items it asks for."""
+    scope: Scope
 
 
 class Extraction(_Model):
-    """`items` is a list of `Item`, one for each of `Comments.rows`, and `trials` one of `Trial`."""
+    """`items` is a list of `Item`, one for each of `Scope.rows`, and `trials` one of `Trial`."""
 
     comments: Comments
     themes_found: bool

@@ -56,6 +56,8 @@ class Answerer:
                     if quote.source not in {q.source for q in new}
                 ]
                 things[0].others = kept + new
+            for answer in things if len(self._meanings.questions) > 1 else ():
+                answer.about = question.label or question.text
             found += (answer for answer in things if answer.positions or answer.others)
         return found
 

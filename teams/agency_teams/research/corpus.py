@@ -134,6 +134,8 @@ class Answer(_Model):
 
     positions: list[list[Quote]]
     others: list[Quote] = []
+    about: str = ""
+    """The words of the goal that it answers, if the goal asks several things."""
     independent: bool = True
     """Whether more than one source, copies apart, stands behind it."""
 

@@ -94,7 +94,10 @@ class Narrative:
         if positions and (rest := [quote for quote in answer.others if quote.figure]):
             named = (say("position", record.figure(q), record.name(q.source)) for q in rest)
             said.append(say("answer.others", phrases.join("semicolon", named)))
-        yield Block(text=phrases.sentences(*said))
+        text = phrases.sentences(*said)
+        yield Block(
+            text=say("answer.about", record.asked(answer.about), text) if answer.about else text
+        )
         marked = [(m, q) for m, own in zip(marks, answer.positions, strict=True) for q in own]
         marked += [("uncompared", quote) for quote in answer.others]
         quotes = [quote for _, quote in marked]

@@ -1,7 +1,8 @@
 """What a goal asks of the sources, beyond checking them against each other."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from agency_teams.research.reading.amounts import Amount
 from agency_teams.research.reading.lexicon import content, group_keys, keys, phrases, words
@@ -12,6 +13,7 @@ from agency_teams.research.reading.subjects import Keys
 _PARTS = re.compile(
     r"(?<=[?？:：;；。])|(?<=\.)\s+(?=[A-Z])|,? and (?=what|when|how|who|why|where)"
 )
+_LISTS = re.compile(r"[,、和与及]|\band\b")
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Question:
     """`wants` is a key of the lexicon's `asks`, or empty."""
 
     text: str
+    label: str
+    """The measure that it is about, if the goal lists several."""
     words: Keys
     names: Keys
     period: Moment | None
@@ -67,5 +71,34 @@ def read_questions(goal: str) -> list[Question]:
         names = content([w for w in words(part)[1:] if not w.group and w.text[0].isupper()])
         wants = next((kind for kind in ("date", "percent", "amount", "words") if kind in asks), "")
         period = combined(find_moments(part))
-        found.append(Question(part, keys(rest), frozenset(names), period, wants, "several" in asks))
+        asked = Question(part, "", keys(rest), frozenset(names), period, wants, "several" in asks)
+        found += _by_measure(asked)
     return found
+
+
+def _by_measure(question: Question) -> list[Question]:
+    """ "What were sales and profit?" is a question about each."""
+    found = words(question.text)
+    joints = [joint.span() for joint in _LISTS.finditer(question.text)]
+    measures = [word for word in found if word.group == "measures"]
+    listed = all(any(a.start < at < b.start for at, _ in joints) for a, b in pairwise(measures))
+    if len(measures) < 2 or not listed:
+        return [question]
+    items = []
+    for measure in measures:
+        start = max(
+            (
+                w.start
+                for w in found
+                if w.group == "modifiers" and 0 <= measure.start - w.start - len(w.text) <= 1
+            ),
+            default=measure.start,
+        )
+        items.append((start, measure.start + len(measure.text)))
+    before, after = question.text[: items[0][0]], question.text[items[-1][1] :]
+    labels = [question.text[start:end] for start, end in items]
+    rest = question.words - keys(" ".join(labels))
+    return [
+        replace(question, text=before + label + after, label=label, words=rest | keys(label))
+        for label in labels
+    ]

@@ -1,6 +1,6 @@
 """The table that a research report is audited against, and the facts that point into it.
 
-It has a row for each passage as it was collected, each remark on a source, and each verdict.
+It has a row for each collected passage, remark on a source, verdict and question.
 """
 
 from collections import Counter
@@ -10,7 +10,7 @@ from pathlib import Path
 from agency_kit import tables
 from agency_kit.facts import MAIN, Condition, Dataset, Fact, FactSheet, Measure
 from agency_kit.tools.spool import write_table
-from agency_teams.research.corpus import Finding, Quote, Source
+from agency_teams.research.corpus import Findings, Quote, Source
 
 _COLUMNS = ("kind", "source", "passage", "location", "text")
 
@@ -19,7 +19,7 @@ class Record:
     """Each method gives a placeholder."""
 
     def __init__(
-        self, sources: Sequence[Source], findings: Sequence[Finding], language: str, folder: Path
+        self, sources: Sequence[Source], found: Findings, language: str, folder: Path
     ) -> None:
         rows: list[tuple[str, str, str, str, str]] = []
         for source in sources:
@@ -30,7 +30,8 @@ class Record:
                 ("passage", source.name, str(number), passage.location(language), passage.text)
                 for number, passage in enumerate(source.passages)
             ]
-        rows += [(finding.verdict, finding.claim.source, "", "", "") for finding in findings]
+        rows += [(finding.verdict, finding.claim.source, "", "", "") for finding in found.findings]
+        rows += [("question", "", "", "", answer.about) for answer in found.answers if answer.about]
         self._counts = Counter(row[:2] for row in rows)
         self._ids: dict[Fact, str] = {}
         table = write_table(_COLUMNS, [rows], folder / "record.parquet", name="record.parquet")
@@ -71,6 +72,9 @@ class Record:
 
     def figure(self, quote: Quote) -> str:
         return self._quoted("text", quote.figure, source=quote.source, passage=str(quote.passage))
+
+    def asked(self, words: str) -> str:
+        return self._quoted("text", words, kind="question")
 
     def cited(self, quote: Quote) -> str:
         return self._quoted("text", quote.cites, source=quote.source, passage=str(quote.passage))

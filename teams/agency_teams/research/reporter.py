@@ -52,7 +52,7 @@ def write_research_report(
     """Cross-check sources: report which claims are supported, contradicted or single-source."""
     language: Language = "zh" if ctx.goal.language == "zh" else "en"
     sources = corpus.read()
-    record = Record(sources, findings.findings, ctx.goal.language, ctx.scratch)
+    record = Record(sources, findings, ctx.goal.language, ctx.scratch)
     report = publish(
         Narrative(record, Phrases(__file__, language)).compose(findings, sources),
         record.sheet,

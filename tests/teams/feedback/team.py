@@ -4,6 +4,7 @@ import csv
 import io
 import tempfile
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -24,13 +25,15 @@ def _ask(key, question, options=()):
     raise Asked(key, question, list(options))
 
 
-def context(agent, language="en", **settings):
+def context(agent, language="en", goal=GOAL, **settings):
     return SimpleNamespace(
-        goal=SimpleNamespace(language=language, period=""),
+        goal=SimpleNamespace(language=language, text=goal),
+        now=datetime(2024, 7, 15, tzinfo=UTC),
         scratch=Path(tempfile.mkdtemp(dir=".")).absolute(),
         spec=agent.spec,
         settings=Settings(**settings),
         model=None,
+        stopped=False,
         ask_sync=_ask,
         progress=lambda message, fraction: None,
         deliver=lambda name, file: None,
@@ -57,9 +60,9 @@ def comments_file(texts):
     return write("comments.csv", ([text] for text in ["text", *texts]))
 
 
-def collect(path, **given):
+def collect(path, goal=GOAL, **given):
     given = {k: File.from_path(v) if isinstance(v, Path) else v for k, v in given.items()}
-    ctx = context(feedback.collect_feedback)
+    ctx = context(feedback.collect_feedback, "zh" if goal[-1] > "\u3000" else "en", goal)
     return feedback.collect_feedback([File.from_path(path)], ctx, **given)
 
 

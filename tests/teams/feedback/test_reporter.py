@@ -107,7 +107,8 @@ async def test_a_model_proposes_themes_and_advises_but_writes_no_figure():
         return ["other"] * prompt.count('"likeliest"')
 
     text, items = await run_goal("out", [*TEXTS, planted], model=FakeModel(reply))
-    assert "1. Fix “Payments fail”" in text and "2. Fix “People cannot sign" in text
+    assert "1. Complaints like “Payments fail”" in text
+    assert "2. Complaints like “People cannot sign" in text
     assert "(interpretation): Rework the checkout." in text
     assert "999 people a" not in text and "want this" not in text and "example.com" not in text
     assert items[0]["module"] == "People cannot sign in"
@@ -171,7 +172,7 @@ async def test_goals_reach_the_right_team():
             "分析这些客户反馈，告诉我应该先修什么",
             "帮我总结一下这些差评",
         ],
-        "write_sales_report": ["Break down sales by customer and product", "按客户分析销售额"],
+        "write_sales_report": ["Write a sales report by customer", "写一份按客户分的销售报告"],
     }
     async with agency.connect() as mesh:
         for reporter, some in goals.items():

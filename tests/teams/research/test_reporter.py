@@ -115,6 +115,16 @@ async def test_the_answer_comes_first_with_who_disagrees_and_whom_each_cites():
     assert re.search(r"b.txt.*Differs \| Countwell", table)
 
 
+async def test_each_measure_of_a_question_gets_its_own_answer():
+    inputs = saved(
+        a_txt="Acme's revenue was $48.2 million in 2023. Its net profit was $3.15 million.",
+        b_txt="In 2023 Acme made a net profit of $3.15 million. Its sales came to $51.6 million.",
+    )
+    await check(inputs, "What were Acme's revenue and net profit in 2023?")
+    assert "On “revenue”: The sources disagree" in report()
+    assert "On “net profit”: The sources agree" in report()
+
+
 async def test_one_document_answers_a_question_but_confirms_nothing():
     await check(saved(annual_md=ANNUAL), "Where is Halden Marine based?")
     summary = report().split("## Summary")[1].split("Claims checked")[0]

@@ -33,7 +33,7 @@ def _breaks() -> re.Pattern[str]:
     turns = "|".join(sorted(words["turns"], key=len, reverse=True))
     return re.compile(
         rf"(?<=[.!?]){no_abbreviation}\s+|(?-i:(?<=[a-z]{{2}}[.!?])(?=[A-Z]))|\.{{2,}}|…+|[\r\n;；]+"
-        rf"|<br\s*/?>|(?<=[。！？])(?![。！？”」）])|，|(?<=[{_HAN}])[\s,.!?~～]+"
+        rf"|&(?:#\d+|quot);|<br\s*/?>|(?<=[。！？])(?![。！？”」）])|，|(?<=[{_HAN}])[\s,.!?~～]+"
         rf"|\b(?:{turns})\b(?=,?\s+\w+\W+\w)|{'|'.join(words['unspaced_turns'])}",
         re.IGNORECASE,
     )

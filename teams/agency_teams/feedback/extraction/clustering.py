@@ -6,7 +6,7 @@ from agency_kit.embeddings import Vectors, unit
 from agency_teams.feedback.extraction.batches import Labels
 
 _USUAL, _MOST = 30, 50
-_TRIES, _AGREEING = 5, 3
+_TRIES, _AGREEING = 5, 4
 _ROUNDS = 12
 
 
@@ -39,6 +39,19 @@ def consensus(points: Vectors, groups: list[Labels], least: float) -> list[Label
         means = np.delete(means, second, axis=0)
         joined[first] += joined.pop(second)
     return [np.concatenate(some) for some in joined if len(some) >= _AGREEING]
+
+
+def fewer(points: Vectors, groups: list[Labels], most: int, least: float) -> list[Labels]:
+    """Joins the nearest groups while there are over `most`, if their centres' cosine is `least`."""
+    groups = list(groups)
+    while len(groups) > most:
+        centres = unit(np.array([points[group].mean(axis=0) for group in groups]))
+        likeness = np.triu(centres @ centres.T, 1)
+        if likeness.max() < least:
+            break
+        first, second = divmod(int(likeness.argmax()), len(groups))
+        groups[first] = np.concatenate([groups[first], groups.pop(second)])
+    return groups
 
 
 def _seeds(points: Vectors, weights: Vectors, count: int, random: np.random.Generator) -> Vectors:

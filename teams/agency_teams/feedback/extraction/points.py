@@ -10,7 +10,9 @@ from agency_teams.feedback.extraction.batches import Batch, Placement
 from agency_teams.feedback.extraction.polarity import Polarity
 from agency_teams.feedback.records import MIDDLING, OTHER, SENTIMENTS, Point
 
-_CLEAR = 0.4
+_CLEAR = 0.7
+_FAINT = 0.3
+"""Several clauses as faint as this add up to nothing against one that is clear."""
 _CHOICES = 3
 
 
@@ -29,7 +31,7 @@ def read_points(
     labels, signs = chances.argmax(axis=1).tolist(), polarity.signs.tolist()
     confidences, severe = chances.max(axis=1).tolist(), polarity.severe.tolist()
     clear = np.minimum(np.abs(polarity.clauses), _CLEAR)
-    weights = (placement.typical + np.abs(polarity.clauses)).tolist()
+    weights = (placement.typical + np.abs(polarity.clauses) - _FAINT).tolist()
     # A few words are typical of anything, but tell a reader little.
     sizes = np.array([len(clause.encode()) for clause in batch.clauses])
     typical = (

@@ -20,7 +20,8 @@ from agency_teams.feedback.records import MIDDLING
 _TOKEN = re.compile(r"[\u3040-\u9fff!]|[^\W\u3040-\u9fff]+(?:['’]\w+)?")
 _CLEAR = 0.1
 _FEWEST_OF_EACH = 30
-_NEUTRAL_MARGIN, _NEUTRAL_IS_COMMON = 0.4, 0.12
+_NEUTRAL_MARGIN, _NEUTRAL_IS_COMMON = 0.6, 0.12
+_LONG = 5
 _SEVERE = 0.7
 _CONTEXT = 0.15
 _RATING = 0.2
@@ -59,12 +60,17 @@ class PolarityReader:
     def read(self, batch: Batch, verdicts: Vectors) -> Polarity:
         praise, complaint, neither = self._first(batch.vectors).T
         clauses = praise - complaint
-        comments = batch.means(clauses)
+        # A long comment gives its verdict at its start and its end.
+        weights = np.ones(len(clauses), np.float32)
+        long = np.diff(batch.starts) >= _LONG
+        weights[np.concatenate([batch.starts[:-1][long], batch.starts[1:][long] - 1])] = 2
+        weights /= batch.means(weights)[batch.owners]
+        comments = batch.means(weights * clauses)
         if self._learnt:
             ridge, words = self._learnt
             second = ridge(batch.vectors)
             by_words = np.array([words.lean(text, text) for text in batch.texts])
-            comments = (comments + batch.means(second) + by_words) / 3
+            comments = (comments + batch.means(weights * second) + by_words) / 3
             owners = (batch.texts[owner] for owner in batch.owners)
             clauses = (3 * clauses + second + list(map(words.lean, batch.clauses, owners))) / 5
         context = _CONTEXT * comments + _RATING * np.nan_to_num(verdicts)

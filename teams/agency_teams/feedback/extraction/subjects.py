@@ -86,6 +86,13 @@ def subject_words(clause: str) -> list[str]:
     return [w for w in dict.fromkeys(found) if w not in _general() and not {*"'’"} & {*w}]
 
 
+def subject_pattern(subject: str) -> str:
+    """Matches, in lower case text, each of the subject's words in any order."""
+    words = subject_words(subject) or [subject.casefold()]
+    starts = (r"\b" * word.isascii() + "-?".join(map(re.escape, word)) for word in words)
+    return "(?m)^" + "".join(f"(?=.*{start})" for start in starts)
+
+
 def _product_names(sample: Batch, words: Sequence[list[str]]) -> list[str]:
     """Frequent words that are written as names, as "Echo" is, or pointed at: "this hotel"."""
     owned = {(owner, w) for owner, some in zip(sample.owners, words, strict=True) for w in some}

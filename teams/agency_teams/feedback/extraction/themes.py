@@ -13,7 +13,7 @@ from agency_kit.embeddings import Embedder, Vectors, unit
 from agency_teams.feedback.extraction.batches import Batch, Labels, Placement
 from agency_teams.feedback.extraction.classifier import softmax
 from agency_teams.feedback.extraction.clauses import length
-from agency_teams.feedback.extraction.clustering import clusterings, consensus
+from agency_teams.feedback.extraction.clustering import clusterings, consensus, fewer
 from agency_teams.feedback.extraction.polarity import Polarity
 from agency_teams.feedback.extraction.subjects import Subjects
 from agency_teams.feedback.extraction.tones import Tones, without_tone
@@ -24,13 +24,15 @@ Proposer = Callable[[Sequence[str]], Mapping[str, Sequence[int]]]
 
 _MOST_CLAUSES = 6000
 _SHOWN_TO_A_MODEL = 150
-_SAME_THEME = 0.18
-_SHARED = 0.3
+_SAME_THEME = 0.26
+_FEW_THEMES, _RELATED = 12, 0.3
+_ROUNDS = 2
+_SHARED = 0.2
 _VAGUE = 0.68
-_LEAST_LIKENESS, _VAGUE_HANDICAP = 0.25, 0.15
+_LEAST_LIKENESS, _VAGUE_HANDICAP = 0.22, 0.3
 _TEMPERATURE = 0.07
 _LONGEST_NAME = 100
-_CLEAR, _FAINT = 0.4, 0.7
+_CLEAR, _PLAIN, _FAINT = 0.4, 0.7, 0.7
 
 
 @dataclass(frozen=True)
@@ -110,9 +112,24 @@ class Themes:
                 real.append(group)
             else:
                 self._themes.append(_Theme(OTHER, sign, self._centre(group)))
-        for group in consensus(self._vectors, real, _SAME_THEME):
-            if len(set(group)) >= min(2, len(rows) / 8):
+        found = fewer(
+            self._vectors, consensus(self._vectors, real, _SAME_THEME), _FEW_THEMES, _RELATED
+        )
+        for _ in range(_ROUNDS):
+            found = self._nearest(rows, found, sign)
+        for group in found:
+            if len(group) >= min(2, len(rows) / 8):
                 self._themes.append(_Theme(self._name(group, sign), sign, self._centre(group)))
+
+    def _nearest(self, rows: Labels, groups: list[Labels], sign: int) -> list[Labels]:
+        """The groups again, as the clauses that each one's centre draws."""
+        if not groups:
+            return groups
+        vague = [t.centre for t in self._themes if t.sign == sign and t.name == OTHER]
+        likeness = self._vectors[rows] @ np.array([*map(self._centre, groups), *vague]).T
+        likeness[:, len(groups) :] -= _VAGUE_HANDICAP
+        nearest = np.where(likeness.max(axis=1) >= _LEAST_LIKENESS, likeness.argmax(axis=1), -1)
+        return [rows[nearest == place] for place in range(len(groups)) if place in nearest]
 
     def _centre(self, group: Labels) -> Vectors:
         return unit(self._vectors[group].mean(axis=0))
@@ -130,16 +147,19 @@ class Themes:
 
     def _name(self, group: Labels, sign: int) -> str:
         """A short clause near the middle, with the theme's words and a clear tone."""
-        shares, centre, group = self._shares(group), self._centre(group), np.unique(group)
-        leans = sign * self._polarity.clauses[group]
-        scores = self._vectors[group] @ centre + 0.6 * np.minimum(leans, _CLEAR)
+        shares, centre = self._shares(group), self._centre(group)
+        leans = np.minimum(sign * self._polarity.clauses[group], _PLAIN)
+        scores, commonest = (
+            self._vectors[group] @ centre + 0.6 * leans,
+            max(shares.values(), default=1),
+        )
         for place, row in enumerate(group):
             clause, words = self._clauses[row], self._words[row]
             size = length(clause)
-            scores[place] += (
-                0.15 * max(shares.get(w, 0) for w in ["", *words]) / max(shares.values())
-            )
-            scores[place] -= 0.15 * max(3 + clause.isascii() - size, 0) + 0.025 * max(size - 7, 0)
-            scores[place] -= 0.03 * sum(word not in shares for word in words)
+            scores[place] += 0.25 * max(shares.get(word, 0) for word in ["", *words]) / commonest
+            scores[place] -= 0.15 * max(3 + clause.isascii() - size, 0) + 0.05 * max(size - 7, 0)
+            # Other subjects and figures make it one customer's story.
+            scores[place] -= 0.06 * sum(word not in shares for word in words)
+            scores[place] -= 0.2 * any(map(str.isdigit, clause))
         name = same_text(self._clauses[group[scores.argmax()]]).strip(".!。！*•- ")
         return name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME].rsplit(maxsplit=1)[0]

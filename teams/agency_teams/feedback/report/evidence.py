@@ -31,16 +31,22 @@ class Evidence:
     def __init__(self, findings: Findings) -> None:
         extraction, comments = findings.extraction, findings.extraction.comments
         text, quote = {"text": comments.column}, {"quote": comments.column}
+        scope = comments.scope
         self.sheet = FactSheet(
             collected=comments.collected,
             rules=Rules(columns=[ColumnRule(name=comments.column, type="text")]),
-            dataset=Dataset(measures={MAIN: Measure(columns=(), label="comments")}),
+            dataset=Dataset(
+                measures={MAIN: Measure(columns=(), label="comments")},
+                names=(*scope.limits, *scope.splits, *scope.subjects, *scope.unused),
+            ),
         )
         self.files: list[File] = []
         self.middle = middle_day(findings.written)
         taken = (*_POINT_COLUMNS, _RATING, _DATE, _HALF)
-        self.groups = [f"{name} (source)" if name in taken else name for name in comments.groups]
+        groups = comments.scope.splits + comments.scope.groups
+        self.groups = [f"{name} (source)" if name in taken else name for name in groups]
         """The names in points.csv of the columns such as a variant."""
+        self.subjects = [f"about {subject}" for subject in comments.scope.subjects]
         self._ids: dict[Fact, str] = {}
         self._tables: dict[str, tuple[Sequence[str], Sequence[Sequence[object]]]] = {}
         self._tallies: dict[tuple[str, ...], Counter[tuple[object, ...]]] = {}
@@ -85,19 +91,28 @@ class Evidence:
         extraction, comments = findings.extraction, findings.extraction.comments
         rated, dated = bool(extraction.rating), any(row.day for row in findings.written)
 
+        subjects = [{(r.number, p) for r, p in findings.about(s)} for s in comments.scope.subjects]
+
         def lines(row: Row) -> Iterator[Sequence[object]]:
             half = row.day and self.middle and ("later" if row.day >= self.middle else "earlier")
             rating = "" if row.rating is None else f"{row.rating:g}"
             rest = [*[rating] * rated, *[row.day, half] * dated, *row.groups]
             for place, point in enumerate(row.points, 1):
                 severity = _severity(point.severe) if point.sentiment == "negative" else ""
-                yield (row.number, *point[:3], place, point.confidence, severity, *rest)
+                about = ((row.number, point) in some for some in subjects)
+                yield (row.number, *point[:3], place, point.confidence, severity, *rest, *about)
 
-        copies = dict(zip(self.groups, comments.groups, strict=True))
+        copies = dict(zip(self.groups[::-1], comments.scope.groups[::-1], strict=False))
         self._attach(
             POINTS,
             Attachment(copies=copies, excerpts={"quote": comments.column}, repeats=True),
-            (*_POINT_COLUMNS, *[_RATING] * rated, *[_DATE, _HALF] * dated, *self.groups),
+            (
+                *_POINT_COLUMNS,
+                *[_RATING] * rated,
+                *[_DATE, _HALF] * dated,
+                *self.groups,
+                *self.subjects,
+            ),
             [line for row in findings.written for line in lines(row)],
         )
 

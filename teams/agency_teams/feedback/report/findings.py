@@ -1,5 +1,6 @@
 """The three analyses joined: a row for each comment, and the modules in order of urgency."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from agency_teams.feedback.columns import cells
 from agency_teams.feedback.extraction.ratings import rating_of
-from agency_teams.feedback.extraction.subjects import subject_words
+from agency_teams.feedback.extraction.subjects import subject_pattern, subject_words
 from agency_teams.feedback.records import (
     OTHER,
     Attribution,
@@ -26,7 +27,7 @@ _LEAST_GAP = 0.05
 
 
 class Row(NamedTuple):
-    """A comment. `groups` are its cells in `Comments.groups`."""
+    """A comment. `groups` are its members of `Scope.splits` and `Scope.groups`."""
 
     number: int
     text: str
@@ -91,7 +92,7 @@ class Findings:
         for topic in self.topics:
             topic.urgency = _urgency(topic, usual)
         self.topics.sort(key=lambda topic: (topic.name == OTHER, -topic.urgency))
-        named, most = [t for t in self.topics if t.name != OTHER], extraction.comments.most
+        named, most = [t for t in self.topics if t.name != OTHER], extraction.comments.scope.most
         self.problems = [topic for topic in named if topic.complaints]
         self.actions = self.problems[:most]
         liked = [t for t in named if len(t.praise) > len(t.complaints) + len(t.questions)]
@@ -101,20 +102,30 @@ class Findings:
         self.unplaced = [t for t in self.topics if t.name == OTHER and t.complaints]
         self._find_words()
 
+    def about(self, subject: str) -> list[Mention]:
+        """The points whose quote has the subject's words, or whose module does."""
+        found = re.compile(subject_pattern(subject))
+        named = {topic.name for topic in self.topics if found.search(topic.name.casefold())}
+        return [
+            Mention(row, point)
+            for row in self.written
+            for point in row.points
+            if point.module in named or found.search(point.quote.casefold())
+        ]
+
     def quotes(self, mentions: list[Mention], most: int = _SHOWN) -> list[str]:
-        """Typical ones, which each say something else than the others and the module's name."""
+        """Typical ones, which each say something else than the others."""
         ranked = sorted(mentions, key=self._quotable, reverse=True)[:_CANDIDATES]
         chosen, heard = list[str](), list[set[str]]()
         for _, point in ranked:
             words = set(subject_words(point.quote)) or {point.quote.casefold()}
             repeats = any(len(words & old) > _SAME_POINT * len(words | old) for old in heard)
-            names = self.extraction.themes_found and same_text(point.quote).startswith(point.module)
-            if not repeats and not (names and len(ranked) > most):
+            if not repeats:
                 chosen.append(point.quote)
                 heard.append(words)
             if len(chosen) == most:
                 break
-        return chosen or [point.quote for _, point in ranked[:1]]
+        return chosen
 
     def _quotable(self, mention: Mention) -> tuple[bool, float]:
         """Of a complaint that fits no theme, a grave and long one may show a new problem."""
@@ -122,7 +133,9 @@ class Findings:
         if point.module == OTHER:
             return point.severe, min(len(point.quote.encode()), 120)
         agrees = mention.row.sentiment == point.sentiment
-        return point.confidence >= self._floor, point.typical + 0.1 * agrees + 0.05 * point.severe
+        names = self.extraction.themes_found and point.module in same_text(point.quote)
+        merit = point.typical + 0.2 * agrees + 0.05 * point.severe + names
+        return names or point.confidence >= self._floor, merit
 
     def _find_words(self) -> None:
         """Those that recur in an action item's complaints, and in few others."""
@@ -155,8 +168,7 @@ def _joined(extraction: Extraction, sentiments: Sentiments) -> list[Row]:
     comments = extraction.comments
     texts = cells(comments.collected, comments.column)
     ratings = cells(comments.collected, extraction.rating) if extraction.rating else []
-    groups = [cells(comments.collected, column) for column in comments.groups]
-    columns = unpack(comments.rows), extraction.read_items(), unpack(sentiments.labels)
+    columns = unpack(comments.scope.rows), extraction.read_items(), unpack(sentiments.labels)
     return [
         Row(
             row,
@@ -166,7 +178,7 @@ def _joined(extraction: Extraction, sentiments: Sentiments) -> list[Row]:
             item.verdict,
             None if item.verdict is None else rating_of(ratings[row - 1]),
             day,
-            tuple(same_text(column[row - 1]) for column in groups),
+            tuple(groups),
         )
-        for (row, day), item, sentiment in zip(*columns, strict=True)
+        for (row, day, groups), item, sentiment in zip(*columns, strict=True)
     ]

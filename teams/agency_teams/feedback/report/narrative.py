@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from agency_kit.phrases import Phrases, part
 from agency_kit.reports import Block, Chart, Document, Grid, Point, Section, Tile, Trace
 from agency_teams.feedback.records import OTHER
+from agency_teams.feedback.report.asked import about_subjects, caveats, split_tables
 from agency_teams.feedback.report.evidence import ITEMS, POINTS, REVIEW, Evidence
 from agency_teams.feedback.report.findings import Findings, Mention, Topic
 from agency_teams.feedback.report.method import method
@@ -20,17 +21,19 @@ _COMPLAINT = {"sentiment": "negative"}
 class Narrative:
     def __init__(self, findings: Findings, evidence: Evidence, say: Phrases) -> None:
         self.findings, self.evidence, self.say = findings, evidence, say
-        self._comments = findings.extraction.comments
+        self._scope = findings.extraction.comments.scope
         self._kind = "themes" if findings.extraction.themes_found else "modules"
         self._usual = evidence.mean_rating(point="1") if findings.extraction.rating else ""
 
     def document(self) -> Document:
         sheet, say = self.evidence.sheet, self.say
-        files = say.join("list", (part(sheet.name(s.name)) for s in sheet.collected.sources))
-        scope = say.join("semicolon", (part(sheet.name(text)) for text in self._comments.scope))
+        sources = self.findings.extraction.comments.collected.sources
+        files = say.join("list", (part(sheet.name(s.name)) for s in sources))
+        scope = say.join("semicolon", (part(sheet.name(text)) for text in self._scope.limits))
         sections = {
             "summary": self._summary(),
             "actions": self._actions(),
+            "splits": split_tables(self.findings, self.evidence, say),
             "voices": self._voices(),
             "praise": self._listed(self.findings.liked, "positive"),
             "questions": self._listed(self.findings.asked * self._many_ask(), "neutral"),
@@ -38,11 +41,11 @@ class Narrative:
             "method": [Block(bullets=list(method(self.findings, self.evidence, say)))],
         }
         made = [(key, list(blocks)) for key, blocks in sections.items()]
-        if self._comments.focus == "positive":
+        if self._scope.focus == "positive":
             made.sort(key=lambda section: section[0] not in ("summary", "praise"))
         return Document(
             language=say.language,
-            title=say(f"title.{self._comments.focus}"),
+            title=say(f"title.{self._scope.focus}"),
             subtitle=say("subtitle_scope" if scope else "subtitle", files=files, scope=scope),
             sections=[Section(heading=say(key), blocks=some) for key, some in made if some],
         )
@@ -80,10 +83,14 @@ class Narrative:
             mood: self.evidence.share(ITEMS, {"sentiment": mood})
             for mood in ("negative", "positive", "neutral")
         }
-        lines = {"negative": self._lead(), "neutral": say("mood", **shares)}
+        asking = self.evidence.tally(ITEMS, {"sentiment": "neutral"})
+        lines = {
+            "negative": self._lead(),
+            "neutral": say("mood" if asking else "mood_plain", **shares),
+        }
         if liked:
             lines["positive"] = say("liked", names=self._quoted(map(self._name, liked)))
-        lead = lines.pop(self._comments.focus, "") or say("lead_unliked")
+        lead = lines.pop(self._scope.focus, "") or say("lead_unliked")
         bullets = [lines.pop("negative", "")]
         if following := actions[1 + self._is_close() : _IN_SUMMARY + self._is_close()]:
             bullets.append(say("then", names=self._quoted(map(self._name, following))))
@@ -92,8 +99,10 @@ class Narrative:
         for topic in findings.unplaced:
             if actions and len(topic.complaints) > len(actions[0].complaints):
                 bullets.append(say("many_unplaced", self._of_complaints(topic)))
+        yield from about_subjects(findings, self.evidence, say)
         yield Block(text=lead)
-        yield Block(bullets=list(filter(None, [*bullets, *lines.values()])))
+        bullets += [*lines.values(), *caveats(findings, self.evidence, say, bool(growing))]
+        yield Block(bullets=list(filter(None, bullets)))
         yield Block(tiles=list(self._tiles(shares["negative"])))
 
     def _lead(self) -> str:
@@ -101,7 +110,7 @@ class Narrative:
         if not findings.actions:
             return say("lead_unplaced" if findings.complaints else "lead_none")
         first, *others = findings.actions
-        said = [say("lead", self._of_complaints(first), name=self._name(first))]
+        said = [say(f"{self._kind}.lead", self._of_complaints(first), name=self._name(first))]
         if findings.by_rating and (stars := self._stars(first)):
             said.append(say("lead_stars", stars, self._usual))
         if self._is_close():
@@ -153,7 +162,7 @@ class Narrative:
     def _action(self, topic: Topic) -> Iterator[str]:
         say, evidence, own = self.say, self.evidence, {"module": topic.name} | _COMPLAINT
         key = "action_one" if len(topic.complaints) == 1 else "action"
-        yield say(key, self._count(topic), name=self._name(topic))
+        yield say(f"{self._kind}.{key}", self._count(topic), name=self._name(topic))
         if topic.severe:
             yield say("action_severe", evidence.count(POINTS, module=topic.name, severity="severe"))
         if stars := self._stars(topic):
@@ -162,15 +171,13 @@ class Narrative:
             shares = [self._of_complaints(topic, half=half) for half in ("earlier", "later")]
             day = evidence.quote(evidence.middle, "date", half="later")
             yield say("action_grew" if sign > 0 else "action_shrank", *shares, day)
-        if self._comments.groups and (
-            at := concentration(topic.complaints, self.findings.complaints)
-        ):
+        if evidence.groups and (at := concentration(topic.complaints, self.findings.complaints)):
             column = evidence.groups[at.group]
             yield say(
                 "action_where",
                 evidence.share(POINTS, {column: at.member}, own),
                 evidence.share(POINTS, {column: at.member}, _COMPLAINT),
-                column=evidence.sheet.name(self._comments.groups[at.group]),
+                column=evidence.sheet.name([*self._scope.splits, *self._scope.groups][at.group]),
                 member=evidence.quote(at.member, column),
             )
         if len(topic.words) > 1:

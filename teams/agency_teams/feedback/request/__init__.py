@@ -1,0 +1,1 @@
+"""What the goal asks for, and which rows and columns that takes."""
