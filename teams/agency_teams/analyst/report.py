@@ -134,7 +134,7 @@ class _Writer:
             title = self._text(say("difference", name=name, base=explain.base(query)))
         chart = chart_of(answer, f"answer-{number}", title, extent)
         blocks = [Block(chart=chart)] if chart else []
-        blocks += [Block(grid=grid)] if rows else []
+        blocks += [Block(grid=grid)] if len(rows) * len(grid.header) > 1 else []
         if len(rows) > _ROWS_SHOWN:
             blocks.append(Block(note=say("more_rows", file=self._text(file))))
         notes = [*reading.notes, *self._assumptions(answer, extent)]

@@ -60,7 +60,7 @@ class Sentence:
 
     def _item(self, row: Row) -> str:
         """A group with its figure, and with the change or share that goes with it."""
-        value, query = part(self._fact(row), "value"), self._query
+        value, query = part(self._fact(row), "exact"), self._query
         extra: Show | None = "change" if query.compare else "share" if query.share else None
         if (
             extra

@@ -20,7 +20,7 @@ _OPEN_ENDED = ("since", "before", "after", "to", "asof", "onwards", "earlier", "
 # What an operator leaves in SQL, or in a query's JSON.
 _TRACES = {
     "most": r"order|limit|max\(|min\(|rank|arg_m",
-    "not": r"not |<>|!=|except|anti|false|= 0|null",
+    "not": r"not |<>|!=|except|anti|false|= ?0|null|having",
     "never": r"not |except|anti|= 0|null",
     "share": r"share|/|avg\(|%",
     "change": r"compare|-|lag\(",
@@ -98,7 +98,10 @@ class Answered:
         own = [test for test in tests if set(member.values) & set(test.values)]
         if own and (negated or not any(token.kind in _NEGATING for token in self.question)):
             return any(test.operator.startswith("not") == negated for test in own)
-        return any(value.casefold() in self.text.replace("''", "'") for value in member.values)
+        # A name may be tested in its parts, as first and last name.
+        text = self.text.replace("''", "'")
+        whole = any(value.casefold() in text for value in member.values)
+        return whole or all(f"'{part}'" in text for part in member.values[0].casefold().split())
 
     def reads(self, term: Term) -> bool:
         names = self.setting.glossary.schema.columns_of(term)

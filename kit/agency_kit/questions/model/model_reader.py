@@ -115,6 +115,8 @@ class ModelReader:
         results: dict[str, Rows] = {}
 
         def complaints(reply: Written) -> list[str]:
+            if not reply.sql.strip():
+                return []
             if found := self._check.of_sql(reply.sql, reply.words).complaints:
                 return found
             try:
@@ -134,6 +136,8 @@ class ModelReader:
             )
             for route in self._prompts["routes"]
         )
+        if not (first.sql.strip() and second.sql.strip()):
+            raise NotReadError(self._say("unread.model", reason=_line(proposal.reading)))
         one, other = results[first.sql], results[second.sql]
         if one.more or other.more:
             raise NotReadError(self._say("unread.too_many", count=f"{MOST_ROWS:,}"), final=True)

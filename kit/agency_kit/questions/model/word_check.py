@@ -227,8 +227,9 @@ class WordCheck:
 
     def _dropped(self, token: Token) -> str:
         return (
-            f'"{self._said(token)}" is not in your answer. Give it a part of its own, or decline '
-            "if the data does not record it."
+            f'"{self._said(token)}" is not in your answer. Use the column, value, number or '
+            "operator that it stands for, and name that in `words`. If the data does not record "
+            "it, give no answer."
         )
 
 
