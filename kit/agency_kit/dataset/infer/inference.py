@@ -18,7 +18,7 @@ from agency_kit.dataset.infer.kinds import MONEY, classify
 from agency_kit.dataset.infer.main_table import choose_main, header_of
 from agency_kit.dataset.infer.measures import Measure
 from agency_kit.dataset.infer.metrics import Metrics
-from agency_kit.dataset.infer.orders import Orders, find_orders
+from agency_kit.dataset.infer.orders import Orders, find_orders, is_of_whole_orders
 from agency_kit.dataset.infer.overlay import lay_over
 from agency_kit.dataset.infer.rows import terms, tested, write_rows
 from agency_kit.dataset.infer.statuses import RowTest, Statuses
@@ -140,7 +140,7 @@ def _filters(
             home = header.name if column.table in (header, *header.ancestors()) else main.name
         whole = measure.main is not None and measure.main.home != main.name
         below = column.table not in (main, *main.ancestors()) and main in column.table.ancestors()
-        if below or (whole and home == main.name):
+        if below or (whole and home == main.name and each.operator != "is not null"):
             raise InputError(
                 f'"{column.name}" belongs to the lines, and the amount to whole orders, so one '
                 "cannot filter the other. Filter by a column of the orders."
@@ -184,6 +184,8 @@ def _row_tests(
         draft.note("metrics.revenue", "subtracted", credits.column, credits.values)
     if amount is None:
         return tests, credits, ""
+    if amount.home in draft.grouped:
+        _apply_to_orders(draft, amount, tests)
     decided = [*settled, *_given_tested(draft)]
     currency, chosen = measures.one_currency(draft, amount, decided)
     if named := [
@@ -199,6 +201,24 @@ def _row_tests(
     tests += find_totals(draft, amount, time, tests + rows, skipped)
     _check_dated(draft, amount, time, tests)
     return tests, credits, currency
+
+
+def _apply_to_orders(draft: Draft, amount: Amount, tests: list[RowTest]) -> None:
+    """A test of the lines alone would leave a cancelled order's total in."""
+    table = amount.table
+    for test in (test for test in tests if test.column.home == table.name):
+        if is_of_whole_orders(table, draft.table(amount.home).key, test.passes()):
+            test.column.owner = amount.home
+            continue
+        name = test.column.name
+        question = (
+            f'"{name}" leaves out only some lines of some orders, and "{amount.label}" is each '
+            "whole order's. Add a column with each line's amount, or count every order in full."
+        )
+        doubt = Doubt(
+            key="where", question=question, options=[f"{name} is not null"], metrics=["revenue"]
+        )
+        draft.doubts.append((f"tables.{table.name}.where", doubt))
 
 
 def _has_orders(main: Profile, measure: Measure) -> bool:

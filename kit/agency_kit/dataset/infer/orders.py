@@ -67,6 +67,12 @@ def find_orders(draft: Draft, table: Profile, arithmetic: Arithmetic) -> Orders 
     return Orders(named) if named else None
 
 
+def is_of_whole_orders(table: Profile, key: list[str], passes: list[bool]) -> bool:
+    """Whether a test keeps all of each order's lines, or none."""
+    groups = _groups(table, columns_named(table, key, ""))
+    return all(len({passes[row] for row in group}) == 1 for group in groups)
+
+
 def _given(draft: Draft, table: Profile) -> tuple[str, list[Column]] | None:
     for name, grouped in draft.grouped.items():
         if grouped is table and name in draft.given.tables:

@@ -116,3 +116,25 @@ def test_figures_that_stand_twice_under_two_headings_are_asked_about():
     with pytest.raises(Asked, match="nearly the same totals") as asked:
         january(path)
     assert january(path, where=asked.value.options[0]) == 1000
+
+
+@pytest.mark.parametrize("odd", ["Shipped", "Cancelled"])
+def test_a_cancelled_orders_total_goes_though_another_orders_lines_differ_in_status(odd):
+    rows = [
+        (
+            f"A{n}",
+            day,
+            item,
+            odd if (n, item) == (0, "Tea") else ("Paid", "Cancelled")[n == 5],
+            10 + n,
+        )
+        for n, day in enumerate(days("2024-01-01", "2024-01-06"))
+        for item in ("Tea", "Mug")
+    ]
+    path = write(["Order ID", "Date", "Product", "Status", "Total"], rows)
+    if odd == "Shipped":
+        assert january(path) == 60
+    else:
+        with pytest.raises(Asked, match="only some lines") as asked:
+            january(path)
+        assert january(path, where=asked.value.options[0]) == 75
