@@ -98,8 +98,8 @@ class Query(_Model):
     """Groups are formed, compared, filtered by `having`, ordered and cut, in that order."""
 
     metrics: tuple[str, ...] = Field(min_length=1, max_length=50)
-    splits: tuple[Split, ...] = Field((), max_length=20)
-    filters: tuple[Condition, ...] = Field((), max_length=100)
+    splits: tuple[Split, ...] = Field(default=(), max_length=20)
+    filters: tuple[Condition, ...] = Field(default=(), max_length=100)
     period: Span | None = None
     time: str = ""
     """The date that periods are about, if it is not each metric's own."""
@@ -109,7 +109,7 @@ class Query(_Model):
     having: tuple[Threshold, ...] = ()
     order: tuple[Order, ...] = ()
     """By default by the first metric, falling; a split by time with no limit goes by its labels."""
-    limit: int | None = Field(None, ge=1)
+    limit: int | None = Field(default=None, ge=1)
     within: tuple[str, ...] = ()
     """Names of splits. The order, limit and share then apply within each of their groups."""
     share: bool = False

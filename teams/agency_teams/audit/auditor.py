@@ -19,10 +19,10 @@ from agency_kit.reports.rendering import render, render_format, summary
 from agency_kit.reports.report import DATASET_FILE, FACTS_FILE, AnyReport
 from agency_kit.tables import RawTable, Rules
 from agency_kit.tools import sql
-from agency_teams.audit.alignment import Problem, compare_file, compare_markdown
-from agency_teams.audit.attachments import check_attachments
 from agency_teams.audit.errors import Uncheckable
-from agency_teams.audit.formats import FORMATS, compare_format
+from agency_teams.audit.files.alignment import Problem, compare_file, compare_markdown
+from agency_teams.audit.files.attachments import check_attachments
+from agency_teams.audit.files.formats import FORMATS, compare_format
 
 _TOLERANCE = Decimal("1e-6")
 _MOST_IN_FEEDBACK = 20

@@ -102,9 +102,9 @@ def _sum_of_others(table: NDArray[np.float64], named: list[bool]) -> int | None:
         # One set of figures says little, so it takes a total's name, or one of many digits.
         place = int(table.sum(axis=0).argmax())
         own, rest = table[:, place], table.sum(axis=1) - table[:, place]
-        others = list(np.delete(table, place, axis=1).T)[:12] if named[place] else []
+        parts_of = list(np.delete(table, place, axis=1).T)[:12] if named[place] else []
         subsets = (
-            some for size in range(2, len(others) + 1) for some in combinations(others, size)
+            some for size in range(2, len(parts_of) + 1) for some in combinations(parts_of, size)
         )
         if own.any() and any(np.allclose(sum(some), own, rtol=1e-9) for some in subsets):
             return place

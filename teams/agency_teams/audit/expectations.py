@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from agency_kit.facts.definitions import Fact
+from agency_kit.metrics.query import Condition
 from agency_kit.spans import Span
 from agency_teams.audit.recount import Recount
 
@@ -42,7 +43,7 @@ def expected(fact: Fact, recount: Recount) -> Decimal | None:
     series = _Series.model_validate(recount.sheet.parameters[fact.arguments["series"]])
     place, figure = series.periods.index(fact.span), fact.arguments["figure"]
 
-    def totals(*where: object) -> Floats:
+    def totals(*where: Condition) -> Floats:
         found = recount.series(fact.measure, series.periods, (*fact.among, *where))
         return np.array([float(total or 0) for total in found])
 
@@ -50,9 +51,8 @@ def expected(fact: Fact, recount: Recount) -> Decimal | None:
     rates = totals(*fact.where) / per
     if series.scale == "log" and rates.min() <= 0:
         return None
-    y = {"log": np.log, "plain": np.array, "share": lambda r: np.sqrt(r.clip(0))}[series.scale](
-        rates
-    )
+    y = np.log(rates) if series.scale == "log" else rates
+    y = np.sqrt(y.clip(0)) if series.scale == "share" else y
     if figure == "shift":
         inverse = _inverse(series, series.outliers, series.shifts)
         step = inverse[len(y) + 2 + series.shifts.index(place), : len(y)] @ y

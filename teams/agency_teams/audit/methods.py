@@ -43,7 +43,8 @@ def _effect(fact: Fact, recount: Recount) -> Decimal | None:
         )
         both = [name for name, volume in volumes.items() if volume > 0 < old_volumes.get(name, 0)]
         now = sum((amounts.get(name, 0) for name in both), Decimal(0))
-        return now - sum(old_amounts.get(n, 0) * volumes[n] / old_volumes[n] for n in both)
+        before = (old_amounts.get(n, Decimal(0)) * volumes[n] / old_volumes[n] for n in both)
+        return Decimal(now) - sum(before, Decimal(0))
     now_by, before_by = sides(fact.measure)
     gained, lost = (
         now_by.keys() - before_by.keys() - {None},

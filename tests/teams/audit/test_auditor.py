@@ -11,8 +11,8 @@ from agency_kit.facts import Claims, Condition, Dataset, Fact, FactSheet, Measur
 from agency_kit.reports import Block, Document, Dossier, Section, publish
 from agency_kit.tables import clean_table, read_paths
 from agency_teams.audit import audit_report
-from agency_teams.audit.alignment import compare_markdown
 from agency_teams.audit.auditor import audit
+from agency_teams.audit.files.alignment import compare_markdown
 from agency_teams.audit.single_table import as_described
 from agency_teams.audit.values import recompute
 from tests.teams.audit.released import released_dossier

@@ -13,7 +13,7 @@ from agency_cli.commands.runs.audit_data import best_reading, fetch
 from agency_cli.display import output
 from agency_kit.reports import FACTS_FILE, Dossier
 from agency_teams.audit import auditor
-from agency_teams.audit.formats import FORMATS
+from agency_teams.audit.files.formats import FORMATS
 
 _MOST_SHOWN = 50
 _OTHER_DATA = (

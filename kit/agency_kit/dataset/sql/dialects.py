@@ -210,7 +210,7 @@ class Writer:
             node, exp.Binary | exp.Unary | exp.Abs | exp.Round | exp.Floor | exp.Ceil
         ):
             return None
-        sign = {exp.Add: "+", exp.Sub: "-"}.get(type(node))
+        sign = {"add": "+", "sub": "-"}.get(node.key)
         if sign and given[0].type == "date":
             if given[1].type == "integer":
                 return self.form("add days", "date", given[0], f"({sign}{given[1]})")
@@ -233,7 +233,7 @@ class Writer:
                 return self.form("round", kind, first, rest[0] if rest else 0)
             case exp.Ceil():
                 return Sql(f"(- {self.form('floor', kind, f'(- {first})')})", kind)
-        return self.form(forms[type(node)], kind, *numbers)  # type: ignore[index]
+        return self.form(forms[type(node)], kind, *numbers)
 
     def _of_times(self, node: exp.Expr, given: list[Sql]) -> Sql | None:
         if part := TIME_PARTS.get(type(node)):

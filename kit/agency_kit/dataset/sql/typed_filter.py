@@ -7,8 +7,8 @@ import re
 from typing import ClassVar, NamedTuple
 
 from sqlglot.errors import TokenError
-from sqlglot.tokenizer_core import TokenType
-from sqlglot.tokens import Token, Tokenizer
+from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokens import Tokenizer
 
 from agency import InputError
 

@@ -10,8 +10,8 @@ from agency import payloads
 from agency_kit.facts.definitions import Attachment, Fact, FactSheet
 from agency_kit.metrics.query import Condition
 from agency_kit.tables import RawTable, identifier, parquet_sql, session, unguarded
-from agency_teams.audit.alignment import Problem
 from agency_teams.audit.errors import Uncheckable
+from agency_teams.audit.files.alignment import Problem
 
 _MOST_PROBLEMS = 20
 

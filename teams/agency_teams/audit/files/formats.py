@@ -3,7 +3,7 @@
 import io
 
 from agency_kit.reports.documents import Format
-from agency_teams.audit.alignment import Problem, compare_file
+from agency_teams.audit.files.alignment import Problem, compare_file
 
 FORMATS: dict[str, Format] = {"report.xlsx": "xlsx", "report.pdf": "pdf"}
 

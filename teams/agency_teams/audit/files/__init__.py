@@ -1,0 +1,1 @@
+"""Compares the files of a report with those that the data gives."""
