@@ -15,6 +15,7 @@ from agency_kit.spans import Span
 
 _MOST_DIMENSIONS = 5
 _MOST_CELLS = 300_000
+_FEW_ROWS = 1_000_000  # so few make a small cube, whatever the dimensions
 
 
 def find_segments(
@@ -59,17 +60,13 @@ class _Search:
             traces[column] = _trace(cube.codes[column], side, amounts, volumes, self.history)
         chosen: list[str] = []
         cells = len(self.history.spans) if self.history else 2
-        rows = self._rows() if cells * np.prod([*sizes.values()], dtype=float) > _MOST_CELLS else 0
+        rows = max(s.accounting.used for s in self.measured.engine.dataset.sources.values())
         for column in sorted(dimensions, key=lambda column: -traces[column]):
-            small = len(chosen) < 2 or min(cells * sizes[column], rows) <= _MOST_CELLS
+            small = len(chosen) < 2 or rows <= _FEW_ROWS or cells * sizes[column] <= _MOST_CELLS
             if sizes[column] > 1 and small and len(chosen) < _MOST_DIMENSIONS:
                 chosen.append(column)
                 cells *= sizes[column]
         return [column for column in dimensions if column in chosen]
-
-    def _rows(self) -> int:
-        sources = self.measured.engine.dataset.sources.values()
-        return max(source.accounting.used for source in sources)
 
     def _cells(self, columns: Sequence[str]) -> tuple[Cube, Codes, list[Floats]]:
         """The cube, each cell's period (without a history, 0 for the base), and its figures."""
