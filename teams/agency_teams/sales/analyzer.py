@@ -2,7 +2,6 @@
 
 import datetime
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from agency import Context, File, InputError, agent
@@ -12,7 +11,7 @@ from agency_kit.facts.wording import period_code
 from agency_kit.metrics import Engine
 from agency_kit.metrics.names import columns_of
 from agency_kit.phrases import Language
-from agency_kit.questions import NotReadError, Reading, read_goal
+from agency_kit.questions import Reading, read_goal
 from agency_kit.reports import Block
 from agency_kit.series import Coverage, Measured, coverage_of, rows_metric
 from agency_kit.tools import sql
@@ -76,22 +75,14 @@ def analyze_sales(
     else:
         dataset = describe([clean], ctx.scratch, Options.model_validate(options), ctx=ctx)
     consultant, today = Consultant(ctx), as_of or ctx.now.date()
-    read = partial(
-        read_goal, question or ctx.goal.text, as_of=today, job=job(), language=language, ctx=ctx
-    )
-    try:
-        reading = read(dataset)
-    except NotReadError:
-        # "Sales" is clear once it is known which column holds them.
-        if any(doubt.key == "measure" and doubt.options for doubt in dataset.doubts):
-            dataset = settle(dataset, consultant.asking(dataset), ctx=ctx)
-        reading = read(dataset, ask=ctx.ask_sync)
+    text, ask = question or ctx.goal.text, ctx.ask_sync
+    reading = read_goal(text, dataset, as_of=today, job=job(), ask=ask, language=language, ctx=ctx)
     if "operations" in reading.tags and not audience:
         asked.audience = "operations"
     if "rest" in reading.tags:
         reading = replace(reading, query=beside_the_rest(reading.query))
     bearing = list(reading.query.metrics) if reading.named_metrics and not measure else []
-    dataset = settle(reading.dataset, consultant.asking(dataset), bearing, ctx=ctx)
+    dataset = settle(reading.dataset, ctx.ask_sync, bearing, ctx=ctx)
     with Engine(dataset, ctx) as engine:
         engine.define(reading.query.define_metrics, reading.query.define_dimensions)
         request, facts = request_of(reading, engine, asked, against), Recorder(engine)
@@ -107,7 +98,7 @@ def analyze_sales(
         found = _findings(explainer, coverage, reading, period or reading.period, today)
         if coverage and consultant.available:
             found.answers = Inquiry(explainer, coverage, found).answers(dataset, consultant, ctx)
-        found.chosen_by_model, found.model_failed = consultant.chosen, consultant.failed
+        found.model_failed = consultant.failed
         found.checks = facts.checks(language)
         found.sources = _sources(engine, request.metric, explainer.shown)
         found.dates, found.columns = columns_of(engine, request.metric, reading.query.time)

@@ -5,15 +5,9 @@ from typing import Any, TypeVar
 
 from agency import Context, TaskError, Tool
 from agency_kit.dataset import Dataset
-from agency_kit.tables import Ask
 
 T = TypeVar("T")
 
-_CHOOSE = """\
-A report on a table of sales needs one %s. Choose the option that an analyst would use for the \
-user's goal. Reply "unsure" if neither the goal nor common practice decides it."""
-_CHOICES = {"date": "column that dates each sale", "measure": "measure to add up"}
-_UNSURE = "unsure"
 _SECONDS = 120
 _MOST_COLUMNS = 100
 _MOST_COUNTED = 50
@@ -27,8 +21,6 @@ class Consultant:
         self.cell_values = bool(model and model.cell_values)
         self.failed = bool(self._model and ctx.feedback)
         """Also after a rejected attempt, which the model's part may have caused."""
-        self.chosen: list[str] = []
-        """The columns that the model chose, where the user would have been asked."""
 
     @property
     def available(self) -> bool:
@@ -62,26 +54,6 @@ class Consultant:
             self._ctx.log(f"The model's part was left out: {error}", event="model_error")
             return None
         return reply
-
-    def asking(self, dataset: Dataset) -> Ask:
-        """For doubts about columns. A person is asked only what the model leaves open."""
-
-        def ask(key: str, question: str, options: Sequence[str]) -> str:
-            if (
-                self.available
-                and key in _CHOICES
-                and options
-                and key not in self._ctx.message.answers
-            ):
-                data = {"options": options, "columns": self.columns(dataset)}
-                choices = {"type": "string", "enum": [*options, _UNSURE]}
-                choice: str | None = self.ask(_CHOOSE % _CHOICES[key], data, choices)
-                if choice and choice in options:
-                    self.chosen.append(choice)
-                    return choice
-            return self._ctx.ask_sync(key, question, options)
-
-        return ask
 
     def columns(self, dataset: Dataset) -> list[dict[str, Any]]:
         """It gives no count of rows, so that a prompt does not grow with the table."""

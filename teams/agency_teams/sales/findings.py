@@ -150,7 +150,6 @@ class Findings(Finding):
     """The goal's own table, where it asks for one that the report does not have."""
     checks: list[Block] = []
     answers: list[Answer] = []
-    chosen_by_model: list[str] = []
     model_failed: bool = False
 
 

@@ -31,8 +31,7 @@ def check(result, *, timed=True):
     assert result.usual == (usual[1] + usual[2]) / 2
     assert "concentrated in app (Channel): 0 against" in result.report.summary
     early = sum(order.at.hour == 13 for order in on_the_day(ORDERS))
-    facts = result.report.facts.read_text()
-    assert (f'"values": ["13:00"]}}], "value": "{early}"' in facts) == timed
+    assert result.counts.hours.get(DAY, {}).get(13) == (early if timed else None)
 
 
 FORMS = {

@@ -138,4 +138,4 @@ async def test_goals_reach_their_own_team():
     for goal, plan in planned.items():
         wanted = "write_orders_notice" if goal in ORDER_GOALS else "write_sales_report"
         assert wanted in str(plan), goal
-        assert ("collect_orders" in str(plan)) != ("collect_sales" in str(plan)), goal
+        assert ("collect_orders" in str(plan)) != ("analyze_sales" in str(plan)), goal

@@ -69,19 +69,23 @@ async def test_chinese_commentary_is_marked_in_chinese():
     assert "- 解读：下滑集中在西区。\n- 假设（数据未能证实）：可能是折扣过深。" in text
 
 
+def chose(measure):
+    return {"answers": [{"key": "measure", "option": measure}]}
+
+
 def two_measures():
     return write(["Date", "Web Sales", "Shop Sales"], [(day, 1, 2) for day in DAYS])
 
 
 async def test_a_model_settles_an_unclear_column_and_the_report_says_so():
-    text = await report(two_measures(), FakeModel([{"output": "Shop Sales"}, NOTHING, PLAIN]))
+    text = await report(two_measures(), FakeModel([chose("Shop Sales"), NOTHING, PLAIN]))
     assert "came to 182 in Q2 2024" in text
-    assert "a language model chose Shop Sales" in text
+    assert "A model proposed" in text
 
 
 @pytest.mark.parametrize("reply", ["unsure", "Invented Sales"])
 async def test_a_column_that_the_model_leaves_open_is_asked_about(reply):
-    model = FakeModel(lambda prompt: {"output": reply})
+    model = FakeModel(lambda prompt: chose(reply))
     run = await run_team([describe, sales, audit], GOAL, inputs=[two_measures()], model=model)
     assert "Which one counts?" in run.waiting[0].question
 
@@ -162,7 +166,7 @@ async def test_with_cell_values_off_no_cell_reaches_a_prompt():
     rows = [(day, name, 7351, 8642) for day in days("1987-01-01", "1987-06-30") for name in "ÐÞ"]
     path = write(["Date", "Region", "Web Sales", "Shop Sales"], rows)
     script = [
-        {"output": "Web Sales"},
+        chose("Web Sales"),
         ToolCall("query_sales", {"sql": "FROM sales"}),
         {"findings": [{"period": "2050"}, {"measure": "Region"}]},
         {"findings": [{"by": "Region", "against": "previous"}, {"by": "Shop Sales"}]},

@@ -24,7 +24,6 @@ def data_notes(found: Findings, say: Wording) -> Iterator[str]:
         say("dated_by", text=names(found.dates)) if found.dates else "",
         say("no_unit") * (metric.role == "revenue" and not metric.unit),
         say("weekly_rows") * (found.cadence == "week"),
-        say("model_chose", text=names(found.chosen_by_model)) if found.chosen_by_model else "",
     )
     question = sheet.question or Question(text="")
     yield from (part(sheet.name(note)) for note in question.reading)
