@@ -34,7 +34,7 @@ NEEDS = {
     "archive_report": "archive",
 }
 TEAMS = {*NEEDS.values()} - {"mail", "archive"}
-READERS = {"analyst"}
+READERS = {"analyst", "sales", "orders", "feedback"}
 # The names give no hint of a team, and a table of figures looks like one of comments.
 FILES = {
     "table": ["data.csv"],

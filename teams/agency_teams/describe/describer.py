@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Literal
 
-from agency import Context, Database, File, agent
+from agency import Context, Database, File, Questions, agent
 from agency_kit.dataset import Described, Options, dataset_yaml, describe
 from agency_kit.dataset.file import FILE_NAME
 from agency_kit.tables import DateOrder, DecimalMark, KeepOrDrop
@@ -55,7 +55,10 @@ def describe_dataset(
     role="reporter",
     deliverables=[FILE_NAME],
     reads_in_place=True,
+    questions=Questions(cues=["=dataset.yaml"]),
     examples=[
+        "describe the data",
+        "描述这份数据",
         "write a dataset.yaml for these tables",
         "infer the keys, joins and metrics of this dataset",
         "生成 dataset.yaml",

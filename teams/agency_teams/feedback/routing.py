@@ -36,7 +36,7 @@ QUESTIONS = Questions(
         "prioritise|prioritize =problems|=issues|=reasons",
         "先改|先修|整改|该改|优先解决|修复",
         "好评 差评",
-        f"{_COMMENTS} 提到|=mentioned",
+        f"{_COMMENTS}|问题 提到|=mentioned",
         "用户 问题|头疼",
         "=feel_about|=think_of|=think_about =how|=what|=gist",
         "=ratings why|=low",

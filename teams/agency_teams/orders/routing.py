@@ -4,7 +4,7 @@ from agency import Questions
 
 _ORDERS = "order|purchase|checkout|transaction|订单|单量|单子|单数|下单|定单|掉单"
 _DROPPED = (
-    "fall|unusual|=down|=fewer|=low|=lower|=below|=quiet|=slow|=hit|=off|=normal|=typical|=collapse|=light"
+    "fall|unusual|=down|=fewer|=few|=low|=lower|=below|=quiet|=slow|=hit|=off|=normal|=typical|=collapse|=light"
     "|少了|常少|变少|降|跌|掉|低"
 )
 _YESTERDAY = "yesterday|=yesterday|=last_night|=overnight|昨"

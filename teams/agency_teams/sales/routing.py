@@ -5,7 +5,7 @@ from agency import Questions
 QUESTIONS = Questions(
     cues=[
         "report|analysis|summary|why|unusual|trend|perform|recommend",
-        "=why|=what_happened|=what_changed|为什么|为啥|为何|原因|回事",
+        "=why|=how_come|怎么突然|=what_happened|=what_changed|为什么|为啥|为何|原因|回事",
         "why fall|rise|change",
         "where|=account_for|=behind|=coming_from|在哪|哪里|主要是 fall|rise|=down|=missing|=moved",
         "=swing|=swings|=fluctuation|=fluctuations|=ups_and_downs|波动|起伏|涨跌|异动",

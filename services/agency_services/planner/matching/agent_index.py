@@ -201,8 +201,13 @@ class AgentIndex:
         return any(offers and all(o.agent.writes_document for o in offers) for offers in supplied)
 
     def team_of(self, last: AgentProfile) -> Team:
+        """Where a member of a team for questions can be fed in several ways, all belong to it."""
+        members = set(self.upstream(last))
+        for member in self.upstream(last) if last.takes_questions else ():
+            for name in member.takes.required & member.takes.fields.keys():
+                members.update(*(self.upstream(o.agent) for o in self.origins(member, name)))
         terms: dict[str, float] = defaultdict(float)
-        for member in self.upstream(last):
+        for member in members:
             for term, strength in member.terms.items():
                 terms[term] += strength
-        return Team(last, self.upstream(last), {t: min(s, 3.0) for t, s in terms.items()})
+        return Team(last, frozenset(members), {t: min(s, 3.0) for t, s in terms.items()})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from agency import payloads
 from agency_services.planner.follow_ups import FollowUp
 from agency_services.planner.language.clauses import Clause
-from agency_services.planner.language.words import name_words
+from agency_services.planner.language.words import listed, name_words
 from agency_services.planner.matching import handover
 from agency_services.planner.matching.agent_index import Team
 from agency_services.planner.matching.examples import exemplars
@@ -20,7 +20,7 @@ from agency_services.planner.matching.refusals import gap, tie
 from agency_services.planner.matching.routing import Router
 from agency_services.planner.matching.specialists import Specialists
 from agency_services.planner.matching.subjects import GoalSubject, best_of
-from agency_services.planner.matching.topics import team_answers
+from agency_services.planner.matching.topics import keeps_to_subject
 
 
 @dataclass
@@ -50,7 +50,8 @@ class Matcher:
         self.open = [c for c in self.clauses if not any(c in target.clauses for target in shown)]
         picked = self.specialists.pick(self.open)
         targets = shown + [Target(agent, [clause]) for clause, agent in picked if agent]
-        rest = [c for c, agent in picked if not agent and not self._joins_a_deed(c, targets)]
+        rest = [c for c, agent in picked if not agent and not self._fetches(c, targets)]
+        rest = [clause for clause in rest if not self._joins_a_deed(clause, targets)]
         if reply := self._next_message(targets, rest):
             return [reply]
         chosen = [target.agent for target in targets]
@@ -73,7 +74,8 @@ class Matcher:
         teams = dict(sorted(asked, key=lambda pair: [c.words[0].start for c in pair[1].clauses]))
         for team, target in teams.items():
             target.params = self._handed_over(team, target.clauses, targets)
-        targets = [*teams.values(), *targets]
+        first = [t for t in targets if any(t.agent in team.members for team in teams)]
+        targets = [*first, *teams.values(), *(t for t in targets if t not in first)]
         gaps += self._meet_demands(targets, teams)
         if gaps or not any(target.agent not in self.index.reviewers for target in targets):
             missing = [c for c in self.all_clauses if not gaps or any(c is g for g in gaps)]
@@ -83,7 +85,7 @@ class Matcher:
         return targets
 
     def _answers(self, team: Team, clause: Clause) -> bool:
-        return not is_other_job(self.subject, team, clause) and team_answers(
+        return not is_other_job(self.subject, team, clause) and keeps_to_subject(
             self.subject, team, clause
         )
 
@@ -98,7 +100,7 @@ class Matcher:
             (agent,) = found
             # An example may go on "…and send it to me" without making its agent the sender.
             clauses = [c for c in said if c.mood != "effect" or c.opening or agent.has_effects]
-            teams = [team for team in self.index.teams if agent in team.members]
+            teams = [t for t in self.index.teams if agent in self.index.upstream(t.last)]
             own = not agent.takes_questions and any(
                 self.specialists.does(agent, c) for c in clauses
             )
@@ -108,6 +110,22 @@ class Matcher:
             if not teams[0].last.takes_questions or (routed or self.router.able).count(teams[0]):
                 return [Target(teams[0].last, clauses, self._handed_over(teams[0], clauses, []))]
         return []
+
+    def _fetches(self, clause: Clause, targets: list[Target]) -> bool:
+        """ "Grab the tickets" asks for the agent that gives a deed its items, whatever its verb."""
+        verbs = clause.words[: max(clause.verb_at, 0) + 1]
+        if clause.is_question or not any(word.text in listed("uses.fetching") for word in verbs):
+            return False
+        needed = {each for target in targets for each in self.index.upstream(target.agent)}
+        nouns = {word.term for word in clause.words if word.role == "word"}
+        givers = [
+            agent
+            for agent in needed - self.index.team_members - {target.agent for target in targets}
+            if not agent.takes.required and nouns & agent.terms.keys()
+        ]
+        if len(givers) == 1:
+            targets.insert(0, Target(givers[0], [clause]))
+        return len(givers) == 1
 
     def _joins_a_deed(self, clause: Clause, targets: list[Target]) -> bool:
         """A bare phrase beside a deed says what it is done to: "…but not the closed ones".
@@ -152,6 +170,9 @@ class Matcher:
             and (workers or not any(map(self.index.takes_report, chosen)))
         ):
             return []
+        if chosen and not self.subject.data and not any(map(self.index.takes_report, chosen)):
+            named = self.router.route(rest, or_fallback=False)
+            return [team for team in named if not team.last.takes_questions]
         if not workers:
             # "Mail me the figures for May" holds its question in the effect's clause.
             held = [c for c in self.clauses if c in rest or c.mood == "effect"]

@@ -3,7 +3,7 @@
 from itertools import dropwhile
 
 from agency_services.planner.language.clauses import DETERMINERS, Clause
-from agency_services.planner.language.words import Word, listed
+from agency_services.planner.language.words import Word, channels, listed
 from agency_services.planner.matching.agent_index import Team
 from agency_services.planner.matching.handover import only_wishes_format
 from agency_services.planner.matching.subjects import GoalSubject
@@ -19,6 +19,8 @@ def is_other_job(subject: GoalSubject, team: Team, clause: Clause) -> bool:
         return True
     if clause.mood not in ("work", "make") or clause.action == "count":
         return False
+    if team.reads_question and subject.sorts - {"document"} and _continues_list(clause):
+        return False
     if clause.action == "remov" and team.reads_question and len(subject.clauses) > 1:
         return not any(clause.object) or clause.has("data")  # "remove returns" filters a question
     # Only the data can tell whether "discount rate by month" opens with a verb or a column.
@@ -27,6 +29,11 @@ def is_other_job(subject: GoalSubject, team: Team, clause: Clause) -> bool:
     if team.reads_question and "document" not in subject.sorts and asks and unlisted:
         return not subject.data
     return not (_does_work(team, clause) if clause.mood == "work" else _makes(team, clause))
+
+
+def _continues_list(clause: Clause) -> bool:
+    """As "top products" does "a report covering totals". "A slide deck" would be a new thing."""
+    return clause.conjunct and clause.mood == "make" and not clause.has("indefinite", "medium")
 
 
 def may_be_about_data(subject: GoalSubject, clause: Clause) -> bool:
@@ -58,6 +65,7 @@ def may_be_a_column(subject: GoalSubject, clause: Clause, term: str) -> bool:
         predicts = any(word.text in listed("uses.predicting") for word in clause.words)
         return bool(subject.data) and clause.opening and clause.is_question and not predicts
     new_request = clause.sequel or (clause.joint == "and" and clause.is_request)
+    new_request |= term in channels() and clause.is_request and not clause.is_question
     return bool(subject.data) and not new_request and not before & listed("uses.forms")
 
 

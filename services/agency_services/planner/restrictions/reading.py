@@ -8,7 +8,7 @@ from agency import payloads
 from agency.periods._time_words import fold
 from agency_services.planner.language.clauses import Clause
 from agency_services.planner.language.goals import ParsedGoal
-from agency_services.planner.language.words import name_words
+from agency_services.planner.language.words import listed, name_words
 from agency_services.planner.matching.agent_index import AgentIndex
 from agency_services.planner.matching.profiles import AgentProfile
 from agency_services.planner.planned_tasks import PlannedTask
@@ -50,6 +50,8 @@ class Restriction:
     """Other words of its own that its agents do not know."""
     chosen: Conditions = field(default_factory=dict)
     """The conditions that part its items from those of other deeds."""
+    names_items: bool = True
+    """False for a bare verb, which may share the next deed's object."""
 
 
 def read_restrictions(
@@ -77,7 +79,7 @@ class _Deed:
         index: AgentIndex,
     ) -> None:
         self.reading, self.text, self.step, self.steps = reading, reading.goal.text, step, steps
-        self.served, self.tokens = served, tokens_of(self.text)
+        self.served, self.tokens, self.index = served, tokens_of(self.text), index
         self.walked = walked_list(step, steps)
         self.on_report = not self.walked and index.takes_report(step.agent)
         self.is_guarded = any(each.agent.spec.when for each in (step, *step.before))
@@ -109,6 +111,10 @@ class _Deed:
         # With no earlier deed, "the rest" is what is not left out: "skip A, and file the rest".
         excludes = any(selection.excludes for _, _, selection in read)
         for scope, tokens, selection in read:
+            if self._forbids_another_deed(scope):
+                # "No bugs" may as well leave out the items of that kind.
+                self.found.unmet += [scope.first.quote(self.text)] * bool(selection.conditions)
+                continue
             words = self.text[scope.first.words[0].start : scope.end]
             is_met = self._is_met(scope, selection, tokens)
             is_met &= narrow(self.found.conditions, selection.conditions)
@@ -120,7 +126,47 @@ class _Deed:
                 self.found.unmet.append(words)
             elif scope.is_own and (selection.unread or selection.aims) and not self.on_report:
                 self.found.doubts.append(words)
+        if self.walked and not any(selection.is_rest for _, _, selection in read):
+            own = [token for scope, tokens, _ in read if scope.is_own for token in tokens]
+            self._share_items(own, vocabulary, earlier)
         return self.found
+
+    def _forbids_another_deed(self, scope: Scope) -> bool:
+        """As "no refunds" does. It is a negation and one word, which names another effect."""
+        words, own = scope.first.words, self.step.agent
+        if scope.first.mood != "negated" or len(scope.clauses) > 1 or len(words) != 2:
+            return False
+        names = {words[1].term, words[1].sense.action} - {""}
+        others = (agent for name in names for agent in self.index.knowing.get(name, ()))
+        return not names & _job_words(own) and any(
+            agent.has_effects and names & _job_words(agent) for agent in others
+        )
+
+    def _share_items(
+        self, tokens: Sequence[Token], vocabulary: Vocabulary, earlier: Sequence[Restriction]
+    ) -> None:
+        """In "file the urgent ones and refund them", the second deed has the first one's items."""
+        found, words = self.found, self.served[self.step][0].quote(self.text)
+        points = any(find(tokens, wordings("pointers")))
+        named = any(find(tokens, vocabulary.nouns))
+        takes_all = any(find(tokens, wordings("every"))) and not points
+        found.names_items = bool(found.chosen) or points or named or takes_all
+        same = [each for each in earlier if walked_list(each.step, self.steps) == self.walked]
+        if not same:
+            return
+        if found.chosen and not same[-1].names_items:  # "refund and file the urgent ones"
+            found.unmet.append(words)
+        if not same[-1].conditions or takes_all:
+            return
+        own = {facet.source: facet for facet in found.facets}
+        shared = {own.get(f.source, f): dict(c) for f, c in same[-1].conditions.items()}
+        if found.chosen:
+            unclear = any(find(tokens, [("them",)]))
+        else:
+            unclear = bool(same[-1].chosen) and named and not points
+            unclear |= not narrow(found.conditions, shared)
+            found.chosen = {own.get(f.source, f): c for f, c in same[-1].chosen.items()}
+        found.unmet += [words] * unclear
 
     def read_whole_list(self) -> Restriction:
         """An agent that takes all the items at once cannot be given "the urgent ones"."""
@@ -138,6 +184,8 @@ class _Deed:
     def _read_source(self, giver: PlannedTask, clause: Clause, vocabulary: Vocabulary) -> None:
         """In "fetch the urgent tickets and close them", the first clause restricts the second."""
         tokens = self._within(clause.words[0].start, clause.words[-1].end, [clause])
+        verbs = [word for word in clause.words[:2] if word.text in listed("uses.fetching")]
+        tokens = [t for t in tokens if not any(verb.start <= t.start < verb.end for verb in verbs)]
         selection = read_selection(tokens, self.found.facets, vocabulary, has_verb=True)
         # Its other words may tell of the user's input: "…in the notes of Monday's call".
         reads_input = giver.agent.takes.required & giver.agent.sources or giver.before
@@ -270,6 +318,10 @@ class _Deed:
             for each in value if isinstance(value, list) else [value]:
                 for place in find(self.tokens, [phrase_of(str(each))] * (name != "question")):
                     yield from (self.tokens[at].start for at in place)
+
+
+def _job_words(agent: AgentProfile) -> set[str]:
+    return agent.actions | {word.term for word in name_words(agent.capability)}
 
 
 def _is_plural(noun: str) -> bool:

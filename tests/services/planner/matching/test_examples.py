@@ -95,7 +95,7 @@ def test_every_installed_example_asks_for_its_agent(index):
     ("goal", "name", "last"),
     [
         ("这些评论里大家最不满意的是什么？", "data.csv", "write_feedback_report"),
-        ("Which customers bought the most?", "data.csv", "write_sales_report"),
+        ("Which customers bought the most?", "data.csv", "answer_question"),
         ("Write a report with charts", "data.csv", "write_sales_report"),
         ("Write a report with charts", "feedback.csv", "write_feedback_report"),
         ("Summarise these orders by month with charts", "data.csv", "write_sales_report"),
