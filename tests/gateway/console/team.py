@@ -86,4 +86,15 @@ def write_page(page: str, ctx: Context) -> str:
     return "written"
 
 
+@agent
+async def narrate(ctx: Context, gate: str) -> str:
+    """Stream a story, have it echoed once a file exists, and sleep on it."""
+    ctx.stream("Once upon a time")
+    while not Path(gate).exists():
+        await asyncio.sleep(0.02)
+    await ctx.call(echo, text="the end")
+    await ctx.sleep(3600)
+    return "told"
+
+
 headline = ModelAgent("headline", prompt="Write a headline for the text.")

@@ -1,7 +1,9 @@
 """Uploads, downloads, and the reports among a run's files."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import tempfile
+import zipfile
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from pydantic import Field
@@ -62,6 +64,30 @@ async def download(request: Request) -> Response:
 
     headers = {"content-disposition": "attachment"}
     return StreamingResponse(chunks(), headers=headers, media_type="application/octet-stream")
+
+
+async def archive(request: Request) -> Response:
+    """All of a run's files as a zip. It is made first, so that a missing file is an error."""
+    mesh = mesh_for(request)
+    run = await mesh.get(request.path_params["run"])
+    packed = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
+    try:
+        with _system.temporary_path() as path, zipfile.ZipFile(packed, "w") as zipped:
+            for file in run.message.files:
+                await mesh.workspace(run).save(file.object, path)
+                await asyncio.to_thread(zipped.write, path, file.name, zipfile.ZIP_DEFLATED)
+    except BaseException:
+        packed.close()
+        raise
+
+    def chunks() -> Iterator[bytes]:
+        with packed:
+            packed.seek(0)
+            while chunk := packed.read(limits.MB):
+                yield chunk
+
+    headers = {"content-disposition": "attachment"}
+    return StreamingResponse(chunks(), headers=headers, media_type="application/zip")
 
 
 async def reports(request: Request) -> Response:

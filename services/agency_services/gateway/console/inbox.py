@@ -70,6 +70,7 @@ async def listing(request: Request) -> Response:
 
 async def requests_of(mesh: Mesh, run: run_pb2.Run, most: int) -> list[dict[str, Any]]:
     trees, shown = Trees(Workspace(mesh.connection, run.submitter)), []
+    capabilities = {task.task_id: task.capability for task in run.tasks}
     for request in run.waiting[:most]:
         data = request.content.json
         shown.append(
@@ -79,6 +80,7 @@ async def requests_of(mesh: Mesh, run: run_pb2.Run, most: int) -> list[dict[str,
                 "submitter": run.submitter,
                 "request_id": request.request_id,
                 "task_id": request.task_id,
+                "capability": capabilities.get(request.task_id, ""),
                 "kind": word(run_pb2.RequestKind, request.kind),
                 "question": request.question,
                 "options": list(request.options),

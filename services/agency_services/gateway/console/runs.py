@@ -92,6 +92,8 @@ async def show(request: Request) -> Response:
             "trace_id": run.trace_id,
             "dry_run": message.dry_run,
             "rerun_of": origin.rerun_of,
+            "after": origin.after,
+            "has_uploads": any(given.HasField("file") for given in origin.inputs),
             "usage": run.usage,
             "findings": [asdict(finding) for finding in findings[:_MOST_FINDINGS]],
             "requests": await inbox.requests_of(mesh, message, _MOST_REQUESTS),

@@ -25,6 +25,8 @@ def row(task: run_pb2.Task, now: int, asked_at: int = 0) -> dict[str, Any]:
         "cached": meta.cached,
         "items": task.items if task.HasField("items") else None,
         "note": task.waits_for,
+        "parent": task.parent_id,
+        "wakes": task.wake_at_ms if state == "running" else 0,
         "stuck": task.stuck,
     }
 

@@ -138,7 +138,8 @@ def _describe(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
         case "request_opened":
             request = event.request_opened.request
             kind = word(run_pb2.RequestKind, request.kind)
-            return request.question, {"request_id": request.request_id, "kind": kind}
+            asked = {"key": request.key, "options": list(request.options)} if request.key else {}
+            return request.question, {"request_id": request.request_id, "kind": kind} | asked
         case "request_settled":
             settled = event.request_settled
             said = f"{settled.by}: {settled.answer or 'no answer'}" if settled.by else "Withdrawn"

@@ -7,6 +7,7 @@ import { HealthPage } from "./pages/health.js";
 import { InboxPage } from "./pages/inbox.js";
 import { RunPage } from "./pages/run.js";
 import { RunsPage } from "./pages/runs.js";
+import { SchedulesPage } from "./pages/schedules.js";
 import { SignInPage } from "./pages/sign-in.js";
 import { StartPage } from "./pages/start.js";
 import { useRoute } from "./route.js";
@@ -22,6 +23,7 @@ const pages = () => ({
   start: [t("Start"), StartPage],
   runs: [t("Runs"), RunsPage],
   inbox: [t("Inbox"), InboxPage],
+  schedules: [t("Schedules"), SchedulesPage],
   agents: [t("Agents"), AgentsPage],
   health: [t("Health"), HealthPage],
 });

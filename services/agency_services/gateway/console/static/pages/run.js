@@ -3,16 +3,22 @@
 import { once, post, useAction, useLive } from "../api.js";
 import { dollars, duration, moment, number, t } from "../language.js";
 import { Checks, Code, Empty, Pairs, Pending, Problem, State, Tabs } from "../parts/basics.js";
+import { Downloads } from "../parts/downloads.js";
 import { StoredFile } from "../parts/file.js";
 import { Graph } from "../parts/graph.js";
+import { Repeat } from "../parts/repeat.js";
 import { Reports } from "../parts/report.js";
 import { Requests } from "../parts/request.js";
 import { hasEnded, TaskPanel } from "../parts/task.js";
+import { FollowUp, Thread } from "../parts/thread.js";
 import { Timeline } from "../parts/timeline.js";
 import { Value } from "../parts/value.js";
 import { here, runLink, withQuery } from "../route.js";
 import { useUser } from "../session.js";
 import { html } from "../view.js";
+
+/** Only a run's submitter can follow or repeat it. */
+const isOwn = (run, user) => user.submits && user.name === run.submitter;
 
 export function RunPage({ id, query }) {
   const { items, state, search, page } = query;
@@ -22,15 +28,15 @@ export function RunPage({ id, query }) {
   );
   if (!run) return html`<h1>${t("Run")} ${id}</h1><${Pending} error=${error} />`;
   const pages = run.files.filter((file) => file.name.endsWith(".html")).map((file) => file.object);
-  const tabs = { tasks: t("Tasks"), ...(pages.length && { report: t("Report") }), files: t("Files and checks") };
+  const tabs = { tasks: t("Overview"), ...(pages.length && { report: t("Report") }), files: t("Files and checks") };
   const tab = Object.hasOwn(tabs, query.tab) ? query.tab : "tasks";
   return html`
     <${Heading} run=${run} offersReport=${pages.length > 0 && tab !== "report"} />
     <${Problem} error=${error} />
     ${run.findings.filter((finding) => !finding.request_id).map((finding) => html`<${Finding} run=${run} finding=${finding} />`)}
     <${Tabs} tabs=${tabs} chosen=${tab} />
-    ${tab === "tasks" && html`<${Tasks} run=${run} query=${query} />`}
-    ${tab === "report" && html`<${Reports} key=${pages.join()} run=${run} />`}
+    ${tab === "tasks" && html`<${Overview} run=${run} query=${query} />`}
+    ${tab === "report" && html`<${Downloads} run=${run} /><${Reports} key=${pages.join()} run=${run} />`}
     ${tab === "files" && html`<${Details} run=${run} />`}`;
 }
 
@@ -46,6 +52,8 @@ function Heading({ run, offersReport }) {
       <h1 class="goal" title=${run.goal}>${run.goal || t("A plan without a goal")}</h1>
       <div class="row">
         ${offersReport && html`<a class="button primary" href=${here({ tab: "report" })}>${t("Read the report")}</a>`}
+        ${isOwn(run, user) && hasEnded(run) && html`
+          <a class="button" href=${withQuery("#/start", { again: run.run_id })}>${t("Change and run again")}</a>`}
         ${user.submits && [
           run.state === "interrupted" && steer("resume", t("Resume")),
           ["failed", "cancelled"].includes(run.state) && steer("retry", t("Retry")),
@@ -78,7 +86,9 @@ const Finding = ({ run, finding }) => html`
       <details><summary>${t("In a terminal")}</summary><${Code} text=${finding.commands.join("\n")} /></details>`}
   </div>`;
 
-function Tasks({ run, query }) {
+/** Requests come first, so that an answer that grows cannot move one under the pointer. */
+function Overview({ run, query }) {
+  const own = isOwn(run, useUser()), undone = run.effects.filter(([, , , undone]) => undone);
   const link = ({ id }) =>
     here(run.graph.folded ? { search: id, node: id, page: "", items: "" } : { task: id });
   return html`
@@ -87,6 +97,11 @@ function Tasks({ run, query }) {
         <${Requests} requests=${run.requests} />
         ${run.waiting > run.requests.length && html`
           <p class="muted">${t("{0} more are waiting behind these.", number(run.waiting - run.requests.length))}</p>`}
+        <${Thread} run=${run}>${run.files.length > 0 && html`<${Downloads} run=${run} />`}<//>
+        ${undone.length > 0 && html`
+          <p class="notice">${t("These effects were undone: {0}", undone.map(([task, tool]) => tool || task).join(", "))}</p>`}
+        ${own && hasEnded(run) && html`<${FollowUp} run=${run} />`}
+        ${own && run.state === "done" && html`<${Repeat} run=${run} />`}
         <div class="card"><${Graph} graph=${run.graph} link=${link} chosen=${query.task} /></div>
         <section class="card"><${Timeline} run=${run} query=${query} /></section>
       </div>

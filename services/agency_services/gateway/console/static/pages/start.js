@@ -3,19 +3,15 @@
 import { post, requestId, useAction, useLive } from "../api.js";
 import { useDraft } from "../draft.js";
 import { t } from "../language.js";
-import { Code, Problem } from "../parts/basics.js";
+import { Code, Pending, Problem } from "../parts/basics.js";
+import { Datasets } from "../parts/datasets.js";
 import { Graph } from "../parts/graph.js";
-import { allStored, timezone, Uploads } from "../parts/uploads.js";
+import { Answers, Parameters } from "../parts/parameters.js";
+import { allStored, listed, timezone, Uploads } from "../parts/uploads.js";
 import { runLink } from "../route.js";
-import { html } from "../view.js";
+import { html, useEffect, useRef } from "../view.js";
 
-function parameters(text) {
-  return text.split("\n").filter((line) => line.trim()).map((line) => {
-    const [, name, value] = line.match(/^([^=]+)=(.*)$/) ?? [];
-    if (!name) throw new Error(t("Write each parameter as NAME=VALUE. This line is not: {0}", line));
-    return [name.trim(), value.trim()];
-  });
-}
+const BLANK = { goal: "", params: [], answers: [], others: [], files: [], connection: "", dry_run: false };
 
 /** An example never takes the place of a goal that was typed. */
 function Examples({ typed, onChoose }) {
@@ -32,23 +28,43 @@ function Examples({ typed, onChoose }) {
     </div>`;
 }
 
-export function StartPage() {
-  const [form, setForm] = useDraft("goal", { goal: "", params: "", connection: "", dry_run: false });
-  const [files, setFiles] = useDraft("files", []);
-  const [checked, setChecked] = useDraft("plan");
-  const { act, busy, error } = useAction();
+/** The form, filled in with what an earlier run was given. */
+function Again({ id }) {
+  const { data, error } = useLive(`runs/${encodeURIComponent(id)}/given`);
+  if (!data) return html`<${Pending} error=${error} />`;
+  return html`<${Order} again=${id} blank=${{ ...BLANK, ...data, files: listed(data.files) }} />`;
+}
+
+export const StartPage = ({ query: { again } }) =>
+  again ? html`<${Again} key=${again} id=${again} />` : html`<${Order} again="" blank=${BLANK} />`;
+
+function Order({ again, blank }) {
+  const [form, setForm] = useDraft(`order ${again}`, blank), { files } = form;
+  const [checked, setChecked] = useDraft(`plan ${again}`);
+  const { act, busy, error } = useAction(), outcome = useRef();
+  const setFiles = (change) => setForm((form) => ({ ...form, files: change(form.files) }));
   const set = (name, value) => setForm((form) => ({ ...form, [name]: value }));
   const field = (name) => ({ value: form[name], onInput: ({ target }) => set(name, target.value) });
   // A plan is shown only for the very goal and files that it was made for.
-  const given = JSON.stringify([form, files]), current = checked?.given === given && checked;
+  const given = JSON.stringify(form), current = checked?.given === given && checked;
+  // On a phone, the plan or the refusal would appear below the screen.
+  useEffect(() => {
+    if (current || error) outcome.current.scrollIntoView({ block: "nearest" });
+  }, [current, error]);
 
   function check(event) {
     event.preventDefault();
     act(async () => {
       const order = {
-        ...form,
+        goal: form.goal,
+        dry_run: form.dry_run,
         connection: form.connection.trim(),
-        params: parameters(form.params),
+        params: [
+          ...form.params.map(([name, text]) => [name.trim(), text]).filter((pair) => pair.some(Boolean)),
+          ...form.answers.map(({ name, answer }) => [name, answer]),
+        ],
+        rerun_of: again,
+        kept: form.others.map(({ index }) => index),
         files: files.map(({ name, file }) => ({ name: name.trim(), file })),
         timezone: timezone(),
         request_id: requestId(),
@@ -64,17 +80,28 @@ export function StartPage() {
   });
   return html`
     <div class="column">
-      <h1>${t("Start a run")}</h1>
+      <h1>${again ? t("Change and run again") : t("Start a run")}</h1>
       <form class="card stack" onSubmit=${check}>
         <label>${t("Goal")}
-          <textarea rows="3" required placeholder=${t("Say what you want, in plain words")} ...${field("goal")} />
+          <textarea rows="3" required=${!again} placeholder=${t("Say what you want, in plain words")} ...${field("goal")} />
         </label>
-        <${Examples} typed=${form.goal} onChoose=${(goal) => set("goal", goal)} />
-        <${Uploads} files=${files} onChange=${setFiles} label=${t("Files")} named />
-        <details>
+        ${!again && html`<${Examples} typed=${form.goal} onChoose=${(goal) => set("goal", goal)} />`}
+        <${Uploads} files=${files} onChange=${setFiles} label=${t("Files")} named
+          name=${blank.files.find(({ title }) => !/\.ya?ml$/.test(title))?.name} />
+        ${form.others.map((other) => html`
+          <div class="file" key=${other.index}>
+            <b>${other.name}</b><span class="text">${other.text}</span>
+            <button type="button" class="link" aria-label=${t("Remove {0}", other.name)}
+              onClick=${() => set("others", form.others.filter((each) => each !== other))}>${t("Remove")}</button>
+          </div>`)}
+        ${!again && html`
+          <${Datasets} chosen=${form} goal=${form.goal} onGoal=${(goal) => set("goal", goal)} onFiles=${setFiles}
+            onChoose=${(data) => setForm((form) => ({ ...form, ...data }))} />`}
+        <${Answers} answers=${form.answers} onChange=${(answers) => set("answers", answers)} />
+        <details open=${blank.params.length > 0 || blank.dry_run}>
           <summary>${t("More options")}</summary>
           <div class="stack">
-            <label>${t("Parameters, one NAME=VALUE a line")}<textarea rows="2" ...${field("params")} /></label>
+            <${Parameters} params=${form.params} onChange=${(params) => set("params", params)} />
             <label>${t("A database connection from the mesh's settings")}
               <input placeholder="@warehouse" pattern="\\s*@?[\\w.\\-]*\\s*" ...${field("connection")} />
             </label>
@@ -89,15 +116,17 @@ export function StartPage() {
           <span class="muted" role="status">${busy && t("Working…")}</span>
         </div>
       </form>
-      <${Problem} error=${error} />
-      ${current && html`
-        <section class="card stack">
-          <div class="row spread">
-            <h2>${t("The checked plan")}</h2>
-            <button class="primary" disabled=${busy} onClick=${run}>${t("Run it")}</button>
-          </div>
-          <${Graph} graph=${current.graph} />
-          <details><summary>${t("As a plan file")}</summary><${Code} text=${current.yaml} /></details>
-        </section>`}
+      <div ref=${outcome}>
+        <${Problem} error=${error} />
+        ${current && html`
+          <section class="card stack">
+            <div class="row spread">
+              <h2>${t("The checked plan")}</h2>
+              <button class="primary" disabled=${busy} onClick=${run}>${t("Run it")}</button>
+            </div>
+            <${Graph} graph=${current.graph} />
+            <details><summary>${t("As a plan file")}</summary><${Code} text=${current.yaml} /></details>
+          </section>`}
+      </div>
     </div>`;
 }

@@ -15,6 +15,12 @@ function kindOf({ media_type: type, size }) {
   return type.startsWith("text/") || type === "application/json" ? "text" : null;
 }
 
+export async function saveAs(name, response) {
+  const link = document.createElement("a");
+  Object.assign(link, { href: URL.createObjectURL(await response.blob()), download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
 export function StoredFile({ file, submitter }) {
   const { act, busy, error } = useAction();
   const [shown, setShown] = useState(null);
@@ -22,11 +28,7 @@ export function StoredFile({ file, submitter }) {
   const address = async () => URL.createObjectURL(await (await fetchFile(file, submitter)).blob());
   useEffect(() => () => kind === "picture" && shown && URL.revokeObjectURL(shown), [shown]);
 
-  async function save() {
-    const link = document.createElement("a");
-    Object.assign(link, { href: await address(), download: file.name.split("/").pop() }).click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  }
+  const save = async () => saveAs(file.name.split("/").pop(), await fetchFile(file, submitter));
   async function toggle() {
     if (shown !== null) return setShown(null);
     setShown(await (kind === "picture" ? address() : (await fetchFile(file, submitter)).text()));

@@ -41,6 +41,15 @@ function optionName({ kind }, option) {
   return kind !== "question" && Object.hasOwn(names, option) ? names[option] : option;
 }
 
+/** An approval's heading for people. Null where the mesh's own question is the plainest. */
+function plainHeading({ kind, capability, content }) {
+  const to = capability === "send_mail" && new Map(content?.object).get("to");
+  const names = to ? (to.list ?? [to]).map(({ text }) => text) : [];
+  if (kind !== "approval" || !capability) return null;
+  if (names.length && names.every(Boolean)) return t("Send this mail to {0}?", names.join(", "));
+  return t("May “{0}” go ahead?", capability.replaceAll("_", " "));
+}
+
 export function Since({ ms }) {
   const [, tick] = useState();
   useEffect(() => {
@@ -74,6 +83,7 @@ export function Request({ request, open, showRun = false }) {
   const { run_id, request_id, content_hash, kind, options, task_id } = request;
   const { act, busy: sending, error } = useAction(), busy = sending || !open;
   const [comment, setComment] = useState(""), [chosen, setChosen] = useState(false);
+  const plain = plainHeading(request);
   const allowed = useUser().approves || kind !== "approval";
   const settle = (answer) => act(async () => {
     await post(`runs/${run_id}/settle`, { request_id, content_hash, answer, comment });
@@ -107,7 +117,9 @@ export function Request({ request, open, showRun = false }) {
           <a class="clip" href=${runLink(run_id)}>${request.goal || run_id}</a>
           <span>${t("Started by {0}", request.submitter)}</span>`}
       </p>
-      <h2 class="text">${visible(request.question)}</h2>
+      <h2 class="text">${visible(plain ?? request.question)}</h2>
+      ${plain && html`<p class="muted text">${visible(request.question)}</p>`}
+      ${kind === "effect" && html`<p>${t("If it did happen and you run it again, it happens twice.")}</p>`}
       ${request.cut && html`<${Problem} error=${t("This is only the start of the content. Open the task to read all of it.")} />`}
       ${request.content && html`
         <div class="content"><${Value} tree=${request.content} submitter=${request.submitter} whole /></div>`}

@@ -1,6 +1,6 @@
 // A run's tasks, each with a bar that shows where its time went.
 
-import { duration, number, t } from "../language.js";
+import { duration, moment, number, t } from "../language.js";
 import { here } from "../route.js";
 import { html } from "../view.js";
 import { Empty, Filters, State, Table } from "./basics.js";
@@ -17,6 +17,11 @@ const partNames = () => ({
   items: t("Items"),
   person: t("A person"),
 });
+
+function noteOn(row) {
+  if (row.wakes) return t("sleeps until {0}", moment(row.wakes));
+  return row.stuck ? t("stuck") : row.cached ? t("cached") : row.note;
+}
 
 function Bar({ row, from, span }) {
   const said = row.parts.map(([name, ms]) => `${partNames()[name]} ${duration(ms)}`).join(", ");
@@ -48,12 +53,14 @@ export function Timeline({ run, query }) {
           <tr key=${row.task_id} class=${row.task_id === query.task ? "chosen" : ""}>
             <th scope="row">
               <span class="mark">${row.critical && html`<span role="img" aria-label=${t("Critical path")}>◆</span>`}</span>
+              ${row.parent && html`<span class="mark" role="img" aria-label=${t("Under {0}", row.parent)}>↳</span>`}
               <a href=${here({ task: row.task_id })}>${row.task_id}</a>
+              ${row.parent && html` <span class="muted">${row.agent}</span>`}
               ${row.items > 0 && html` <a class="small items" href=${here({ items: row.task_id, page: "", search: "" })}>${t("{0} items", number(row.items))}</a>`}
             </th>
             <td>
               <${State} state=${row.state} />
-              <span class="muted"> ${row.stuck ? t("stuck") : row.cached ? t("cached") : row.note}</span>
+              <span class="muted"> ${noteOn(row)}</span>
             </td>
             <td>${row.attempts || ""}</td>
             <td>${row.start > 0 && duration(row.end - row.start)}</td>

@@ -5,14 +5,14 @@ import { bytes, t } from "../language.js";
 import { html, useEffect, useState } from "../view.js";
 import { Problem } from "./basics.js";
 
-/** `onChange` takes a function of the list, as uploads end in any order. */
-export function Uploads({ files, onChange, label, named = false }) {
+/** `onChange` takes a function of the list, as uploads end in any order. A new file is the input `name`. */
+export function Uploads({ files, onChange, label, named = false, name = "" }) {
   const { act, error } = useAction();
   const [over, setOver] = useState(false);
   function add(chosen) {
     act(() => Promise.all([...chosen].map(async (local) => {
       const id = requestId();
-      onChange((files) => [...files, { id, title: local.name, name: "" }]);
+      onChange((files) => [...files, { id, title: local.name, name }]);
       try {
         change(id, { file: await upload(local) });
       } catch (failure) {
@@ -52,5 +52,7 @@ export function Uploads({ files, onChange, label, named = false }) {
     <${Problem} error=${error} />`;
 }
 
+/** Files that the mesh has already, as entries of that list. */
+export const listed = (files) => files.map((file) => ({ ...file, id: requestId() }));
 export const allStored = (files) => files.every(({ file }) => file);
 export const timezone = () => Intl.DateTimeFormat().resolvedOptions().timeZone;

@@ -1,0 +1,83 @@
+// A run as a conversation: the turns before it, its answer, and a box for the next question.
+
+import { post, requestId, useAction, useLive } from "../api.js";
+import { useDraft } from "../draft.js";
+import { number, t } from "../language.js";
+import { runLink } from "../route.js";
+import { html } from "../view.js";
+import { Problem, State, Table } from "./basics.js";
+import { timezone } from "./uploads.js";
+import { visible } from "./value.js";
+
+function cell(value) {
+  if (typeof value !== "number") return value ?? "–";
+  return number(value, Math.abs(value) < 1 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 2 });
+}
+
+const AnswerTable = ({ table: { reading, assumptions, header, rows, row_count } }) => html`
+  ${rows.length > 0 && html`
+    <${Table} label=${reading} kind="figures" heads=${header}>
+      ${rows.map((row) => html`<tr>${row.map((value) => html`<td>${cell(value)}</td>`)}</tr>`)}
+    <//>`}
+  ${row_count > rows.length && html`<p class="muted">${t("And {0} more.", number(row_count - rows.length))}</p>`}
+  <p class="reading"><span class="muted">${t("Read as:")}</span> ${reading}</p>
+  ${assumptions.length > 0 && html`<ul class="muted">${assumptions.map((text) => html`<li>${text}</li>`)}</ul>`}`;
+
+const Said = ({ turn }) => html`
+  ${turn.answers.map(({ summary, tables }) => html`
+    <p class="text answer">${visible(summary)}</p>
+    ${tables.map((table) => html`<${AnswerTable} table=${table} />`)}`)}
+  ${turn.streamed.map((text) => html`
+    <p class="text streamed">${visible(text)}</p>
+    <p class="muted">${t("This text has passed no check.")}</p>`)}`;
+
+function Earlier({ run }) {
+  const { data, error } = useLive(`runs/${run.run_id}/earlier`);
+  return html`
+    <${Problem} error=${error} />
+    ${data?.map((turn) => html`
+      <details class="card turn" key=${turn.run_id}>
+        <summary>
+          <b class="text">${turn.goal || turn.run_id}</b>
+          <span class="clip muted">${turn.answers[0]?.summary ?? turn.error}</span>
+        </summary>
+        <${Said} turn=${turn} />
+        <p><${State} state=${turn.state} /> <a href=${runLink(turn.run_id)}>${t("Open {0}", turn.run_id)}</a></p>
+      </details>`)}`;
+}
+
+/** `children` stand under the answer. */
+export function Thread({ run, children }) {
+  const { data: turn } = useLive(`runs/${run.run_id}/turn`, (turn) => (turn.state === "running" ? 400 : 0), run.state);
+  const said = turn && turn.answers.length + turn.streamed.length > 0;
+  return html`
+    ${run.after && html`<${Earlier} run=${run} />`}
+    ${(said || run.files.length > 0) && html`
+      <section class="card turn">
+        <h2 class="text">${(run.after && run.goal) || t("Result")}</h2>
+        ${said && html`<${Said} turn=${turn} />`}
+        ${children}
+      </section>`}`;
+}
+
+export function FollowUp({ run }) {
+  const { act, busy, error } = useAction();
+  const [draft, setDraft] = useDraft(`follow ${run.run_id}`, { goal: "" });
+  function ask(event) {
+    event.preventDefault();
+    act(async () => {
+      const { run_id } = await post("runs", { ...draft, after: run.run_id, dry_run: run.dry_run, timezone: timezone() });
+      setDraft({ goal: "" });
+      location.assign(runLink(run_id));
+    });
+  }
+  return html`
+    <form class="card" onSubmit=${ask}>
+      <div class="row">
+        <input class="grow" required aria-label=${t("Follow-up")} placeholder=${t("Ask a follow-up, or say what to change")}
+          value=${draft.goal} onInput=${({ target }) => setDraft({ goal: target.value, request_id: requestId() })} />
+        <button class="primary" disabled=${busy}>${t("Ask")}</button>
+      </div>
+      <${Problem} error=${error} />
+    </form>`;
+}

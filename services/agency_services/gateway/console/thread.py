@@ -1,0 +1,101 @@
+"""A run as a turn of a conversation: what it answered, and the turns that it follows."""
+
+from collections import defaultdict
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from starlette.requests import Request
+from starlette.responses import Response
+
+from agency import payloads
+from agency._client.mesh import Mesh
+from agency._client.runs import Run
+from agency._contracts import limits
+from agency.errors import NotFound
+from agency_services.gateway.console.forms import reply
+from agency_services.gateway.console.runs import heading
+from agency_services.gateway.credentials import mesh_for
+
+_MOST_TURNS, _MOST_ANSWERS, _MOST_ROWS = 10, 5, 12
+_MOST_TASKS = 100  # a larger run's events are slow to read, and are no conversation
+_MOST_BYTES = 4 * limits.MB
+_MOST_CHARS = 20_000
+
+
+class _Table(BaseModel):
+    reading: str
+    assumptions: list[str]
+    header: list[str]
+    rows: list[list[str | int | float | None]]
+    row_count: int
+
+
+class _Answer(BaseModel):
+    """The part of an output that is written for a person."""
+
+    summary: str
+    tables: list[_Table] = []
+
+
+async def show(request: Request) -> Response:
+    mesh = mesh_for(request)
+    run = await mesh.get(request.path_params["run"])
+    return reply(await _turn(mesh, run))
+
+
+async def earlier(request: Request) -> Response:
+    """The latest turns before a run, oldest first."""
+    mesh, turns = mesh_for(request), list[dict[str, Any]]()
+    run = await mesh.get(request.path_params["run"])
+    while run.message.origin.after and len(turns) < _MOST_TURNS:
+        try:
+            run = await mesh.get(run.message.origin.after)
+        except NotFound:  # collected since
+            break
+        turns.append(await _turn(mesh, run))
+    return reply(turns[::-1])
+
+
+async def _turn(mesh: Mesh, run: Run) -> dict[str, Any]:
+    """A task's checked answer takes the place of the text that it streamed."""
+    answers, streamed = await _answers(mesh, run), await _streamed(mesh, run)
+    return heading(run.message) | {
+        "answers": list(answers.values()),
+        "streamed": [text for task_id, text in streamed.items() if text and task_id not in answers],
+    }
+
+
+async def _answers(mesh: Mesh, run: Run) -> dict[str, dict[str, Any]]:
+    """Of the final tasks, and of the reviewed ones, since a report may go on to be mailed."""
+    reviewed = {task.task_id.rpartition(":review")[0] for task in run.tasks}
+    final = {task.task_id for task in run.final_tasks} if run.state == "done" else set()
+    speaking = reviewed | final
+    tasks = [task for task in run.tasks if task.task_id in speaking and task.state == "done"]
+    answers = {}
+    for task in tasks[:_MOST_ANSWERS]:
+        if task.message.HasField("items") or task.message.output.stored.document.size > _MOST_BYTES:
+            continue
+        output = await mesh.output(run, task.task_id)
+        try:
+            answer = _Answer.model_validate(
+                {"summary": output} if isinstance(output, str) else output
+            )
+        except ValidationError:
+            continue
+        if len(answer.summary) > _MOST_CHARS:
+            answer.summary = payloads.excerpt(answer.summary, _MOST_CHARS)
+        for table in answer.tables:
+            del table.rows[_MOST_ROWS:]
+        answers[task.task_id] = answer.model_dump()
+    return answers
+
+
+async def _streamed(mesh: Mesh, run: Run) -> dict[str, str]:
+    pieces = defaultdict[str, list[str]](list)
+    if sum(task.message.items or 1 for task in run.tasks) <= _MOST_TASKS:
+        async for event in mesh.events(run.run_id, follow=False):
+            if event.event == "text":
+                pieces[event.task_id].append(event.message)
+            elif event.event == "text_restarted":
+                pieces[event.task_id].clear()
+    return {task_id: "".join(texts) for task_id, texts in pieces.items()}

@@ -1,0 +1,112 @@
+"""In the browser, an analyst asks, follows up, corrects and repeats."""
+
+import re
+import zipfile
+from pathlib import Path
+
+import pytest
+from playwright.async_api import expect
+
+from tests.gateway.console import team
+from tests.gateway.console.test_pages import PHONE, button, run_state
+from tests.plans import plan, task
+
+pytestmark = pytest.mark.xdist_group("console")
+
+SALES = """Date,Region,Product,Revenue
+2024-01-10,East,Tea,100
+2024-01-20,West,Tea,20
+2024-02-10,West,Pots,3
+2024-02-20,East,Pots,4000
+"""
+
+
+async def check_and_run(page):
+    await button(page, "Check the plan").click()
+    await expect(button(page, "Run it")).to_be_in_viewport()
+    await button(page, "Run it").click()
+    await expect(run_state(page)).to_have_text("Done")
+
+
+async def test_a_question_is_followed_up_and_its_data_corrected_and_used_again(visit, mesh, axe):
+    Path("sales.csv").write_text(SALES)
+    first = await mesh.run("What is the revenue by product?", inputs="sales.csv")
+    page = await visit(f"/runs/{first.run_id}", **PHONE)
+    answer = page.locator("section.turn")
+    await expect(answer.locator("td")).to_have_text(["Pots", "4,003", "Tea", "120"])
+    await page.get_by_label("Follow-up").fill("And only in the West?")
+    await page.reload()
+    await button(page, "Ask").click()
+    await expect(answer.locator("td")).to_have_text(["Tea", "20", "Pots", "3"])
+    await expect(answer.locator(".reading")).to_contain_text("West")
+    await expect(page.locator("details.turn summary")).to_contain_text(first.goal)
+    assert await page.evaluate("document.documentElement.scrollWidth") == 375
+    await axe(page)
+    async with page.expect_download() as download:
+        await button(page, "Everything as a zip").click()
+    with zipfile.ZipFile(await (await download.value).path()) as zipped:
+        assert "Tea,20" in zipped.read("answer.csv").decode()
+
+    await page.get_by_role("link", name="Change and run again").click()
+    await page.get_by_label("Goal").fill("And only in the East?")
+    await check_and_run(page)
+    await expect(answer.locator("td")).to_have_text(["Pots", "4,000", "Tea", "100"])
+
+    await page.get_by_role("link", name="Start", exact=True).click()
+    await page.get_by_label("data that you used before").select_option(index=1)
+    await button(page, "revenue by region").click()
+    await page.get_by_text("What this data was taken to mean").click()
+    await expect(page.get_by_label("Description")).to_have_value(re.compile("# the only date"))
+    corrected = "tables:\n  sales: {source: sales.csv, where: Product = 'Tea'}"
+    await page.get_by_label("Description").fill(corrected)
+    await button(page, "Use this description").click()
+    await expect(page.locator(".file b")).to_have_text(["sales.csv", "dataset.yaml"])
+    await axe(page)
+    await check_and_run(page)
+    await expect(answer.locator("td")).to_have_text(["East", "100", "West", "20"])
+
+    await page.evaluate("sessionStorage.clear()")
+    await page.get_by_role("link", name="Start", exact=True).click()
+    await page.get_by_label("data that you used before").select_option(index=1)
+    await expect(page.locator(".file b")).to_have_text(["sales.csv", "dataset.yaml"])
+
+
+async def test_an_answer_and_a_parameter_are_changed_and_the_run_is_repeated(visit, mesh, axe):
+    params = {"text": "two\nlines", "number": 7}
+    first = await mesh.run(plan=plan(team.choose, team.echo), params=params, max_tokens=500)
+    page = await visit(f"/runs/{first.run_id}")
+    await button(page, "red").click()
+    await page.get_by_role("link", name="Change and run again").click()
+    await page.get_by_label("Which colour should the cover have?").select_option("green")
+    await button(page, "Remove parameter 2").click()
+    await axe(page)
+    await check_and_run(page)
+    again = await mesh.get((await mesh.runs())[0].run_id)
+    assert [each.output for each in again.tasks] == ["green", {"text": "two\nlines", "number": 0}]
+    assert again.message.origin.budget.tokens == 500
+
+    await page.get_by_text("Repeat every…").click()
+    await page.get_by_label("When").select_option(label="Every Friday")
+    await button(page, "Add the schedule").click()
+    await expect(page.locator(".schedule")).to_contain_text("Every Friday · 08:00")
+    (schedule,) = await mesh.schedules.list()
+    given = {each.name: each.text for each in schedule.message.definition.start.parameters}
+    assert schedule.cron == "0 8 * * FRI"
+    assert given == {"text": "two\nlines", "answer.colour": "green"}
+    await button(page, "Pause").click()
+    await expect(page.locator(".schedule")).to_contain_text("Paused")
+    await axe(page)
+    page.on("dialog", lambda dialog: dialog.accept())
+    await button(page, "Remove").click()
+    await expect(page.get_by_text("Nothing repeats yet")).to_be_visible()
+
+
+async def test_streamed_text_a_sub_task_and_a_sleep_show_as_they_come(visit, mesh, tmp_path):
+    story = task(team.narrate, params={"gate": str(tmp_path / "gate")})
+    run = await mesh.start(plan=plan(story, task(team.announce, params={"message": "hi"})))
+    page = await visit(f"/runs/{run.run_id}")
+    await expect(page.locator(".streamed")).to_have_text("Once upon a time")
+    await expect(page.locator(".request h2")).to_have_text("May “announce” go ahead?")
+    (tmp_path / "gate").touch()
+    await expect(page.get_by_role("row", name="Under narrate")).to_contain_text("echo")
+    await expect(page.locator(".timeline")).to_contain_text("sleeps until")
