@@ -53,7 +53,7 @@ async def test_a_file_becomes_a_report_whose_mail_is_approved_on_a_phone(
     await report.get_by_role("button", name="1,044").first.press("Enter")
     panel = page.locator(".panel")
     await expect(panel).to_contain_text("2023-12-01 – 2023-12-31")
-    await expect(panel.locator("pre")).to_contain_text('sum("Revenue")')
+    await expect(panel.locator("pre")).to_contain_text('SUM("sales"."Revenue")')
     await expect(panel).to_contain_text(re.compile(r"Audit passed All \d+ figures match"))
     await axe(page)
     await axe(page.frames[1])
