@@ -2,11 +2,13 @@
 
 DATA holds b1_banking77 (comments.csv, modules.txt, examples.csv) and b2_phone_sentiment
 (comments.csv). The team was tuned on one seeded half of each; this reports the other half.
+Any folder with a truth.csv is run with no module list, and scored whole by DATA/score.py.
 """
 
 import argparse
 import csv
 import random
+import runpy
 import sys
 import tempfile
 from pathlib import Path
@@ -18,16 +20,17 @@ from tables import rows_of, timed
 GOAL = "Analyse this customer feedback and tell me what to fix first"
 
 
-def run(texts: list[str], *inputs: str) -> tuple[list[dict[str, str]], str]:
-    """The rows of items.csv, and the cost as table cells. The team sees no labels."""
+def run(
+    texts: list[str], *inputs: str, file: str = "items.csv"
+) -> tuple[list[dict[str, str]], str]:
+    """The rows of a file, and the cost as table cells. The team sees no labels."""
     with tempfile.TemporaryDirectory() as name:
         with Path(name, "comments.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([text] for text in ["text", *texts])
         given = [part for source in ("comments.csv", *inputs) for part in ("-i", source)]
         command = [Path(sys.executable).with_name("agency"), "run", GOAL, *given, "--out", "out"]
         seconds, _, memory, _ = timed(command, Path(name))
-        items = rows_of(Path(name, "out/items.csv"))
-    assert len(items) == len(texts)
+        items = rows_of(Path(name, "out", file))
     return items, f"{seconds:.1f} | {memory:.0f}"
 
 
@@ -40,6 +43,19 @@ def score(title: str, folder: Path, label: str, column: str, *inputs: str) -> No
     sure = np.array([items[i]["needs_review"] == "false" for i in held_out])
     review = f"{1 - sure.mean():.1%} | {right[sure].mean():.1%}" if inputs else " | "
     print(f"| {title} | {len(rows):,} | {right.mean():.1%} | {review} | {cost} |", flush=True)
+
+
+def score_themes(folder: Path) -> None:
+    """From the text alone, which is each file's last column."""
+    scorer = runpy.run_path(str(folder.with_name("score.py")))["score"]
+    texts, truth = (
+        [[*row.values()][-1] for row in rows_of(folder / "comments.csv")],
+        rows_of(folder / "truth.csv"),
+    )
+    points, cost = run(texts, file="points.csv")
+    overall = scorer(run(texts)[0], truth)
+    scores = scorer(points, truth) | {key: overall[key] for key in ("sentiment", "balanced")}
+    print(f"{folder.name}: {scores} | {cost}", flush=True)
 
 
 def main() -> None:
@@ -62,6 +78,8 @@ def main() -> None:
         numbered = [f"{text} (case {number})" for number, text in enumerate(many)]
         _, cost = run(numbered, f"modules={banking / 'modules.txt'}")
         print(f"| All different | {args.large:,} | | | | {cost} |")
+    for truth in sorted(args.data.glob("*/truth.csv")):
+        score_themes(truth.parent)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ from agency_kit.embeddings import Vectors, unit
 from agency_teams.feedback.extraction.batches import Labels
 
 _USUAL, _MOST = 30, 50
-_TRIES, _AGREEING = 5, 4
-_ROUNDS = 12
+_TRIES, _AGREEING = 15, 10
+_ROUNDS = 8
 
 
 def clusterings(points: Vectors, weights: Vectors) -> list[list[Labels]]:
@@ -29,15 +29,15 @@ def consensus(points: Vectors, groups: list[Labels], least: float) -> list[Label
     several runs found. A member stands in its group once for each run that put it there."""
     means = np.array([points[group].mean(axis=0) for group in groups])
     joined = [[group] for group in groups]
-    while len(joined) > 1:
-        likeness = np.triu(means @ means.T, 1)
-        if likeness.max() < least:
-            break
+    likeness = means.reshape(len(groups), points.shape[1]) @ means.reshape(-1, points.shape[1]).T
+    np.fill_diagonal(likeness, -np.inf)
+    while likeness.max(initial=-1) >= least:
         first, second = divmod(int(likeness.argmax()), len(joined))
-        sizes = [sum(map(len, joined[place])) for place in (first, second)]
-        means[first] = np.average(means[[first, second]], axis=0, weights=sizes)
-        means = np.delete(means, second, axis=0)
-        joined[first] += joined.pop(second)
+        ours, theirs = (sum(map(len, joined[place])) for place in (first, second))
+        mixed = (ours * likeness[first] + theirs * likeness[second]) / (ours + theirs)
+        likeness[first] = likeness[:, first] = mixed
+        likeness[second] = likeness[:, second] = -np.inf
+        joined[first], joined[second] = joined[first] + joined[second], []
     return [np.concatenate(some) for some in joined if len(some) >= _AGREEING]
 
 

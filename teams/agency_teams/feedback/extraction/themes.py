@@ -24,7 +24,7 @@ Proposer = Callable[[Sequence[str]], Mapping[str, Sequence[int]]]
 
 _MOST_CLAUSES = 6000
 _SHOWN_TO_A_MODEL = 150
-_SAME_THEME = 0.26
+_SAME_THEME = 0.22
 _FEW_THEMES, _RELATED = 12, 0.3
 _ROUNDS = 2
 _SHARED = 0.2
@@ -119,7 +119,8 @@ class Themes:
             found = self._nearest(rows, found, sign)
         for group in found:
             if len(group) >= min(2, len(rows) / 8):
-                self._themes.append(_Theme(self._name(group, sign), sign, self._centre(group)))
+                name = self._name(group, sign) if self._has_subject(group) else OTHER
+                self._themes.append(_Theme(name, sign, self._centre(group)))
 
     def _nearest(self, rows: Labels, groups: list[Labels], sign: int) -> list[Labels]:
         """The groups again, as the clauses that each one's centre draws."""
