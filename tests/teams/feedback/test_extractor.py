@@ -188,4 +188,4 @@ def test_themes_on_real_chinese_reviews(real_data):
     score = runpy.run_path(str(folder.with_name("score.py")))
     points = run(folder / "comments.csv", "zh").rows("points.csv")
     scores = score["score"](points, score["read"](folder / "truth.csv"))
-    assert scores["placed"] >= 0.45 and scores["top3"] >= 1 and scores["complaint_f1"] >= 0.77
+    assert scores["placed"] >= 0.45 and scores["top3"] >= 2 and scores["complaint_f1"] >= 0.77

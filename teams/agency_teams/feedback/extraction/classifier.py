@@ -14,7 +14,7 @@ from agency_kit.embeddings import Vectors, unit
 from agency_teams.feedback.extraction.batches import Labels
 
 _ROUNDS = 3
-_SHRINKAGE = 2.0
+_SHRINKAGE, _SHRINKAGE_WITH_EXAMPLES = 2.0, 1.0
 _FIRST_GUESS_WEIGHT = 0.5
 _TEMPERATURE = 0.075
 _LEAST_LIKENESS, _CHANCE_LIKENESS = 0.25, 0.15
@@ -60,7 +60,8 @@ class Classifier:
         rest, width = points - guesses @ means, points.shape[1]
         spread = rest.T @ rest
         # Few comments say little about their spread, so it then counts for less.
-        even = (_SHRINKAGE + width / len(points)) * max(np.trace(spread), 1e-3) / width
+        shrinkage = _SHRINKAGE_WITH_EXAMPLES if self._lessons.tested.any() else _SHRINKAGE
+        even = (shrinkage + width / len(points)) * max(np.trace(spread), 1e-3) / width
         root = np.linalg.cholesky(spread + even * np.eye(width, dtype=np.float32))
         self._whiten = np.linalg.inv(root).T
         self._means = unit(means @ self._whiten)
