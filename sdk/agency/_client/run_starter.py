@@ -64,7 +64,8 @@ class _Stream:
 
     async def _hold(self) -> None:
         mesh = self._connection
-        stream = mesh.orchestrator.StartRuns(metadata=mesh.metadata()[:1])  # calls carry the trace
+        untraced = tuple(each for each in mesh.metadata() if each[0] != "traceparent")
+        stream = mesh.orchestrator.StartRuns(metadata=untraced)  # each call carries its own trace
         writing = asyncio.create_task(self._write(stream))
         failure: AgencyError = Unavailable(f"The mesh at {mesh.address} has stopped.")
         try:

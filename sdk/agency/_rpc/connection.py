@@ -13,7 +13,7 @@ import grpc
 
 from agency import errors
 from agency._contracts import limits
-from agency._rpc import tls, tracing
+from agency._rpc import in_process, tls, tracing
 from agency._rpc.channels import RenewingChannel
 from agency.errors import AgencyError, Unavailable
 from agency.v1 import (
@@ -80,7 +80,6 @@ _PASSING = {"UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED"}
 HOST_HEADER = "agency-host"
 hosted_here: dict[str, str] = {}
 """The addresses of this process's embedded meshes. One that is a port has a secret to show."""
-"""The addresses of the embedded meshes in this process."""
 
 
 def error_for(status: str, message: str) -> AgencyError:
@@ -123,10 +122,9 @@ class Connection:
             and tls.certificates()().authority is not None
         )
         self._exposed = not (self.encrypted or tls.is_local(where) or tls.service_mesh())
-        self.channel = channel = (
-            cast("grpc.aio.Channel", RenewingChannel(where, options))
-            if self.encrypted
-            else grpc.aio.insecure_channel(where, options)
+        opening = RenewingChannel if self.encrypted else grpc.aio.insecure_channel
+        self.channel = channel = cast(
+            "grpc.aio.Channel", in_process.channel_to(address) or opening(where, options)
         )
         self.tokens = token_pb2_grpc.TokenServiceStub(channel)
         self.orchestrator = orchestrator_pb2_grpc.OrchestratorServiceStub(channel)

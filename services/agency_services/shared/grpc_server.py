@@ -16,7 +16,7 @@ from grpc_reflection.v1alpha import reflection
 
 from agency import payloads
 from agency._agents.failures import full_disk
-from agency._rpc import connection, tls, tracing
+from agency._rpc import connection, in_process, tls, tracing
 from agency._rpc.tls import is_loopback
 from agency.errors import AgencyError, NotAllowed, Overloaded, Refused
 from agency.redaction import without_secrets
@@ -60,6 +60,7 @@ class GrpcServer:
         self._server = grpc.aio.server(
             options=_OPTIONS + ([] if embedded else connection.KEEPALIVE_OPTIONS)
         )
+        self._in_process = in_process.Server()
         self._health = health.aio.HealthServicer()
         self._services: list[str] = []
         self._sockets: list[str] = []
@@ -85,6 +86,8 @@ class GrpcServer:
         }
         generic = grpc.method_handlers_generic_handler(service.full_name, handlers)
         self._server.add_generic_rpc_handlers([generic])
+        for title, handler in handlers.items():
+            self._in_process.handlers[f"/{service.full_name}/{title}"] = handler
         self._services.append(service.full_name)
 
     def listen(self, address: str, *, has_tokens: bool = True) -> str:
@@ -104,10 +107,13 @@ class GrpcServer:
             address, self._proof = bound, token_urlsafe(24)
         if self._embedded:
             connection.hosted_here[address] = "" if is_socket else self._proof
+            in_process.servers[address] = self._in_process
             self._sockets.append(address)
         return address
 
     def _is_host(self, context: Any, metadata: dict[str, str]) -> bool:
+        if isinstance(context, in_process.Exchange):
+            return True
         if self._proof:
             return compare_digest(metadata.get(connection.HOST_HEADER, ""), self._proof)
         return bool(context.peer().startswith("unix"))
@@ -125,6 +131,7 @@ class GrpcServer:
         names = [*self._services, health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(names, self._server)
         await self._server.start()
+        self._in_process.start()
         for name in ["", *self._services]:
             await self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
         if self._probed:
@@ -135,6 +142,7 @@ class GrpcServer:
 
     async def stop(self, grace: float | None = None) -> None:
         await self._server.stop(grace)
+        self._in_process.stop()
         if self._probed:
             await self._probed.stop(None)
         self._open_calls.close()
@@ -142,6 +150,7 @@ class GrpcServer:
             await asyncio.wait(self._streams, timeout=1)
         for address in self._sockets:
             connection.hosted_here.pop(address, None)
+            in_process.servers.pop(address, None)
 
     def _wrap(
         self,

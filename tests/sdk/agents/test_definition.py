@@ -81,7 +81,7 @@ def test_settings_expand_variables_and_refuse_unknown_keys(tmp_path, monkeypatch
         "agents:\n  count:\n    timeout: ${SECONDS_ALLOWED}\n"
     )
     with pytest.raises(Refused, match="SECONDS_ALLOWED"):
-        load_settings()
+        load_settings().for_agent("count", "default")
     monkeypatch.setenv("SECONDS_ALLOWED", "7")
     assert load_settings().for_agent("count", "default").timeout == 7
     path.write_text("agents: {count: {timeot: 1}}")
