@@ -26,11 +26,13 @@ chaos: .venv/installed-dev servers
 
 bench: .venv/installed-dev servers .peers/installed compiled
 	@scripts/servers.sh temporal:temporalio-cli
-	$(BIN)/python bench/publish.py --peers-python $(CURDIR)/.peers/bin/python $(OPTIONS)
+	PATH="$$PATH:/usr/sbin:$(CURDIR)/.peers/node_modules/@restatedev/restate-server-linux-x64/bin" \
+		$(BIN)/python bench/publish.py --peers-python $(CURDIR)/.peers/bin/python $(OPTIONS)
 
 .peers/installed: bench/requirements.txt
 	$(PYTHON) -m venv .peers
 	.peers/bin/python -m pip install --quiet -r bench/requirements.txt
+	npm install --silent --ignore-scripts --prefix .peers @restatedev/restate-server@1.8.1
 	@touch $@
 
 # Where Python is told to write no bytecode, each of the many processes would compile it anew.

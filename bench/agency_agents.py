@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 import shapes
-from agency import agent, tool
+from agency import Context, agent, tool
 
 
 class Output(BaseModel):
@@ -46,6 +46,18 @@ else:
     @agent(max_concurrency=shapes.FANOUT_WIDTH)
     async def part(index: int, upstream: Output) -> Output:
         return Output(**await shapes.astep("part", _plain([upstream])))
+
+
+async def _step(name: str, upstream: list[Output], sleep_ms: int) -> Output:
+    return Output(**await shapes.astep(name, _plain(upstream), sleep_ms))
+
+
+@agent(max_concurrency=shapes.MANY_IN_FLIGHT)
+async def line(steps: int, sleep_ms: int, ctx: Context) -> Output:
+    upstream: list[Output] = []
+    for number in range(steps):
+        upstream = [await ctx.step("step", _step, f"s{number}", upstream, sleep_ms)]
+    return upstream[0]
 
 
 @agent

@@ -25,12 +25,14 @@ def contestants(store: str, shape: str) -> dict[str, list[str]]:
     """Each peer in every tuned setting that could be its best."""
     database = "postgres" if store == "cluster" else "sqlite"
     ours = ["peer_agency.py", "--store", "cluster" if store == "cluster" else "sqlite"]
+    restate = ["peer_restate.py", "--store", "replicated" if store == "cluster" else "local"]
     if shape == "crash":  # the other peers wait for someone to restart the run
         orchestrator = [*ours, "--victim", "orchestrator"]
         return {
             "Agency": ours,
             "Agency, orchestrator": orchestrator,
             "Temporal": ["peer_temporal.py"],
+            "Restate": restate,
         }
     graph = ["peer_langgraph.py", "--store", database, *["--subgraphs"] * (shape == "skew")]
     entries = {
@@ -39,7 +41,12 @@ def contestants(store: str, shape: str) -> dict[str, list[str]]:
         "LangGraph async": [*graph, "--api", "async"],
         "DBOS": ["peer_dbos.py", "--store", database, *["--gather"] * (shape == "fanout")],
         "Temporal": ["peer_temporal.py"],
+        "Restate": restate,
     }
+    if shape == "chain":
+        entries["Agency, as steps"] = [*ours, "--steps"]
+    if store == "embedded" and shape in ("many", "fanout", "chain"):
+        entries["Agency, under `agency up`"] = ["peer_agency.py", "--store", "up"]
     if store == "embedded" and shape in ("many", "chain"):
         entries |= {"Agency, traced": [*ours, "--trace"], "Agency, sync": [*ours, "--api", "sync"]}
     return entries
@@ -85,7 +92,7 @@ def main() -> None:
     cli.add_argument("--peers-python", required=True, help="a Python with requirements.txt")
     cli.add_argument("--store", choices=["embedded", "cluster"], default="embedded")
     cli.add_argument("--shapes", nargs="+", choices=FIGURES)
-    cli.add_argument("--peers", nargs="+", default=["LangGraph", "DBOS", "Temporal"])
+    cli.add_argument("--peers", nargs="+", default=["LangGraph", "DBOS", "Temporal", "Restate"])
     cli.add_argument("--rounds", type=int, default=5)
     args = cli.parse_args()
 

@@ -12,7 +12,7 @@ from agency_kit.facts import Recorder
 from agency_kit.metrics import Engine, Query
 from agency_kit.reports import Document, Section, publish
 from agency_teams.audit import audit_report
-from tables import ROWS
+from tables import WIDE
 
 QUERIES = {
     "by month, on a year before": "splits: [{grain: month}]\ncompare: {to: year_before}",
@@ -32,7 +32,7 @@ def main() -> None:
     rows = parser.parse_args().rows
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "sales.parquet")
-        duckdb.sql(f"COPY ({ROWS.replace('$rows', str(rows))}) TO '{path}'")
+        duckdb.sql(f"COPY ({WIDE.replace('$rows', str(rows))}) TO '{path}'")
         dataset = describe_paths([path], Path(folder))
         for name, text in QUERIES.items():
             began = time.process_time()

@@ -42,6 +42,12 @@ def chain_plan(steps: int, sleep_ms: int) -> Any:
 
 
 @cache
+def _steps(steps: int, sleep_ms: int) -> Any:
+    params = {"steps": steps, "sleep_ms": sleep_ms}
+    return load_plan({"tasks": [{"id": "line", "capability": "line", "params": params}]})
+
+
+@cache
 def _fanout(width: int) -> Any:
     root = {"id": "root", "capability": "scatter", "params": {"width": width}}
     part = {
@@ -61,10 +67,12 @@ def _skew() -> Any:
 
 
 class Agency:
-    def __init__(self, mesh: agency.Mesh) -> None:
-        self.mesh = mesh
+    def __init__(self, mesh: agency.Mesh, in_one_agent: bool) -> None:
+        self.mesh, self.in_one_agent = mesh, in_one_agent
 
     async def chain(self, run_id: str, steps: int, sleep_ms: int) -> Output:
+        if self.in_one_agent:
+            return await self._run(run_id, _steps(steps, sleep_ms), "line")
         return await self._run(run_id, chain_plan(steps, sleep_ms), f"s{steps - 1}")
 
     async def fanout(self, run_id: str, width: int) -> Output:
@@ -98,6 +106,14 @@ def _store(args: Args, directory: Path) -> Iterator[str]:
     if args.store == "sqlite":
         yield str(directory / "home")
         return
+    if args.store == "up":
+        os.environ["AGENCY_HOME"] = str(directory / "home")
+        address, agents = f"{servers.HOST}:{args.port}", str(HERE / "agency_agents.py")
+        up = [sys.executable, "-m", "agency_cli", "up", "--listen", address, "--agents", agents]
+        with servers.serve([*up, "--console", f"{servers.HOST}:0"], args.port, directory):
+            servers.wait_until(["test", "-s", str(directory / "home/address")])
+            yield address
+        return
     sys.path.append(str(HERE.parent))
     from cluster.local import Cluster
 
@@ -125,7 +141,7 @@ def _owners_pid(cluster: Any, executor_pid: int) -> int:
 
 @asynccontextmanager
 async def connect(args: Args) -> AsyncIterator[Agency]:
-    if args.store == "cluster":
+    if args.store != "sqlite":
         connecting = agency.connect(args.address)
     else:
         os.environ["PEERS_API"] = args.api
@@ -133,12 +149,12 @@ async def connect(args: Args) -> AsyncIterator[Agency]:
             home=args.address, agents=[HERE / "agency_agents.py"], installed=False
         )
     async with connecting as mesh:
-        yield Agency(mesh)
+        yield Agency(mesh, args.steps)
 
 
 if __name__ == "__main__":
     cli = harness.parser()
-    cli.add_argument("--store", choices=["sqlite", "cluster"], default="sqlite")
+    cli.add_argument("--store", choices=["sqlite", "up", "cluster"], default="sqlite")
     cli.add_argument("--api", choices=["async", "sync"], default="async")
     cli.add_argument("--orchestrators", type=int, default=1, help="cluster: replicas")
     cli.add_argument("--executors", type=int, default=1, help="cluster: replicas")
@@ -148,6 +164,7 @@ if __name__ == "__main__":
         default="executor",
         help="crash: whom to kill",
     )
+    cli.add_argument("--steps", action="store_true", help="chain: as ctx.step calls in one agent")
     cli.add_argument("--trace", action="store_true", help="export every span over OTLP")
     args = cli.parse_args()
     harness.main("agency-mesh", args, backend, connect, standby=args.store == "cluster")

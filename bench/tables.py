@@ -15,11 +15,20 @@ from pathlib import Path
 GOAL = "Find unusual month-on-month and year-on-year swings in sales and write a report with charts"
 PANDAS = """
 import json, sys, pandas
-table = pandas.read_csv(sys.argv[1], parse_dates=["Date"])
-months = table.groupby(table["Date"].dt.to_period("M"))["Sale (Dollars)"].sum()
+path, day, amount = sys.argv[1:]
+table = pandas.read_csv(path, usecols=[day, amount], parse_dates=[day])
+months = table.groupby(table[day].dt.to_period("M"))[amount].sum()
 print(json.dumps({str(month): total for month, total in months.items()}))
 """
-ROWS = """
+NARROW = """
+SELECT i + 1 AS id, DATE '2019-01-01' + (i * 1461 // $rows)::INT AS date,
+    ['North', 'South', 'East', 'West'][1 + (hash(i, 1) % 4)::INT] AS region,
+    'Product ' || item AS product, quantity,
+    (quantity * (500 + item) / 100)::DECIMAL(12, 2) AS amount
+FROM (SELECT i, (hash(i, 2) % 200)::INT AS item, (1 + hash(i, 3) % 12)::INT AS quantity
+    FROM range($rows) AS numbers (i))
+"""
+WIDE = """
 SELECT 'INV-' || (10000000000 + i) AS "Invoice Number",
     DATE '2019-01-01' + (i * 1461 // $rows)::INT AS "Date",
     2000 + store AS "Store Number", 'STORE #' || store || ' / MAIN STREET' AS "Store Name",
@@ -29,6 +38,7 @@ SELECT 'INV-' || (10000000000 + i) AS "Invoice Number",
 FROM (SELECT i, (hash(i, 1) % 900)::INT AS store, (hash(i, 2) % 4000)::INT AS item,
     (1 + hash(i, 3) % 48)::INT AS bottles FROM range($rows) AS numbers (i))
 """
+TABLES = {"six": (NARROW, "date", "amount"), "ten": (WIDE, "Date", "Sale (Dollars)")}
 WRITE = "import duckdb, sys; duckdb.sql('SET enable_progress_bar = false;' + sys.argv[1])"
 MONTHS = """
 import duckdb, json, sys
@@ -57,9 +67,9 @@ def timed(command: list[object], folder: Path) -> tuple[float, float, float, str
     return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output
 
 
-def write(file: Path, rows: int) -> Path:
+def write(file: Path, rows: int, select: str = WIDE) -> Path:
     # In a child, since a child's peak memory starts from its parent's.
-    query = f"COPY ({ROWS.replace('$rows', str(rows))}) TO '{file}'"
+    query = f"COPY ({select.replace('$rows', str(rows))}) TO '{file}'"
     subprocess.run([sys.executable, "-c", WRITE, query], check=True)
     return file
 
@@ -75,6 +85,23 @@ def report(file: Path, months: str) -> list[float]:
     return cost
 
 
+def race(
+    args: argparse.Namespace, data: Path, select: str, *columns: str
+) -> dict[tuple[str, int], list[list[float]]]:
+    taken = defaultdict(list)
+    files = {f: write(data / f"sales.{f.lower()}", args.rows, select) for f in ("CSV", "Parquet")}
+    if large := args.large and select == WIDE and write(data / "large.parquet", 10 * args.rows):
+        *_, large_months = timed([sys.executable, "-c", MONTHS, large], data)
+    for _ in range(args.rounds):
+        *cost, months = timed([args.peers_python, "-c", PANDAS, files["CSV"], *columns], data)
+        taken["pandas, CSV", args.rows].append(cost)
+        for form, file in files.items():
+            taken[f"Agency, {form}", args.rows].append(report(file, months))
+        if large:
+            taken["Agency, Parquet", 10 * args.rows].append(report(large, large_months))
+    return taken
+
+
 def main() -> None:
     cli = argparse.ArgumentParser(description=__doc__)
     cli.add_argument("--peers-python", required=True, help="a Python with pandas")
@@ -83,28 +110,18 @@ def main() -> None:
     cli.add_argument("--rounds", type=int, default=5)
     args = cli.parse_args()
 
-    taken = defaultdict(list)
-    with tempfile.TemporaryDirectory() as name:
-        data = Path(name)
-        files = {f: write(data / f"sales.{f.lower()}", args.rows) for f in ("CSV", "Parquet")}
-        if args.large:
-            large = write(data / "large.parquet", 10 * args.rows)
-            *_, large_months = timed([sys.executable, "-c", MONTHS, large], data)
-        for _ in range(args.rounds):
-            *cost, months = timed([args.peers_python, "-c", PANDAS, files["CSV"]], data)
-            taken["pandas, CSV", args.rows].append(cost)
-            for form, file in files.items():
-                taken[f"Agency, {form}", args.rows].append(report(file, months))
-            if args.large:
-                taken["Agency, Parquet", 10 * args.rows].append(report(large, large_months))
-
-    print("| Case | Rows | Seconds | CPU seconds | Peak MB | Rows a second, against pandas |")
-    print("|---" * 6 + "|")
-    pandas = args.rows / statistics.median(cost[0] for cost in taken["pandas, CSV", args.rows])
-    for (case, rows), costs in taken.items():
-        seconds, cpu, memory = map(statistics.median, zip(*costs, strict=True))
-        figures = f"{seconds:.1f} | {cpu:.1f} | {memory:.0f} | {rows / seconds / pandas:.2f}×"
-        print(f"| {case} | {rows:,} | {figures} |")
+    print(
+        "| Case | Columns | Rows | Seconds | CPU seconds | Peak MB | Time a row, against pandas |"
+    )
+    print("|---" * 7 + "|")
+    for columns, table in TABLES.items():
+        with tempfile.TemporaryDirectory() as folder:
+            taken = race(args, Path(folder), *table)
+        pandas = statistics.median(cost[0] for cost in taken["pandas, CSV", args.rows]) / args.rows
+        for (case, rows), costs in taken.items():
+            seconds, cpu, memory = map(statistics.median, zip(*costs, strict=True))
+            figures = f"{seconds:.1f} | {cpu:.1f} | {memory:.0f} | {seconds / rows / pandas:.2f}×"
+            print(f"| {case} | {columns} | {rows:,} | {figures} |")
 
 
 if __name__ == "__main__":

@@ -124,7 +124,9 @@ class Exchange:
 
     async def _serve(self, request: bytes | None) -> None:
         handler: Any = self._handler
-        given = self._requests(handler) if request is None else handler.request_deserializer(request)
+        given = (
+            self._requests(handler) if request is None else handler.request_deserializer(request)
+        )
         try:
             if handler.response_streaming:
                 await (handler.unary_stream or handler.stream_stream)(given, self)
