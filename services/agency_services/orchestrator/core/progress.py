@@ -1,6 +1,5 @@
 """The scheduler's rules for moving a task on: when it starts, and what follows its end."""
 
-import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,7 +24,6 @@ from agency_services.orchestrator.core.steps import subtasks
 from agency_services.orchestrator.core.turn import Turn
 from agency_services.orchestrator.v1 import events_pb2 as ev
 
-_FIRST_BACKOFF_MS, _MOST_BACKOFF_MS = 100, 30_000
 _CROWDED_MS = 500
 
 
@@ -234,16 +232,6 @@ def reject(
         turn.block(task, kind, question, options, content=values.part_of(task.proposed))
     else:
         try_again(turn, task, Error(code=values_pb2.ERROR_CODE_GUARD, message=message, guard=guard))
-
-
-def backoff_ms(state: RunState, task: TaskState, error: Error) -> int:
-    """The jitter is a hash, so that the scheduler needs no randomness."""
-    if error.code == values_pb2.ERROR_CODE_LOST:
-        return 0
-    steps = 0 if error.code == values_pb2.ERROR_CODE_UNAVAILABLE else min(task.failures, 20)
-    jitter = zlib.crc32(f"{state.started.run_id}{task.id}{task.attempts}".encode()) / 2**32
-    ceiling = min(_FIRST_BACKOFF_MS << steps, _MOST_BACKOFF_MS)
-    return max(error.retry_after_ms, round(ceiling * (1 + jitter) / 2))
 
 
 def try_again(turn: Turn, task: TaskState, final: Error | None = None) -> None:

@@ -14,6 +14,7 @@ from agency.v1.values_pb2 import Error
 from agency.v1.verifier_pb2 import Check
 from agency_services.orchestrator.core import budget, decisions, progress, replanning, signals
 from agency_services.orchestrator.core import state as st
+from agency_services.orchestrator.core.backoff import backoff_ms
 from agency_services.orchestrator.core.keys import stale_keys
 from agency_services.orchestrator.core.state import Phase, RunState, TaskState
 from agency_services.orchestrator.core.steps import attempts, effects, records, undo, waits
@@ -124,7 +125,7 @@ def _finished(turn: Turn, signal: signals.Finished) -> None:
             outcome.meta.CopyFrom(records.uncounted(task, output.meta))
         progress.take_output(turn, task, outcome, signal.misfit)
     elif isinstance(outcome, Error):
-        retry_at = turn.now + progress.backoff_ms(turn.state, task, outcome)
+        retry_at = turn.now + backoff_ms(turn.state, task, outcome)
         meta = signal.meta and records.uncounted(task, signal.meta)
         turn.emit(
             task, attempt_failed=ev.AttemptFailed(error=outcome, meta=meta, retry_at_ms=retry_at)
