@@ -294,7 +294,7 @@ async def test_a_model_cannot_make_different_figures_agree():
         ("交叉核对这些来源：去年销量增长了多少？", "research"),
         ("Why did revenue fall in Q3?", "sales"),
         ("Write a report on profit", "sales"),
-        ("2023年的营收是多少", "sales"),
+        ("2023年的营收为什么下降了", "sales"),
     ],
 )
 async def test_goals_reach_their_own_team_among_all_that_are_installed(goal, team):
