@@ -303,3 +303,10 @@ async def test_goals_reach_their_own_team_among_all_that_are_installed(goal, tea
         plan = await mesh.plan(goal, inputs=inputs)
     writers = [task.capability for task in plan.tasks if task.capability.startswith("write")]
     assert writers == [f"write_{team}_report"]
+
+
+async def test_a_question_about_sales_in_several_text_files_is_research():
+    inputs = [File.from_bytes(name, "长安汽车销量为230万辆。") for name in ("a.txt", "b.txt")]
+    async with agency.connect() as mesh:
+        plan = await mesh.plan("长安汽车2021年的销量、营业收入和净利润是多少？", inputs=inputs)
+    assert "write_research_report" in [task.capability for task in plan.tasks]

@@ -65,10 +65,10 @@ class Router:
         scores = {
             team: finder.strength(team.last.cues) + _EXAMPLE * (team.last in shown)
             for team in self.able
-            # "How many" does not make a text file a table.
+            # "How many" does not make a text file a table, and several are sources to compare.
             if not (self.subject.has_text and team.last.spec.questions.fallback)
             or team in self.fallbacks()
-            or names_team(clauses, team)
+            or (names_team(clauses, team) and len(self.subject.data) == 1)
         }
         if any(scores.values()) and len(self.subject.data) == 1:
             # "Write a report" names no subject, but its file's name may.
