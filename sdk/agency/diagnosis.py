@@ -235,12 +235,12 @@ def _failed_audit(run: Run, task: Task, error: Error) -> bool:
 
 
 def _doubtful_effects(run: Run) -> Iterator[Finding]:
-    for effect in run.message.effects:
-        if not effect.done:
-            what = f"The tool {effect.tool} in task" if effect.tool else "Task"
-            cause = f'{what} "{effect.task_id}" may have had its effect.'
-            logs = [_command("logs", run, effect.task_id)]
-            yield Finding("effect", cause, _REQUESTS["effect"], logs, effect.task_id)
+    doubtful = ((effect.task_id, effect.tool) for effect in run.message.effects if not effect.done)
+    for task_id, tool in dict.fromkeys(doubtful):
+        what = f"The tool {tool} in task" if tool else "Task"
+        cause = f'{what} "{task_id}" may have had its effect.'
+        logs = [_command("logs", run, task_id)]
+        yield Finding("effect", cause, _REQUESTS["effect"], logs, task_id)
 
 
 def _skips(run: Run) -> Iterator[Finding]:

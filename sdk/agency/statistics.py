@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
 
+from agency import payloads
 from agency._client.mesh import Mesh
 from agency._client.runs import Run, Task, timestamp
 from agency._contracts import limits
@@ -18,6 +19,7 @@ MOST_EVENTS = 200_000
 
 _ENOUGH = 20  # tasks, before their times say anything
 _SOME = 3  # retried tasks, likewise
+_MOST_ERRORS = 10  # for each agent
 _NOT_ITS_FAULT = ("unavailable", "cancelled", "stale")
 
 
@@ -48,10 +50,21 @@ class Tally:
 
 
 @dataclass(frozen=True)
+class TaskFailure:
+    """A task's latest error. With `failed` false, a retry saved it."""
+
+    run_id: str
+    task_id: str
+    message: str
+    failed: bool
+
+
+@dataclass(frozen=True)
 class Statistics:
     """`runs` counts them by state. `tokens` and `cost` include planning and judging.
 
     `days` has each agent's tally for each UTC day. `left_out` counts runs too large to read.
+    `errors` has each agent's newest ten.
     """
 
     runs: dict[str, int]
@@ -62,6 +75,7 @@ class Statistics:
     agents: dict[str, Tally]
     days: dict[str, dict[str, Tally]]
     guards: dict[str, int]
+    errors: dict[str, list[TaskFailure]]
     recommendations: list[Recommendation]
 
 
@@ -71,6 +85,7 @@ class Sample:
 
     task: Task
     setbacks: Sequence[tuple[str, float]] = ()
+    failure: TaskFailure | None = None
 
     @property
     def done(self) -> bool:
@@ -115,6 +130,10 @@ async def statistics(mesh: Mesh, *, runs: int = 100) -> Statistics:
             for name, own in by_agent.items()
         },
         guards=dict(Counter(filter(None, (s.task.message.error.guard for s in samples)))),
+        errors={
+            name: [sample.failure for sample in own if sample.failure][:_MOST_ERRORS]
+            for name, own in by_agent.items()
+        },
         recommendations=[
             advice
             for name, own in by_agent.items()
@@ -144,19 +163,33 @@ async def _samples(mesh: Mesh, run: Run) -> list[Sample]:
         for task in tasks
         if task.state == "done" or (task.state in ("failed", "skipped") and task.error)
     ]
-    setbacks, started = defaultdict(list), {}
+    setbacks = defaultdict[str, list[tuple[str, float]]](list)
+    started, messages, before_retry = {}, {}, set[str]()
     if any(task.attempts > 1 or task.error for task in ended):
         async for event in mesh.events(run.run_id, follow=False):
             at, code = datetime.fromisoformat(event.time), event.data.get("code", "rejected")
-            if event.event == "attempt_started":
+            if event.event == "run_retried":
+                before_retry = set(setbacks)
+            elif event.event == "attempt_started":
                 started[event.task_id] = at
+                # A person's retry may follow a repair, so it is no evidence for more retries.
+                if event.task_id in before_retry:
+                    before_retry.remove(event.task_id)
+                    setbacks[event.task_id].clear()
             elif event.event in ("attempt_failed", "output_rejected") and (
                 code not in _NOT_ITS_FAULT
             ):
                 took = at - started.get(event.task_id, at)
                 setbacks[event.task_id].append((code, took.total_seconds()))
+                messages[event.task_id] = event.message
+
+    def sample(task: Task) -> Sample:
+        message = payloads.excerpt(task.error or messages.get(task.task_id, ""), 300)
+        failure = TaskFailure(run.run_id, task.task_id, message, task.state != "done")
+        return Sample(task, setbacks[task.task_id], failure if message else None)
+
     # A task that a person rejected before it ran says nothing about its agent.
-    return [Sample(t, setbacks[t.task_id]) for t in ended if t.attempts or t.state == "done"]
+    return [sample(task) for task in ended if task.attempts or task.state == "done"]
 
 
 def tally(samples: Sequence[Sample]) -> Tally:

@@ -37,6 +37,18 @@ async def test_items_failures_retries_and_cached_tasks_are_counted(host):
     assert "6 of 10 attempts failed" in advice.evidence
 
 
+async def test_a_persons_retry_is_no_evidence_for_more_retries_and_errors_name_their_runs(host):
+    mesh = await host(shaky)
+    one = {"tasks": [{"id": "a", "capability": "shaky"}]}
+    lost, mended = [await mesh.run(plan=one, params={"fails": 2}) for _ in range(2)]
+    await mesh.retry(mended.run_id)
+    assert (await mesh.get(mended.run_id, wait=True)).state == "done"
+    found = await statistics.statistics(mesh)
+    assert found.recommendations == []
+    errors = [(e.run_id, "Busy." in e.message, e.failed) for e in found.errors["shaky"]]
+    assert errors == [(mended.run_id, True, False), (lost.run_id, True, True)]
+
+
 async def test_the_work_is_bounded_by_runs_and_by_events(host, monkeypatch):
     mesh = await host(shaky, numbers)
     runs = [await mesh.run(plan=plan(count)) for count in (1, 1, 2)]

@@ -242,7 +242,8 @@ def parse_typed(texts: Sequence[str], schema: Schema) -> Any:
             return _parse_one(texts[0], schema)
         except ValueError:
             written_as_list = any(isinstance(r, list) for r in _readings(texts[0], schema))
-            if "array" not in schema.types or written_as_list:
+            broken_json = re.match(r'\s*\[\s*["\[{]', texts[0])
+            if "array" not in schema.types or written_as_list or broken_json:
                 raise
     if schema.items is None:
         raise ValueError(f"it takes one value, but was given {len(texts)}")
@@ -259,7 +260,8 @@ def _parse_one(text: str, schema: Schema) -> Any:
     for reading in _readings(text, schema):
         if schema.accepts(reading):
             return reading
-    meant = reading if isinstance(reading, list | dict) else text
+    as_number = isinstance(reading, int | float) and schema.types & {"integer", "number"}
+    meant = reading if as_number or isinstance(reading, list | dict) else text
     raise ValueError(f"it takes {schema} ({schema.violation(meant)})")
 
 

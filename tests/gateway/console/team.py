@@ -97,4 +97,10 @@ async def narrate(ctx: Context, gate: str) -> str:
     return "told"
 
 
+@agent(effects=True, retries=0)
+def wire_money(amount: int) -> str:
+    """Wire money over a line that drops."""
+    raise ConnectionResetError("The line dropped.")
+
+
 headline = ModelAgent("headline", prompt="Write a headline for the text.")

@@ -76,6 +76,8 @@ async def test_an_answer_and_a_parameter_are_changed_and_the_run_is_repeated(vis
     first = await mesh.run(plan=plan(team.choose, team.echo), params=params, max_tokens=500)
     page = await visit(f"/runs/{first.run_id}")
     await button(page, "red").click()
+    await expect(run_state(page)).to_have_text("Done")
+    await expect(page.locator(".bar .part.earlier")).to_have_count(0)
     await page.get_by_role("link", name="Change and run again").click()
     await page.get_by_label("Which colour should the cover have?").select_option("green")
     await button(page, "Remove parameter 2").click()

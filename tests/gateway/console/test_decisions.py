@@ -109,3 +109,21 @@ async def test_the_search_box_follows_the_address(visit, mesh):
     await page.go_back()
     await expect(page.get_by_role("searchbox")).to_have_value("nothing")
     await expect(page.get_by_text("No run matches.")).to_be_visible()
+
+
+async def test_a_second_tab_follows_the_user_and_a_refused_token_is_explained(visit, issue):
+    page = await visit("/runs")
+    async with page.expect_popup() as opening:
+        await page.evaluate("void open(location.href)")
+    second = await opening.value
+    await expect(second.locator(".user")).to_be_visible()
+    await button(page, "Sign out").click()
+    await expect(button(second, "Sign in")).to_be_visible()
+    await page.get_by_label("Token").fill(await issue("successor", "submit"))
+    await button(page, "Sign in").click()
+    await expect(second.locator(".user")).to_have_text("successor")
+    await second.route("**/api/runs", lambda route: route.fulfill(status=401))
+    await second.get_by_role("link", name="Inbox").click()
+    await second.get_by_role("link", name="Runs").click()
+    await expect(second.get_by_role("alert")).to_contain_text("expired or was revoked")
+    page.errors[:] = [error for error in page.errors if "401" not in error]

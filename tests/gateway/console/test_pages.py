@@ -61,7 +61,7 @@ async def test_a_file_becomes_a_report_whose_mail_is_approved_on_a_phone(
     phone = await visit("/inbox", token=await issue("approver", "approve"), **PHONE)
     await expect(phone.locator(".request .content")).to_contain_text("a@example.com")
     assert await phone.evaluate("document.documentElement.scrollWidth") == 375
-    await expect(phone.locator(".request h2")).to_have_text(re.compile("Send this mail to"))
+    await expect(phone.locator(".request h2")).to_have_text("Send this mail to a@example.com?")
     await axe(phone)
     assert up.mailbox.envelopes == []
     async with phone.expect_request("**/settle") as settling:

@@ -20,6 +20,11 @@ def test_a_bar_is_split_by_where_the_time_went():
     assert dict(timeline.row(task, 5000)["parts"]) == parts
 
 
+def test_time_before_the_last_attempt_is_no_failure_if_the_task_only_waited():
+    parts = timeline.row(done(1100, 1000, 1200, duration_ms=100), 5000, waited=True)["parts"]
+    assert parts == [("waiting", 100), ("code", 100)]
+
+
 def test_a_task_that_waits_for_approval_shows_that_wait():
     task = run_pb2.Task(state=run_pb2.TASK_STATE_BLOCKED)
     assert timeline.row(task, 5000, asked_at=2000)["parts"] == [("person", 3000)]

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 
 from agency import File, Kind, Table, payloads
 from agency._contracts.schemas import Schema, misfit, parse_schema, parse_typed
@@ -152,6 +152,8 @@ def test_typed_text_is_read_by_its_schema(texts, annotation, value):
     [
         (["many"], int, "takes integer"),
         (["1", "2"], int, "one value"),
+        (["5000"], Annotated[int, Field(le=1000)], "maximum of 1000"),
+        (['["a", "b"'], list[str], "takes list of string"),
         (["1, x"], list[int], "takes integer"),
         (["day"], Literal["week", "month"], '"week" or "month"'),
         (["2022-02-30"], date | None, "YYYY-MM-DD"),

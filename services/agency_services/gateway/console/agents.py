@@ -1,7 +1,6 @@
-"""The live agents, what they are doing now, and how they have fared."""
+"""The live agents, and what they are doing now."""
 
 from collections import Counter, defaultdict
-from dataclasses import asdict
 from typing import Any
 
 from starlette.requests import Request
@@ -11,16 +10,11 @@ from agency import payloads
 from agency._client.mesh import Mesh
 from agency._client.runs import word
 from agency._contracts import specs
-from agency.statistics import statistics
 from agency.v1 import run_pb2
 from agency.v1.spec_pb2 import AgentSpec
-from agency_services.gateway.console.forms import Form, read, reply
+from agency_services.gateway.console.forms import reply
 from agency_services.gateway.console.inbox import open_runs
 from agency_services.gateway.credentials import mesh_for
-
-
-class _Window(Form):
-    runs: int = 100
 
 
 async def listing(request: Request) -> Response:
@@ -71,15 +65,3 @@ async def _load(mesh: Mesh) -> Counter[tuple[str, str]]:
                 tasks = [item.message for item in await mesh.items(run.run_id, task.task_id)]
             load.update((each.agent_name, word(run_pb2.TaskState, each.state)) for each in tasks)
     return load
-
-
-async def health(request: Request) -> Response:
-    mesh, form = mesh_for(request), await read(request, _Window)
-    stuck = [
-        {"run_id": run.run_id, "goal": run.goal, "task_id": task.task_id}
-        | {"agent": task.agent_name, "since": task.ready_at_ms or task.started_at_ms}
-        for run in (await open_runs(mesh, "running"))[0]
-        for task in run.tasks
-        if task.stuck
-    ]
-    return reply(asdict(await statistics(mesh, runs=form.runs)) | {"stuck": stuck})

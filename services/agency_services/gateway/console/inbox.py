@@ -16,7 +16,7 @@ from agency.errors import NotFound
 from agency.v1 import orchestrator_pb2 as api
 from agency.v1 import run_pb2
 from agency_services.gateway.console.forms import Form, read, reply
-from agency_services.gateway.console.values import Trees
+from agency_services.gateway.console.values import Tree, Trees
 from agency_services.gateway.credentials import mesh_for
 
 MOST_REQUESTS = 100
@@ -71,8 +71,12 @@ async def listing(request: Request) -> Response:
 async def requests_of(mesh: Mesh, run: run_pb2.Run, most: int) -> list[dict[str, Any]]:
     trees, shown = Trees(Workspace(mesh.connection, run.submitter)), []
     capabilities = {task.task_id: task.capability for task in run.tasks}
+    doubtful = {effect.task_id for effect in run.effects if not (effect.tool or effect.done)}
     for request in run.waiting[:most]:
         data = request.content.json
+        content = await trees.of_content(payloads.loads(data)) if data else None
+        if request.kind == run_pb2.REQUEST_KIND_EFFECT and request.task_id in doubtful:
+            content = await _input_of(mesh, run, request.task_id, trees)
         shown.append(
             {
                 "run_id": run.run_id,
@@ -86,12 +90,19 @@ async def requests_of(mesh: Mesh, run: run_pb2.Run, most: int) -> list[dict[str,
                 "options": list(request.options),
                 "since": request.since_ms,
                 "expires": request.expires_at_ms,
-                "content": await trees.of_content(payloads.loads(data)) if data else None,
+                "content": content,
                 "content_hash": request.content_hash or None,
                 "cut": bool(data) and hashlib.sha256(data).hexdigest() != request.content_hash,
             }
         )
     return shown
+
+
+async def _input_of(mesh: Mesh, run: run_pb2.Run, task_id: str, trees: Trees) -> Tree:
+    """What may have gone out, such as a letter."""
+    asked = api.GetTaskRequest(run_id=run.run_id, task_id=task_id)
+    given = (await mesh.connection.call(mesh.connection.orchestrator.GetTask, asked)).input
+    return {"object": [[name, await trees.of(given[name])] for name in sorted(given)]}
 
 
 async def settle(request: Request) -> Response:

@@ -18,6 +18,7 @@ from agency_services.gateway.console import (
     agents,
     datasets,
     files,
+    health,
     inbox,
     reruns,
     reviews,
@@ -104,7 +105,7 @@ def console_routes(tickets: sessions.Tickets) -> list[BaseRoute]:
         Route("/schedules/steer", schedules.steer, methods=["POST"]),
         Route("/inbox", inbox.listing),
         Route("/agents", agents.listing),
-        Route("/health", agents.health),
+        Route("/health", health.show),
     ]
     policy = [Middleware(_Policy)]
     return [

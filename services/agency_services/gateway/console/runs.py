@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from agency import payloads
+from agency._client.mesh import Mesh
 from agency._client.runs import Run, word
 from agency._contracts.references import reference_json
 from agency.diagnosis import diagnose
@@ -24,6 +25,8 @@ from agency_services.gateway.console.values import Tree, tree
 from agency_services.gateway.credentials import mesh_for
 
 PAGE = 50
+_MOST_PAGES = 20
+_MOST_EVENTS = 5000
 _MOST_FINDINGS = 10
 _MOST_REQUESTS = 20
 
@@ -60,16 +63,30 @@ def heading(run: run_pb2.Run) -> dict[str, Any]:
     }
 
 
+def _mentions(run: run_pb2.Run, text: str) -> bool:
+    """A number is not looked for in the middle of a longer one: 7 does not find 47."""
+    start = r"(?<!\d)" if text[0].isdigit() else ""
+    return bool(re.search(start + re.escape(text), f"{run.goal} {run.run_id}".lower()))
+
+
 async def listing(request: Request) -> Response:
     connection, form = mesh_for(request).connection, await read(request, _Search)
+    words = form.search.lower().split()
     asked = api.ListRunsRequest(
         page_size=PAGE,
         page_token=form.page,
         state=f"RUN_STATE_{(form.state or 'unspecified').upper()}",  # type: ignore[arg-type]
-        search=form.search.strip(),
+        search=max(words, key=len, default=""),
     )
-    page = await connection.call(connection.orchestrator.ListRuns, asked)
-    return reply({"runs": [heading(run) for run in page.runs], "next": page.next_page_token})
+    # The mesh looks for one text, so the other words are looked for here.
+    found: list[run_pb2.Run] = []
+    for _ in range(_MOST_PAGES):
+        page = await connection.call(connection.orchestrator.ListRuns, asked)
+        found += [run for run in page.runs if all(_mentions(run, each) for each in words)]
+        asked.page_token = page.next_page_token
+        if len(found) >= PAGE or not asked.page_token:
+            break
+    return reply({"runs": [heading(run) for run in found], "next": asked.page_token})
 
 
 async def show(request: Request) -> Response:
@@ -99,24 +116,43 @@ async def show(request: Request) -> Response:
             "requests": await inbox.requests_of(mesh, message, _MOST_REQUESTS),
             "waiting": len(message.waiting),
             "graph": graphs.drawing(origin.plan, needs, tasks, critical),
-            **_rows(message, listed, form, critical, now),
+            **await _rows(mesh, message, listed, form, critical, now),
             **_details(run),
         }
     )
 
 
-def _rows(
-    run: run_pb2.Run, tasks: list[run_pb2.Task], form: _Rows, critical: set[str], now: int
+async def _never_failed(mesh: Mesh, run: run_pb2.Run, tasks: list[run_pb2.Task]) -> set[str]:
+    """Of the tasks that became ready again after they had started, those that only waited."""
+    resumed = {task.task_id for task in tasks if 0 < task.started_at_ms < task.ready_at_ms}
+    if not resumed or run.cursor > _MOST_EVENTS:
+        return set()
+    return resumed - {
+        event.task_id
+        async for event in mesh.events(run.run_id, follow=False)
+        if event.event in ("attempt_failed", "output_rejected")
+    }
+
+
+async def _rows(
+    mesh: Mesh,
+    run: run_pb2.Run,
+    tasks: list[run_pb2.Task],
+    form: _Rows,
+    critical: set[str],
+    now: int,
 ) -> dict[str, Any]:
     if form.state:
         tasks = [task for task in tasks if word(run_pb2.TaskState, task.state) == form.state]
     if wanted := form.search.strip().casefold():
         tasks = [t for t in tasks if wanted in f"{t.task_id} {t.capability}".casefold()]
     asked = {request.task_id: request.since_ms for request in run.waiting}
+    shown = tasks[form.page * PAGE :][:PAGE]
+    waited = await _never_failed(mesh, run, shown)
     rows = [
-        timeline.row(task, now, asked.get(task.task_id, 0))
+        timeline.row(task, now, asked.get(task.task_id, 0), task.task_id in waited)
         | {"critical": re.split(r":review|\.", task.task_id)[0] in critical}
-        for task in tasks[form.page * PAGE :][:PAGE]
+        for task in shown
     ]
     return {"rows": rows, "matching": len(tasks), "page_size": PAGE}
 

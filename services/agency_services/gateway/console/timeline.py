@@ -6,8 +6,11 @@ from agency._client.runs import word
 from agency.v1 import run_pb2
 
 
-def row(task: run_pb2.Task, now: int, asked_at: int = 0) -> dict[str, Any]:
-    """`asked_at` is when its open request, if it has one, began to wait."""
+def row(task: run_pb2.Task, now: int, asked_at: int = 0, waited: bool = False) -> dict[str, Any]:
+    """`asked_at` is when its open request, if it has one, began to wait.
+
+    `waited` says that no attempt failed, so the time before its latest was spent waiting.
+    """
     meta, state = task.meta, word(run_pb2.TaskState, task.state)
     moments = [at for at in (task.ready_at_ms, task.started_at_ms) if at]
     start = min(moments) if task.started_at_ms or (state == "pending" and moments) else 0
@@ -19,7 +22,7 @@ def row(task: run_pb2.Task, now: int, asked_at: int = 0) -> dict[str, Any]:
         "attempts": task.attempts,
         "start": start,
         "end": end if start else 0,
-        "parts": _parts(task, start, end, asked_at) if start else [],
+        "parts": _parts(task, start, end, asked_at, waited) if start else [],
         "tokens": meta.prompt_tokens + meta.completion_tokens,
         "cost": meta.cost,
         "cached": meta.cached,
@@ -31,10 +34,12 @@ def row(task: run_pb2.Task, now: int, asked_at: int = 0) -> dict[str, Any]:
     }
 
 
-def _parts(task: run_pb2.Task, start: int, end: int, asked_at: int) -> list[tuple[str, float]]:
+def _parts(
+    task: run_pb2.Task, start: int, end: int, asked_at: int, waited: bool
+) -> list[tuple[str, float]]:
     """Names and lengths in milliseconds, in order. They add up to the whole bar."""
     meta, state = task.meta, task.state
-    earlier = max(0, task.ready_at_ms - start)
+    earlier = "waiting" if waited else "earlier", max(0, task.ready_at_ms - start)
     if task.HasField("items"):
         wanted: list[tuple[str, float]] = []
         rest = "items"
@@ -45,7 +50,7 @@ def _parts(task: run_pb2.Task, start: int, end: int, asked_at: int) -> list[tupl
         calls = meta.model_ms + meta.tool_ms
         share = min(1, meta.duration_ms / calls) if calls else 1
         wanted = [
-            ("earlier", earlier),
+            earlier,
             ("queue", meta.queue_ms),
             ("model", meta.model_ms * share),
             ("tool", meta.tool_ms * share),
@@ -55,7 +60,7 @@ def _parts(task: run_pb2.Task, start: int, end: int, asked_at: int) -> list[tupl
     elif state == run_pb2.TASK_STATE_BLOCKED:
         wanted, rest = [("code", asked_at - start)], "person"
     else:
-        wanted = [("earlier", earlier), ("queue", task.started_at_ms - start)]
+        wanted = [earlier, ("queue", task.started_at_ms - start)]
         rest = "queue" if state == run_pb2.TASK_STATE_PENDING else "code"
     parts, left = [], float(max(0, end - start))
     for name, length in [*wanted, (rest, left)]:

@@ -101,6 +101,7 @@ class SqliteJournal:
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA fullfsync = ON")  # on macOS, a plain sync stops at the drive's cache
+        db.create_function("lower", 1, str.lower, deterministic=True)  # its own knows only ASCII
         return db
 
     def _migrate(self) -> None:

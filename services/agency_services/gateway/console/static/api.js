@@ -4,7 +4,7 @@ import { t } from "./language.js";
 import { withQuery } from "./route.js";
 import { useEffect, useState } from "./view.js";
 
-const KEY = "agency-session";
+export const KEY = "agency-session";
 const news = new EventTarget();
 
 export async function send(path, options = {}) {
@@ -13,7 +13,7 @@ export async function send(path, options = {}) {
     throw new Error(t("The gateway does not answer. Check that it is running."));
   });
   if (response.ok) return response;
-  if (response.status === 401 && path !== "session") dispatchEvent(new Event("signed-out"));
+  if (response.status === 401 && path !== "session") dispatchEvent(new Event("refused"));
   const { error } = await response.json().catch(() => ({}));
   throw new Error(error ?? t("The gateway failed with status {0}. See its log.", response.status));
 }

@@ -1,6 +1,6 @@
 // The frame around every page: signing in, navigation, language and theme.
 
-import { get, signIn, signOut, useLive } from "./api.js";
+import { get, KEY, signIn, signOut, useLive } from "./api.js";
 import { language, number, setLanguage, t } from "./language.js";
 import { AgentsPage } from "./pages/agents.js";
 import { HealthPage } from "./pages/health.js";
@@ -59,7 +59,13 @@ function Console({ arrival }) {
     const leave = () => setSession({});
     // A link that is pasted into an open tab changes only the part after the #.
     const pasted = () => location.hash.startsWith("#ticket=") && arrive().then(setSession);
+    // Calls that were under way at a sign-out are refused too, which needs no explanation.
+    const refused = () => setSession((session) =>
+      session.user && localStorage.getItem(KEY) ? { error: t("Your token has expired or was revoked. Sign in with a new one.") } : { error: session.error });
     addEventListener("signed-out", leave);
+    addEventListener("refused", refused);
+    // Another tab has signed in or out, and this one's calls now carry that key.
+    addEventListener("storage", ({ key }) => key === KEY && arrive().then(setSession));
     addEventListener("hashchange", pasted);
   }, []);
   useEffect(() => scrollTo(0, 0), [name, route.id]);
@@ -97,7 +103,7 @@ function Console({ arrival }) {
     <main ref=${main} tabindex="-1">
       <${Session.Provider} value=${user}>
         ${user
-          ? html`<${Page} key=${`${name}/${route.id}`} id=${route.id} query=${route.query} />`
+          ? html`<${Page} key=${`${user.name}/${name}/${route.id}`} id=${route.id} query=${route.query} />`
           : html`<${SignInPage} refusal=${error} onSignedIn=${(user) => setSession({ user })} />`}
       <//>
     </main>`;

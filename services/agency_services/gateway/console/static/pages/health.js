@@ -4,7 +4,7 @@ import { useLive } from "../api.js";
 import { dollars, duration, moment, number, t } from "../language.js";
 import { Empty, Pairs, Pending, Problem, Table } from "../parts/basics.js";
 import { Chart } from "../parts/chart.js";
-import { Since } from "../parts/request.js";
+import { requestKinds, Since } from "../parts/request.js";
 import { adjust, here, runLink, withQuery } from "../route.js";
 import { html } from "../view.js";
 
@@ -31,13 +31,14 @@ function Health({ health, query }) {
     <${Chart} title=${title} write=${write} whole=${whole}
       points=${Object.entries(health.days[chosen]).map(([day, tally]) => [day, value(tally)])} />`;
   const heads = [t("Agent"), t("Tasks"), t("Failure rate"), t("Retries"), t("Median time"), t("95th percentile"), t("Tokens"), t("Cost")];
+  const runs = (state, count = health.runs[state] ?? 0) => html`<a href=${withQuery("#/runs", { state })}>${number(count)}</a>`;
   const section = (title, none, pairs) => html`
     <section class="card"><h2>${title}</h2>${pairs.length ? html`<${Pairs} pairs=${pairs} />` : html`<${Empty}>${none}<//>`}</section>`;
   return html`
     <${Pairs} kind="tiles" pairs=${[
-      [t("Runs"), number(total(health.runs))],
-      [t("Failed"), number(health.runs.failed ?? 0)],
-      [t("Blocked"), number(health.runs.blocked ?? 0)],
+      [t("Runs"), runs("", total(health.runs))],
+      [t("Failed"), runs("failed")],
+      [t("Blocked"), runs("blocked")],
       [t("Tokens"), number(health.tokens)],
       [t("Cost"), dollars(health.cost)],
     ]} />
@@ -48,7 +49,7 @@ function Health({ health, query }) {
     <div class="cards three">
       ${section(t("Stuck tasks"), t("No task is stuck."), health.stuck.map((task) => [
         html`<a href=${runLink(task.run_id, { task: task.task_id })}>${task.task_id}</a>`,
-        html`<${Since} ms=${task.since} /> · ${task.goal || task.run_id}`,
+        html`${requestKinds()[task.cause] ?? t("Unusually slow")} · <${Since} ms=${task.since} /> · ${task.goal || task.run_id}`,
       ]))}
       ${section(t("Guard trips"), t("No guard has tripped."), Object.entries(health.guards).map(([guard, count]) => [guard, number(count)]))}
       ${section(t("Suggested settings"), t("The runs suggest no change."), health.recommendations.map((advice) => [
@@ -56,6 +57,10 @@ function Health({ health, query }) {
       ]))}
     </div>
     ${chosen && html`
+      ${section(t("Latest errors of {0}", chosen), t("None"), health.errors[chosen].map(({ run_id, task_id, message, failed }) => [
+        html`<a href=${runLink(run_id, { task: task_id })}>${run_id} · ${task_id}</a>`,
+        html`<span class="text">${message}</span> ${!failed && html`<span class="state done">${t("A retry saved it")}</span>`}`,
+      ]))}
       <h2>${t("{0}, by day (UTC)", chosen)}</h2>
       <div class="cards four">
         ${chart(t("Failure rate"), (tally) => tally.failed / tally.tasks, percent)}
@@ -71,7 +76,7 @@ function Health({ health, query }) {
               ${[
                 number(tally.tasks), percent(tally.failed / tally.tasks), number(tally.retries),
                 time(tally.median_ms), time(tally.p95_ms), number(tally.tokens), dollars(tally.cost),
-              ].map((figure) => html`<td>${figure}</td>`)}
+              ].map((figure) => html`<td><a href=${here({ agent: name })}>${figure}</a></td>`)}
             </tr>`)}
         <//>
       </div>`}`;

@@ -21,7 +21,7 @@ export function RunsPage({ query }) {
     ${!data ? html`<${Pending} error=${error} />` : html`
       <${Problem} error=${error} />
       <div class="card">
-        ${data.runs.length ? html`
+        ${data.runs.length || data.next ? html`
           <${Table} label=${t("Runs")} kind="runs" heads=${heads}>
             ${data.runs.map((run) => html`
               <tr key=${run.run_id}>

@@ -11,7 +11,7 @@ import { Value, visible } from "./value.js";
 
 const MOST_BUTTONS = 8;
 
-const kinds = () => ({
+export const requestKinds = () => ({
   approval: t("Approval"),
   question: t("Question"),
   confidence: t("Low confidence"),
@@ -43,7 +43,8 @@ function optionName({ kind }, option) {
 
 /** An approval's heading for people. Null where the mesh's own question is the plainest. */
 function plainHeading({ kind, capability, content }) {
-  const to = capability === "send_mail" && new Map(content?.object).get("to");
+  const member = (tree, name) => new Map(tree?.object).get(name);
+  const to = capability === "send_mail" && member(member(content, "letter"), "to");
   const names = to ? (to.list ?? [to]).map(({ text }) => text) : [];
   if (kind !== "approval" || !capability) return null;
   if (names.length && names.every(Boolean)) return t("Send this mail to {0}?", names.join(", "));
@@ -109,7 +110,7 @@ export function Request({ request, open, showRun = false }) {
   return html`
     <article class="card request ${open ? "open" : ""}">
       <p class="row muted">
-        <span class="state blocked">${kinds()[kind]}</span>
+        <span class="state blocked">${requestKinds()[kind]}</span>
         <span class="waited">${t("Waiting for")} <${Since} ms=${request.since} /></span>
         ${request.expires > 0 && html`<span>${t("Counts as rejected at {0}", moment(request.expires))}</span>`}
         <a href=${runLink(run_id, { task: task_id })}>${task_id}</a>

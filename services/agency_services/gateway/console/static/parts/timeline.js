@@ -14,6 +14,7 @@ const partNames = () => ({
   tool: t("Tools"),
   code: t("Agent"),
   earlier: t("Failed or earlier attempts"),
+  waiting: t("Waiting"),
   items: t("Items"),
   person: t("A person"),
 });
