@@ -51,6 +51,14 @@ dimensions:
   优先级: tickets.优先级
   客服: tickets.客服
 """
+STOCK = """
+tables:
+  stock: {time: day}
+metrics:
+  on_hand: {sql: sum(stock.quantity), role: units, over_time: last}
+dimensions:
+  item: stock.item
+"""
 _ROLES = {
     "measure": "amount quantity profit freight annual_salary bonus",
     "attribute": "discount unit_price age rating 满意度",
@@ -63,7 +71,7 @@ def _shop(chance):
     countries = ["United Kingdom", "Germany", "France", "Austria"]
     customers = [
         {"customer_id": f"C{n}", "customer_name": f"Firm {chr(65 + n // 6)}{'abcdef'[n % 6]}x"}
-        | {"country": countries[n % 4]}
+        | {"country": countries[n % 4], "signup_date": date(2022, 1 + n % 12, 3)}
         for n in range(40)
     ]
     kinds = ["Furniture", "Office Supplies", "Technology"]
@@ -135,7 +143,18 @@ def _tickets(chance):
     return {"tickets": rows}
 
 
-SAMPLES = {"shop": (SHOP, _shop), "staff": (STAFF, _staff), "tickets": (TICKETS, _tickets)}
+def _stock(chance):
+    days = [date(2024, month, 28) for month in range(1, 13)]
+    rows = [{"day": day, "item": item} for day in days for item in ("Hammer", "Ladder")]
+    return {"stock": [row | {"quantity": chance.randint(5, 90)} for row in rows]}
+
+
+SAMPLES = {
+    "shop": (SHOP, _shop),
+    "staff": (STAFF, _staff),
+    "tickets": (TICKETS, _tickets),
+    "stock": (STOCK, _stock),
+}
 
 
 def rows_of(name):

@@ -19,6 +19,12 @@ def apply_aggregates(draft: Draft) -> None:
     """For words such as "on average" and "in total", which need not stand beside their figure."""
     for token in draft.all("aggregate"):
         whole = all(m.term.additive or m.aggregate or not m.term.sql for m in draft.measures)
+        before, counts = (
+            draft.next_to(token, -1),
+            {m.aggregate for m in draft.measures} == {"count"},
+        )
+        if counts and before and before.kind == "and":
+            continue  # "The number and total" asks for a second figure.
         if token.value == "sum" and whole:
             draft.drop(token)
             continue

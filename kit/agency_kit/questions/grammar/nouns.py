@@ -20,6 +20,11 @@ def is_event(term: Term) -> bool:
     return bool(term.concepts & (traits("events") | traits("sums")))
 
 
+def _is_figure(term: Term) -> bool:
+    """Only "by" makes a split of one."""
+    return term.type in NUMERIC and not term.key
+
+
 def settle_events(draft: Draft) -> None:
     """ "Closed in March" chooses the date. "Closed tickets" chooses the rows."""
     timed = draft.all(*_TIMED) or any(t.value.grain or t.value.part for t in draft.all("split"))
@@ -79,6 +84,8 @@ def find_subject(draft: Draft) -> None:
             ),
             None,
         )
+    if found and found.kind == "noun" and _is_figure(found.value) and not ranked:
+        raise UnreadError("unplaced", found)
     if found and (grouping := grouping_of(found, "subject")):
         draft.drop(
             found, *(t for t in candidates if (t.kind, t.value) == (found.kind, found.value))
@@ -242,8 +249,8 @@ def place_nouns(draft: Draft) -> None:
             continue
         if any(each.term == term for each in draft.measures):
             continue
-        if term.type in NUMERIC and not term.key:
-            raise UnreadError("unplaced", token)  # Only "by" makes a split of a figure.
+        if _is_figure(term):
+            raise UnreadError("unplaced", token)
         if (
             draft.all("breakdown", "compare", "sort", "separately")
             and not is_event(term)
@@ -309,11 +316,12 @@ def _verb_figure(draft: Draft) -> Term | None:
         main = draft.glossary.main
         term = draft.glossary.with_concept("measure", *concepts)
         found = found or term or (main if main.additive and token.value != "earn" else None)
+        found = None if found and found.level else found  # What is in stock was not sold.
         named = any(measure.aggregate != "count" for measure in draft.measures)
         if not (found or named or draft.setting.job):
             raise UnreadError("unknown", token)
     units = draft.glossary.with_concept("measure", "units")
-    if units and any(token.value in ("sell", "buy") for token in verbs):
+    if units and not units.level and any(token.value in ("sell", "buy") for token in verbs):
         if draft.all("count"):
             return units
         for index, measure in enumerate(draft.measures):
@@ -391,10 +399,13 @@ def _imply_figure(draft: Draft, verb: Term | None) -> None:
         return
     elif draft.setting.job:
         draft.measures.append(Measure(glossary.main))
-    elif (
-        any(each.is_rate for each in draft.filters) or draft.all("count") or ranks & {"many", "few"}
-    ):
+    elif any(each.is_rate for each in draft.filters) or draft.all("count"):
         draft.measures.append(Measure(events, "count"))
+    elif ranks & {"many", "few"}:
+        # Who "claimed the most" may have the most claims, or the largest sum.
+        number, main = Measure(events, "count"), glossary.main
+        summed = main.additive and main.concepts & traits("money") and draft.said("is")
+        draft.measures.append(draft.choose(Measure(main), number) if summed else number)
     elif draft.all("share", "percent", "breakdown"):
         options = [Measure(events, "count"), Measure(glossary.main)]
         draft.measures.append(

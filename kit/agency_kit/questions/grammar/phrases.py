@@ -179,6 +179,13 @@ class Phrases:
         term = Term(name, one.table, column=name)
         return [first.to("filter", Filter(Condition(column=name, values=("true",)), term))]
 
+    def all_together(self, word: Token, _: Token) -> Made:
+        return [word.to("together", "")]
+
+    def share_asked(self, makeup: Token, howmuch: Token) -> Made:
+        """How much a part makes up is its share."""
+        return [makeup, howmuch.to("share", "")]
+
     def counted(self, word: Token, other: Token | None, noun: Token) -> Made:
         said = {word.value, other.value if other else ""}
         if said == {"distinct", ""} and not other and not is_thing(noun.value):

@@ -114,7 +114,10 @@ class Glossary:
 
     @cached_property
     def rows(self) -> Term:
-        return next(t for t in self.terms("noun") if t.is_row and t.table == self.schema.main_table)
+        return self.rows_of(self.schema.main_table)
+
+    def rows_of(self, table: str) -> Term:
+        return next(t for t in self.terms("noun") if t.is_row and t.table == table)
 
     @cached_property
     def main(self) -> Term:

@@ -10,11 +10,11 @@ from agency_kit.texts import texts
 
 Key = tuple[str, ...]
 
-PUNCTUATION = frozenset(".,:;()/#")
+PUNCTUATION = frozenset(".,:;()/#-")
 _HAN = "\u3400-\u9fff"
 _ATOM = re.compile(
     rf"(?:(?<![^\s(<>=])-)?\d+(?:,\d{{3}}(?!\d))*(?:\.\d+)?|[{_HAN}]|[^\W\d_{_HAN}]+"
-    r"|[^\w\s\-'’‘\"“”`「」『』《》*\[\]]"
+    r"|[^\w\s\-'’‘\"“”`「」『』《》*\[\]]|(?<!\S)-(?!\S)"
 )
 _POSSESSIVE = re.compile(r"(?<=\w)['’]s\b")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")

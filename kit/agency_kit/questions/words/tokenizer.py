@@ -99,7 +99,7 @@ class Tokenizer:
                     and not any(s.kind in ("noun", "measure") for s in senses)
                 ):
                     # "Signups" are the rows that have a signup date.
-                    rows = token.to("noun", self._glossary.rows)
+                    rows = token.to("noun", self._glossary.rows_of(sense.value.date.table))
                     yield end, Cut(1.4 + sense.cost, (rows, token.to("event", sense.value)))
             for cut in self._paraphrased(key) if not any(s.kind == "job" for s in senses) else ():
                 place = self._token("", None, at, end)
