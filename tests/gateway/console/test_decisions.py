@@ -98,6 +98,8 @@ async def test_the_goal_the_upload_and_the_plan_outlive_a_reload_and_back(visit)
     await expect(page.get_by_label("Goal")).to_have_value("Count the lines of a file")
     await expect(page.locator(".file")).to_contain_text("notes.txt")
     await expect(button(page, "Run it")).to_have_count(0)
+    await page.get_by_role("link", name="Runs").click()
+    await expect(page.locator("tbody th")).to_contain_text("notes.txt")
 
 
 async def test_the_search_box_follows_the_address(visit, mesh):

@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any, Literal
 
@@ -14,6 +15,7 @@ from agency._client.mesh import Mesh
 from agency._client.runs import Run, word
 from agency._contracts.references import reference_json
 from agency.diagnosis import diagnose
+from agency.errors import NotFound
 from agency.redaction import without_credentials
 from agency.v1 import orchestrator_pb2 as api
 from agency.v1 import run_pb2
@@ -35,6 +37,12 @@ class _Search(Form):
     state: Literal["", "running", "blocked", "done", "failed", "cancelled", "interrupted"] = ""
     search: str = ""
     page: str = ""
+
+
+class _Listed(Form):
+    """Up to a page of run ids, with commas between."""
+
+    runs: str = Field(pattern=rf"^\w+(,\w+){{0,{PAGE - 1}}}$")
 
 
 class _Rows(Form):
@@ -59,6 +67,7 @@ def heading(run: run_pb2.Run) -> dict[str, Any]:
         "submitter": run.submitter,
         "created": run.created_at_ms,
         "updated": run.updated_at_ms,
+        "large": run.cursor > _MOST_EVENTS,
         "error": payloads.excerpt(run.error.message),
     }
 
@@ -87,6 +96,18 @@ async def listing(request: Request) -> Response:
         if len(found) >= PAGE or not asked.page_token:
             break
     return reply({"runs": [heading(run) for run in found], "next": asked.page_token})
+
+
+async def sources(request: Request) -> Response:
+    """The names of runs' files and connections. A listing lacks them, and they never change."""
+    connection, form = mesh_for(request).connection, await read(request, _Listed)
+    names: dict[str, list[str]] = {run_id: [] for run_id in form.runs.split(",")}
+    for run_id, found in names.items():
+        with suppress(NotFound):  # collected since it was listed
+            asked = api.GetRunRequest(run_id=run_id, with_origin=True)
+            given = (await connection.call(connection.orchestrator.GetRun, asked)).run.origin.inputs
+            found += [i.file.name or without_credentials(i.database) for i in given if not i.json]
+    return reply(names)
 
 
 async def show(request: Request) -> Response:
