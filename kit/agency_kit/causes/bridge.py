@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from decimal import Decimal
+from statistics import median
 from typing import Literal
 
-from agency_kit.metrics.query import Order, Split
+from agency_kit.metrics.query import Split
 from agency_kit.series.measured import Finding, Id, Measured, Move, member, total_of
 from agency_kit.spans import Span
 
@@ -133,22 +134,26 @@ class Bridges:
         return Bridge(kind="orders", steps=self._closed(steps, "other_orders")) if steps else None
 
     def _largest(self, key: str, span: Span, least: Decimal) -> list[str]:
-        def ranked(descending: bool) -> dict[str, Decimal]:
-            order, known = (Order(descending=descending),), (member(key, None, rest=True),)
-            query = self.measured.query(
-                span, Split(column=key), where=known, order=order, limit=_ORDERS_SEEN
-            )
-            rows = self.measured.engine.run(query).rows
-            return {str(row.labels[0]): row.figures[0] or Decimal(0) for row in rows}
+        import numpy as np
 
-        top = ranked(True)
-        if len(top) < _ORDERS_SEEN or max(top.values()) < least:
+        measured = self.measured
+        # Orders are many, so they are read only if some day is large enough to hold such a one.
+        if (
+            (days := measured.daily(span))
+            and len(days) > _ORDERS_SEEN
+            and max(days) - median(days) < least / 2
+        ):
             return []
-        least = max(least, _TIMES_THE_NEXT * min(top.values()))
-        undone = {-amount for amount in ranked(False).values()}
-        return [n for n, amount in top.items() if amount >= least and amount not in undone][
-            :_MOST_ORDERS
-        ]
+        known = (member(key, None, rest=True),)
+        (numbers,), (amounts,) = measured.engine.arrays(
+            measured.query(span, Split(column=key), where=known)
+        )
+        if len(amounts := np.nan_to_num(amounts)) < _ORDERS_SEEN:
+            return []
+        top = np.argsort(-amounts)[:_ORDERS_SEEN]
+        bar = max(float(least), _TIMES_THE_NEXT * amounts[top[-1]])
+        large = (i for i in top if amounts[i] >= bar and not np.isclose(amounts, -amounts[i]).any())
+        return [str(numbers[i]) for i in large][:_MOST_ORDERS]
 
     def periods(self, pairs: Sequence[tuple[Span, Span]]) -> Bridge | None:
         """The fewest of these parts that account for the difference, in order of time."""

@@ -39,6 +39,14 @@ class History:
     """The amounts count things, so chance alone moves a share by a known amount."""
 
 
+def has_large_member(members: Codes, period: Codes, volumes: Floats) -> bool:
+    """Given one dimension's cells. Without such a member, the dimension is part of no cause."""
+    sizes = abs(volumes)
+    return len(members) > 0 and bool(
+        (sizes >= _LEAST_WEIGHT * np.bincount(period, sizes)[period]).any()
+    )
+
+
 def search_history(
     history: History, now: Sequence[int], base: Sequence[int], direction: int
 ) -> list[Found]:

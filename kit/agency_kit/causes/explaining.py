@@ -44,7 +44,7 @@ def find_causes(
             rest = f"{whole.difference} - {effect}"
             cause.rest = measured.formula(rest, "signed amount", whole.difference)
         causes.append(_with_share(measured, cause, effect, whole.difference))
-    return sorted(causes, key=lambda cause: measured.number(cause.share) < 0)
+    return sorted(causes, key=lambda cause: -measured.number(cause.share) if cause.share else 0)
 
 
 def causes_against_expected(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from agency_kit.causes.by_cells import search_sides
-from agency_kit.causes.by_history import History, search_history
+from agency_kit.causes.by_history import History, has_large_member, search_history
 from agency_kit.causes.cube import Codes, Cube, Floats, Found
 from agency_kit.causes.periods import Periods
 from agency_kit.metrics import Split
@@ -57,6 +57,10 @@ class _Search:
         for column in dimensions:
             cube, side, (amounts, *volumes) = self._cells([column])
             sizes[column] = len(cube.members[column])
+            if self.history and not has_large_member(
+                cube.codes[column], side, (volumes or [amounts])[0]
+            ):
+                sizes[column] = 0
             traces[column] = _trace(cube.codes[column], side, amounts, volumes, self.history)
         chosen: list[str] = []
         cells = len(self.history.spans) if self.history else 2

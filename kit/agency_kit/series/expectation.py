@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 FEWEST_PERIODS = 8
-THRESHOLD = 3.5
+THRESHOLD = 3.4
 """In standard deviations."""
 SEASON_SHAPE = {"smooth": 0.7, "width": 0.7, "fade": 0.005}
 """The part of a season that neighbouring periods share, how far that reaches, and how much of the
@@ -29,7 +29,7 @@ _SEASONS = (0.0, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 400.0)
 _SHORTEST_LEVEL = 3
 _MOST_TERMS = 8
 # Multiples of the threshold: for a shift, for a term after the first, and for one worth a trial.
-_SHIFT_BAR, _FURTHER_BAR, _DOUBTFUL = 1.45, 1.35, 0.6
+_SHIFT_BAR, _FURTHER_BAR, _DOUBTFUL = 1.45, 1.45, 0.6
 _TINY = 1e-9
 
 
@@ -39,6 +39,7 @@ class Fit:
 
     drift: float
     season: float
+    threshold: float
     outliers: tuple[int, ...]
     shifts: tuple[int, ...]
     """The first period of each new level."""
@@ -86,8 +87,14 @@ def fit(
             # A new level's first period is held against the old level.
             others.append(term + 1)
         sizes[place], errors[place] = judged(pulses[place], others)
+    # Once something unusual is set aside the rest look quieter than they are, so the bar rises.
+    if clear := [abs(sizes[term]) / errors[term] for term in chosen if term < count]:
+        threshold = max(
+            threshold, min(_FURTHER_BAR * threshold, round(0.99 * float(min(clear)), 2))
+        )
     return Fit(
         *settings[best],
+        threshold,
         outliers=tuple(sorted(term for term in chosen if term < count)),
         shifts=tuple(sorted(term - count for term in chosen if term >= count)),
         expected=y - sizes,
@@ -139,7 +146,7 @@ def _plain_models(
     season = (smooth * near + (1 - smooth) * (years % 1 == 0)) * (1 - fade) ** years
     covariances = np.stack([np.eye(count) + d * walk + s * season for d, s in settings])
     # A strong drift or season explains anything away, so each must earn its place.
-    penalty = np.array([2 * d + np.log1p(s) for d, s in settings])
+    penalty = np.array([2.5 * d + 1.5 * np.log1p(s) for d, s in settings])
     models = _Models(np.linalg.inv(covariances), np.linalg.slogdet(covariances)[1] + penalty, count)
     return settings, models.given(np.ones(count)).given(t / t[-1])
 

@@ -128,6 +128,13 @@ class Measured:
         days = sorted(self.by_period(grain or "day").items())
         return [day.start for day, _ in days], [value or Decimal(0) for _, value in days]
 
+    def daily(self, span: Span) -> list[Decimal] | None:
+        """The totals of its days that have rows, if they add up to the span's."""
+        if not (self.additive and self._days):
+            return None
+        days, values = self._days
+        return values[bisect_left(days, span.start) : bisect_right(days, span.end)]
+
     def remember(self, span: Span, where: Where, total: Decimal) -> None:
         """A total that was read before."""
         self._totals[span, where] = total
@@ -138,10 +145,8 @@ class Measured:
         return self._totals[span, where]
 
     def _read(self, span: Span | None, where: Where) -> Decimal | None:
-        if self.additive and span and not where and self._days:
-            days, values = self._days
-            inside = values[bisect_left(days, span.start) : bisect_right(days, span.end)]
-            return sum(inside, Decimal(0))
+        if span and not where and (days := self.daily(span)) is not None:
+            return sum(days, Decimal(0))
         if (
             where
             and (test := where[-1]).operator == "in"

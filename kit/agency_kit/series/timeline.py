@@ -193,7 +193,7 @@ class _Series:
             "drift": fit.drift,
             "season": fit.season,
             **expectation.SEASON_SHAPE,
-            "threshold": threshold,
+            "threshold": fit.threshold,
             "floor": floor,
             "outliers": list(fit.outliers),
             "shifts": list(fit.shifts),

@@ -78,6 +78,7 @@ def collect_orders(
         definition = _definition(engine, query, counting)
         hours = _hours(engine, query.but(metrics=(counting,)), day)
     days = {label.start: figures for (label,), figures in daily.rows if isinstance(label, Span)}
+    _check_dates(dataset, definition, int(days.get(day, [0])[0] or 0))
     return Counts(
         day=day,
         finished=day < today,
@@ -133,6 +134,21 @@ def _query(reading: Reading) -> tuple[Query, str]:
         define_dimensions=asked.define_dimensions,
     )
     return query, counting
+
+
+def _check_dates(dataset: Dataset, definition: Definition, orders: int) -> None:
+    """Orders whose dates cannot be read may be the very ones that the day lacks."""
+    for doubt in (
+        d for source in dataset.sources.values() if source.file for d in source.file.doubts
+    ):
+        if (doubt.kind, doubt.column) == (
+            "unreadable",
+            definition.date,
+        ) and doubt.rows > orders / 10:
+            raise InputError(
+                f'{doubt.rows:,} cells of "{doubt.column}", such as "{doubt.examples[0]}", are no '
+                "dates, so the day cannot be judged. Correct them, or choose with -p date=."
+            )
 
 
 def _day(period: str, as_of: datetime.date, extent: Span) -> datetime.date:
