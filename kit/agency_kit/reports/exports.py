@@ -40,8 +40,8 @@ def _cell(template: str, claims: Claims) -> object:
         return number
     if claims.described and style_of(fact) == "amount":
         # A total keeps its own places. A fraction that is shown as percent needs two more.
-        exact = fact.kind in ("value", "difference") and number == rounded(number, 6)
-        places = 6 if exact else 4 if claims.measure(fact).unit == "%" else 2
+        exact = fact.kind in ("value", "difference") and number == rounded(number, 10)
+        places = 10 if exact else 4 if claims.measure(fact).unit == "%" else 2
         number = rounded(number, places)
         return rounded(number, 2) if rounded(number, 2) == number else number.normalize()
     cents = rounded(number, 2)
