@@ -68,7 +68,8 @@ def _merged(
     """The given ones first. One without `sql` only adds to the inferred one of its name."""
     merged = {}
     for name, part in given.items():
-        path, own = f"{section}.{name}", inferred.get(name)
+        path = f"{section}.{name}"
+        own: Part | None = inferred.get(name)
         if own is None and not part.sql:
             raise Mistake(
                 path, f'"{name}" needs `sql`, as none is inferred. {suggest(name, inferred)}'
@@ -79,7 +80,7 @@ def _merged(
             role = part.role or (own.role if own else None) or (name if name == "revenue" else None)
             merged[name] = part.model_copy(update={"role": role}, deep=True)
         else:
-            said = {line: value for line, value in part.model_dump().items() if value}
+            said: dict[str, Any] = {line: value for line, value in part.model_dump().items() if value}
             said["names"] = list(
                 dict.fromkeys([*own.model_dump()["names"], *said.get("names", ())])
             )
