@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from sqlglot import exp
 
@@ -80,7 +80,10 @@ def _merged(
             role = part.role or (own.role if own else None) or (name if name == "revenue" else None)
             merged[name] = part.model_copy(update={"role": role}, deep=True)
         else:
-            said: dict[str, Any] = {line: value for line, value in part.model_dump().items() if value}
+            assert own
+            said: dict[str, Any] = {
+                line: value for line, value in part.model_dump().items() if value
+            }
             said["names"] = list(
                 dict.fromkeys([*own.model_dump()["names"], *said.get("names", ())])
             )
