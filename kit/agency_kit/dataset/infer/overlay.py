@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from sqlglot import exp
 
@@ -68,8 +68,7 @@ def _merged(
     """The given ones first. One without `sql` only adds to the inferred one of its name."""
     merged = {}
     for name, part in given.items():
-        path = f"{section}.{name}"
-        own: Part | None = inferred.get(name)
+        path, own = f"{section}.{name}", inferred.get(name)
         if own is None and not part.sql:
             raise Mistake(
                 path, f'"{name}" needs `sql`, as none is inferred. {suggest(name, inferred)}'
@@ -80,15 +79,14 @@ def _merged(
             role = part.role or (own.role if own else None) or (name if name == "revenue" else None)
             merged[name] = part.model_copy(update={"role": role}, deep=True)
         else:
-            assert own
-            said: dict[str, Any] = {
-                line: value for line, value in part.model_dump().items() if value
-            }
-            said["names"] = list(
-                dict.fromkeys([*own.model_dump()["names"], *said.get("names", ())])
-            )
-            merged[name] = own.model_copy(update=said)
+            merged[name] = _added_to(own, part)
     return merged | {name: part for name, part in inferred.items() if name not in merged}
+
+
+def _added_to(own: Part, given: Part) -> Part:
+    said = {line: value for line, value in given.model_dump().items() if value}
+    names = [*own.model_dump()["names"], *said.get("names", ())]
+    return own.model_copy(update=said | {"names": list(dict.fromkeys(names))})
 
 
 def _check(
