@@ -124,7 +124,7 @@ class Bridges:
             moved = measured.number(self.whole.difference)
             least = max(
                 (_OF_DIFFERENCE if (moved > 0) == (sign == "+") else _MOST) * abs(moved),
-                _OF_PERIOD * abs(measured.total(span) or 0),
+                _OF_PERIOD * abs(measured.total(span) or Decimal(0)),
             )
             for number in self._largest(key, span, least):
                 value = measured.value(span, (member(key, number),))
@@ -160,12 +160,15 @@ class Bridges:
         measured, whole = self.measured, self.measured.number(self.whole.difference)
         if len(pairs) < 3 or not whole:
             return None
-        shares = {pair: (measured.moved(*pair) or Decimal(0)) / whole for pair in pairs}
+        shares: dict[tuple[Span, Span], Decimal] = {
+            pair: (measured.moved(*pair) or Decimal(0)) / whole for pair in pairs
+        }
         chosen: list[tuple[Span, Span]] = []
         for pair in sorted(pairs, key=lambda pair: -shares[pair])[
             : min(_MOST_PERIODS, len(pairs) - 2)
         ]:
-            near = not chosen or shares[pair] > _MOST * max(shares[chosen[0]], _MOST)
+            first: Decimal = max(shares[(chosen or [pair])[0]], _MOST)
+            near = shares[pair] > _MOST * first
             if near or sum(map(shares.__getitem__, chosen)) < _MOST:
                 chosen.append(pair)
         moves = [measured.move(*pair) for pair in sorted(chosen)]

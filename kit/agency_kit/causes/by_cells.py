@@ -82,7 +82,8 @@ def search_cells(cube: Cube, actual: Floats, expected: Floats) -> list[Found]:
             trial = [*trial[1:], _best(cube, departure, weights, trial[1:]) or trial[0]]
         residuals = _residuals(departure, weights, trial)
         freedom = len(size) - len(trial) - 1
-        noise = max(weights @ residuals**2 / max(freedom, 1), weights.min() * _QUIETEST**2)
+        scatter = float(weights @ residuals**2) / max(freedom, 1)
+        noise = max(scatter, float(weights.min()) * _QUIETEST**2)
         bar = (math.sqrt(2 * math.log(tried)) + _MARGIN) * (1 + 4 / max(freedom, 1))
         if best.gain < bar**2 * noise or best.gain < _LEAST_GAIN * noise * freedom:
             break
@@ -102,7 +103,7 @@ def _weights(residuals: Floats, classes: list[Mask]) -> Floats:
     """Small cells scatter more than large ones, so each class of size has its own variance."""
     weights = np.empty(len(residuals))
     for cells in classes:
-        weights[cells] = 1 / max(np.mean(residuals[cells] ** 2), _QUIETEST**2)
+        weights[cells] = 1 / max(float(np.mean(residuals[cells] ** 2)), _QUIETEST**2)
     return weights
 
 

@@ -77,7 +77,9 @@ def _mix(
             cells = history.cube.cells(each.segment)
             share, old = (volumes @ (cells & side) / (volumes @ side) for side in (after, before))
             own = amounts @ cells / (volumes @ cells or 1)
-            effects[each] = direction * (share - old) * (own - old_ratio) / max(1 - old, 0.05)
+            effects[each] = (
+                direction * (share - old) * (own - old_ratio) / max(1 - float(old), 0.05)
+            )
     best = max(effects, key=effects.__getitem__, default=None)
     return [best] if best and effects[best] >= abs(ratio - old_ratio) / 2 else []
 

@@ -79,4 +79,4 @@ class Cube:
 
     def cells(self, segment: Segment) -> Mask:
         tests = [self.codes[name] == self.members[name].index(member) for name, member in segment]
-        return np.all(tests, axis=0)
+        return np.asarray(np.all(tests, axis=0))

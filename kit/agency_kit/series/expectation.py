@@ -118,10 +118,10 @@ class _Models:
         return _Models(precision, self.log_determinant + np.log(weight), self.freedom - 1)
 
     def squares(self, y: Floats) -> Floats:
-        return np.maximum(self.precision @ y @ y, _TINY**2)
+        return np.asarray(np.maximum(self.precision @ y @ y, _TINY**2))
 
     def deviance(self, squares: Floats) -> Floats:
-        return self.freedom * np.log(squares) + self.log_determinant
+        return np.asarray(self.freedom * np.log(squares) + self.log_determinant)
 
     def trials(self, terms: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
         """By setting and term, were it added: its size, its standard error and the deviance."""

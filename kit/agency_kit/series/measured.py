@@ -16,6 +16,7 @@ from agency_kit.spans import Cadence, Span, periods_in
 
 if TYPE_CHECKING:
     from agency_kit.facts import Recorder
+    from agency_kit.facts.definitions import Style
 
 Id = str
 """Names a fact in the sheet; "" is none."""
@@ -75,7 +76,7 @@ class Measured:
 
     def query(self, span: Span | None, *splits: Split, where: Where = (), **more: Any) -> Query:
         fields = {"metrics": (self.metric,), "filters": self.scope + where, **self._rows}
-        return Query(splits=splits, period=span, **fields | more)
+        return Query.model_validate({"splits": splits, "period": span, **fields, **more})
 
     def _grouped(self, span: Span | None, split: Split, where: Where) -> dict[Any, Decimal | None]:
         if (span, split, where) not in self._groups:
@@ -214,7 +215,7 @@ class Measured:
         moves = {name: Decimal((now.get(name) or 0) - (before.get(name) or 0)) for name in both}
         return dict(sorted(moves.items(), key=lambda move: (-abs(move[1]), move[0] or "")))
 
-    def formula(self, text: str, style: str, like: Id, **changes: Any) -> Id:
+    def formula(self, text: str, style: Style, like: Id, **changes: Any) -> Id:
         """Arithmetic on other facts. It is worded as about the same things as the fact `like`."""
         fact = self.facts.sheet.facts[like]
         fields = ("measure", "span", "base", "against", "where", "among", *self._rows)

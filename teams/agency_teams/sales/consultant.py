@@ -57,18 +57,18 @@ class Consultant:
 
     def columns(self, dataset: Dataset) -> list[dict[str, Any]]:
         """It gives no count of rows, so that a prompt does not grow with the table."""
-        found = {}
+        found: dict[str, dict[str, Any]] = {}
         for source in dataset.sources.values():
             examples = {c.name: c.examples for c in source.file.columns} if source.file else {}
             for column in source.columns:
                 distinct = column.distinct if column.distinct <= _MOST_COUNTED else "many"
-                shown = found[column.name] = {
+                found[column.name] = {
                     "name": column.name,
                     "type": column.type,
                     "distinct": distinct,
                 }
                 if self.cell_values and column.name in examples:
-                    shown["examples"] = [
+                    found[column.name]["examples"] = [
                         text[:_LONGEST_EXAMPLE] for text in examples[column.name][:3]
                     ]
         return list(found.values())[:_MOST_COLUMNS]
