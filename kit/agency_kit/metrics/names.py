@@ -107,6 +107,7 @@ def telling_dimensions(engine: Engine, metric: str) -> dict[str, int]:
     """Those worth splitting a metric by, each with about how many members it has.
 
     That leaves out dates, constants, the numbers of rows and orders, and a code beside its name.
+    Other codes come last, so that of two that pick the same rows a name is the one reported.
     """
     resolved, dimensions = engine.resolved, engine.dataset.description.dimensions
     table = resolved.metric(metric).aggregates[0].table
@@ -126,6 +127,5 @@ def telling_dimensions(engine: Engine, metric: str) -> dict[str, int]:
             found[name] = size
             codes |= {name} if coded else set()
     named = {dimensions[name].role for name in found.keys() - codes} - {None}
-    return {
-        n: size for n, size in found.items() if n not in codes or dimensions[n].role not in named
-    }
+    kept = (name for name in found if name not in codes or dimensions[name].role not in named)
+    return {name: found[name] for name in sorted(kept, key=codes.__contains__)}

@@ -77,7 +77,7 @@ def listed(names: str | None) -> list[str]:
 def request_of(reading: Reading, engine: Engine, brief: Brief, against: str | None) -> Request:
     query, tags, description = reading.query, reading.tags, engine.dataset.description
     metrics = list(query.metrics) if reading.named_metrics else []
-    if engine.dataset.options.measure or not metrics:
+    if engine.dataset.options.measure or engine.dataset.options.metric or not metrics:
         metrics.insert(0, next(iter(description.metrics)))
     other = metric_named(engine, against, "against") if against else ""
     other = other or (query.compare.metric if query.compare else "")

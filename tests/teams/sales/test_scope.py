@@ -61,7 +61,7 @@ def test_a_member_that_sells_on_some_days_has_complete_months_where_the_table_do
 
 def test_a_goal_about_the_top_members_gets_them_by_size():
     summary = run(chain(), "Which are the top categories?").report.summary
-    assert "By Category, Cocoa is largest in February 2024, at 29,000." in summary
+    assert "By Category, Cocoa is largest in January–February 2024, at 60,000." in summary
 
 
 def test_a_goal_about_an_average_gets_the_average():

@@ -41,7 +41,8 @@ def title(dataset: Dataset, name: str, language: str = "en") -> str:
     part = description.metrics.get(name) or description.dimensions.get(name)
     usual = texts(__file__, f"{language if language in LANGUAGES else 'en'}.toml")["titles"]
     # "Quantity" says no more than the reader's own word for it.
-    foreign = language != "en" and name in usual and name != "revenue"
+    own = name == "revenue" and part and (part.title or "").casefold() != name
+    foreign = language != "en" and name in usual and not own
     if part and part.title and not (foreign and part.title.isascii()):
         return part.title
     spaced = name.replace("_", " ")
