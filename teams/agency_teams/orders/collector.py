@@ -50,6 +50,9 @@ def collect_orders(
         dataset = redescribe(database, ctx, **options.model_dump(exclude_none=True))
     else:
         dataset = describe([database], ctx.scratch, options, ask=ctx.ask_sync, ctx=ctx)
+    if not (dataset.options.order_id or metric_of_role(Engine(dataset), "orders")):
+        # Nothing in the data speaks of orders, so say that each row is one: cancelled ones then go.
+        dataset = redescribe(dataset, ctx, order_id="none")
     zone = dataset.options.timezone
     today = ctx.now.astimezone(ZoneInfo(zone) if zone else ctx.now.tzinfo).date()
     as_of, language = as_of or today, language or ("zh" if ctx.goal.language[:2] == "zh" else "en")

@@ -173,6 +173,7 @@ def _row_tests(
     sells = not lasting and bool(
         measure.revenue or max(subject(t.title) for t in near) >= 2 or _has_orders(main, measure)
     )
+    sells |= bool(draft.options.order_id)
     tests, credits = [], None
     for table in draft.profiles:
         own = amount if table in near else next(iter(amounts[table]), None)

@@ -213,7 +213,15 @@ class DatabaseReader:
 
     def _copied(self, found: Input) -> Input:
         source = found.source
-        cells = ", ".join(self.db.identifier(column.name) for column in source.columns)
+        # MySQL gives an instant in the session's zone, which is UTC, and does not say so.
+        mysql = self.db.dialect == "mysql"
+        cells = ", ".join(
+            f"CONCAT({cell}, 'Z') AS {cell}"
+            if mysql and (column.stored, column.zone) == ("native", "UTC")
+            else cell
+            for column in source.columns
+            for cell in [self.db.identifier(column.name)]
+        )
         self.folder.mkdir(parents=True, exist_ok=True)
         query = f"SELECT {cells} FROM {source.relation}"
         rows = self.db.table(query, folder=self.folder, seconds=5 * SECONDS)
