@@ -145,7 +145,7 @@ def _tickets(chance):
 
 def _stock(chance):
     days = [date(2024, month, 28) for month in range(1, 13)]
-    rows = [{"day": day, "item": item} for day in days for item in ("Hammer", "Ladder")]
+    rows = [{"day": day, "item": item} for day in days for item in ("Hammer", "Monthly")]
     return {"stock": [row | {"quantity": chance.randint(5, 90)} for row in rows]}
 
 

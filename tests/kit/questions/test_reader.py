@@ -126,6 +126,12 @@ def test_a_team_gets_its_tags_and_the_rest_as_a_query(datasets):
         read("Write a sales report for the Midlands")
 
 
+def test_a_teams_time_step_that_is_also_a_member_is_never_a_silent_filter(datasets):
+    job = Job.of({"why": ["why"], "month": ["monthly"], "fall": ["fall"]})
+    with pytest.raises(InputError, match=r"more than one way.*Item is Monthly"):
+        read_goal("Why did monthly on hand fall?", datasets["stock"], as_of=samples.TODAY, job=job)
+
+
 def test_a_person_chooses_among_readings_and_can_name_something_else(datasets):
     answers = ["Something else", "Technology", "Sales where Category is Technology, in 2023-03"]
     with Reader.open(datasets["shop"], as_of=samples.TODAY) as reader:

@@ -115,6 +115,7 @@ class Tokenizer:
         general = [Sense(*mark) for mark in words.marks.get(key, [])]
         if any(sense.kind == "unknown" for sense in general):
             return general
+        is_step = any(sense.kind == "periodic" for sense in general)
         if tags := self._job.tags.get(key):
             general = [Sense("job", tags, 0.3)]
         if key[0] in PUNCTUATION or key[-1] in PUNCTUATION:
@@ -144,7 +145,11 @@ class Tokenizer:
             ]
         if any(sense.kind in ("measure", "noun") and sense.cost <= 0.1 for sense in own):
             general = [sense._replace(cost=sense.cost + 0.15) for sense in general]
-        if any(sense.kind in ("member", "filter") and sense.cost < 0.4 for sense in own):
+        rows = [s.cost for s in own if s.kind in ("member", "filter") and s.cost < 0.4]
+        if rows and tags and is_step:
+            # "Monthly" may be the report's step or a billing plan, so neither sense is cheaper.
+            general = [Sense("job", tags, min(rows))]
+        elif rows:
             # A word that names rows of the data is never passed over as meaning nothing.
             general = [sense for sense in general if sense.kind not in _FILLERS]
         if any(sense.kind not in ("weak", "suffix") for sense in own):
