@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 import time
-from multiprocessing import parent_process
+from multiprocessing import current_process, parent_process
 from pathlib import Path
 from typing import Annotated
 
@@ -14,9 +14,9 @@ from agency import Context, agent
 
 
 def mark(folder: str, name: str) -> None:
-    """Notes the executor, whose child process this is."""
+    """Notes the executor, whose child process this is unless the mesh is embedded."""
     with Path(folder, name).open("a") as marks:
-        marks.write(f"{parent_process().pid}\n")
+        marks.write(f"{(parent_process() or current_process()).pid}\n")
 
 
 @agent(effects=True)

@@ -26,7 +26,7 @@ from tests.plans import plan, task
 from tests.services.test_tracing import Receiver, agency
 
 GOAL = "Find unusual month-on-month and year-on-year swings in sales and write a report with charts"
-SALES = ["sales/collector", "sales/cleaner", "sales/analyzer", "sales/reporter", "shared/auditor"]
+SALES = ["describe/describer", "sales/analyzer", "sales/reporter", "audit/auditor"]
 
 
 @pytest.fixture(scope="module")

@@ -19,6 +19,7 @@ def store(files=FILES, key="first", **options):
     ctx = SimpleNamespace(
         settings=load_settings(),
         submitter="admin",
+        message=SimpleNamespace(run=SimpleNamespace(folder="")),
         host=SimpleNamespace(mesh=lambda: SimpleNamespace(hosted=True)),
         wait=asyncio.run,
         now=datetime(2024, 3, 5, tzinfo=UTC),

@@ -19,7 +19,7 @@ def office(configure, mailbox):  # noqa: F811
 @pytest.fixture
 def sales(tmp_path):
     rows = [
-        f"{year}-{month:02}-{day},{region},{100 * month + day}"
+        f"{year}-{month:02}-{day},{region},{1000 + 37 * month % 200 + day}"
         for year in (2022, 2023)
         for month in range(1, 13)
         for day, region in [(10, "North"), (20, "<script>South")]

@@ -169,4 +169,7 @@ def test_a_kill_never_leads_to_a_second_copy(mailbox, monkeypatch, moment, arriv
     if moment != "after":
         assert run["waiting"][0]["options"] == ["done", "run again", "fail"]
         run = finished("answer", run["run_id"], "done" if arrived else "run again")
+    if not arrived:
+        assert (run["waiting"][0]["kind"], mailbox.envelopes) == ("approval", [])
+        run = finished("approve", run["run_id"])
     assert (run["state"], len(mailbox.envelopes)) == ("done", 1)

@@ -84,9 +84,8 @@ def _merged(
 
 
 def _added_to(own: Part, given: Part) -> Part:
-    said = {line: value for line, value in given.model_dump().items() if value}
-    names = [*own.model_dump()["names"], *said.get("names", ())]
-    return own.model_copy(update=said | {"names": list(dict.fromkeys(names))})
+    names = {"names": list(dict.fromkeys([*own.names, *given.names]))}
+    return own.model_copy(update={line: value for line, value in given if value} | names)
 
 
 def _check(
