@@ -192,7 +192,7 @@ def test_any_table_gives_exact_totals_and_a_report_that_passes_the_audit(seed):
                 "up 18.1% on September 2022 and down 3.9% on October 2021",
                 "$6.84M in January–October 2022, down $564K (7.6%)",
                 "March 2022 (-$575K) and June 2022 (-$559K) more than explain the fall.",
-                "They compare with spikes: March 2021 was",
+                "They compare with strong months: March 2021 was",
                 "(Bottles Sold) was down 11.4% and the average price up 4.3%",
                 "WDM | $3,506,557 | $3,893,305 | -$386,748 |",
                 "ANKENY | $17,261 | $0 | +$17,261 | new |",

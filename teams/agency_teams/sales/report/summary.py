@@ -14,6 +14,7 @@ from agency_teams.sales.report.wording import Wording
 _MOST_NAMED = 3
 _WIDEST_QUOTED = 2
 _NOTABLE = Decimal("0.25")  # of the difference
+_LEAST_EFFECT = Decimal("0.01")  # of the difference, so that those named add up to it
 _NOTABLE_JUMP = Decimal("0.1")  # of the period
 _NOTABLE_UNDATED = Decimal("0.01")
 
@@ -185,11 +186,11 @@ def _price(found: Explanation, say: Wording) -> str:
     moves = [say(f"volume.{found.volume_is}", volume.detail)]
     if rate := next((step.detail for step in others if step.detail), ""):
         moves.append(say(f"rate.{found.volume_is}", rate))
-    largest = max(abs(say.number(step.amount)) for step in bridge.steps)
+    least = abs(say.number(found.whole.difference)) * _LEAST_EFFECT
     effects = (
         say.signed("effect", step.amount, text=step_name(step.name, found, say, "effect_of"))
         for step in bridge.steps
-        if abs(say.number(step.amount)) * 10 > largest
+        if abs(say.number(step.amount)) > least
     )
     moved = moves[: 1 if found.volume_is == "revenue" else 2]
     return say("price", text=say.join("and", moved), effects=say.clauses(effects))
@@ -261,11 +262,12 @@ def _judgement(found: Findings, say: Wording) -> Iterator[str]:
         return
     focused = found.period_basis != "none"
     latest = headline.judged
+    is_wide = False
     if latest and not say.number(latest.verdict):
         typical = found.typical_move and say("typical", found.typical_move)
         # A very wide range says less than the typical move does.
-        narrow = say.number(latest.high) < _WIDEST_QUOTED * say.number(latest.low)
-        key = "ordinary_range" if narrow else "ordinary"
+        is_wide = say.number(latest.high) >= _WIDEST_QUOTED * say.number(latest.low)
+        key = "ordinary" if is_wide else "ordinary_range"
         yield say.sentences(say(key, latest.total, latest.low, latest.high), typical)
     unusual = [u for u in found.unusual if is_recent(say.span(u.period.total), found, say)]
     unusual = unusual[-_MOST_NAMED:]
@@ -279,7 +281,7 @@ def _judgement(found: Findings, say: Wording) -> Iterator[str]:
         key = "none_unusual_in" if focused else "none_unusual"
         spiked = any(each.odd_bases for each in found.explained)
         yield say("none_unusual_wide" if spiked else key, headline.total)
-    if unusual and not found.seasonal:
+    if (unusual or is_wide) and not found.seasonal:
         yield say("no_season")
     yield from (hidden_sentence(judged, say) for judged in hidden(found, say)[:2])
 
