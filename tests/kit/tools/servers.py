@@ -22,6 +22,7 @@ def mariadb(folder):
     """Gives the port of a server whose `root` has no password."""
     common = ["--no-defaults", f"--datadir={folder / 'data'}", f"--user={getpass.getuser()}"]
     common += ["--innodb-log-file-size=4M", "--innodb-buffer-pool-size=16M", "--skip-name-resolve"]
+    common += [f"--tmpdir={folder}"]  # a server that starts deletes every temporary table there
     install = [require("mariadb-install-db"), *common, "--auth-root-authentication-method=normal"]
     subprocess.run([*install, "--skip-test-db"], check=True, capture_output=True)
     port = free_port()
