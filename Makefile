@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The commit of the last release, which `make bench` compares with.
+RELEASED ?= c3b7c9c
 
 # Programs that are not Python packages, each with its package on conda-forge.
 SERVERS ?= etcd:etcd postgres:postgresql weed:seaweedfs
@@ -24,15 +26,22 @@ cluster: .venv/installed-dev servers
 chaos: .venv/installed-dev servers
 	$(BIN)/python -m cluster.chaos $(OPTIONS)
 
-bench: .venv/installed-dev servers .peers/installed compiled
+bench: .venv/installed-dev servers .peers/installed .peers/released/installed compiled
 	@scripts/servers.sh temporal:temporalio-cli
 	PATH="$$PATH:/usr/sbin:$(CURDIR)/.peers/node_modules/@restatedev/restate-server-linux-x64/bin" \
-		$(BIN)/python bench/publish.py --peers-python $(CURDIR)/.peers/bin/python $(OPTIONS)
+		$(BIN)/python bench/publish.py --peers-python $(CURDIR)/.peers/bin/python \
+		--released $(CURDIR)/.peers/released/bin/agency $(OPTIONS)
 
 .peers/installed: bench/requirements.txt
 	$(PYTHON) -m venv .peers
 	.peers/bin/python -m pip install --quiet -r bench/requirements.txt
 	npm install --silent --ignore-scripts --prefix .peers @restatedev/restate-server@1.8.1
+	@touch $@
+
+.peers/released/installed: | .peers/installed
+	$(PYTHON) -m venv .peers/released
+	git archive --output .peers/released/source.tar $(RELEASED)
+	.peers/released/bin/python -m pip install --quiet .peers/released/source.tar
 	@touch $@
 
 # Where Python is told to write no bytecode, each of the many processes would compile it anew.

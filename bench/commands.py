@@ -1,14 +1,16 @@
-"""Times whole commands, planning among many agents, replay and an idle service."""
+"""Times whole commands beside the last release, follow-ups, planning, replay and an idle mesh."""
 
 import argparse
 import asyncio
+import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -18,9 +20,10 @@ from agency_services.orchestrator.core.apply import replay
 from agency_services.orchestrator.core.graph import compiled
 from agency_services.orchestrator.journal.sqlite import SqliteJournal
 from agency_services.orchestrator.v1.events_pb2 import EventBatch
+from follow_ups import follow_up_seconds
+from tables import GOAL, timed
 
 AGENCY = str(Path(sys.executable).with_name("agency"))
-GOAL = "Find unusual month-on-month and year-on-year swings in sales and write a report with charts"
 VERBS = [
     "count",
     "sort",
@@ -53,18 +56,21 @@ NOUNS = [
 PLACES = ["north", "south", "east", "west", "harbour", "airport", "depot"]
 
 
-def median_seconds(work: Callable[[], object], rounds: int = 5) -> float:
-    def once() -> float:
-        began = time.perf_counter()
-        work()
-        return time.perf_counter() - began
-
-    return statistics.median(once() for _ in range(rounds))
-
-
-def command(*arguments: object) -> float:
-    line = [AGENCY, *map(str, arguments)]
-    return median_seconds(lambda: subprocess.run(line, check=True, capture_output=True))
+def beside(released: str, folder: Path, words: list[object], rounds: int = 5) -> str:
+    """Each version has a home of its own, and "RUN" stands for the newest run in it."""
+    seconds: dict[str, list[float]] = {AGENCY: [], released: []}
+    for _ in range(rounds):
+        for number, (program, taken) in enumerate(seconds.items()):
+            (own := folder / str(number)).mkdir(exist_ok=True)
+            line = [program, *words]
+            if "RUN" in line:
+                listed = timed([program, "runs", "--json"], own)[-1]
+                line[line.index("RUN")] = json.loads(listed)[0]["run_id"]
+            if words[0] == "run":
+                shutil.rmtree(own / "home", ignore_errors=True)  # so that nothing is cached
+            taken.append(timed(line, own)[0])
+    ours, theirs = map(statistics.median, seconds.values())
+    return f"{ours:.2f} s | {ours / theirs:.2f}×"
 
 
 async def nothing() -> None:
@@ -108,7 +114,9 @@ async def replaying(home: str) -> float:
 def idle() -> tuple[float, float]:
     """MB and percent of a core for `agency up`, which holds every service and team."""
     with subprocess.Popen(
-        [AGENCY, "up", "--json"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        [AGENCY, "up", "--console", "127.0.0.1:0", "--json"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
     ) as up:
         up.stdout.readline()
         process = psutil.Process(up.pid)
@@ -121,29 +129,30 @@ def idle() -> tuple[float, float]:
 def main() -> None:
     cli = argparse.ArgumentParser(description=__doc__)
     cli.add_argument("--sales", type=Path, help="a sales file; by default the demo's")
-    sales = cli.parse_args().sales
+    cli.add_argument("--released", required=True, help="the `agency` of the last release")
+    args = cli.parse_args()
     with tempfile.TemporaryDirectory() as home:
         os.environ["AGENCY_HOME"] = home
-        if sales is None:
-            demo = [
-                sys.executable,
-                "-m",
-                "agency_teams.sales.demo",
-                sales := Path(home, "demo.csv"),
-            ]
-            subprocess.run(demo, check=True, capture_output=True)
-        report = command("run", GOAL, "-i", sales, "--out", Path(home, "out"))
+        sales = (args.sales or Path(home, "demo.csv")).absolute()
+        if not args.sales:
+            subprocess.run([AGENCY, "demo", sales], check=True, capture_output=True)
+        command = partial(beside, args.released, Path(home))
+        report = ["run", GOAL, "-i", sales, "--out", "out"]
+        rows = {f"`{sales.name}` to an audited report, whole command": command(report)}
+        for words in ["runs"], ["show", "RUN"], ["why", "RUN"], ["--help"]:
+            rows[f"`agency {words[0]}`"] = command(words)
+        for interface in "Python", "the console":
+            seconds = asyncio.run(follow_up_seconds(sales, interface))
+            rows[f"A follow-up on that file, through {interface}"] = f"{seconds:.2f} s |"
         first, later = asyncio.run(planning(home))
         memory, cpu = idle()
-        rows = {
-            f"`{sales.name}` to an audited report, whole command": f"{report:.2f} s",
-            "`agency --help`": f"{command('--help'):.2f} s",
-            "`agency runs`": f"{command('runs'):.2f} s",
-            "Planning without a model over 1,000 agents": f"{later:.3f} s; the first {first:.2f} s",
-            "Replaying a 10,000-task run": f"{asyncio.run(replaying(home)):.2f} s",
-            "An idle `agency up`": f"{memory:.0f} MB, {cpu:.1f}% of a core",
+        rows |= {
+            "Planning by words over 1,000 agents": f"{later:.3f} s; at first {first:.2f} s |",
+            "Replaying a 10,000-task run": f"{asyncio.run(replaying(home)):.2f} s |",
+            "An idle `agency up`": f"{memory:.0f} MB, {cpu:.1f}% of a core |",
         }
-    print("| Work | Takes |\n|---|---|", *(f"| {k} | {v} |" for k, v in rows.items()), sep="\n")
+    print("| Work | Takes | Time, against the last release |\n|---|---|---|")
+    print(*(f"| {work} | {cells} |" for work, cells in rows.items()), sep="\n")
 
 
 if __name__ == "__main__":

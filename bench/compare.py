@@ -19,6 +19,7 @@ FIGURES = {
 }
 FAR_BEHIND = 1.5  # a peer this far behind the best after one round is not run again
 BUSY_CORES = 0.2
+FEWER_ROUNDS = {"skew": 1, "cold": 3, "crash": 1}
 
 
 def contestants(store: str, shape: str) -> dict[str, list[str]]:
@@ -72,7 +73,7 @@ def race(args: argparse.Namespace, shape: str) -> dict[str, float]:
     entries = contestants(args.store, shape)
     taken = {name: [] for name in entries if name.startswith(("Agency", *args.peers))}
     racing = list(taken)
-    for _ in range(args.rounds):
+    for _ in range(min(args.rounds, FEWER_ROUNDS.get(shape, args.rounds))):
         for name in racing:
             python = sys.executable if name.startswith("Agency") else args.peers_python
             taken[name].append(measure(python, entries[name], shape))

@@ -40,13 +40,6 @@ FROM (SELECT i, (hash(i, 1) % 900)::INT AS store, (hash(i, 2) % 4000)::INT AS it
 """
 TABLES = {"six": (NARROW, "date", "amount"), "ten": (WIDE, "Date", "Sale (Dollars)")}
 WRITE = "import duckdb, sys; duckdb.sql('SET enable_progress_bar = false;' + sys.argv[1])"
-MONTHS = """
-import duckdb, json, sys
-duckdb.sql("SET enable_progress_bar = false")
-rows = duckdb.read_parquet(sys.argv[1])
-months = rows.aggregate('''strftime("Date", '%Y-%m'), sum("Sale (Dollars)")::DOUBLE''')
-print(json.dumps(dict(months.fetchall())))
-"""
 
 
 def rows_of(path: Path) -> list[dict[str, str]]:
@@ -87,18 +80,14 @@ def report(file: Path, months: str) -> list[float]:
 
 def race(
     args: argparse.Namespace, data: Path, select: str, *columns: str
-) -> dict[tuple[str, int], list[list[float]]]:
+) -> dict[str, list[list[float]]]:
     taken = defaultdict(list)
     files = {f: write(data / f"sales.{f.lower()}", args.rows, select) for f in ("CSV", "Parquet")}
-    if large := args.large and select == WIDE and write(data / "large.parquet", 10 * args.rows):
-        *_, large_months = timed([sys.executable, "-c", MONTHS, large], data)
     for _ in range(args.rounds):
         *cost, months = timed([args.peers_python, "-c", PANDAS, files["CSV"], *columns], data)
-        taken["pandas, CSV", args.rows].append(cost)
+        taken["pandas, CSV"].append(cost)
         for form, file in files.items():
-            taken[f"Agency, {form}", args.rows].append(report(file, months))
-        if large:
-            taken["Agency, Parquet", 10 * args.rows].append(report(large, large_months))
+            taken[f"Agency, {form}"].append(report(file, months))
     return taken
 
 
@@ -106,22 +95,22 @@ def main() -> None:
     cli = argparse.ArgumentParser(description=__doc__)
     cli.add_argument("--peers-python", required=True, help="a Python with pandas")
     cli.add_argument("--rows", type=int, default=10_000_000)
-    cli.add_argument("--large", action="store_true", help="also ten times the rows, as Parquet")
     cli.add_argument("--rounds", type=int, default=5)
     args = cli.parse_args()
 
-    print(
-        "| Case | Columns | Rows | Seconds | CPU seconds | Peak MB | Time a row, against pandas |"
-    )
-    print("|---" * 7 + "|")
+    print("| Case | Columns | Seconds | CPU seconds | Peak MB | Time, against pandas |")
+    print("|---" * 6 + "|")
     for columns, table in TABLES.items():
         with tempfile.TemporaryDirectory() as folder:
             taken = race(args, Path(folder), *table)
-        pandas = statistics.median(cost[0] for cost in taken["pandas, CSV", args.rows]) / args.rows
-        for (case, rows), costs in taken.items():
+            follow_up = [sys.executable, Path(__file__).with_name("follow_ups.py"), "sales.csv"]
+            later = float(timed(follow_up, Path(folder))[-1])
+        pandas = statistics.median(cost[0] for cost in taken["pandas, CSV"])
+        for case, costs in taken.items():
             seconds, cpu, memory = map(statistics.median, zip(*costs, strict=True))
-            figures = f"{seconds:.1f} | {cpu:.1f} | {memory:.0f} | {seconds / rows / pandas:.2f}×"
-            print(f"| {case} | {columns} | {rows:,} | {figures} |")
+            figures = f"{seconds:.1f} | {cpu:.1f} | {memory:.0f} | {seconds / pandas:.2f}×"
+            print(f"| {case} | {columns} | {figures} |")
+        print(f"| Agency, a follow-up | {columns} | {later:.2f} | | | {later / pandas:.2f}× |")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from mesh_cases import features, homes
+from mesh_cases import analysis, features, homes, shops
 from mesh_cases.case import Case
 from mesh_cases.stage import staged
 
@@ -20,7 +20,8 @@ async def measure(folder: Path, only: str) -> None:
 
     print("| Work | Through | Usual input | ms | ms at ten times | Growth |")
     print("|---|---|---|---|---|---|")
-    async with staged(folder) as stage:
+    async with shops.servers(folder) as urls, staged(folder, urls) as stage:
+        await print_rows(analysis.cases(stage, urls))
         await print_rows(features.cases(stage))
     await print_rows(homes.cases(folder))
 

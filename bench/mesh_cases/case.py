@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 _ROUNDS = 15
-_ENOUGH_SECONDS = 1
+_ENOUGH_SECONDS = 0.5
 
 
 class Clock:
@@ -34,7 +34,7 @@ class Case:
     lacks: str = ""
 
     async def seconds(self, size: int) -> float:
-        """The median of fifteen rounds, or of as many as fit in a second."""
+        """The median of fifteen rounds, or of as many as fit in half a second."""
         clock, times, until = Clock(), list[float](), time.monotonic() + _ENOUGH_SECONDS
         while len(times) < _ROUNDS and time.monotonic() < until:
             await self.work(clock, size)

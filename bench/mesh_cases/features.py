@@ -26,6 +26,38 @@ async def one_task(via: Interface, clock: Clock, characters: int) -> None:
     assert called.output == text.upper()
 
 
+async def counted(via: Interface, capability: str, clock: Clock, count: int) -> None:
+    with clock():
+        called = await via.call(capability, count=str(count))
+    assert called.output == str(count)
+
+
+async def watched(stage: Stage, clock: Clock, count: int) -> None:
+    plan = {"tasks": [{"id": "recite", "capability": "recite", "params": {"count": count}}]}
+    with clock():
+        run = await stage.mesh.start(plan=plan)
+        said = [e.message async for e in stage.mesh.events(run.run_id) if e.event == "text"]
+    assert "".join(said).split() == [str(number) for number in range(count)]
+
+
+async def schedules(stage: Stage, interface: str, clock: Clock, count: int) -> None:
+    """Through Python, adding them all. Through the others, listing them."""
+    kept, names = stage.mesh.schedules, [f"yearly-{number}" for number in range(count)]
+    with clock():
+        for name in names:
+            await kept.add(name, "0 8 29 2 *", "shout the text", params={"text": name})
+        listed = await kept.list()
+    if interface != "Python":
+        with clock():
+            console = stage.interfaces["Console"]
+            listed = await (
+                stage.cli("schedule", "list") if interface == "CLI" else console.schedules()
+            )
+    assert len(listed) == count, listed
+    for name in names:
+        await kept.remove(name)
+
+
 async def upload(stage: Stage, via: Interface, clock: Clock, megabytes: int) -> None:
     data = random.Random(next(_seeds)).randbytes(megabytes * 10**6)
     (file := stage.folder / "upload.bin").write_bytes(data)
@@ -184,6 +216,15 @@ def cases(stage: Stage) -> Iterator[Case]:
     for name, via in ways:
         size = 200 if "MCP" in name else 5000  # MCP gives pages for a model to read
         yield Case("A download", name, size, "KB", partial(download, stage, via))
+    for name, via in ways:
+        yield Case("Sub-tasks, gathered", name, 50, "sub-tasks", partial(counted, via, "delegate"))
+    for name in "CLI", "Python", "Console":
+        via = stage.interfaces[name]
+        yield Case("Steps in a row", name, 200, "steps", partial(counted, via, "count_up"))
+        work = partial(watched, stage) if name == "Python" else partial(counted, via, "recite")
+        yield Case("Streamed text", name, 2000, "words", work)
+        verb = "Adding" if name == "Python" else "Listing"
+        yield Case(f"{verb} schedules", name, 20, "schedules", partial(schedules, stage, name))
     yield Case("An output through five tasks", "Python", 1, "MB", partial(large_outputs, stage))
     for name in "CLI", "Python":
         yield Case("A plan file", name, 1000, "tasks", partial(plan_file, stage, name))

@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, closing
 from functools import partial
 from pathlib import Path
 
+from agency_services.orchestrator.journal.checksums import sealed, unsealed
 from mesh_cases.case import Case, Clock
 from mesh_cases.interfaces import Cli
 from mesh_cases.stage import TEAM, announced
@@ -24,6 +25,10 @@ _EVENTS = """
     FROM runs CROSS JOIN events first WHERE first.run = 1 AND number > 1"""
 
 
+def _renamed(run_id: bytes, batch: bytes, to: str) -> bytes:
+    return sealed(unsealed(batch, "The first run").replace(run_id, to.encode()))
+
+
 async def _filled(folder: Path, runs: int) -> Cli:
     """The runs are copies of a real one, with its events, each under an id of its own."""
     cli = Cli(folder / f"with-{runs}-runs")
@@ -31,7 +36,7 @@ async def _filled(folder: Path, runs: int) -> Cli:
         cli.folder.mkdir()
         first = (await cli(*_RUN))["run_id"].encode()
         with closing(sqlite3.connect(cli.folder / "home/journal.sqlite")) as journal, journal:
-            journal.create_function("renamed", 2, lambda old, to: old.replace(first, to.encode()))
+            journal.create_function("renamed", 2, partial(_renamed, first))
             journal.execute(_RUNS, (runs,))
             journal.execute(_EVENTS)
     return cli

@@ -38,6 +38,9 @@ class Interface(Protocol):
     async def call(self, capability: str, file: Path | None = None, **params: str) -> Called:
         """Run one agent to its end."""
 
+    async def pursue(self, goal: str, file: Path) -> str:
+        """Run a goal to its end, and give the run's id."""
+
     async def download(self, run_id: str) -> bytes:
         """The run's `file.txt`."""
 
@@ -76,6 +79,9 @@ class Cli:
         run = await self("agents", "call", capability, *options, *(["-i", file] if file else []))
         return Called(run["run_id"], run["tasks"][0]["output"])
 
+    async def pursue(self, goal: str, file: Path | str) -> str:
+        return (await self("run", goal, "-i", file))["run_id"]
+
     async def download(self, run_id: str) -> bytes:
         return Path(
             (await self("show", run_id, "--out", self.folder / run_id))["files"][0]
@@ -97,6 +103,9 @@ class Python:
         )
         return Called(run.run_id, run.task("call").output)
 
+    async def pursue(self, goal: str, file: Path | str) -> str:
+        return (await self.mesh.run(goal, inputs=[file])).run_id
+
     async def download(self, run_id: str) -> bytes:
         (saved,) = await self.mesh.save(await self.mesh.get(run_id), self.folder / run_id)
         return Path(saved).read_bytes()
@@ -116,13 +125,19 @@ class Grpc:
         request = api.StartRunRequest(
             plan=Plan(tasks=[PlanTask(id="call", capability=capability)]),
             parameters=[Parameter(name=name, text=value) for name, value in params.items()],
-            wait=True,
         )
+        run = await self._finished(request, file)
+        return Called(run.run_id, json.loads(run.tasks[0].output.json))
+
+    async def pursue(self, goal: str, file: Path) -> str:
+        return (await self._finished(api.StartRunRequest(goal=goal), file)).run_id
+
+    async def _finished(self, request: api.StartRunRequest, file: Path | None) -> Any:
+        request.wait = True
         if file:
             stored = await self._objects.PutObject(self._pieces(file), metadata=self._metadata)
             request.inputs.append(Input(file=stored.reference))
-        run = (await self._runs.StartRun(request, metadata=self._metadata)).run
-        return Called(run.run_id, json.loads(run.tasks[0].output.json))
+        return (await self._runs.StartRun(request, metadata=self._metadata)).run
 
     @staticmethod
     async def _pieces(file: Path) -> AsyncIterator[PutObjectRequest]:
@@ -144,7 +159,7 @@ class Grpc:
 
 @dataclass
 class Console:
-    """The requests that its pages make, with no pause between looks at a run."""
+    """The requests that its pages make, with 5 ms between looks at a run."""
 
     http: httpx.AsyncClient
 
@@ -152,15 +167,30 @@ class Console:
         return (await self.http.request(method, f"/api/{path}", **options)).raise_for_status()
 
     async def call(self, capability: str, file: Path | None = None, **params: str) -> Called:
-        order: dict[str, Any] = {"capability": capability, "params": list(params.items())}
+        order = {"capability": capability, "params": list(params.items())}
+        run_id = await self._finished(order, file)
+        task = (await self._ask("GET", f"runs/{run_id}/task?id=call")).json()
+        return Called(run_id, task["output"]["text"])
+
+    async def pursue(self, goal: str, file: Path) -> str:
+        return await self._finished({"goal": goal}, file)
+
+    async def follow_up(self, goal: str, after: str) -> str:
+        run_id = await self._finished({"goal": goal, "after": after}, None)
+        await self._ask("GET", f"runs/{run_id}/turn")
+        return run_id
+
+    async def schedules(self) -> Any:
+        return (await self._ask("GET", "schedules")).json()
+
+    async def _finished(self, order: dict[str, Any], file: Path | None) -> str:
         if file:
             stored = await self._ask("POST", f"uploads?name={file.name}", content=file.read_bytes())
             order["files"] = [{"file": stored.json()}]
         run_id = (await self._ask("POST", "runs", json=order)).json()["run_id"]
         while (await self._ask("GET", f"runs/{run_id}")).json()["state"] == "running":
-            pass
-        task = (await self._ask("GET", f"runs/{run_id}/task?id=call")).json()
-        return Called(run_id, task["output"]["text"])
+            await asyncio.sleep(0.005)
+        return run_id
 
     async def download(self, run_id: str) -> bytes:
         (file,) = (await self._ask("GET", f"runs/{run_id}")).json()["files"]
@@ -176,28 +206,33 @@ class A2a:
     client: A2aClient
     http: httpx.AsyncClient
 
-    async def _send(self, data: dict[str, Any], *parts: a2a.Part, task_id: str = "") -> a2a.Task:
+    async def _send(
+        self, content: dict[str, Any], file: Path | None = None, task_id: str = ""
+    ) -> a2a.Task:
+        parts = [a2a.Part(filename=file.name, raw=file.read_bytes())] if file else []
         message = a2a.Message(
             message_id=uuid.uuid4().hex,
             task_id=task_id,
             role=a2a.ROLE_USER,
-            parts=[ParseDict({"data": data}, a2a.Part()), *parts],
+            parts=[ParseDict(content, a2a.Part()), *parts],
         )
         request = a2a.SendMessageRequest(message=message)
         (reply,) = [each async for each in self.client.send_message(request)]
         return reply.task
 
     async def call(self, capability: str, file: Path | None = None, **params: str) -> Called:
-        parts = [a2a.Part(filename=file.name, raw=file.read_bytes())] if file else []
-        task = await self._send({"capability": capability, "params": params}, *parts)
-        return Called(task.id, task.artifacts[0].parts[0].data.string_value)
+        task = await self._send({"data": {"capability": capability, "params": params}}, file)
+        return Called(task.id, task.artifacts[0].parts[0].text)
+
+    async def pursue(self, goal: str, file: Path) -> str:
+        return (await self._send({"text": goal}, file)).id
 
     async def download(self, run_id: str) -> bytes:
         part = (await self.client.get_task(a2a.GetTaskRequest(id=run_id))).artifacts[-1].parts[0]
         return part.raw or (await self.http.get(part.url)).content
 
     async def answer(self, run_id: str, request_id: str, value: str) -> None:
-        await self._send({"request_id": request_id, "answer": value}, task_id=run_id)
+        await self._send({"data": {"request_id": request_id, "answer": value}}, task_id=run_id)
 
 
 @dataclass
@@ -209,15 +244,21 @@ class Mcp:
         assert not result.is_error, result
         return result.structured_content
 
-    async def call(self, capability: str, file: Path | None = None, **params: str) -> Called:
-        inputs = [
+    @staticmethod
+    def _inputs(file: Path | None) -> list[dict[str, str]]:
+        return [
             {"filename": each.name, "base64": base64.b64encode(each.read_bytes()).decode()}
             for each in filter(None, [file])
         ]
+
+    async def call(self, capability: str, file: Path | None = None, **params: str) -> Called:
         run = await self._use(
-            "call_capability", capability=capability, params=params, inputs=inputs
+            "call_capability", capability=capability, params=params, inputs=self._inputs(file)
         )
         return Called(run["run_id"], run["outputs"]["call"])
+
+    async def pursue(self, goal: str, file: Path) -> str:
+        return (await self._use("run_goal", goal=goal, inputs=self._inputs(file)))["run_id"]
 
     async def download(self, run_id: str) -> bytes:
         pages, offset = [], 0

@@ -54,11 +54,14 @@ def _read_number(request: Received) -> object:
 
 
 @asynccontextmanager
-async def staged(folder: Path) -> AsyncIterator[Stage]:
+async def staged(folder: Path, connections: dict[str, str]) -> AsyncIterator[Stage]:
     async with AsyncExitStack() as stack:
         enter, cli, home = stack.enter_async_context, Cli(folder), folder / "home"
         model = stack.enter_context(ScriptedServer(_read_number))
-        settings = {"models": {"servers": {"scripted": {"url": model.url}}}}
+        settings = {
+            "models": {"servers": {"scripted": {"url": model.url}}},
+            "connections": connections,
+        }
         (folder / "agency.yaml").write_text(json.dumps(settings))
         up = await cli.start("up", "--agents", TEAM, "--console", "127.0.0.1:0")
         said, token = json.loads(await enter(announced(up))), Home(home).token()

@@ -1,5 +1,6 @@
 """The agents. Each gives a result that shows whether its input arrived whole."""
 
+import asyncio
 import hashlib
 import random
 from typing import Annotated
@@ -31,6 +32,32 @@ async def announce(text: str) -> str:
 @agent
 async def ask_name(text: str, ctx: Context) -> str:
     return f"{text} {await ctx.ask('name', f'Who is {text}?')}"
+
+
+@agent
+async def delegate(count: int, ctx: Context) -> str:
+    texts = await asyncio.gather(*(ctx.call(shout, text=f"{ctx.run_id} {n}") for n in range(count)))
+    return str(len(set(texts)))
+
+
+@agent
+async def count_up(count: int, ctx: Context) -> str:
+    number = 0
+    for _ in range(count):
+        number = await ctx.step("add", _add_one, number)
+    return str(number)
+
+
+async def _add_one(number: int) -> int:
+    return number + 1
+
+
+@agent
+async def recite(count: int, ctx: Context) -> str:
+    for number in range(count):
+        ctx.stream(f"{number} ")
+        await asyncio.sleep(0)
+    return str(count)
 
 
 @agent
