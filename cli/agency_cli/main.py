@@ -18,6 +18,8 @@ from agency_cli.display.output import ExitStatus
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # the process is ours
         _collect_seldom()
+        # Otherwise each of NumPy's threads spins for a tenth of a second after every product.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
         _system.write_utf8()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     # `--json` is taken here, so that every command has it and a bad option can honour it.

@@ -114,7 +114,7 @@ class _Models:
     def given(self, term: Floats) -> _Models:
         pull = self.precision @ term
         weight = pull @ term
-        precision = self.precision - pull[:, :, None] * pull[:, None, :] / weight[:, None, None]
+        precision = self.precision - pull[:, :, None] * (pull / weight[:, None])[:, None, :]
         return _Models(precision, self.log_determinant + np.log(weight), self.freedom - 1)
 
     def squares(self, y: Floats) -> Floats:
@@ -126,7 +126,7 @@ class _Models:
     def trials(self, terms: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
         """By setting and term, were it added: its size, its standard error and the deviance."""
         pulls = terms @ self.precision
-        weights = np.maximum((pulls * terms).sum(axis=2), _TINY)
+        weights = np.maximum(np.einsum("stp,tp->st", pulls, terms), _TINY)
         sizes = pulls @ y / weights
         squares = np.maximum(self.squares(y)[:, None] - sizes**2 * weights, _TINY**2)
         deviance = (self.freedom - 1) * np.log(squares) + np.log(weights)

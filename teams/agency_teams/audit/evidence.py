@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import combinations, pairwise, product
@@ -95,7 +95,9 @@ def subtotal(sample: Sample) -> tuple[str, Any] | None:
 def _sum_of_others(table: NDArray[np.float64], named: list[bool]) -> int | None:
     """In a table of times by members, some of which are `named` like totals."""
     times, members = table.shape
-    sizes = np.linalg.svd(table, compute_uv=False)
+    # The singular values, by a way that is several times as quick and exact enough.
+    squares = np.linalg.eigvalsh(table.T @ table if times >= members else table @ table.T)
+    sizes = np.sqrt(np.maximum(squares[::-1], 0))
     if times >= members and sizes[-1] > 2e-4 * sizes[0]:
         return None  # no member follows from the others
     if times < 3 or sizes[1] <= 1e-3 * sizes[0]:
@@ -143,9 +145,18 @@ def is_level(sample: Sample) -> bool:
     for size in range(3):
         for entity in combinations(names[:8], size):
             columns = [sample.labels[name] for name in entity] or [[None] * len(sample.times)]
-            if len(set(zip(sample.times, *columns, strict=True))) == len(sample.times):
+            if _all_differ(zip(sample.times, *columns, strict=True)):
                 return _carries_over(sample, list(_places(*columns).values()))
     return False
+
+
+def _all_differ(rows: Iterable[tuple[Any, ...]]) -> bool:
+    seen = set()
+    for row in rows:
+        if row in seen:
+            return False
+        seen.add(row)
+    return True
 
 
 def _carries_over(sample: Sample, series: list[list[int]]) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import combinations, pairwise
 from typing import Any
 
@@ -23,8 +24,8 @@ def series_of(table: Profile, time: Time | None) -> list[list[int]]:
     labels = sorted(labels, key=lambda column: -column.distinct)[:6]
     rows = [row for row, value in enumerate(time.values) if value is not None]
     for key in (key for size in range(4) for key in combinations(labels, size)):
-        cells = set(zip(time.values, *(column.values for column in key), strict=True))
-        if len(cells) >= 0.99 * table.sampled:
+        cells = zip(time.values, *(column.values for column in key), strict=True)
+        if _repeats_at_most(cells, 0.01 * table.sampled):
             series = defaultdict(list)
             for row in sorted(rows, key=time.values.__getitem__):
                 series[tuple(column.values[row] for column in key)].append(row)
@@ -32,6 +33,15 @@ def series_of(table: Profile, time: Time | None) -> list[list[int]]:
             full = len(rows) >= 0.5 * len(series) * len(set(time.values))
             return list(series.values()) if full or not table.complete else []
     return []
+
+
+def _repeats_at_most(cells: Iterable[tuple[Any, ...]], most: float) -> bool:
+    seen = set()
+    for count, cell in enumerate(cells, 1):
+        seen.add(cell)
+        if count - len(seen) > most:
+            return False
+    return True
 
 
 def is_carried_over(column: Column, series: list[list[int]]) -> bool:

@@ -263,9 +263,9 @@ class Glossary:
     def _flag(self, entry: Entry) -> Filter | None:
         term, parts = entry.term, lexicon().name_parts
         members = self.members.get(term.column, [])
-        yes = tuple(m for m in members if name_key(m) in parts["yes"])
         if entry.kind != "noun" or term.key or len(members) > 4:
             return None
+        yes = tuple(m for m in members if name_key(m) in parts["yes"])
         if term.type == "boolean":
             return Filter(Condition(column=term.column, values=("true",)), term)
         if yes and all(m in yes or name_key(m) in parts["no"] for m in members):

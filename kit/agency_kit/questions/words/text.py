@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from agency_kit.texts import texts
@@ -35,19 +35,23 @@ def normalized(text: str) -> str:
 
 def atoms(text: str) -> list[Atom]:
     """Of normalized text."""
-    found = []
-    for match in _ATOM.finditer(_POSSESSIVE.sub("  ", text)):
-        word = match[0].casefold()
-        if not word.isascii():
-            parts = unicodedata.normalize("NFD", word)
-            word = "".join(c for c in parts if not unicodedata.combining(c))
-        if word:
-            found.append(Atom(word, singular(word), *match.span()))
-    return found
+    matches = _ATOM.finditer(_POSSESSIVE.sub("  ", text))
+    return [Atom(*forms, *match.span()) for match in matches if (forms := _forms(match[0]))[0]]
+
+
+@lru_cache(maxsize=50_000)
+def _forms(written: str) -> tuple[str, str]:
+    """An atom's text and stem."""
+    word = written.casefold()
+    if not word.isascii():
+        parts = unicodedata.normalize("NFD", word)
+        word = "".join(c for c in parts if not unicodedata.combining(c))
+    return word, singular(word)
 
 
 def key_of(text: str) -> Key:
-    return tuple(atom.stem for atom in atoms(normalized(text)))
+    written = _ATOM.findall(_POSSESSIVE.sub("  ", normalized(text)))
+    return tuple([stem for _, stem in map(_forms, written) if stem])
 
 
 def name_key(name: str, *, humps: bool = True) -> Key:
