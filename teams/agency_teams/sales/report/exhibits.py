@@ -289,7 +289,7 @@ def swings(found: Findings, say: Wording) -> Iterator[Block]:
         step = say(f"grain.{found.grain if against == 'previous' else 'year'}.step")
         remarks = "drivers" if any(swing.drivers for swing in listed) else "remark"
         header = [say("period"), part(found.headline.total, "measure")]
-        header += map(say, ("base", "change", "judgement", remarks))
+        header += map(say, ("base", "change", "own_level", remarks))
         rows = [_swing_row(swing, say) for swing in listed]
         yield _grid(say("swings_grid", step=step), header, rows, [1, 2, 3])
 
