@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from agency._agents.context import Context, current_context
     from agency._agents.definition import Agent, Key, Verdict, agent
     from agency._agents.history import Turn
+    from agency._agents.options.input_cache import InputCache
     from agency._agents.options.questions import Questions
     from agency._agents.options.review import Review
     from agency._agents.options.rules import Rule
@@ -32,6 +33,7 @@ __all__ = [
     "Context",
     "Database",
     "File",
+    "InputCache",
     "InputError",
     "Key",
     "Kind",
@@ -63,6 +65,7 @@ _MODULES = {
     "_agents.context": ("Context", "current_context"),
     "_agents.definition": ("Agent", "Key", "Verdict", "agent"),
     "_agents.history": ("Turn",),
+    "_agents.options.input_cache": ("InputCache",),
     "_agents.options.questions": ("Questions",),
     "_agents.options.review": ("Review",),
     "_agents.options.rules": ("Rule",),

@@ -56,6 +56,8 @@ class AttemptContext:
     def __init__(self, attempt: Attempt, spec: AgentSpec, host: AttemptHost) -> None:
         self.message, self.spec, self.host = attempt, spec, host
         self.confidence: float | None = None
+        self.cacheable = True
+        """Whether this output may be reused, if the agent has a `cache`."""
         self.meta = Meta()
         self.delivered: dict[str, File] = {}
         self.logs: list[LogEntry] = []

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from agency import payloads
 from agency._agents.agent_tools import AgentTool
 from agency._agents.options.checks import check_options
+from agency._agents.options.input_cache import InputCache
 from agency._agents.options.questions import Questions
 from agency._agents.options.review import Review
 from agency._agents.options.rules import Rule
@@ -60,7 +61,7 @@ class CommonOptions(TypedDict, total=False):
     writes: Key | str
     effects: bool
     idempotent: bool
-    cache: bool
+    cache: bool | InputCache
     reads_in_place: bool
     approval: bool
     review: "str | Agent[..., Any] | Review"
@@ -153,7 +154,7 @@ class Agent(Generic[P, R]):
 
     @property
     def version(self) -> str:
-        return code_version(self.function, with_imports=self.options.get("cache", False))
+        return code_version(self.function, self.options.get("cache", False))
 
     @cached_property
     def spec(self) -> spec_pb2.AgentSpec:
@@ -185,7 +186,8 @@ class Agent(Generic[P, R]):
             min_confidence=options.get("min_confidence"),
             effects=options.get("effects", False),
             idempotent=options.get("idempotent", False),
-            cache=options.get("cache", False),
+            cache=bool(options.get("cache")),
+            ignores_goal=isinstance(options.get("cache"), InputCache),
             deliverables=options.get("deliverables", ()),
             approval=options.get("approval", False),
             when={path: payloads.dumps(v) for path, v in options.get("when", {}).items()},

@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
@@ -11,12 +11,12 @@ from pathlib import Path
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 
-def imported_files(file: Path, package: str | None) -> list[Path]:
+def imported_files(file: Path, package: str | None, without: Collection[str] = ()) -> list[Path]:
     """At any depth, without Agency's SDK and without libraries other than the file's own."""
     own, found = (package or "").partition(".")[0], dict[str, Path | None]()
     waiting = list(_imports(file, package))
     while waiting:
-        if (name := waiting.pop()) not in found:
+        if (name := waiting.pop()) not in found and name.partition(".")[0] not in without:
             found[name] = source = _source(name, own)
             if source and source.suffix == ".py":
                 parent = name if source.stem == "__init__" else name.rpartition(".")[0]

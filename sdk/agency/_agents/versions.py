@@ -4,15 +4,20 @@ import ast
 import hashlib
 import inspect
 import marshal
+import os
 from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
+from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
 
 from agency._agents.imports import imported_files
+from agency._agents.options.input_cache import InputCache
+from agency.errors import Refused
 
 _WORDING = ("prompt", "reason", "model")
 _VIEWS = {"prompt", "options", "spec"}  # how other code in the file could read that wording
@@ -22,10 +27,10 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(to_json(parts, bytes_mode="hex")).hexdigest()[:12]
 
 
-def code_version(function: Callable[..., Any], *, with_imports: bool = False) -> str:
+def code_version(function: Callable[..., Any], cache: bool | InputCache = False) -> str:
     """A hash of the whole source file, so that a changed helper function counts too.
 
-    What is cached needs `with_imports`, which adds the modules that the file imports.
+    With a `cache`, so do the modules that the file imports, and what an `InputCache` names.
     """
     function = inspect.unwrap(getattr(function, "func", function))
     code = getattr(function, "__code__", None)
@@ -33,10 +38,36 @@ def code_version(function: Callable[..., Any], *, with_imports: bool = False) ->
         return digest(getattr(function, "__qualname__", type(function).__qualname__))
     file = Path(code.co_filename)
     source = _without_prompts(file.read_bytes()) if file.is_file() else marshal.dumps(code)
-    if with_imports and file.is_file():
-        imported = imported_files(file, getattr(function, "__globals__", {}).get("__package__"))
+    named = cache if isinstance(cache, InputCache) else InputCache()
+    if cache and file.is_file():
+        package = getattr(function, "__globals__", {}).get("__package__")
+        imported = imported_files(file, package, without=named.packages)
         source += b"".join(_without_prompts(each.read_bytes()) for each in imported)
+    source += b"".join(map(_package_hash, named.packages))
+    source += " ".join(map(_library_version, named.libraries)).encode()
     return hashlib.sha256(source).hexdigest()[:12]
+
+
+def _package_hash(name: str) -> bytes:
+    """Of its data files too."""
+    spec, content = find_spec(name), hashlib.sha256()
+    if not (spec and spec.submodule_search_locations):
+        raise Refused(f'InputCache names "{name}", which is no package. Give its import name.')
+    for root in spec.submodule_search_locations:
+        for folder, folders, files in os.walk(root):
+            folders[:] = sorted(set(folders) - {"__pycache__"})
+            for file in sorted(files):
+                content.update(file.encode() + Path(folder, file).read_bytes())
+    return content.digest()
+
+
+def _library_version(name: str) -> str:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        raise Refused(
+            f'InputCache names the library "{name}", which is not installed. Give its name on PyPI.'
+        ) from None
 
 
 @lru_cache(maxsize=32)

@@ -78,7 +78,8 @@ class Task:
         meta: dict[str, Any] = {"duration_ms": 0}
         for field, value in self.message.meta.ListFields():
             rounded = round(value, 3) if field.name.endswith("_ms") else value
-            meta[field.name] = list(value) if field.is_repeated else rounded
+            many = dict if field.name == "answers" else list
+            meta[field.name] = many(value) if field.is_repeated else rounded
         return {"confidence": 1.0} | meta if self.state == "done" else meta
 
     def to_dict(self) -> dict[str, Any]:

@@ -98,6 +98,7 @@ class AgentSpec(_message.Message):
     REVIEW_ROUNDS_FIELD_NUMBER: _builtins.int
     ASK_AFTER_REVIEW_FIELD_NUMBER: _builtins.int
     QUESTIONS_FIELD_NUMBER: _builtins.int
+    IGNORES_GOAL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Unique in the mesh. Replicas of one agent share it."""
     role: _builtins.str
@@ -142,6 +143,10 @@ class AgentSpec(_message.Message):
     """Rejections in review before it gives up. Zero means 3."""
     ask_after_review: _builtins.bool
     """After those, a person may accept its last output. Otherwise the task fails."""
+    ignores_goal: _builtins.bool
+    """With `cache`: its attempts hold no goal and no history, so that its output is reused whatever
+    they are. Its results must list the answers that they rest on, in `Meta.answers`.
+    """
     @_builtins.property
     def examples(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Goals that it fulfils, in users' words."""
@@ -230,10 +235,11 @@ class AgentSpec(_message.Message):
         review_rounds: _builtins.int = ...,
         ask_after_review: _builtins.bool = ...,
         questions: Global___Questions | None = ...,
+        ignores_goal: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "min_confidence", b"min_confidence", "prompt", b"prompt", "questions", b"questions", "retries", b"retries", "writes", b"writes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "approval", b"approval", "ask_after_review", b"ask_after_review", "cache", b"cache", "capability", b"capability", "deliverables", b"deliverables", "description", b"description", "destination_names", b"destination_names", "destinations", b"destinations", "effects", b"effects", "examples", b"examples", "further_reviews", b"further_reviews", "idempotent", b"idempotent", "input_schema", b"input_schema", "max_concurrency", b"max_concurrency", "min_confidence", b"min_confidence", "model", b"model", "name", b"name", "output_schema", b"output_schema", "prompt", b"prompt", "questions", b"questions", "reads", b"reads", "retries", b"retries", "review", b"review", "review_rounds", b"review_rounds", "role", b"role", "rules", b"rules", "timeout_ms", b"timeout_ms", "tools", b"tools", "unready", b"unready", "uses_model", b"uses_model", "version", b"version", "when", b"when", "writes", b"writes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence", "_retries", b"_retries", "approval", b"approval", "ask_after_review", b"ask_after_review", "cache", b"cache", "capability", b"capability", "deliverables", b"deliverables", "description", b"description", "destination_names", b"destination_names", "destinations", b"destinations", "effects", b"effects", "examples", b"examples", "further_reviews", b"further_reviews", "idempotent", b"idempotent", "ignores_goal", b"ignores_goal", "input_schema", b"input_schema", "max_concurrency", b"max_concurrency", "min_confidence", b"min_confidence", "model", b"model", "name", b"name", "output_schema", b"output_schema", "prompt", b"prompt", "questions", b"questions", "reads", b"reads", "retries", b"retries", "review", b"review", "review_rounds", b"review_rounds", "role", b"role", "rules", b"rules", "timeout_ms", b"timeout_ms", "tools", b"tools", "unready", b"unready", "uses_model", b"uses_model", "version", b"version", "when", b"when", "writes", b"writes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_confidence: _TypeAlias = _typing.Literal["min_confidence"]  # noqa: Y015
     _WhichOneofArgType__min_confidence: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence"]  # noqa: Y015

@@ -273,6 +273,26 @@ class Meta(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class AnswersEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     DURATION_MS_FIELD_NUMBER: _builtins.int
     QUEUE_MS_FIELD_NUMBER: _builtins.int
     MODEL_MS_FIELD_NUMBER: _builtins.int
@@ -286,6 +306,8 @@ class Meta(_message.Message):
     PROMPT_VERSION_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     CACHED_FIELD_NUMBER: _builtins.int
+    NOT_CACHEABLE_FIELD_NUMBER: _builtins.int
+    ANSWERS_FIELD_NUMBER: _builtins.int
     duration_ms: _builtins.float
     """Time spent running, without queue and quota waits."""
     queue_ms: _builtins.float
@@ -308,6 +330,8 @@ class Meta(_message.Message):
     """The version of the prompt that was used."""
     cached: _builtins.bool
     """The output came from the cache."""
+    not_cacheable: _builtins.bool
+    """The output must not be cached, though the agent's spec allows it."""
     @_builtins.property
     def source(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The declared inputs that the output rests on."""
@@ -315,6 +339,10 @@ class Meta(_message.Message):
     @_builtins.property
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Remarks such as a default that was filled in."""
+
+    @_builtins.property
+    def answers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """From an agent with `ignores_goal`: the answers that the output rests on, by their keys."""
 
     def __init__(
         self,
@@ -332,10 +360,12 @@ class Meta(_message.Message):
         prompt_version: _builtins.str = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         cached: _builtins.bool = ...,
+        not_cacheable: _builtins.bool = ...,
+        answers: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "confidence", b"confidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "cached", b"cached", "completion_tokens", b"completion_tokens", "confidence", b"confidence", "cost", b"cost", "duration_ms", b"duration_ms", "model", b"model", "model_ms", b"model_ms", "notes", b"notes", "prompt_tokens", b"prompt_tokens", "prompt_version", b"prompt_version", "queue_ms", b"queue_ms", "source", b"source", "tool_ms", b"tool_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "answers", b"answers", "cached", b"cached", "completion_tokens", b"completion_tokens", "confidence", b"confidence", "cost", b"cost", "duration_ms", b"duration_ms", "model", b"model", "model_ms", b"model_ms", "not_cacheable", b"not_cacheable", "notes", b"notes", "prompt_tokens", b"prompt_tokens", "prompt_version", b"prompt_version", "queue_ms", b"queue_ms", "source", b"source", "tool_ms", b"tool_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__confidence: _TypeAlias = _typing.Literal["confidence"]  # noqa: Y015
     _WhichOneofArgType__confidence: _TypeAlias = _typing.Literal["_confidence", b"_confidence"]  # noqa: Y015

@@ -133,6 +133,9 @@ async def _fill_output(result: Result, agent: Agent[..., Any], ctx: Context, val
         if not 0 <= ctx.confidence <= 1:
             raise TaskError("ctx.confidence must lie between 0 and 1.", retryable=False)
         ctx.meta.confidence = ctx.confidence
+    if ctx.spec.cache:
+        ctx.meta.not_cacheable = not ctx.cacheable
+        ctx.meta.answers.update(ctx.answers if ctx.spec.ignores_goal else {})
     if files:
         await ctx.workspace.store(*files)
         result.deliverables.extend(file.reference() for file in ctx.delivered.values())

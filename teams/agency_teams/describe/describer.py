@@ -3,12 +3,14 @@
 from functools import partial
 from typing import Literal
 
-from agency import Context, Database, File, Questions, agent
+from agency import Context, Database, File, InputCache, Questions, agent
 from agency_kit.dataset import Described, Options, dataset_yaml, describe
 from agency_kit.dataset.file import FILE_NAME
 from agency_kit.tables import DateOrder, DecimalMark, KeepOrDrop
 from agency_kit.tools import sql
 from agency_teams.describe.proposer import propose
+
+_LIBRARIES = ["babel", "chardet", "duckdb", "fastexcel", "numpy", "python-calamine", "sqlglot"]
 
 
 @agent(
@@ -17,6 +19,7 @@ from agency_teams.describe.proposer import propose
     tools=sql.TOOLS,
     uses_model=True,
     reads_in_place=True,
+    cache=InputCache(packages=["agency", "agency_kit"], libraries=_LIBRARIES),
 )
 def describe_dataset(
     files: list[File | Database],
@@ -44,6 +47,7 @@ def describe_dataset(
 ) -> Described:
     """Describe tables: their keys, joins, dates, metrics and dimensions."""
     options = Options.model_validate(locals())
+    ctx.cacheable = not any(isinstance(each, Database) for each in files)  # it may change
     # `-i dataset.yaml` without a name is the description too, and no table.
     unnamed = [f for f in files if isinstance(f, File) and f.name.endswith((".yaml", ".yml"))]
     data = [each for each in files if each not in unnamed]

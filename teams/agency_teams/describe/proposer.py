@@ -76,6 +76,7 @@ def propose(ctx: Context, dataset: Dataset, tables: list[Profile]) -> Proposal |
     except TaskError as error:
         if error.guard == "budget":
             raise
+        ctx.cacheable = False
         ctx.meta.notes.append(f"The model's part was left out: {error}")
         ctx.log(f"The model's part was left out: {error}", event="model_error")
         return None

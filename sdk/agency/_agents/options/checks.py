@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from agency._agents.options.input_cache import InputCache
 from agency._agents.options.questions import Questions
 from agency.errors import Refused, suggest
 
@@ -14,10 +15,11 @@ _TYPES: dict[str, tuple[Any, str]] = {
     "retries": _WHOLE,
     "max_concurrency": _WHOLE,
     "when": (Mapping, "a dict"),
+    "cache": ((bool, InputCache), "True or False, or an InputCache(…)"),
     "questions": (Questions, "a Questions(…)"),
     **dict.fromkeys(("name", "capability", "role", "description", "model"), (str, "text")),
     **dict.fromkeys(
-        ("effects", "idempotent", "cache", "approval", "reads_in_place"), (bool, "True or False")
+        ("effects", "idempotent", "approval", "reads_in_place"), (bool, "True or False")
     ),
 }
 

@@ -174,7 +174,10 @@ def question_of(key: str, text: str, options: Sequence[str]) -> Question:
 
 def known_answer(ctx: AttemptContext, question: Question) -> str | None:
     answer = ctx.answers.get(question.key, ctx.message.answers.get(question.key))
-    return answer if not question.options or answer in question.options else None
+    if answer is None or (question.options and answer not in question.options):
+        return None
+    ctx.answers[question.key] = answer
+    return answer
 
 
 async def ask(
@@ -197,8 +200,10 @@ async def ask(
         if (answer := payloads.loads(ended.result.json)) is None:
             break
         if not question.options or answer in question.options:
+            ctx.cacheable &= ctx.answers.get(question.key, answer) == answer
             ctx.answers[question.key] = answer
             return answer
+    ctx.cacheable = False
     if default is NO_DEFAULT:
         raise _misuse(f'Nobody answered "{question.text}" in time, and it has no default.')
     return default

@@ -5,6 +5,7 @@ from typing import Any
 
 from agency._contracts import limits
 from agency.v1 import plan_pb2, run_pb2, values_pb2, verifier_pb2
+from agency.v1.task_pb2 import STEP_KIND_QUESTION
 from agency.v1.values_pb2 import Error
 from agency.v1.verifier_pb2 import Check
 from agency_services.orchestrator.core import approvals, conditions, values
@@ -338,9 +339,13 @@ def finish(turn: Turn, task: TaskState, output: ev.Output | None = None) -> None
     _end(turn, task, task_done={"output": output})
     if task.node.cache and task.output and not task.output.meta.cached:
         trusted = st.was_approved(task) or not _doubts(task, task.output)
-        # The cache's key covers no answer, time or other agent.
-        waited = any(isinstance(step, st.Wait) for step in (task.steps or {}).values())
-        if trusted and not waited and not task.overruled:
+        # The cache covers no time or other agent, and only the answers that an output lists.
+        waited = any(
+            isinstance(step, st.Wait)
+            and not (task.node.spec.ignores_goal and step.kind == STEP_KIND_QUESTION)
+            for step in (task.steps or {}).values()
+        )
+        if trusted and not (waited or task.overruled or task.output.meta.not_cacheable):
             turn.commands.append(Remember(task))
     _follow_up(turn, task)
 

@@ -6,7 +6,10 @@ from agency.v1.executor_pb2 import Result
 from agency.v1.values_pb2 import Meta
 from agency_services.orchestrator.core import values
 from agency_services.orchestrator.core.state import RunState, TaskState
-from agency_services.orchestrator.driver.executors.attempts import preset_answers
+from agency_services.orchestrator.driver.executors.attempts import (
+    answers_beforehand,
+    preset_answers,
+)
 from agency_services.orchestrator.journal.protocol import Journal
 from agency_services.orchestrator.journal.records import Records
 
@@ -25,7 +28,11 @@ class OutputCache:
 
     async def find(self, state: RunState, task: TaskState) -> Result | None:
         found = await self._records.cached(state.started.facts.submitter, _key(state, task))
-        return None if found is None else Result.FromString(found)
+        if found is None:
+            return None
+        result = Result.FromString(found)
+        known = answers_beforehand(state, task)
+        return result if dict(result.meta.answers).items() <= known.items() else None
 
     async def keep(self, state: RunState, task: TaskState) -> None:
         output, placement, facts = task.output, task.placement, state.started.facts
@@ -38,6 +45,7 @@ class OutputCache:
         made = output.meta
         meta = Meta(cached=True, model=made.model, prompt_version=made.prompt_version)
         meta.source.extend(made.source)
+        meta.answers.update(made.answers)
         if made.HasField("confidence"):
             meta.confidence = made.confidence
         result = Result(meta=meta, deliverables=output.deliverables)
@@ -58,10 +66,13 @@ def _key(state: RunState, task: TaskState) -> str:
         node.lane,
         b"".join(reviewer.lane for reviewer in node.reviewers),
         values.shown(values.arguments(state, task)),
-        facts.goal.SerializeToString(),
-        repr((facts.model, facts.model_url, prompt and prompt.version)).encode(),
-        repr(sorted(preset_answers(state).items())).encode(),
     ]
-    if started.HasField("inheritance"):
-        parts.append(started.inheritance.SerializeToString(deterministic=True))
+    model = repr((facts.model, facts.model_url, prompt and prompt.version)).encode()
+    if node.spec.ignores_goal:  # `find` compares the answers
+        parts += [model, facts.timezone.encode()]
+    else:
+        answers = repr(sorted(preset_answers(state).items())).encode()
+        parts += [facts.goal.SerializeToString(), model, answers]
+        if started.HasField("inheritance"):
+            parts.append(started.inheritance.SerializeToString(deterministic=True))
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()

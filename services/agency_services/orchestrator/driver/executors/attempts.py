@@ -85,12 +85,12 @@ def build_attempt(placed: PlacedAttempt, mesh_address: str, credentials: Credent
         attempt.alone = True
     if task.feedback:
         attempt.feedback.extend(task.feedback)
-    if started.HasField("inheritance"):
+    if task.node.spec.ignores_goal:
+        attempt.run.ClearField("goal")
+    elif started.HasField("inheritance"):
         attempt.history.extend(started.inheritance.history)
-        if reads_data(task.node):
-            attempt.answers.update(started.inheritance.answers)
-    if started.parameters:
-        attempt.answers.update(preset_answers(state))
+    if started.parameters or started.HasField("inheritance"):
+        attempt.answers.update(answers_beforehand(state, task))
     if placement.agent_name in started.prompts:
         attempt.prompt.CopyFrom(started.prompts[placement.agent_name])
     elif placement.agent_name in state.prompts:
@@ -105,6 +105,11 @@ def build_attempt(placed: PlacedAttempt, mesh_address: str, credentials: Credent
     if isinstance(task.step, Effect):
         attempt.undo = task.step.name
     return attempt
+
+
+def answers_beforehand(state: RunState, task: TaskState) -> dict[str, str]:
+    inherited = state.started.inheritance.answers
+    return {**(inherited if inherited and reads_data(task.node) else {}), **preset_answers(state)}
 
 
 def preset_answers(state: RunState) -> dict[str, str]:
