@@ -20,6 +20,7 @@ from pydantic_core import PydanticSerializationError
 
 from agency import payloads
 from agency._agents.attempt import AttemptContext
+from agency._agents.kept_schemas import Schemas, kept_or_made
 from agency._contracts.references import Carried
 from agency.errors import InputError, OutputError, Refused
 
@@ -81,8 +82,11 @@ class Signature:
         return TypeAdapter(self._hints.get("return", Any))
 
     @cached_property
-    def schemas(self) -> tuple[bytes, bytes]:
+    def schemas(self) -> Schemas:
         """The JSON Schemas of the input and the output."""
+        return kept_or_made(self.function, self.name, self._new_schemas)
+
+    def _new_schemas(self) -> Schemas:
         try:
             output = self._output.json_schema(mode="serialization", by_alias=True)
             return payloads.dumps(self._input.model_json_schema()), payloads.dumps(output)

@@ -5,8 +5,10 @@ import hashlib
 import inspect
 import marshal
 import os
+import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from importlib import metadata
 from importlib.util import find_spec
@@ -19,6 +21,7 @@ from agency._agents.imports import imported_files
 from agency._agents.options.input_cache import InputCache
 from agency.errors import Refused
 
+_LOADED_AT = time.time()
 _WORDING = ("prompt", "reason", "model")
 _VIEWS = {"prompt", "options", "spec"}  # how other code in the file could read that wording
 
@@ -43,13 +46,14 @@ def code_version(function: Callable[..., Any], cache: bool | InputCache = False)
         package = getattr(function, "__globals__", {}).get("__package__")
         imported = imported_files(file, package, without=named.packages)
         source += b"".join(_without_prompts(each.read_bytes()) for each in imported)
-    source += b"".join(map(_package_hash, named.packages))
+    source += b"".join(map(package_hash, named.packages))
     source += " ".join(map(_library_version, named.libraries)).encode()
     return hashlib.sha256(source).hexdigest()[:12]
 
 
-def _package_hash(name: str) -> bytes:
-    """Of its data files too."""
+@lru_cache
+def package_hash(name: str) -> bytes:
+    """Of its data files too. After an edit since this process began, no other has the same."""
     spec, content = find_spec(name), hashlib.sha256()
     if not (spec and spec.submodule_search_locations):
         raise Refused(f'InputCache names "{name}", which is no package. Give its import name.')
@@ -57,7 +61,11 @@ def _package_hash(name: str) -> bytes:
         for folder, folders, files in os.walk(root):
             folders[:] = sorted(set(folders) - {"__pycache__"})
             for file in sorted(files):
-                content.update(file.encode() + Path(folder, file).read_bytes())
+                path = Path(folder, file)
+                with suppress(FileNotFoundError):  # such as an editor's lock
+                    content.update(file.encode() + path.read_bytes())
+                    if _LOADED_AT < path.stat().st_mtime <= time.time():
+                        content.update(repr(_LOADED_AT).encode())
     return content.digest()
 
 

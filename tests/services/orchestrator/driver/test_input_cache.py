@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from agency import Context, InputCache, Mesh, Refused, agent
+from agency._agents.versions import package_hash
 from agency.v1 import access_pb2
 from agency.v1.token_pb2 import CreateTokenRequest, Principal
 from tests.plans import plan, task
@@ -68,6 +69,7 @@ def test_the_version_covers_a_package_s_data_files_and_a_library_s_release(monke
     versions = []
     for text, release in ("a", 1), ("a", 1), ("b", 1), ("b", 2):
         words.write_text(text)
+        package_hash.cache_clear()  # as in a new process
         metadata.write_text(f"Name: shelf\nVersion: {release}\n")
         versions.append(version(packages=["wordy"], libraries=["shelf"]))
     assert versions[0] == versions[1] and len(set(versions)) == 3
