@@ -159,7 +159,7 @@ def runs(
         Literal["running", "blocked", "done", "failed", "cancelled", "interrupted"] | None,
         Option(case_sensitive=False, help="Only runs in this state."),
     ] = None,
-    search: Annotated[str, Option(metavar="TEXT", help="Only goals or ids with this text.")] = "",
+    search: Annotated[str, Option(metavar="TEXT", help="Text in a goal, id, file or agent.")] = "",
 ) -> int:
     """List runs, newest first."""
     from agency_cli.commands.runs import listings

@@ -21,6 +21,7 @@ _ENOUGH = 20  # tasks, before their times say anything
 _SOME = 3  # retried tasks, likewise
 _MOST_ERRORS = 10  # for each agent
 _NOT_ITS_FAULT = ("unavailable", "cancelled", "stale")
+_FAULTS = ("effect", "undo", "failure")  # the requests that a failed attempt leads to
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,10 @@ class Recommendation:
 
 @dataclass
 class Tally:
-    """Ended tasks, with each item of a `for_each` as one. Times leave cached tasks out."""
+    """Ended tasks, with each item of a `for_each` as one. Times leave cached tasks out.
+
+    A task counts as failed while a person must settle its failure or its unknown outcome.
+    """
 
     tasks: int = 0
     failed: int = 0
@@ -51,12 +55,13 @@ class Tally:
 
 @dataclass(frozen=True)
 class TaskFailure:
-    """A task's latest error. With `failed` false, a retry saved it."""
+    """A task's latest error, and the guard that gave it. With `failed` false, a retry saved it."""
 
     run_id: str
     task_id: str
     message: str
     failed: bool
+    guard: str = ""
 
 
 @dataclass(frozen=True)
@@ -143,7 +148,7 @@ async def statistics(mesh: Mesh, *, runs: int = 100) -> Statistics:
 
 
 def _day(task: Task) -> str:
-    return timestamp(task.message.ended_at_ms)[:10]
+    return timestamp(task.message.ended_at_ms or task.message.started_at_ms)[:10]
 
 
 def _grouped(samples: Sequence[Sample], key: Callable[[Task], str]) -> dict[str, list[Sample]]:
@@ -158,10 +163,13 @@ async def _samples(mesh: Mesh, run: Run) -> list[Sample]:
     for task in run.tasks:
         each = task.message.HasField("items")
         tasks += await mesh.items(run.run_id, task.task_id) if each else [task]
+    faults = {each.task_id: each.question for each in run.waiting if each.kind in _FAULTS}
     ended = [
         task
         for task in tasks
-        if task.state == "done" or (task.state in ("failed", "skipped") and task.error)
+        if task.state == "done"
+        or task.task_id in faults
+        or (task.state in ("failed", "skipped") and task.error)
     ]
     setbacks = defaultdict[str, list[tuple[str, float]]](list)
     started, messages, before_retry = {}, {}, set[str]()
@@ -170,6 +178,9 @@ async def _samples(mesh: Mesh, run: Run) -> list[Sample]:
             at, code = datetime.fromisoformat(event.time), event.data.get("code", "rejected")
             if event.event == "run_retried":
                 before_retry = set(setbacks)
+            elif event.event == "request_opened" and event.data["kind"] in _FAULTS:
+                before_retry.add(event.task_id)
+                messages.setdefault(event.task_id, event.message)
             elif event.event == "attempt_started":
                 started[event.task_id] = at
                 # A person's retry may follow a repair, so it is no evidence for more retries.
@@ -184,8 +195,9 @@ async def _samples(mesh: Mesh, run: Run) -> list[Sample]:
                 messages[event.task_id] = event.message
 
     def sample(task: Task) -> Sample:
-        message = payloads.excerpt(task.error or messages.get(task.task_id, ""), 300)
-        failure = TaskFailure(run.run_id, task.task_id, message, task.state != "done")
+        said = task.error or faults.get(task.task_id) or messages.get(task.task_id, "")
+        message, guard = payloads.excerpt(said, 300), task.message.error.guard
+        failure = TaskFailure(run.run_id, task.task_id, message, task.state != "done", guard)
         return Sample(task, setbacks[task.task_id], failure if message else None)
 
     # A task that a person rejected before it ran says nothing about its agent.

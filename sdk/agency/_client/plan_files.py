@@ -35,6 +35,7 @@ class _Strict(BaseModel):
 class TaskEntry(_Strict):
     id: str
     capability: str
+    agent: str = ""
     params: dict[str, Any] = {}
     inputs: dict[str, str | list[str]] = {}
     for_each: dict[str, str] = {}
@@ -50,6 +51,7 @@ class TaskEntry(_Strict):
         return PlanTask(
             id=self.id,
             capability=self.capability,
+            agent=self.agent,
             params={name: payloads.dumps(value) for name, value in self.params.items()},
             inputs={
                 name: Wire(sources=[to]) if isinstance(to, str) else Wire(sources=to, as_list=True)
@@ -114,6 +116,7 @@ def plan_to_mapping(plan: Plan) -> dict[str, Any]:
         TaskEntry(
             id=task.id,
             capability=task.capability,
+            agent=task.agent,
             params={name: payloads.loads(task.params[name]) for name in sorted(task.params)},
             inputs={
                 name: list(wire.sources) if wire.as_list else wire.sources[0]

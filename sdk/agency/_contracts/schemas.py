@@ -17,6 +17,8 @@ CARRIERS = frozenset({"file", "table", "database"})
 """The kinds that say how a value travels, rather than what it means."""
 
 _MOST_FORMS = 1000
+_OPENS_AS_JSON = re.compile(r"""\s*(\[\s*["'“‘\[{]|\{\s*["'“‘])""")
+_OPEN_BRACKET = re.compile(r"\s*[\[{][^\]}]*$")
 
 
 def _refuse_outside(uri: str) -> Any:
@@ -242,12 +244,13 @@ def parse_typed(texts: Sequence[str], schema: Schema) -> Any:
             return _parse_one(texts[0], schema)
         except ValueError:
             written_as_list = any(isinstance(r, list) for r in _readings(texts[0], schema))
-            broken_json = re.match(r'\s*\[\s*["\[{]', texts[0])
-            if "array" not in schema.types or written_as_list or broken_json:
+            if "array" not in schema.types or written_as_list or _OPENS_AS_JSON.match(texts[0]):
                 raise
     if schema.items is None:
         raise ValueError(f"it takes one value, but was given {len(texts)}")
-    pieces = texts if len(texts) > 1 else map(str.strip, re.split("[,，、]", texts[0]))
+    pieces = texts if len(texts) > 1 else [*map(str.strip, re.split("[,，、]", texts[0]))]
+    if len(texts) == 1 and _OPEN_BRACKET.match(pieces[0]):
+        raise _not_json(schema)
     values = [_parse_one(piece, schema.items) for piece in pieces]
     if problem := schema.violation(values):
         raise ValueError(f"it takes {schema} ({problem})")
@@ -257,12 +260,23 @@ def parse_typed(texts: Sequence[str], schema: Schema) -> Any:
 def _parse_one(text: str, schema: Schema) -> Any:
     if {form.keywords.get("format") for form in schema.forms if form.type != "null"} == {"date"}:
         text = _iso_date(text)
+    nests = any(f.type in ("array", "object", None) and not f.kinds for f in schema.forms)
+    if nests and _OPENS_AS_JSON.match(text):
+        try:
+            if schema.accepts(value := payloads.loads(text)):
+                return value
+        except ValueError:
+            raise _not_json(schema) from None
     for reading in _readings(text, schema):
         if schema.accepts(reading):
             return reading
     as_number = isinstance(reading, int | float) and schema.types & {"integer", "number"}
     meant = reading if as_number or isinstance(reading, list | dict) else text
     raise ValueError(f"it takes {schema} ({schema.violation(meant)})")
+
+
+def _not_json(schema: Schema) -> ValueError:
+    return ValueError(f"it takes {schema}, and this starts as JSON but is not valid JSON")
 
 
 def _iso_date(text: str) -> str:

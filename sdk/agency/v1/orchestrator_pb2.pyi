@@ -516,7 +516,7 @@ class ListRunsRequest(_message.Message):
     state: _run_pb2.RunState.ValueType
     """Only runs in this state."""
     search: _builtins.str
-    """Only runs whose goal or id holds this text."""
+    """Only runs with this text in their goal, id, `source_names` or `agent_names`."""
     def __init__(
         self,
         *,

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from agency.v1 import values_pb2 as agency_dot_v1_dot_values__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x61gency/v1/plan.proto\x12\tagency.v1\x1a\x16\x61gency/v1/values.proto\"I\n\x04Plan\x12\"\n\x05tasks\x18\x01 \x03(\x0b\x32\x13.agency.v1.PlanTask\x12\x1d\n\x04goal\x18\x02 \x01(\x0b\x32\x0f.agency.v1.Goal\"\xca\x04\n\x08PlanTask\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\ncapability\x18\x02 \x01(\t\x12/\n\x06params\x18\x03 \x03(\x0b\x32\x1f.agency.v1.PlanTask.ParamsEntry\x12/\n\x06inputs\x18\x04 \x03(\x0b\x32\x1f.agency.v1.PlanTask.InputsEntry\x12\x32\n\x08\x66or_each\x18\x05 \x03(\x0b\x32 .agency.v1.PlanTask.ForEachEntry\x12+\n\x04when\x18\x06 \x03(\x0b\x32\x1d.agency.v1.PlanTask.WhenEntry\x12\r\n\x05\x61\x66ter\x18\x07 \x03(\t\x12\x0e\n\x06review\x18\x08 \x01(\t\x12\x10\n\x08\x61pproval\x18\t \x01(\x08\x12(\n\non_failure\x18\n \x01(\x0e\x32\x14.agency.v1.OnFailure\x12\x12\n\ntimeout_ms\x18\x0b \x01(\x03\x12\x14\n\x07retries\x18\x0c \x01(\x05H\x00\x88\x01\x01\x1a-\n\x0bParamsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x1a>\n\x0bInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x1e\n\x05value\x18\x02 \x01(\x0b\x32\x0f.agency.v1.Wire:\x02\x38\x01\x1a.\n\x0c\x46orEachEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a+\n\tWhenEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x42\n\n\x08_retries\"(\n\x04Wire\x12\x0f\n\x07sources\x18\x01 \x03(\t\x12\x0f\n\x07\x61s_list\x18\x02 \x01(\x08\"i\n\x05Input\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x14.agency.v1.ReferenceH\x00\x12\x12\n\x08\x64\x61tabase\x18\x03 \x01(\tH\x00\x12\x0e\n\x04json\x18\x04 \x01(\x0cH\x00\x42\x08\n\x06source\"B\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x04text\x18\x02 \x01(\tH\x00\x12\x0e\n\x04json\x18\x03 \x01(\x0cH\x00\x42\x07\n\x05value*}\n\tOnFailure\x12\x1a\n\x16ON_FAILURE_UNSPECIFIED\x10\x00\x12\x14\n\x10ON_FAILURE_ABORT\x10\x01\x12\x13\n\x0fON_FAILURE_SKIP\x10\x02\x12\x15\n\x11ON_FAILURE_REPLAN\x10\x03\x12\x12\n\x0eON_FAILURE_ASK\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x61gency/v1/plan.proto\x12\tagency.v1\x1a\x16\x61gency/v1/values.proto\"I\n\x04Plan\x12\"\n\x05tasks\x18\x01 \x03(\x0b\x32\x13.agency.v1.PlanTask\x12\x1d\n\x04goal\x18\x02 \x01(\x0b\x32\x0f.agency.v1.Goal\"\xd9\x04\n\x08PlanTask\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\ncapability\x18\x02 \x01(\t\x12/\n\x06params\x18\x03 \x03(\x0b\x32\x1f.agency.v1.PlanTask.ParamsEntry\x12/\n\x06inputs\x18\x04 \x03(\x0b\x32\x1f.agency.v1.PlanTask.InputsEntry\x12\x32\n\x08\x66or_each\x18\x05 \x03(\x0b\x32 .agency.v1.PlanTask.ForEachEntry\x12+\n\x04when\x18\x06 \x03(\x0b\x32\x1d.agency.v1.PlanTask.WhenEntry\x12\r\n\x05\x61\x66ter\x18\x07 \x03(\t\x12\x0e\n\x06review\x18\x08 \x01(\t\x12\x10\n\x08\x61pproval\x18\t \x01(\x08\x12(\n\non_failure\x18\n \x01(\x0e\x32\x14.agency.v1.OnFailure\x12\x12\n\ntimeout_ms\x18\x0b \x01(\x03\x12\x14\n\x07retries\x18\x0c \x01(\x05H\x00\x88\x01\x01\x12\r\n\x05\x61gent\x18\r \x01(\t\x1a-\n\x0bParamsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x1a>\n\x0bInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x1e\n\x05value\x18\x02 \x01(\x0b\x32\x0f.agency.v1.Wire:\x02\x38\x01\x1a.\n\x0c\x46orEachEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a+\n\tWhenEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x42\n\n\x08_retries\"(\n\x04Wire\x12\x0f\n\x07sources\x18\x01 \x03(\t\x12\x0f\n\x07\x61s_list\x18\x02 \x01(\x08\"i\n\x05Input\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x14.agency.v1.ReferenceH\x00\x12\x12\n\x08\x64\x61tabase\x18\x03 \x01(\tH\x00\x12\x0e\n\x04json\x18\x04 \x01(\x0cH\x00\x42\x08\n\x06source\"B\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x04text\x18\x02 \x01(\tH\x00\x12\x0e\n\x04json\x18\x03 \x01(\x0cH\x00\x42\x07\n\x05value*}\n\tOnFailure\x12\x1a\n\x16ON_FAILURE_UNSPECIFIED\x10\x00\x12\x14\n\x10ON_FAILURE_ABORT\x10\x01\x12\x13\n\x0fON_FAILURE_SKIP\x10\x02\x12\x15\n\x11ON_FAILURE_REPLAN\x10\x03\x12\x12\n\x0eON_FAILURE_ASK\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,24 +40,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PLANTASK_FOREACHENTRY']._serialized_options = b'8\001'
   _globals['_PLANTASK_WHENENTRY']._loaded_options = None
   _globals['_PLANTASK_WHENENTRY']._serialized_options = b'8\001'
-  _globals['_ONFAILURE']._serialized_start=940
-  _globals['_ONFAILURE']._serialized_end=1065
+  _globals['_ONFAILURE']._serialized_start=955
+  _globals['_ONFAILURE']._serialized_end=1080
   _globals['_PLAN']._serialized_start=59
   _globals['_PLAN']._serialized_end=132
   _globals['_PLANTASK']._serialized_start=135
-  _globals['_PLANTASK']._serialized_end=721
-  _globals['_PLANTASK_PARAMSENTRY']._serialized_start=507
-  _globals['_PLANTASK_PARAMSENTRY']._serialized_end=552
-  _globals['_PLANTASK_INPUTSENTRY']._serialized_start=554
-  _globals['_PLANTASK_INPUTSENTRY']._serialized_end=616
-  _globals['_PLANTASK_FOREACHENTRY']._serialized_start=618
-  _globals['_PLANTASK_FOREACHENTRY']._serialized_end=664
-  _globals['_PLANTASK_WHENENTRY']._serialized_start=666
-  _globals['_PLANTASK_WHENENTRY']._serialized_end=709
-  _globals['_WIRE']._serialized_start=723
-  _globals['_WIRE']._serialized_end=763
-  _globals['_INPUT']._serialized_start=765
-  _globals['_INPUT']._serialized_end=870
-  _globals['_PARAMETER']._serialized_start=872
-  _globals['_PARAMETER']._serialized_end=938
+  _globals['_PLANTASK']._serialized_end=736
+  _globals['_PLANTASK_PARAMSENTRY']._serialized_start=522
+  _globals['_PLANTASK_PARAMSENTRY']._serialized_end=567
+  _globals['_PLANTASK_INPUTSENTRY']._serialized_start=569
+  _globals['_PLANTASK_INPUTSENTRY']._serialized_end=631
+  _globals['_PLANTASK_FOREACHENTRY']._serialized_start=633
+  _globals['_PLANTASK_FOREACHENTRY']._serialized_end=679
+  _globals['_PLANTASK_WHENENTRY']._serialized_start=681
+  _globals['_PLANTASK_WHENENTRY']._serialized_end=724
+  _globals['_WIRE']._serialized_start=738
+  _globals['_WIRE']._serialized_end=778
+  _globals['_INPUT']._serialized_start=780
+  _globals['_INPUT']._serialized_end=885
+  _globals['_PARAMETER']._serialized_start=887
+  _globals['_PARAMETER']._serialized_end=953
 # @@protoc_insertion_point(module_scope)

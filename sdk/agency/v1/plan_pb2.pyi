@@ -181,6 +181,7 @@ class PlanTask(_message.Message):
     ON_FAILURE_FIELD_NUMBER: _builtins.int
     TIMEOUT_MS_FIELD_NUMBER: _builtins.int
     RETRIES_FIELD_NUMBER: _builtins.int
+    AGENT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the plan: letters, digits, `_` and `-`."""
     capability: _builtins.str
@@ -195,6 +196,8 @@ class PlanTask(_message.Message):
     """Overrides the agent's timeout."""
     retries: _builtins.int
     """Overrides the agent's retries."""
+    agent: _builtins.str
+    """Only the agent of this name may do it. Empty allows any that offers the capability."""
     @_builtins.property
     def params(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
         """Inputs with fixed JSON values."""
@@ -234,10 +237,11 @@ class PlanTask(_message.Message):
         on_failure: Global___OnFailure.ValueType = ...,
         timeout_ms: _builtins.int = ...,
         retries: _builtins.int | None = ...,
+        agent: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_retries", b"_retries", "retries", b"retries"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_retries", b"_retries", "after", b"after", "approval", b"approval", "capability", b"capability", "for_each", b"for_each", "id", b"id", "inputs", b"inputs", "on_failure", b"on_failure", "params", b"params", "retries", b"retries", "review", b"review", "timeout_ms", b"timeout_ms", "when", b"when"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_retries", b"_retries", "after", b"after", "agent", b"agent", "approval", b"approval", "capability", b"capability", "for_each", b"for_each", "id", b"id", "inputs", b"inputs", "on_failure", b"on_failure", "params", b"params", "retries", b"retries", "review", b"review", "timeout_ms", b"timeout_ms", "when", b"when"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__retries: _TypeAlias = _typing.Literal["retries"]  # noqa: Y015
     _WhichOneofArgType__retries: _TypeAlias = _typing.Literal["_retries", b"_retries"]  # noqa: Y015

@@ -186,6 +186,8 @@ class Run(_message.Message):
     ORIGIN_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
+    SOURCE_NAMES_FIELD_NUMBER: _builtins.int
+    AGENT_NAMES_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """Unique in the mesh."""
     trace_id: _builtins.str
@@ -238,6 +240,14 @@ class Run(_message.Message):
     def usage(self) -> _values_pb2.Usage:
         """What all its model calls used, planning and judging included."""
 
+    @_builtins.property
+    def source_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the files and connections that it was given. Only in a listing."""
+
+    @_builtins.property
+    def agent_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the agents that it was planned with. Only in a listing."""
+
     def __init__(
         self,
         *,
@@ -259,10 +269,12 @@ class Run(_message.Message):
         origin: Global___Origin | None = ...,
         usage: _values_pb2.Usage | None = ...,
         dry_run: _builtins.bool = ...,
+        source_names: _abc.Iterable[_builtins.str] | None = ...,
+        agent_names: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "origin", b"origin", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "created_at_ms", b"created_at_ms", "cursor", b"cursor", "dry_run", b"dry_run", "effects", b"effects", "error", b"error", "files", b"files", "goal", b"goal", "next_page_token", b"next_page_token", "origin", b"origin", "run_id", b"run_id", "state", b"state", "submitter", b"submitter", "tasks", b"tasks", "trace_id", b"trace_id", "updated_at_ms", b"updated_at_ms", "usage", b"usage", "waiting", b"waiting"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_names", b"agent_names", "checks", b"checks", "created_at_ms", b"created_at_ms", "cursor", b"cursor", "dry_run", b"dry_run", "effects", b"effects", "error", b"error", "files", b"files", "goal", b"goal", "next_page_token", b"next_page_token", "origin", b"origin", "run_id", b"run_id", "source_names", b"source_names", "state", b"state", "submitter", b"submitter", "tasks", b"tasks", "trace_id", b"trace_id", "updated_at_ms", b"updated_at_ms", "usage", b"usage", "waiting", b"waiting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

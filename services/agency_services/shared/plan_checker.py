@@ -73,6 +73,19 @@ def check_call(capability: str, catalog: Catalog) -> CheckedPlan:
     return _Checker(plan, catalog, (), ()).check_call()
 
 
+def preferred(live: Sequence[AgentSpec], tasks: Sequence[PlanTask]) -> AgentSpec:
+    """Of one capability's specs, the one that a plan's tasks for it are checked against."""
+    if names := sorted({task.agent for task in tasks if task.agent}):
+        capability, known = live[0].capability, [spec.name for spec in live]
+        if len(names) > 1:
+            raise Refused(f"names {' and '.join(names)} for {capability}. Keep one in a plan.")
+        if not (live := [spec for spec in live if spec.name in names]):
+            hint = suggest(names[0], known)
+            raise Refused(f'needs "{names[0]}", which is no live agent for {capability}. {hint}')
+    used = {name for task in tasks for name in _filled(task)}
+    return next((s for s in live if used <= parse_schema(s.input_schema).fields.keys()), live[0])
+
+
 def reviewers_of(task: PlanTask, spec: AgentSpec) -> list[str]:
     """The capabilities that must all approve the task's output."""
     return list(dict.fromkeys(filter(None, [task.review, *spec.further_reviews])))
@@ -150,9 +163,9 @@ class _Checker:
         if len(self.plan.tasks) > limits.PLAN_TASKS:
             limit = f"the limit of {limits.PLAN_TASKS:,} tasks"
             raise BadPlan([f"The plan is past {limit}. Use for_each for repeated work."])
-        used: dict[str, set[str]] = defaultdict(set)
+        callers: dict[str, list[PlanTask]] = defaultdict(list)
         for task in self.plan.tasks:
-            used[task.capability] |= _filled(task)
+            callers[task.capability].append(task)
         for task in self.plan.tasks:
             with self._about(f'Task "{task.id}" '):
                 if not _TASK_ID.fullmatch(task.id) or task.id == "input":
@@ -160,24 +173,23 @@ class _Checker:
                 if task.id in self.tasks:
                     raise Refused("is listed twice. Give each task its own id.")
                 self.tasks[task.id] = task
-                spec = self._pin(task.capability, used[task.capability])
+                spec = self._pin(task.capability, callers[task.capability])
                 task.approval |= spec.approval
                 task.review = task.review or spec.review
                 for reviewer in reviewers_of(task, spec):
-                    self._pin(reviewer, set())
+                    self._pin(reviewer, callers[reviewer])
                 self._check_input_names(task)
             if len(self.problems) > _MOST_PROBLEMS:
                 return
 
-    def _pin(self, capability: str, used: set[str]) -> AgentSpec:
+    def _pin(self, capability: str, tasks: Sequence[PlanTask]) -> AgentSpec:
         if capability not in self.specs:
             if not (live := self.catalog.get(capability)):
                 raise Refused(
                     f'needs the capability "{capability}", which no live agent offers. '
                     f"{suggest(capability, self.catalog)} To add your own, use --agents FILE."
                 )
-            fitting = (s for s in live if used <= parse_schema(s.input_schema).fields.keys())
-            self.specs[capability] = next(fitting, live[0])
+            self.specs[capability] = preferred(live, tasks)
         if reason := self.specs[capability].unready:
             raise Refused(f"cannot run yet. {reason}")
         return self.specs[capability]

@@ -3,7 +3,9 @@
 import asyncio
 import json
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from agency import Context, File, ModelAgent, TaskError, agent
 
@@ -28,6 +30,21 @@ def fragile(mended: str) -> str:
     if not Path(mended).exists():
         raise TaskError("The printer is out of paper.")
     return "printed"
+
+
+@agent(retries=1)
+def phone_supplier(line: str) -> str:
+    """Find the line busy until a file exists."""
+    if not Path(line).exists():
+        raise TaskError("The line is busy.", retryable=True)
+    return "ordered"
+
+
+@agent
+async def hang(what: str) -> str:
+    """Never finish."""
+    await asyncio.Event().wait()
+    return what
 
 
 @agent(approval=True)
@@ -101,6 +118,26 @@ async def narrate(ctx: Context, gate: str) -> str:
 def wire_money(amount: int) -> str:
     """Wire money over a line that drops."""
     raise ConnectionResetError("The line dropped.")
+
+
+@agent
+def print_labels(
+    copies: Annotated[int, Field(ge=1, le=1000)] = 1, tags: list[str] | None = None
+) -> list:
+    """Print labels."""
+    return [copies, tags]
+
+
+@agent(capability="greet")
+def greet_in_french() -> str:
+    """Greet a visitor."""
+    return "Bonjour"
+
+
+@agent(capability="greet")
+def greet_in_swedish() -> str:
+    """Greet a visitor."""
+    return "Hej"
 
 
 headline = ModelAgent("headline", prompt="Write a headline for the text.")

@@ -80,7 +80,7 @@ async def test_an_answer_and_a_parameter_are_changed_and_the_run_is_repeated(vis
     await expect(page.locator(".bar .part.earlier")).to_have_count(0)
     await page.get_by_role("link", name="Change and run again").click()
     await page.get_by_label("Which colour should the cover have?").select_option("green")
-    await button(page, "Remove parameter 2").click()
+    await page.locator("[name=number]").clear()
     await axe(page)
     await check_and_run(page)
     again = await mesh.get((await mesh.runs())[0].run_id)

@@ -181,6 +181,20 @@ def test_of_several_agents_the_one_that_takes_the_given_names_is_pinned():
         assert checked.specs["count"].name == chosen
 
 
+def test_a_task_may_name_one_of_a_capabilitys_agents():
+    @agent(name="newer", capability="count")
+    def newer(text: str) -> int: ...
+
+    catalog = catalog_of([count.spec, newer.spec])
+    for name in "count", "newer":
+        checked = check(task("count", agent=name), catalog=catalog, text="x")
+        assert checked.specs["count"].name == name
+    with pytest.raises(BadPlan, match='"never", which is no live agent for count'):
+        check(task("count", agent="never"), catalog=catalog, text="x")
+    with pytest.raises(BadPlan, match="names count and newer"):
+        check(task("count", agent="count"), task("count", id="b", agent="newer"), catalog=catalog)
+
+
 def test_a_refusal_stays_short_however_much_is_wrong():
     unknown = [task(f"missing{n}") for n in range(2000)]
     ring = [task("count", id=f"t{n}", after=f"t{(n + 1) % 2000}") for n in range(2000)]

@@ -10,8 +10,10 @@ from agency import payloads
 from agency._client.mesh import Mesh
 from agency._client.runs import word
 from agency._contracts import specs
+from agency._contracts.schemas import parse_schema
 from agency.v1 import run_pb2
 from agency.v1.spec_pb2 import AgentSpec
+from agency_services.gateway.console.fields import fields_of
 from agency_services.gateway.console.forms import reply
 from agency_services.gateway.console.inbox import open_runs
 from agency_services.gateway.credentials import mesh_for
@@ -47,6 +49,7 @@ def _agent(spec: AgentSpec) -> dict[str, Any]:
         "examples": list(spec.examples),
         "input_schema": payloads.loads(spec.input_schema or b"{}"),
         "output_schema": payloads.loads(spec.output_schema or b"{}"),
+        "fields": fields_of(parse_schema(spec.input_schema)),
         "reads": list(spec.reads),
         "writes": spec.writes.name,
         "tools": [tool.name for tool in spec.tools],
@@ -59,9 +62,17 @@ async def _load(mesh: Mesh) -> Counter[tuple[str, str]]:
     """Tasks by agent and state, in the running runs that the caller may see."""
     load = Counter[tuple[str, str]]()
     for run in (await open_runs(mesh, "running"))[0]:
-        for task in run.tasks:
-            tasks = [task]
-            if task.HasField("items") and task.state == run_pb2.TASK_STATE_RUNNING:
-                tasks = [item.message for item in await mesh.items(run.run_id, task.task_id)]
-            load.update((each.agent_name, word(run_pb2.TaskState, each.state)) for each in tasks)
+        tasks = [task for task in run.tasks if not task.HasField("items")]
+        tasks += await running_items(mesh, run)
+        load.update((task.agent_name, word(run_pb2.TaskState, task.state)) for task in tasks)
     return load
+
+
+async def running_items(mesh: Mesh, run: run_pb2.Run) -> list[run_pb2.Task]:
+    """All items of each `for_each` that is running."""
+    return [
+        item.message
+        for task in run.tasks
+        if task.HasField("items") and task.state == run_pb2.TASK_STATE_RUNNING
+        for item in await mesh.items(run.run_id, task.task_id)
+    ]

@@ -11,6 +11,7 @@ from starlette.responses import Response
 from agency._client.runs import word
 from agency.statistics import Tally, statistics
 from agency.v1 import run_pb2
+from agency_services.gateway.console.agents import running_items
 from agency_services.gateway.console.forms import Form, read, reply
 from agency_services.gateway.console.inbox import open_runs
 from agency_services.gateway.credentials import mesh_for
@@ -29,6 +30,8 @@ async def show(request: Request) -> Response:
     runs = {
         r.run_id: r for state in ("running", "blocked") for r in (await open_runs(mesh, state))[0]
     }
+    for run in runs.values():
+        run.tasks.extend(await running_items(mesh, run))
     stuck = [task for run in runs.values() for task in stuck_tasks(run, found.agents, now)]
     return reply(asdict(found) | {"stuck": stuck})
 

@@ -12,6 +12,7 @@ from agency._contracts.bindings import ANSWER_PREFIX
 from agency._contracts.references import reference_json
 from agency.redaction import without_credentials
 from agency.v1.plan_pb2 import Input, Parameter, Plan
+from agency_services.gateway.console.fields import settable_in
 from agency_services.gateway.console.forms import reply
 from agency_services.gateway.credentials import mesh_for
 
@@ -32,6 +33,7 @@ async def show(request: Request) -> Response:
                 if not given.HasField("file")
             ],
             "params": [[given.name, text_of(given)] for given in parameters_of(run)],
+            "fields": await settable_in(mesh, plan_of(run)),
             "answers": await answers_of(mesh, run),
         }
     )

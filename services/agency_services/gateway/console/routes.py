@@ -99,7 +99,6 @@ def console_routes(tickets: sessions.Tickets) -> list[BaseRoute]:
         Route("/runs/{run}/review", reviews.show),
         Route("/runs/{run}/review", reviews.correct, methods=["POST"]),
         Route("/reviews", reviews.listing),
-        Route("/sources", runs.sources),
         Route("/datasets", datasets.listing),
         Route("/schedules", schedules.listing),
         Route("/schedules", schedules.add, methods=["POST"]),

@@ -2,7 +2,6 @@
 
 import re
 import time
-from contextlib import suppress
 from dataclasses import asdict
 from typing import Any, Literal
 
@@ -15,7 +14,6 @@ from agency._client.mesh import Mesh
 from agency._client.runs import Run, word
 from agency._contracts.references import reference_json
 from agency.diagnosis import diagnose
-from agency.errors import NotFound
 from agency.redaction import without_credentials
 from agency.v1 import orchestrator_pb2 as api
 from agency.v1 import run_pb2
@@ -37,12 +35,6 @@ class _Search(Form):
     state: Literal["", "running", "blocked", "done", "failed", "cancelled", "interrupted"] = ""
     search: str = ""
     page: str = ""
-
-
-class _Listed(Form):
-    """Up to a page of run ids, with commas between."""
-
-    runs: str = Field(pattern=rf"^\w+(,\w+){{0,{PAGE - 1}}}$")
 
 
 class _Rows(Form):
@@ -75,7 +67,8 @@ def heading(run: run_pb2.Run) -> dict[str, Any]:
 def _mentions(run: run_pb2.Run, text: str) -> bool:
     """A number is not looked for in the middle of a longer one: 7 does not find 47."""
     start = r"(?<!\d)" if text[0].isdigit() else ""
-    return bool(re.search(start + re.escape(text), f"{run.goal} {run.run_id}".lower()))
+    said = " ".join([run.goal, run.run_id, *run.source_names, *run.agent_names])
+    return bool(re.search(start + re.escape(text), said.lower()))
 
 
 async def listing(request: Request) -> Response:
@@ -95,19 +88,8 @@ async def listing(request: Request) -> Response:
         asked.page_token = page.next_page_token
         if len(found) >= PAGE or not asked.page_token:
             break
-    return reply({"runs": [heading(run) for run in found], "next": asked.page_token})
-
-
-async def sources(request: Request) -> Response:
-    """The names of runs' files and connections. A listing lacks them, and they never change."""
-    connection, form = mesh_for(request).connection, await read(request, _Listed)
-    names: dict[str, list[str]] = {run_id: [] for run_id in form.runs.split(",")}
-    for run_id, found in names.items():
-        with suppress(NotFound):  # collected since it was listed
-            asked = api.GetRunRequest(run_id=run_id, with_origin=True)
-            given = (await connection.call(connection.orchestrator.GetRun, asked)).run.origin.inputs
-            found += [i.file.name or without_credentials(i.database) for i in given if not i.json]
-    return reply(names)
+    listed = [heading(run) | {"sources": list(run.source_names)} for run in found]
+    return reply({"runs": listed, "next": asked.page_token})
 
 
 async def show(request: Request) -> Response:

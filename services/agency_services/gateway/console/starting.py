@@ -14,7 +14,7 @@ from agency._contracts import limits
 from agency._contracts.references import File
 from agency.errors import Refused
 from agency.v1.plan_pb2 import Input, Plan, PlanTask
-from agency_services.gateway.console import graphs, reruns
+from agency_services.gateway.console import fields, graphs, reruns
 from agency_services.gateway.console.forms import Form, read, reply
 from agency_services.gateway.credentials import mesh_for
 
@@ -25,7 +25,7 @@ class _Upload(Form):
 
 
 class _Order(Form):
-    """`plan` is one that `plan` below has shown, and `capability` is for one agent alone.
+    """`plan` is one that `plan` below has shown, and `agent` runs alone for its `capability`.
 
     `kept` has the indexes of those inputs of the run `rerun_of` that are no files, and stay.
     """
@@ -33,6 +33,7 @@ class _Order(Form):
     goal: str = Field("", max_length=limits.GOAL_CHARS)
     plan: Base64Bytes = b""
     capability: str = ""
+    agent: str = ""
     files: tuple[_Upload, ...] = ()
     connection: str = Field("", pattern=r"^(@?[\w.-]+)?$")
     params: tuple[tuple[str, str], ...] = ()
@@ -78,7 +79,7 @@ class _Order(Form):
 
     def _plan(self) -> Plan | None:
         if self.capability:
-            return Plan(tasks=[PlanTask(id="call", capability=self.capability)])
+            return Plan(tasks=[PlanTask(id="call", capability=self.capability, agent=self.agent)])
         if not (self.plan or self.goal.strip() or self.rerun_of):
             raise Refused('Say what to do, such as "summarise monthly sales".')
         try:
@@ -95,6 +96,7 @@ async def plan(request: Request) -> Response:
         {
             "plan": base64.b64encode(checked.SerializeToString()).decode(),
             "yaml": plan_to_yaml(checked),
+            "fields": await fields.settable_in(mesh, checked),
             "graph": graphs.drawing(checked, graphs.needs_of(checked), {}, set()),
         }
     )

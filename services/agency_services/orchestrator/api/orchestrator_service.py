@@ -119,8 +119,9 @@ class Orchestrator:
             return None
         started = event.run_started
         trace_id = tracing.trace_id(started.traceparent)
+        names = run_views.listed_names(started.inputs, pinned.checked.specs.values())
         run = self._runs.start(
-            event, Header(caller.name, content, trace_id, started.facts.goal.text)
+            event, Header(caller.name, content, trace_id, started.facts.goal.text, *names)
         )
         try:
             return await self._view(run, request.wait)

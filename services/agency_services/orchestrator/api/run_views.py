@@ -1,13 +1,17 @@
 """A run's state as clients see it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from unicodedata import normalize
 
 from agency._contracts import limits
 from agency._rpc.tracing import trace_id
 from agency.errors import NotFound, Refused
+from agency.redaction import without_credentials
 from agency.v1 import run_pb2
+from agency.v1.plan_pb2 import Input
+from agency.v1.spec_pb2 import AgentSpec
 from agency.v1.values_pb2 import Error, Meta, Reference, Value
 from agency_services.orchestrator.core import values
 from agency_services.orchestrator.core.state import (
@@ -20,6 +24,8 @@ from agency_services.orchestrator.core.state import (
 )
 from agency_services.orchestrator.driver.executors.attempts import PlacedAttempt, idempotency_key
 from agency_services.orchestrator.journal.protocol import RunRow
+
+_MOST_LISTED_SOURCES = 100
 
 TASK_STATES = {
     Phase.PENDING: run_pb2.TASK_STATE_PENDING,
@@ -56,7 +62,16 @@ def listed(row: RunRow) -> run_pb2.Run:
         created_at_ms=row.created_at,
         updated_at_ms=row.updated_at,
         cursor=row.cursor,
+        source_names=row.sources.splitlines(),
+        agent_names=row.agents.splitlines(),
     )
+
+
+def listed_names(inputs: Iterable[Input], specs: Iterable[AgentSpec]) -> tuple[str, str]:
+    """A header's `sources` and `agents`. macOS spells a file's accents apart from their letters."""
+    names = (given.file.name or without_credentials(given.database) for given in inputs)
+    sources = "\n".join(islice(filter(None, names), _MOST_LISTED_SOURCES))
+    return normalize("NFC", sources), "\n".join(spec.name for spec in specs)
 
 
 def heading(state: RunState) -> run_pb2.Run:

@@ -42,7 +42,7 @@ class InputSlot:
 class Node:
     plan: PlanTask
     spec: AgentSpec
-    lane: bytes  # the same for all tasks that are pinned to one spec
+    lane: bytes  # the same for all tasks that are pinned to one spec, and name the same agent
     output_schema: Schema
     timeout_ms: int
     retries: int
@@ -133,7 +133,7 @@ def _node(task: PlanTask, spec: AgentSpec, lane: bytes) -> Node:
     return Node(
         plan=task,
         spec=spec,
-        lane=lane,
+        lane=lane + task.agent.encode(),
         output_schema=parse_schema(spec.output_schema),
         timeout_ms=task.timeout_ms or specs.timeout_ms(spec),
         retries=task.retries if task.HasField("retries") else specs.retries(spec),

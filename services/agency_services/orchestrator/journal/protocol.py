@@ -19,12 +19,14 @@ class DiskFull(Unavailable):
 
 
 class Header(NamedTuple):
-    """What never changes about a run."""
+    """What never changes about a run. `sources` and `agents` have a name on each line."""
 
     submitter: str
     fingerprint: bytes
     trace_id: str
     goal: str
+    sources: str = ""
+    agents: str = ""
 
 
 class RunStatus(NamedTuple):
@@ -63,6 +65,8 @@ class RunRow(NamedTuple):
     fingerprint: bytes
     trace_id: str
     goal: str
+    sources: str
+    agents: str
     state: int
     error: bytes
     format: int
@@ -113,13 +117,14 @@ class Journal(Protocol):
 
 
 def page_clauses(
-    position: str, submitter: str | None, state: int, search: str, before: int, limit: int
+    holds: str, submitter: str | None, state: int, search: str, before: int, limit: int
 ) -> tuple[str, list[object]]:
-    """The SQL and values for a page of runs. `position` is the database's substring search."""
+    """The SQL and values for a page of runs. `holds` tests the text `{}` for `search`."""
+    searched = "goal || ' ' || run_id || ' ' || sources || ' ' || agents"
     filters = {
         "submitter = ?": submitter,
         "state = ?": state,
-        f"{position}(lower(goal || ' ' || run_id), lower(?)) > 0": search,
+        holds.format(searched): search,
         "number < ?": before,
     }
     used = {clause: value for clause, value in filters.items() if value}

@@ -52,6 +52,10 @@ _MIGRATIONS = [
             PRIMARY KEY (submitter, name))""",
         "CREATE INDEX schedules_by_next_at ON schedules (next_at) WHERE next_at IS NOT NULL",
     ],
+    [
+        "ALTER TABLE runs ADD COLUMN sources TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE runs ADD COLUMN agents TEXT NOT NULL DEFAULT ''",
+    ],
 ]
 _DIALECTS = {
     "sqlite": {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "blob": "BLOB", "bytewise": ""},

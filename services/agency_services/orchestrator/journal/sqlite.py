@@ -31,8 +31,8 @@ from agency_services.orchestrator.journal.schema import migrations
 R = TypeVar("R")
 
 _MIGRATIONS = migrations("sqlite")
-_ROW = """SELECT number, run_id, submitter, fingerprint, trace_id, goal, state, error, format,
-    cursor, created_at, updated_at, owner FROM runs"""
+_ROW = """SELECT number, run_id, submitter, fingerprint, trace_id, goal, sources, agents, state,
+    error, format, cursor, created_at, updated_at, owner FROM runs"""
 _ROW_BYTES = 1000  # what a row costs to write, about
 _BUSY_SECONDS = 30
 _MOST_PATH = 500
@@ -209,7 +209,9 @@ class SqliteJournal:
                 wake_at,
             )
             rows = db.execute(
-                """INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                """INSERT INTO runs (run_id, submitter, fingerprint, trace_id, goal, sources,
+                    agents, state, error, format, cursor, created_at, updated_at, owner, epoch,
+                    wake_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
                 ON CONFLICT (run_id) DO UPDATE SET cursor = cursor
                 WHERE owner = excluded.owner AND epoch = excluded.epoch AND cursor = excluded.cursor
                     AND created_at = excluded.created_at AND trace_id = excluded.trace_id
@@ -263,7 +265,8 @@ class SqliteJournal:
     async def page(
         self, submitter: str | None, state: int, search: str, before: int, limit: int
     ) -> list[RunRow]:
-        return self._rows(*page_clauses("instr", submitter, state, search, before, limit))
+        holds = "instr(lower({}), lower(?)) > 0"
+        return self._rows(*page_clauses(holds, submitter, state, search, before, limit))
 
     async def orphans(self) -> list[str]:
         owners = self._query("SELECT DISTINCT owner FROM runs WHERE owner IS NOT NULL", ())

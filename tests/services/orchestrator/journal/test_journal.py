@@ -95,6 +95,15 @@ async def test_listings_filter_and_page_newest_first(join):
     assert (len(await journal.find("aaa")), await journal.find("bbb", "ann")) == (2, [])
 
 
+async def test_a_listing_is_searched_by_the_names_of_files_and_agents(join):
+    journal, named = await join("a"), first("run1")
+    named.header = named.header._replace(sources="a (1).csv\nÖrebro.xlsx", agents="count_words")
+    await journal.append([named, first("run2")])
+    for text in "örebro", "COUNT_", "a (1":
+        (row,) = await journal.page(None, 0, text, 0, 10)
+        assert (row.sources, row.agents) == ("a (1).csv\nÖrebro.xlsx", "count_words")
+
+
 async def test_a_goal_with_a_nul_character_does_not_fail_its_commit(join):
     journal = await join("a")
     assert await journal.append([first("run1", goal="a\0b"), first("run2")]) == set()

@@ -15,9 +15,10 @@ from agency_services.orchestrator.driver.owned_runs import LiveRun
 
 @dataclass(slots=True)
 class Lane:
-    """The ready tasks that are pinned to one spec."""
+    """The ready tasks that are pinned to one spec. `agent` is the only one allowed, if any."""
 
     spec: AgentSpec
+    agent: str
     submitters: deque[deque[LiveRun]] = field(default_factory=deque)
     turns: dict[str, deque[LiveRun]] = field(default_factory=dict)  # the same, by name
     tasks: dict[LiveRun, deque[TaskState]] = field(default_factory=dict)
@@ -41,12 +42,13 @@ class Placement:
 
     def _lane(self, task: TaskState) -> Lane:
         if (lane := self._lanes.get(task.node.lane)) is None:
-            lane = self._lanes[task.node.lane] = Lane(task.node.spec)
+            lane = self._lanes[task.node.lane] = Lane(task.node.spec, task.node.plan.agent)
         return lane
 
     def _replicas(self, lane: Lane) -> list[AgentReplica]:
         if lane.revision != self._fleet.revision:
-            lane.replicas, lane.revision = self._fleet.replicas_for(lane.spec), self._fleet.revision
+            offered, lane.revision = self._fleet.replicas_for(lane.spec), self._fleet.revision
+            lane.replicas = [each for each in offered if lane.agent in ("", each.spec.name)]
         return lane.replicas
 
     def _is_served(self, lane: Lane) -> bool:

@@ -17,6 +17,7 @@ from agency_services.orchestrator.journal.postgres.lease import Lease
 from agency_services.orchestrator.journal.protocol import (
     FORMAT,
     Append,
+    Header,
     RunRow,
     Statement,
     page_clauses,
@@ -26,14 +27,15 @@ _BATCH = """batch AS (
     SELECT * FROM unnest(
         $2::text[], $3::bigint[], $4::bigint[], $5::bytea[], $6::bigint[], $7::boolean[],
         $8::integer[], $9::bytea[], $10::text[], $11::bigint[],
-        $12::text[], $13::bytea[], $14::text[], $15::text[]
+        $12::text[], $13::bytea[], $14::text[], $15::text[], $16::text[], $17::text[]
     ) AS b(run_id, epoch, cursor, events, at_ms, expires, state, error, owner, wake_at,
-        submitter, fingerprint, trace_id, goal))"""
+        submitter, fingerprint, trace_id, goal, sources, agents))"""
 _STARTED = f"""started AS (
     INSERT INTO runs AS r (run_id, submitter, fingerprint, trace_id, goal, state, error, format,
-        cursor, created_at, updated_at, owner, epoch, wake_at)
+        cursor, created_at, updated_at, owner, epoch, wake_at, sources, agents)
     SELECT run_id, submitter, fingerprint, trace_id, goal, state, error, {FORMAT},
-        cursor, at_ms, at_ms, owner, epoch, wake_at FROM batch WHERE submitter IS NOT NULL
+        cursor, at_ms, at_ms, owner, epoch, wake_at, sources, agents
+    FROM batch WHERE submitter IS NOT NULL
     ON CONFLICT (run_id) DO UPDATE SET cursor = r.cursor
     WHERE (r.owner, r.epoch, r.cursor, r.created_at, r.trace_id)
         = (excluded.owner, excluded.epoch, excluded.cursor, excluded.created_at, excluded.trace_id)
@@ -55,10 +57,10 @@ _LOGGED = """logged AS (
 _OBJECTS = """named AS (
     INSERT INTO objects (run, object, expires_at)
     SELECT number, object, expires_at
-    FROM unnest($16::text[], $17::text[], $18::bigint[]) n(run_id, object, expires_at)
+    FROM unnest($18::text[], $19::text[], $20::bigint[]) n(run_id, object, expires_at)
     JOIN taken USING (run_id) ON CONFLICT DO NOTHING
 ), expired AS (
-    UPDATE objects o SET expires_at = ($19::jsonb -> t.run_id ->> o.object)::bigint
+    UPDATE objects o SET expires_at = ($21::jsonb -> t.run_id ->> o.object)::bigint
     FROM taken t WHERE o.run = ANY(ARRAY(SELECT number FROM taken WHERE expires))
         AND o.run = t.number)"""
 _FREE = f"""run_id = $2 AND format <= {FORMAT}
@@ -71,9 +73,9 @@ _ORPHANS = f"""WITH RECURSIVE holders(id) AS (
     SELECT id FROM holders WHERE id <> $1 EXCEPT SELECT id FROM owners))
 UNION ALL SELECT run_id FROM runs WHERE format <= {FORMAT} AND owner IS NULL
     AND wake_at <= (extract(epoch FROM now()) * 1000)::bigint"""
-_ROW = """SELECT number, run_id, submitter, fingerprint, trace_id, goal, state, error, format,
-    cursor, created_at, updated_at, owner, (SELECT address FROM owners WHERE id = owner)
-    FROM runs"""
+_ROW = """SELECT number, run_id, submitter, fingerprint, trace_id, goal, sources, agents, state,
+    error, format, cursor, created_at, updated_at, owner,
+    (SELECT address FROM owners WHERE id = owner) FROM runs"""
 _PREPARE = """SELECT set_config('application_name', $1, false),
     CASE WHEN current_setting('synchronous_commit') = 'off'
         THEN set_config('synchronous_commit', 'on', false) END"""
@@ -158,7 +160,8 @@ class PostgresJournal:
     async def page(
         self, submitter: str | None, state: int, search: str, before: int, limit: int
     ) -> list[RunRow]:
-        clauses, values = page_clauses("strpos", submitter, state, _text(search), before, limit)
+        pattern = "".join(map(_in_any_case, _text(search)))
+        clauses, values = page_clauses("({}) ~ ?", submitter, state, pattern, before, limit)
         return await self._rows(clauses, *values)
 
     async def orphans(self) -> list[str]:
@@ -203,17 +206,23 @@ def _objects(batch: Sequence[Append]) -> list[object]:
 
 
 def _columns(a: Append, me: str) -> tuple[object, ...]:
-    status = header = (None, None, None, None)
+    status, header = (None,) * 4, (None,) * len(Header._fields)
     return (
         *(a.run_id, a.epoch, a.cursor, a.events, a.at_ms, a.expiries is not None),
         *((s.state, s.error, me if s.owned else None, s.wake_at) if (s := a.status) else status),
-        *((h.submitter, h.fingerprint, h.trace_id, _text(h.goal)) if (h := a.header) else header),
+        *((_text(v) if isinstance(v, str) else v for v in a.header) if a.header else header),
     )
 
 
 def _text(text: str) -> str:
     """PostgreSQL's text cannot hold NUL, and one goal must not fail a whole commit."""
     return text.replace("\0", "\N{REPLACEMENT CHARACTER}")
+
+
+def _in_any_case(letter: str) -> str:
+    """As a pattern. The database's own `lower` knows only ASCII in the C locale."""
+    cases = sorted(case for case in {letter, letter.lower(), letter.upper()} if len(case) == 1)
+    return f"[{''.join(cases)}]" if len(cases) > 1 else re.escape(letter)
 
 
 def _number(text: str) -> float:

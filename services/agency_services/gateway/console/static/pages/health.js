@@ -6,7 +6,7 @@ import { Empty, Pairs, Pending, Problem, Table } from "../parts/basics.js";
 import { Chart } from "../parts/chart.js";
 import { requestKinds, Since } from "../parts/request.js";
 import { adjust, here, runLink, withQuery } from "../route.js";
-import { html } from "../view.js";
+import { html, useEffect, useRef } from "../view.js";
 
 const percent = (share) => number(share, { style: "percent", maximumFractionDigits: 1 });
 const time = (ms) => (ms === null ? "–" : duration(ms));
@@ -27,6 +27,13 @@ export function HealthPage({ query }) {
 function Health({ health, query }) {
   const agents = Object.entries(health.agents).sort(([, a], [, b]) => b.failed - a.failed || b.tasks - a.tasks);
   const chosen = Object.hasOwn(health.days, query.agent) ? query.agent : agents[0]?.[0];
+  const detail = useRef();
+  // The table of agents is further down than what its figures lead to.
+  useEffect(() => {
+    if (query.agent) detail.current?.scrollIntoView();
+  }, [query.agent]);
+  const latest = (guard) => Object.values(health.errors).flat().find((error) => error.guard === guard);
+  const trips = (count, error) => (error ? html`<a href=${runLink(error.run_id, { task: error.task_id })}>${number(count)}</a>` : number(count));
   const chart = (title, value, write, whole) => html`
     <${Chart} title=${title} write=${write} whole=${whole}
       points=${Object.entries(health.days[chosen]).map(([day, tally]) => [day, value(tally)])} />`;
@@ -51,12 +58,14 @@ function Health({ health, query }) {
         html`<a href=${runLink(task.run_id, { task: task.task_id })}>${task.task_id}</a>`,
         html`${requestKinds()[task.cause] ?? t("Unusually slow")} · <${Since} ms=${task.since} /> · ${task.goal || task.run_id}`,
       ]))}
-      ${section(t("Guard trips"), t("No guard has tripped."), Object.entries(health.guards).map(([guard, count]) => [guard, number(count)]))}
+      ${section(t("Guard trips"), t("No guard has tripped."), Object.entries(health.guards).map(([guard, count]) => [guard, trips(count, latest(guard))]))}
       ${section(t("Suggested settings"), t("The runs suggest no change."), health.recommendations.map((advice) => [
-        advice.agent, html`<code>${advice.setting}: ${advice.value}</code><div>${advice.evidence}</div>`,
+        html`<a href=${here({ agent: advice.agent })}>${advice.agent}</a>`,
+        html`<code>${advice.setting}: ${advice.value}</code><div>${advice.evidence}</div>`,
       ]))}
     </div>
     ${chosen && html`
+      <p ref=${detail}><a href=${withQuery("#/runs", { search: chosen })}>${t("All runs of {0}", chosen)}</a></p>
       ${section(t("Latest errors of {0}", chosen), t("None"), health.errors[chosen].map(({ run_id, task_id, message, failed }) => [
         html`<a href=${runLink(run_id, { task: task_id })}>${run_id} · ${task_id}</a>`,
         html`<span class="text">${message}</span> ${!failed && html`<span class="state done">${t("A retry saved it")}</span>`}`,

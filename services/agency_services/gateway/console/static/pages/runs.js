@@ -1,35 +1,22 @@
-import { get, useLive } from "../api.js";
+import { useLive } from "../api.js";
 import { duration, moment, t } from "../language.js";
 import { Empty, Filters, Pending, Problem, State, Table } from "../parts/basics.js";
 import { Since } from "../parts/request.js";
 import { hasEnded } from "../parts/task.js";
 import { here, runLink, withQuery } from "../route.js";
-import { html, useEffect, useState } from "../view.js";
+import { html } from "../view.js";
 
 const STATES = ["running", "blocked", "done", "failed", "cancelled", "interrupted"];
-
-const AT_ONCE = 50;
-
-/** The names of each run's files and connections, asked for once. The list is usable without them. */
-function useSources(runs = []) {
-  const [known, setKnown] = useState({});
-  const wanted = runs.filter((run) => !run.large && !known[run.run_id]).slice(0, AT_ONCE).map((run) => run.run_id).join();
-  useEffect(() => {
-    if (wanted) get(withQuery("sources", { runs: wanted })).then((found) => setKnown((known) => ({ ...known, ...found })), () => {});
-  }, [wanted]);
-  return known;
-}
 
 export function RunsPage({ query }) {
   // The address holds the token of each page so far, which is what makes "Newer" possible.
   const { state, search } = query, trail = query.page?.split(".") ?? [];
   const { data, error } = useLive(withQuery("runs", { state, search, page: trail.at(-1) }), 2000);
-  const sources = useSources(data?.runs);
   const heads = [t("Goal"), t("State"), t("Started"), t("Time"), t("By"), t("Run")];
   return html`
     <div class="row spread">
       <h1>${t("Runs")}</h1>
-      <${Filters} query=${query} label=${t("Search goals and ids")} states=${STATES} />
+      <${Filters} query=${query} label=${t("Search goals, files, agents")} states=${STATES} />
     </div>
     ${!data ? html`<${Pending} error=${error} />` : html`
       <${Problem} error=${error} />
@@ -40,7 +27,7 @@ export function RunsPage({ query }) {
               <tr key=${run.run_id}>
                 <th scope="row">
                   <a class="clip" href=${runLink(run.run_id)}>${run.goal || t("A plan without a goal")}</a>
-                  ${sources[run.run_id]?.length > 0 && html`<span class="clip muted">${sources[run.run_id].join(", ")}</span>`}
+                  ${run.sources.length > 0 && html`<span class="clip muted">${run.sources.join(", ")}</span>`}
                   ${run.state === "failed" && html`<span class="clip muted">${run.error}</span>`}
                 </th>
                 <td><${State} state=${run.state} /></td>

@@ -11,7 +11,7 @@ import { allStored, listed, timezone, Uploads } from "../parts/uploads.js";
 import { runLink } from "../route.js";
 import { html, useEffect, useRef } from "../view.js";
 
-const BLANK = { goal: "", params: [], answers: [], others: [], files: [], connection: "", dry_run: false };
+const BLANK = { goal: "", params: [], fields: [], answers: [], others: [], files: [], connection: "", dry_run: false };
 
 /** An example never takes the place of a goal that was typed. */
 function Examples({ typed, onChoose }) {
@@ -46,7 +46,8 @@ function Order({ again, blank }) {
   const set = (name, value) => setForm((form) => ({ ...form, [name]: value }));
   const field = (name) => ({ value: form[name], onInput: ({ target }) => set(name, target.value) });
   // A plan is shown only for the very goal and files that it was made for.
-  const given = JSON.stringify(form), current = checked?.given === given && checked;
+  const params = form.params.map(([name, text]) => [name.trim(), text]).filter((pair) => pair.some(Boolean));
+  const given = JSON.stringify({ ...form, params, fields: [] }), current = checked?.given === given && checked;
   // On a phone, the plan or the refusal would appear below the screen.
   useEffect(() => {
     if (current || error) outcome.current.scrollIntoView({ block: "nearest" });
@@ -59,10 +60,7 @@ function Order({ again, blank }) {
         goal: form.goal,
         dry_run: form.dry_run,
         connection: form.connection.trim(),
-        params: [
-          ...form.params.map(([name, text]) => [name.trim(), text]).filter((pair) => pair.some(Boolean)),
-          ...form.answers.map(({ name, answer }) => [name, answer]),
-        ],
+        params: [...params, ...form.answers.map(({ name, answer }) => [name, answer])],
         rerun_of: again,
         kept: form.others.map(({ index }) => index),
         files: files.map(({ name, file }) => ({ name: name.trim(), file })),
@@ -70,7 +68,9 @@ function Order({ again, blank }) {
         request_id: requestId(),
       };
       setChecked();
-      setChecked({ given, order, ...(await post("plans", order)) });
+      const { fields, ...plan } = await post("plans", order);
+      setChecked({ given, order, ...plan });
+      setForm((form) => ({ ...form, fields, params: form.params.map((row) => row.slice(0, 2)) }));
     });
   }
   const run = () => act(async () => {
@@ -99,9 +99,9 @@ function Order({ again, blank }) {
             onChoose=${(data) => setForm((form) => ({ ...form, ...data }))} />`}
         <${Answers} answers=${form.answers} onChange=${(answers) => set("answers", answers)} />
         <details open=${blank.params.length > 0 || blank.dry_run}>
-          <summary>${t("More options")}</summary>
+          <summary>${t("Parameters and options")}</summary>
           <div class="stack">
-            <${Parameters} params=${form.params} onChange=${(params) => set("params", params)} />
+            <${Parameters} params=${form.params} fields=${form.fields} onChange=${(params) => set("params", params)} />
             <label>${t("A database connection from the mesh's settings")}
               <input placeholder="@warehouse" pattern="\\s*@?[\\w.\\-]*\\s*" ...${field("connection")} />
             </label>
