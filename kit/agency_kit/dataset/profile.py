@@ -186,7 +186,8 @@ class Profile:
         keys = [key for key in zip(*(c.values for c in columns), strict=True) if None not in key]
         if not keys or len(set(keys)) < len(keys):
             return False
-        if self.complete or not self.quick:
+        proven = self.source.file and self.source.file.duplicates.unique
+        if self.complete or not self.quick or any(column.name == proven for column in columns):
             return True
         names = [self.cells.quote(column.name) for column in columns]
         filled = " AND ".join(f"{name} IS NOT NULL" for name in names)

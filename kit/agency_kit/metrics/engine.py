@@ -106,17 +106,22 @@ class Engine:
 
     def members(self, column: str, limit: int = 1000) -> list[str]:
         """A dimension's or column's values, the commonest first, with any that are left out."""
+        from sqlglot import exp
+
         from agency_kit.dataset.sql.resolved import Aggregate, tables_of
 
-        tables = tables_of([self.resolved.dimension(column)])
-        if not (table := self.resolved.joiner(tables)):
+        tree = self.resolved.dimension(column)
+        if not (table := self.resolved.joiner(tables_of([tree]))):
             raise InputError(f'No table joins all the columns of "{column}". Correct it.')
         known = Condition(column=column, operator="not in", values=(None,))
         statement = self._statement(
             Aggregate("count", table, ()), [known], "", Split(column=column)
         )
-        rows = self.db.rows(f"{statement.text}\nORDER BY 2 DESC, 1 LIMIT {int(limit)}")
-        return [as_text(as_type(member, statement.types[0])) or "" for member, _ in rows]
+        query, file = f"{statement.text}\nORDER BY 2 DESC, 1", self.dataset.sources[table].file
+        if file and isinstance(tree, exp.Column) and tree.name == file.duplicates.unique:
+            query = f"{statement.labels()}\nORDER BY 1"
+        rows = self.db.rows(f"{query} LIMIT {int(limit)}")
+        return [as_text(as_type(row[0], statement.types[0])) or "" for row in rows]
 
     def extent(
         self, metric: str = "", time: str = "", filters: Sequence[Condition] = ()

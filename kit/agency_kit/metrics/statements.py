@@ -187,6 +187,12 @@ class Statement:
         scope.tests += [test.sql.text for test in self._tests]
         return _select([], [f"MIN({time.sql})", f"MAX({time.sql})"], self._from(scope))
 
+    def labels(self) -> str:
+        """Each row's labels, not grouped. They and the tests are all of its own table."""
+        trees = [term.tree for term in (*self._labels, *self._tests)]
+        scope = _Scope(self._first.table, trees, [test.sql.text for test in self._tests])
+        return _select([], [label.sql.text for label in self._labels], self._from(scope))
+
     @property
     def text(self) -> str:
         near = [term for term in (*self._labels, *self._tests) if not self._is_far(term)]

@@ -96,7 +96,7 @@ class RawTable(_Model):
     """Files stacked into one Parquet table, rows in their order.
 
     A column is text as it was written, unless it came typed from Parquet, or holds nothing but
-    plain amounts in a large CSV.
+    plain numbers in a large CSV.
     """
 
     table: Table
@@ -191,6 +191,8 @@ class Duplicates(_Model):
     """The column that shows them to be one record, if there is one."""
     chosen: bool = False
     """The user said whether to keep or drop them."""
+    unique: str | None = None
+    """A column in which no value occurs twice, if that is how it was shown that there are none."""
 
 
 class CleanTable(_Model):

@@ -7,9 +7,10 @@ from itertools import pairwise
 from sqlglot import exp
 
 from agency_kit.dataset.sql.connection import as_number, as_type
+from agency_kit.dataset.sql.dialects import Sql
 from agency_kit.dataset.sql.resolved import Aggregate, tables_of
 from agency_kit.facts.definitions import Question
-from agency_kit.spans import Span
+from agency_kit.spans import REAL_DAYS, Span
 from agency_teams.audit import evidence
 from agency_teams.audit.described import DescribedFacts
 from agency_teams.audit.evidence import Sample
@@ -104,7 +105,7 @@ def _samples(recount: Recount, sums: list[Aggregate]) -> list[Sample]:
     picked = [rows.add(resolved.operand(aggregate), aggregate.reads) for aggregate in sums]
     picked += [rows.pick(exp.column(name, table)) for name in names]
     listed = ", ".join(map(str, [time or 0, *picked]))
-    latest = f" WHERE {time} IS NOT NULL ORDER BY 1 DESC" if time else ""
+    latest = f" WHERE {_recent(recount, rows, time)} ORDER BY 1 DESC" if time else ""
     found = recount.db.rows(f"SELECT {listed} FROM {rows.text}{latest} LIMIT {SAMPLE_ROWS}")
     if (cut := len(found) == SAMPLE_ROWS) and time:
         found = [row for row in found if row[0] != found[-1][0]]
@@ -128,6 +129,17 @@ def _samples(recount: Recount, sums: list[Aggregate]) -> list[Sample]:
         replace(shared, name=aggregate.values[0].name, values=_floats(column))
         for aggregate, column in zip(sums, columns, strict=False)
     ]
+
+
+def _recent(recount: Recount, rows: Rows, time: Sql) -> str:
+    """A test that the latest rows pass. To sort all of a file that runs oldest first is slow."""
+    source, writer, count = recount.resolved.dataset.sources[rows.table], recount.resolved.writer, 0
+    if source.file and source.accounting.used > SAMPLE_ROWS:
+        days = f"SELECT {writer.cast(time, 'date')}, COUNT(*) FROM {rows.text} GROUP BY 1"
+        for day, own in recount.db.rows(f"{days} ORDER BY 1 DESC LIMIT {SAMPLE_ROWS}"):
+            if (count := count + own) >= SAMPLE_ROWS and day and REAL_DAYS.holds(Span(day, day)):
+                return f"{time} >= {writer.value(str(day), time.type)}"
+    return f"{time} IS NOT NULL"
 
 
 def _floats(cells: tuple[object, ...]) -> list[float]:

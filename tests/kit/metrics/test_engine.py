@@ -154,6 +154,14 @@ def test_only_the_named_columns_test_is_lifted(engine):
     assert engine.members("status") == ["paid", "void"]
 
 
+def test_members_come_commonest_first_and_then_in_order(load):
+    rows = [{"id": n, "kind": "ab"[n > 9]} for n in (30, 9, 100, 20)]
+    dataset = load("files", "{tables: {t: {}}, metrics: {m: count(t.id)}}", {"t": rows})
+    assert dataset.sources["t"].file.duplicates.unique == "id"
+    with Engine(dataset) as engine:
+        assert (engine.members("id", 3), engine.members("kind")) == (["9", "20", "30"], ["b", "a"])
+
+
 def test_a_metric_knows_its_parts_and_its_days(engine):
     assert [engine.additive(name) for name in ("net", "each")] == [True, False]
     above, below = engine.ratio("each")

@@ -64,6 +64,19 @@ def test_a_summed_subtotal(verdict, totals):
     assert verdict(rows, ONE_TABLE % (kept, "")).approved
 
 
+@pytest.mark.parametrize(("totalled", "approved"), [(DAYS[:12], True), (DAYS[12:24], False)])
+def test_a_long_file_is_judged_by_its_latest_rows(load, monkeypatch, totalled, approved):
+    monkeypatch.setattr("agency_teams.audit.reading.SAMPLE_ROWS", 60)
+    amount, rows = amounts(), []
+    for day in DAYS[:24]:
+        parts = {name: amount() for name in "abcde"}
+        parts["f"] = sum(parts.values()) if day in totalled else amount()
+        rows += [{"day": day, "area": name, "x": x} for name, x in parts.items()]
+    with Engine(load("files", ONE_TABLE % ("", ""), {"t": rows})) as engine:
+        facts = Recorder(engine)
+        assert audit_report(report_of(facts, f"{{{facts.value('m')}}}")).approved == approved
+
+
 def test_a_repeated_order_total(verdict):
     amount = amounts()
     rows = [

@@ -29,8 +29,8 @@ def find_duplicates(
     to: Path,
 ) -> Duplicates:
     """If there are any, they are written at `to`."""
-    if all_differ(db, rules, table):
-        return Duplicates(chosen=choice is not None)
+    if names := _never_repeated(db, rules, table):
+        return Duplicates(chosen=choice is not None, unique=None if names[1:] else names[0])
     keys = _keys(columns)
     blanks = (" OR ".join(f"{identifier(c.name)} IS NULL" for c in key) for key in keys)
     select = ", ".join(["count(*)", *(f"count_if({blank})" for blank in blanks)])
@@ -50,12 +50,17 @@ def find_duplicates(
 
 def all_differ(db: Session, rules: Rules, collected: Table) -> bool:
     """A quick proof that there are no duplicates: the clean rows' hashes never repeat."""
+    return bool(_never_repeated(db, rules, collected))
+
+
+def _never_repeated(db: Session, rules: Rules, collected: Table) -> list[str]:
+    """One column or all of them, or none if some rows may be equal."""
     tries = [[rule.name for rule in rules.columns]]
     # Where one column never repeats, no row does.
     varied = max(collected.columns, key=lambda column: column.distinct or 0)
     if varied.distinct == collected.rows and varied.name in tries[0]:
         tries.insert(0, [varied.name])
-    return not all(_repeats(db, rules, collected, names) for names in tries)
+    return next((names for names in tries if not _repeats(db, rules, collected, names)), [])
 
 
 def _keys(columns: list[Profile]) -> list[list[Profile]]:

@@ -1,22 +1,21 @@
-"""CSV and its relatives, to Parquet with the cells as text, apart from a large file's amounts."""
+"""CSV and its relatives, to Parquet with the cells as text, apart from a large file's numbers."""
 
 from __future__ import annotations
 
 import csv
 import io
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agency import InputError
-from agency_kit.tables.headings import names_code, names_date, names_year
 from agency_kit.tables.read.decoding import UTF_8, Decoder
 from agency_kit.tables.read.layout import HEAD_ROWS, MOST_COLUMNS, Layout, Part, find_layout
-from agency_kit.tables.sql import file_literal, identifier, literal, matches, write_parquet
+from agency_kit.tables.read.plain_numbers import Kind, plain_numbers
+from agency_kit.tables.sql import file_literal, identifier, literal, write_parquet
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Session
@@ -24,10 +23,6 @@ if TYPE_CHECKING:
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 _LONGEST_ROW = 2_000_000
-_WORTH_TYPING = 50_000_000  # bytes
-_AMOUNT = r"-?(0|[1-9][0-9]{0,14})(\.[0-9][0-9]?)?"
-_EITHER_MARK = re.compile(r"\D*\d{1,3}[.,]\d{3}\D*")
-_NO_AMOUNT = "A cell is not a plain amount"
 
 
 def read_delimited(db: Session, decoder: Decoder, encoding: str, to: Path) -> tuple[Part, str]:
@@ -54,39 +49,23 @@ def _copied(db: Session, path: Path, layout: Layout, to: Path, delimiter: str) -
     """Whether DuckDB could read it, which takes either short rows or line breaks within cells."""
     import duckdb
 
-    amounts = _amounts(layout) if path.stat().st_size >= _WORTH_TYPING else []
+    numbers = plain_numbers(path, layout, delimiter)
     padded, skip = True, layout.header_row + 1
     while True:
         try:
-            _copy(db, path, layout.names(), to, delimiter, skip, padded=padded, amounts=amounts)
+            _copy(db, path, layout.names(), to, delimiter, skip, padded=padded, numbers=numbers)
         except duckdb.Error as error:
+            left = {name: kind for name, kind in numbers.items() if kind.refusal not in str(error)}
             if padded and "does not support null_padding" in str(error):
                 padded = False
-            elif amounts and _NO_AMOUNT in str(error):
-                amounts = []
+            elif left != numbers:
+                numbers = left
             elif isinstance(error, duckdb.InvalidInputException | duckdb.NotImplementedException):
                 return False
             else:
                 raise
         else:
             return True
-
-
-def _amounts(layout: Layout) -> list[str]:
-    """Columns of varied, plain amounts in cents, which every later scan would parse anew."""
-    # As text, they would show how to read another column's 1.234.
-    doubtful = any(_EITHER_MARK.fullmatch(cell) for row in layout.rows for cell in row)
-    if doubtful or layout.date_column is None:
-        return []
-    return [
-        name
-        for i, name in enumerate(layout.names())
-        if layout.header[i]
-        and not (names_code(name) or names_date(name) or names_year(name))
-        and 2 * len(cells := set(layout.cells(i))) > len(layout.rows)
-        and all(re.fullmatch(_AMOUNT, cell) for cell in cells)
-        and any(re.search(r"\.\d[1-9]$", cell) for cell in cells)
-    ]
 
 
 def write_rows(db: Session, rows: Iterable[Sequence[str]], names: list[str], to: Path) -> None:
@@ -121,14 +100,9 @@ def _copy(
     skip: int,
     *,
     padded: bool = False,
-    amounts: Sequence[str] = (),
+    numbers: Mapping[str, Kind] | None = None,
 ) -> None:
-    """It fails if a cell of `amounts` is anything but an exact amount, as a cast would round."""
-    typed = ", ".join(
-        f"""CASE WHEN NOT {matches(cell, _AMOUNT)} THEN error({literal(_NO_AMOUNT)})
-            ELSE {cell}::DECIMAL(18, 2) END AS {cell}"""
-        for cell in map(identifier, amounts)
-    )
+    typed = ", ".join(kind.checked(name) for name, kind in (numbers or {}).items())
     columns = ", ".join(f"{identifier(name)}: 'VARCHAR'" for name in names)
     rows = f"""
         SELECT * {f"REPLACE ({typed})" if typed else ""}

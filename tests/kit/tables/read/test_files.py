@@ -149,15 +149,39 @@ def test_a_large_files_amounts_are_typed_early_only_if_none_changes(
 ):
     text = "Date,Amount,Region\n" + "".join(f"2024-01-15,{n}.46,North\n" for n in range(300)) + last
     small = tables.clean(text)
-    monkeypatch.setattr("agency_kit.tables.read.delimited._WORTH_TYPING", 0)
+    monkeypatch.setattr("agency_kit.tables.read.plain_numbers._WORTH_TYPING", 0)
     large = tables.clean(text)
     assert large.raw.table.columns[1].type == stored
     assert tables.query(rows_sql(large)) == tables.query(rows_sql(small))
     assert (large.accounting, large.columns) == (small.accounting, small.columns)
 
 
+@pytest.mark.parametrize("tail", [0, 200])
+@pytest.mark.parametrize(
+    ("name", "cell", "stored"),
+    [
+        ("Units", "-7", "BIGINT"),
+        ("Order ID", "", "BIGINT"),
+        ("Order ID", "-7", "VARCHAR"),
+        *(("Units", c, "VARCHAR") for c in ("007", "1.5", "1e3", "0x1F", "1_0", " 7", "9" * 16)),
+    ],
+)
+def test_a_large_files_whole_numbers_are_typed_early_only_if_none_changes(
+    tables, monkeypatch, tail, name, cell, stored
+):
+    rows = (f"2024-01-15,{n},{n}.46\n" for n in range(300))
+    text = f"Date,{name},Amount\n{''.join(rows)}2024-02-01,{cell},1.5\n"
+    small = tables.clean(text)
+    monkeypatch.setattr("agency_kit.tables.read.plain_numbers._WORTH_TYPING", 0)
+    monkeypatch.setattr("agency_kit.tables.read.plain_numbers._TAIL_BYTES", tail)
+    large = tables.clean(text)
+    assert [c.type for c in large.raw.table.columns] == ["VARCHAR", stored, "DECIMAL(18,2)"]
+    assert tables.query(rows_sql(large)) == tables.query(rows_sql(small))
+    assert (large.doubts, large.columns) == (small.doubts, small.columns)
+
+
 def test_a_large_files_amounts_still_settle_another_columns_mark(tables, monkeypatch):
-    monkeypatch.setattr("agency_kit.tables.read.delimited._WORTH_TYPING", 0)
+    monkeypatch.setattr("agency_kit.tables.read.plain_numbers._WORTH_TYPING", 0)
     rows = tables.rows("Date,Amount,Weight\n2024-01-15,1.46,1.234\n2024-01-16,2.46,2.345\n")
     assert rows[0][2] == Decimal("1.234")
 
