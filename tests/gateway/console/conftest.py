@@ -20,6 +20,7 @@ from tests.models.server import ScriptedServer, rated
 
 TEAM = Path(__file__).with_name("team.py")
 PATIENCE_MS = 60_000
+MAIL = {"from": "agency@example.com", "groups": {"management": ["a@example.com"]}}
 
 
 @contextmanager
@@ -52,7 +53,7 @@ def up(tmp_path_factory):
     script = ScriptedServer(lambda request: rated("Rain at last", "text"))
     with servers.smtp() as mailbox, script as model:
         settings = {
-            "mail": {"from": "agency@example.com", "groups": {"management": ["a@example.com"]}},
+            "mail": MAIL,
             "agents": {
                 "headline": {"model": "openai:scripted", "model_url": model.url},
                 "extract_feedback": {"min_confidence": 0.99},
@@ -72,6 +73,7 @@ def up(tmp_path_factory):
                 url=ready["console"].partition("/#")[0],
                 token=Home(folder / "home").token(),
                 mailbox=mailbox,
+                browser_options=[],
             )
     assert "Traceback" not in (folder / "log").read_text()
 
@@ -135,9 +137,8 @@ async def visit(up, token):
     expect.set_options(timeout=PATIENCE_MS)
     async with AsyncExitStack() as stack:
         driver = await stack.enter_async_context(async_playwright())
-        browser = await driver.chromium.launch(
-            executable_path=chromium, args=["--disable-background-networking"]
-        )
+        options = ["--disable-background-networking", *up.browser_options]
+        browser = await driver.chromium.launch(executable_path=chromium, args=options)
         stack.push_async_callback(browser.close)
 
         async def open_page(address="", *, token=token, url=up.url, **options):
