@@ -86,6 +86,8 @@ class Source(_Model):
     primary_key: list[str] = []
     references: dict[str, dict[str, str]] = {}
     """Declared foreign keys: for another table's title, its column for each of these."""
+    further_references: dict[str, list[str]] = {}
+    """By table's title, the columns of any further foreign keys to it."""
 
     def column(self, name: str) -> SourceColumn:
         return next(column for column in self.columns if column.name == name)

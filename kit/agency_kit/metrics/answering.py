@@ -51,6 +51,7 @@ class Answering:
         self._selection = Selection(query.splits, filters, query.period, query.time, query.all_rows)
         self._at = next((i for i, split in enumerate(query.splits) if split.grain), None)
         self._within = [i for i, split in enumerate(query.splits) if split.name in query.within]
+        self._ranked_within = self._within if query.ranked_within else []
         self._columns = [(figure.metric, figure.show) for figure in query.figures]
         self._sql: list[str] = []
         self._cells: dict[Labels, dict[tuple[str, str], Number]] = {}
@@ -68,11 +69,12 @@ class Answering:
 
     def result(self) -> Result:
         query, totals = self._query, self._totals()
-        groups = list(totals.groups) if query.splits else [()]
+        whole = self._whole() if query.share else totals
+        groups = list((whole if query.is_rate else totals).groups) if query.splits else [()]
         with localcontext(WIDE):
             groups = self._compare(groups, totals)
             if query.share:
-                self._share(groups)
+                self._share(groups, whole)
             if query.running:
                 self._run(groups)
             groups = self._ordered([labels for labels in groups if self._passes(labels)])
@@ -172,12 +174,14 @@ class Answering:
             for own, span in bases.items()
         }
 
-    def _share(self, groups: list[Labels]) -> None:
+    def _whole(self) -> Totals:
         query = self._query
-        whole = self._totals(
+        return self._totals(
             splits=tuple(query.splits[i] for i in self._within),
             filters=tuple(test for test in query.filters if test not in query.share_of),
         )
+
+    def _share(self, groups: list[Labels], whole: Totals) -> None:
         for labels in groups:
             values = (self._cells[labels][name, "value"] for name in self._metrics)
             totals = whole.figures(tuple(labels[i] for i in self._within))
@@ -242,7 +246,9 @@ class Answering:
         """Sorted by each key in turn, from the least important."""
         query, names = self._query, [split.name for split in self._query.splits]
         rising = [Order(split=name, descending=False) for name in names]
-        for order in reversed([*(rising[i] for i in self._within), *query.ordering, *rising]):
+        for order in reversed(
+            [*(rising[i] for i in self._ranked_within), *query.ordering, *rising]
+        ):
             if order.split:
                 place = names.index(order.split)
                 keys = {labels: labels[place] for labels in groups}
@@ -256,7 +262,7 @@ class Answering:
     def _by_outer_group(self, groups: list[Labels]) -> dict[Labels, list[Labels]]:
         outer = defaultdict(list)
         for labels in groups:
-            outer[tuple(labels[i] for i in self._within)].append(labels)
+            outer[tuple(labels[i] for i in self._ranked_within)].append(labels)
         return outer
 
     def _cut(self, groups: list[Labels]) -> list[Labels]:

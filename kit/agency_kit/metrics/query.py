@@ -156,6 +156,16 @@ class Query(_Model):
         return next((split.grain for split in self.splits if split.grain), None)
 
     @property
+    def is_rate(self) -> bool:
+        """Whether each group's share is of its own total, as a return rate is. Nought is a rate."""
+        return bool(self.share_of and self.splits) and len({*self.within}) == len(self.splits)
+
+    @property
+    def ranked_within(self) -> tuple[str, ...]:
+        """Rates are ranked against each other."""
+        return () if self.is_rate else self.within
+
+    @property
     def labelled(self) -> tuple[Split, ...]:
         """The splits that the result has labels for."""
         return tuple(s for s in self.splits if not self.across or s.name in self.within)
@@ -172,7 +182,8 @@ class Query(_Model):
     @property
     def ordering(self) -> tuple[Order, ...]:
         """`order`, or its default. Ties go by the labels."""
-        timely = any((s.grain or s.part) and s.name not in self.within for s in self.splits)
+        outer = self.ranked_within
+        timely = any((s.grain or s.part) and s.name not in outer for s in self.splits)
         return self.order or (() if timely and not self.limit else (Order(),))
 
     def but(self, **changes: object) -> Self:

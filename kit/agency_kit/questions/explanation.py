@@ -73,7 +73,7 @@ class Explainer:
             yield Part("threshold", text, "having", index)
         if query.order or query.limit:
             yield Part("order", self._order(query), "limit" if query.limit else "order")
-        if query.within and (query.limit or not query.share_of):
+        if query.ranked_within and (query.limit or not query.share_of):
             groups = [self.split(split) for split in query.splits if split.name in query.within]
             yield Part("order", say("part.within", name=say.listed(groups)), "within")
         if query.across:

@@ -119,6 +119,8 @@ class Reader:
             self._clear_up(tokenizer, unknown, setting, ask)
             setting = self.setting(text, earlier)
         readings = self._readings(tokenizer, setting)
+        if earlier and not self._job:
+            readings = [each for reading in readings for each in _carried(reading, earlier)]
         return self.choose(text, readings, ask)
 
     def choose(self, text: str, readings: Sequence[Reading], ask: Ask | None) -> Reading:
@@ -192,6 +194,7 @@ class Reader:
             frozenset(tag for token in parse.words if token.kind == "job" for tag in token.value),
             parse.period_words,
             notes + parse.notes,
+            parse.follows,
         )
 
     def _refusal(self, error: UnreadError, tokenizer: Tokenizer, say: Phrases) -> NotReadError:
@@ -276,6 +279,24 @@ def read_goal(
     """A team's goal as a query and tags. It asks about a word that is left over, or refuses."""
     with Reader.open(dataset, as_of=as_of, language=language, job=job, ctx=ctx) as reader:
         return reader.read(text, earlier, ask)
+
+
+def _carried(reading: Reading, earlier: Query) -> list[Reading]:
+    """In "Sales in 2024? Which region is best?", the year may hold for both."""
+    query = reading.query
+    own = {each.column for each in (*query.filters, *query.share_of, *query.splits)}
+    filters = tuple(test for test in earlier.filters if test.column not in own)
+    period = query.period or earlier.period
+    if reading.follows or (not filters and period == query.period):
+        return [reading]
+    carried = query.but(
+        filters=query.filters + filters,
+        period=period,
+        time=query.time if query.period or query.grain else earlier.time,
+        all_rows=tuple(sorted({*query.all_rows, *earlier.all_rows})),
+        define_dimensions=earlier.define_dimensions | query.define_dimensions,
+    )
+    return [replace(reading, query=carried), reading]
 
 
 def _asks(clause: list[Token]) -> bool:

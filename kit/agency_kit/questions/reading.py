@@ -43,6 +43,8 @@ class Reading:
     """Canonical words for `agency.periods.resolve_period`."""
     notes: list[str] = field(default_factory=list)
     """What was assumed, as sentences."""
+    follows: bool = False
+    """Whether it changes the question before it."""
 
     @property
     def unused(self) -> list[str]:

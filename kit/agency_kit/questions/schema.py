@@ -40,6 +40,8 @@ class Schema:
         self.entries: list[Entry] = []
         self._taken: dict[tuple[str, str], Entry] = {}
         self._foreign: set[tuple[str, str]] = set()
+        self.forked = {(n.table, n.column): n.values for n in dataset.notes if n.kind == "one_link"}
+        """For a joining column such as "origin", the others that refer to the same table."""
         for table in self.description.tables:
             self._add_rows(table)
         for table in self.description.tables:
@@ -67,6 +69,28 @@ class Schema:
             seen.update(reached)
             count += 1
         return count if reached else None
+
+    def fork_to(self, start: str, end: str) -> tuple[str, str] | None:
+        """The table and column on the way to `end` that is one of several to choose from."""
+        for table, column in self.forked:
+            for parent, columns in self.description.tables[table].joins.items():
+                steps = self.hops(start, table), self.hops(parent, end)
+                if columns == [column] and None not in steps:
+                    return table, column
+        return None
+
+    def fork_of(self, term: Term) -> tuple[str, str] | None:
+        return next((fork for fork in self.forked if column_sql(*fork) == term.sql), None)
+
+    def is_part_of_key(self, term: Term) -> bool:
+        """A course number that each school gives out anew does not tell a course."""
+        joins = [(n, *j) for n, t in self.description.tables.items() for j in t.joins.items()]
+        return any(
+            term.sql in (column_sql(table, name) for name in names)
+            for child, parent, columns in joins
+            for table, names in ((child, columns), (parent, self.description.tables[parent].key))
+            if len(columns) > 1 and not self.description.tables[parent].grouped
+        )
 
     def time_of(self, table: str) -> tuple[str, str] | None:
         """The table whose time dates this one's rows, and that time."""
@@ -176,8 +200,9 @@ class Schema:
                 own.append((table, key.name))
                 for other, its in self.description.tables.items():
                     for name in its.joins.get(table, []):
-                        own.append((other, name))
-                        entry.column_names.append(name)
+                        if (other, name) not in self.forked:
+                            own.append((other, name))
+                            entry.column_names.append(name)
         if named := described.label or self._unsaid_label(table, entry):
             if label := self._plain(named, table):
                 own.append(label)

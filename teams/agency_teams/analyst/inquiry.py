@@ -46,9 +46,8 @@ class Inquiry:
                     if not self._ctx.model:
                         raise InputError(self._say("nothing_to_follow"))
                 each = self._read(reader, question, earlier)
-                if isinstance(each, Reading):
-                    each = self._carried(reader, each, earlier) if found and earlier else each
-                    each = _against(reader, each, against) if against else each
+                if isinstance(each, Reading) and against:
+                    each = _against(reader, each, against)
                 found.append(each)
                 earlier, before = each.query if isinstance(each, Reading) else None, question
             self._dataset = reader.dataset
@@ -105,19 +104,6 @@ class Inquiry:
         except NotReadError as error:
             raise InputError(f"{failure} {error}") from None
         return replace(reading, notes=[failure, *reading.notes])
-
-    def _carried(self, reader: Reader, reading: Reading, earlier: Query) -> Reading:
-        """In "Sales in 2024? And which region is best?", the year may hold for both."""
-        query = reading.query
-        own = {each.column for each in (*query.filters, *query.splits)}
-        filters = tuple(test for test in earlier.filters if test.column not in own)
-        carried = query.but(filters=query.filters + filters, period=query.period or earlier.period)
-        readings = [replace(reading, query=carried), reading]
-        return (
-            reading
-            if carried == query
-            else reader.choose(reading.text, readings, self._ctx.ask_sync)
-        )
 
 
 def _against(reader: Reader, reading: Reading, column: str) -> Reading:

@@ -188,7 +188,7 @@ class _Writer:
 
     def _is_tied(self, answer: Answer) -> bool:
         query, figure = answer.query, asked_figure(answer.query)
-        if not query.limit or query.within or answer.result.groups <= query.limit:
+        if not query.limit or query.ranked_within or answer.result.groups <= query.limit:
             return False
         result = self.facts.engine.run(query.but(limit=query.limit + 1))
         last, following = (

@@ -34,7 +34,7 @@ class Sentence:
             return self._total()
         if query.having and not query.limit:
             return self._passed()
-        if query.within and query.limit:
+        if query.ranked_within and query.limit:
             return say("lead.within", items=self._some(self._rows))
         if query.order or query.limit:
             return self._ranked()

@@ -93,10 +93,12 @@ class _Working:
         return span and Span((self._query.period or REAL_DAYS).start, span.end)
 
     def _groups(self) -> list[Group]:
-        groups = [(None, labels) for labels in self._undated.labels(None)] if self._undated else []
-        found: list[Group] = list(groups)
+        own, undated = self._own, self._undated
+        if self._query.is_rate:
+            own, undated = self._whole, undated and self._undated_whole
+        found: list[Group] = [(None, labels) for labels in undated.labels(None)] if undated else []
         for period, span in self._spans.items():
-            present = self._own.labels(span) if self._query.splits else {()}
+            present = own.labels(span) if self._query.splits else {()}
             if (present or not period) and (base := self._base(span)):
                 present |= self._own.labels(base)
             found += [(period, labels) for labels in present]
@@ -148,7 +150,7 @@ class _Working:
 
     def done(self) -> dict[str, Any]:
         query, keyed = self._query, []
-        outer = [split.name for split in query.splits if split.name in query.within]
+        outer = [split.name for split in query.splits if split.name in query.ranked_within]
         for group in filter(self._passes, self._groups()):
             labels = self._labels(group)
             keys = [

@@ -1,3 +1,5 @@
+from unicodedata import normalize
+
 import pytest
 
 from agency import InputError
@@ -103,3 +105,14 @@ def test_any_name_or_cell_survives_the_file():
 def test_a_mistake_gets_its_line_and_the_nearest_name(given, message):
     with pytest.raises(InputError, match=message):
         described(shop(), given=given)
+
+
+@pytest.mark.parametrize(("saved", "typed"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_an_accent_matches_whether_it_is_one_character_or_two(saved, typed):
+    city, word = normalize(saved, "Orléans"), normalize(typed, "Orléans")
+    path = write(["City", "Amount"], [(city, 5), ("Paris", 7), (city, 6)])
+    assert figures(described(path, where=f"City = {word}")) == 11
+    tests = {"= '{}'": 11, "<> '{}'": 7, "in ('{}')": 11, "like '{}'": 11, "not like '{}'": 7}
+    for test, total in tests.items():
+        given = f"tables:\n  sales:\n    where: City {test.format(word)}"
+        assert figures(described(path, given=given)) == total

@@ -328,9 +328,10 @@ class World:
                 span and earlier(span, compare.to, query.grain, self.year_starts)
             )
 
-        groups = (
-            {g for name in names for g in totals(name, splits, query.period)[0]} if splits else {()}
-        )
+        rate = query.share_of and splits and len(outer) == len(splits)
+        wider = [test for test in filters if not (rate and test in query.share_of)]
+        groups = {g for name in names for g in totals(name, splits, query.period, wider)[0]}
+        groups = groups if splits else {()}
         if compare and not compare.metric and splits:
             for group in list(groups) if at is not None else [()]:
                 for name in names if base_of(group) else ():
@@ -360,7 +361,7 @@ class World:
                     start = query.period.start if query.period else date(2000, 1, 1)
                     span = span_of(group) and Span(start, span_of(group).end)
                     cells[name, "running"] = span and totals(name, others, span)[1](rest(group))
-        main = query.metrics[0]
+        main, outer = query.metrics[0], [] if rate else outer
         for test in query.having:
             table = {g: c for g, c in table.items() if (c[main, test.show] or 0) > test.value}
 

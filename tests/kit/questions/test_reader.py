@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from agency import InputError
 from agency_kit.metrics import Engine
 from agency_kit.questions import Explainer, Job, NotReadError, Reader, read_goal
+from tests.kit.dataset.totals import described, sqlite, write
 from tests.kit.questions import samples
 
 
@@ -143,3 +144,60 @@ def test_a_person_chooses_among_readings_and_can_name_something_else(datasets):
 def test_a_question_past_the_limit_is_refused(readers):
     with pytest.raises(InputError, match="Shorten it"):
         readers["shop"].read("revenue by region " * 100)
+
+
+def answer(dataset, question):
+    query = read_goal(question, dataset, as_of=samples.TODAY).query
+    with Engine(dataset) as engine:
+        return {row.labels: float(row.figures[-1]) for row in engine.run(query).rows}
+
+
+def test_a_rate_is_of_each_groups_own_rows_however_it_is_ranked():
+    sizes = {"East": (40, 8), "West": (10, 5), "South": (10, 0)}
+    rows = [
+        (f"{region}{n}", region, "Cancelled" if n < cancelled else "Completed", 7 + n)
+        for region, (orders, cancelled) in sizes.items()
+        for n in range(orders)
+    ]
+    dataset = described(write(["order_id", "region", "status", "amount"], rows))
+    rates = {("West",): 50, ("East",): 20, ("South",): 0}
+    assert answer(dataset, "cancellation rate by region") == rates
+    assert answer(dataset, "Which region has the highest cancellation rate?") == {("West",): 50}
+    assert answer(dataset, "Which region has the lowest cancellation rate?") == {("South",): 0}
+
+
+AIRPORTS = [("LHR", "London"), ("LGW", "London"), ("CDG", "Paris"), ("MAD", "Madrid")]
+FLIGHTS = [(f"F{n}", AIRPORTS[n % 4][0], AIRPORTS[n % 3][0], 90 + n) for n in range(60)]
+
+
+@pytest.mark.parametrize("declared", [False, True])
+def test_of_two_keys_to_one_table_none_is_taken_unasked(declared):
+    refers = " REFERENCES airports (code)" * declared
+    flights = f"flights (flight_id TEXT, origin TEXT{refers}, destination TEXT{refers}, revenue)"
+    tables = {"airports (code TEXT PRIMARY KEY, city TEXT)": AIRPORTS, flights: FLIGHTS}
+    given = "tables: {flights: {source: 'shop.db#flights', joins: {airports: origin}}, "
+    dataset = described(sqlite(tables), given=given + "airports: {source: 'shop.db#airports'}}")
+    for question in "flights by city", "How many flights went to Paris?":
+        with pytest.raises(NotReadError, match="Both origin and destination lead to city"):
+            answer(dataset, question)
+    assert answer(dataset, "flights by origin city")["Paris",] == 15
+    assert answer(dataset, "How many flights to CDG?") == {(): 20}
+    assert answer(dataset, "How many flights from CDG to LHR?") == {(): 5}
+
+
+def test_a_key_of_two_columns_joins_and_neither_alone_tells_a_thing():
+    courses = [
+        (school, number, "Art" if (number + len(school)) % 2 else "Math")
+        for school in ("North", "East")
+        for number in range(101, 109)
+    ]
+    rows = [(f"E{n}", *courses[n % 15][:2], 100 + n) for n in range(90)]
+    dataset = described(
+        write(["enrolment_id", "school", "course_no", "fee"], rows, "enrolments.csv"),
+        write(["school", "course_no", "subject"], courses, "courses.csv"),
+    )
+    art = sum(courses[n % 15][2] == "Art" for n in range(90))
+    assert answer(dataset, "How many enrolments in Art?") == {(): art}
+    assert answer(dataset, "How many courses are there?") == {(): 16}
+    with pytest.raises(NotReadError, match="no name or key to list them by"):
+        answer(dataset, "fee by course")

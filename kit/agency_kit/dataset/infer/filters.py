@@ -2,6 +2,7 @@
 
 from datetime import date
 from decimal import Decimal, InvalidOperation
+from unicodedata import normalize
 
 from agency import InputError
 from agency_kit.dataset.infer.draft import Draft, examples
@@ -54,13 +55,17 @@ class Filter:
                 f'"{column.name}" holds {holds}, and "{text}" is none. Write one such as '
                 f"{str(column.most)[:10]}."
             )
-        same = [m for m in column.members if m.casefold() == text.casefold()]
+        same = [m for m in column.members if _folded(m) == _folded(text)]
         if not same and self.operator == "in" and column.members:
             raise InputError(
                 f'No row has {column.name} = "{text}"; it has values such as {examples(column)}. '
                 "Correct -p where."
             )
         return [literal(value) for value in (self.operator.endswith("in") and same) or [text]]
+
+
+def _folded(text: str) -> str:
+    return normalize("NFC", text.casefold())
 
 
 def parse_filter(draft: Draft, text: str, first: list[Profile]) -> list[Filter]:

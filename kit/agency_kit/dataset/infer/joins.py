@@ -51,6 +51,11 @@ def find_joins(draft: Draft) -> None:
                 _add(draft, join)
             elif join.evidence >= _OWN_NAME:
                 refused.append(join)
+    for join in [j for c in tables for p in tables if (j := _by_several_columns(c, p))]:
+        if _may_add(draft, join) and _is_key(join):
+            _add(draft, join)
+    for table in tables:
+        _note_other_links(draft, table, found)
     for join in refused:
         apart = join.parent not in join.child.ancestors()
         apart &= join.child not in join.parent.ancestors()
@@ -132,6 +137,37 @@ def _candidates(draft: Draft, child: Profile, parent: Profile) -> list[_Join]:
             if overlap := _overlap(column, key_column, evidence):
                 found.append(_Join([column], [key_column], evidence, overlap))
     return found
+
+
+def _by_several_columns(child: Profile, parent: Profile) -> _Join | None:
+    """Enrolments and courses share a school and a course number, and only both tell a course."""
+    if not (parent.complete and child.complete) or parent.rows >= child.rows or parent.key:
+        return None
+    key = [column for column in parent.of_kind(*_KEY_KINDS) if child.column(column.name)]
+    own = [column for each in key if (column := child.column(each.name))]
+    if (
+        not 2 <= len(key) <= 3
+        or not any(column.kind == "identifier" for column in (*key, *own))
+        or any(a.type != b.type or b.distinct == b.filled for a, b in zip(own, key, strict=True))
+        or parent.of_kind("time", "calendar", "planned")
+        or parent in child.ancestors()
+    ):
+        return None
+    join = _Join(own, key, _SAME_NAME)
+    return join if _unmatched(join) * 10 <= child.rows else None
+
+
+def _note_other_links(draft: Draft, child: Profile, found: list[_Join]) -> None:
+    """A flight has two airports, and a table is joined once. So its "city" is one of two."""
+    for parent, own in child.joins.items():
+        if len(own) > 1 or _is_about(parent, words.stem(own[0].name)):
+            continue
+        others = child.source.further_references.get(parent.title, [])
+        declared = child.source.references.get(parent.title, {}) if others else {}
+        alike = [j.own[0].name for j in found if j.child is child and j.key == parent.key]
+        taken = {column.name for columns in child.joins.values() for column in columns}
+        if names := [n for n in dict.fromkeys([*declared, *others, *alike]) if n not in taken]:
+            draft.notes.append(("", note("one_link", child.name, own[0].name, names)))
 
 
 def _is_about(table: Profile, stem: str) -> bool:

@@ -146,6 +146,9 @@ class DatabaseReader:
                 for key in reversed(relation.foreign_keys)
             },
         )
+        for key in relation.foreign_keys:
+            if key.columns != list(source.references[key.table]):
+                source.further_references.setdefault(key.table, []).extend(key.columns)
         return Input([self._origin(relation)], source, sample)
 
     def _typed(self, field: sql.Field, values: Sequence[Any], table: sql.Relation) -> SourceColumn:
@@ -236,6 +239,7 @@ class DatabaseReader:
 
         copy = file_input(clean_table(raw, self.folder, options, remember), source.title)
         copy.source.primary_key, copy.source.references = source.primary_key, source.references
+        copy.source.further_references = source.further_references
         return copy
 
 

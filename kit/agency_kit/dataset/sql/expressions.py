@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from typing import Literal
+from unicodedata import normalize
 
 from sqlglot import exp, parse_one
 from sqlglot.errors import ParseError, SqlglotError
@@ -106,6 +107,7 @@ def check_expression(
         _check_row(root.this, sql, columns, table)
     else:
         _check_metric(root.this, sql, columns, metrics, table)
+    _match_either_accent(root)
     checked: exp.Expr = root.this.pop()
     return checked
 
@@ -175,6 +177,25 @@ def _check_row(tree: exp.Expr, sql: str, columns: Columns, table: str) -> None:
         if column.args.get("db"):
             raise _unlisted(column, sql)
         column.replace(_column(column, sql, columns, table))
+
+
+def _match_either_accent(tree: exp.Expr) -> None:
+    """An "é" is one character or two, by the program that saved it, and looks the same."""
+    for node in list(tree.find_all(exp.EQ, exp.NEQ, exp.In, exp.Like, exp.ILike)):
+        subject, values = node.this, node.expressions or [node.expression]
+        if subject.is_string and isinstance(node, exp.EQ | exp.NEQ):
+            subject, values = values[0], [subject]
+        typed = [value.name for value in values if value.is_string]
+        others = {normalize(form, text) for text in typed for form in ("NFC", "NFD")} - {*typed}
+        if not others:
+            continue
+        values = [*values, *map(exp.Literal.string, sorted(others))]
+        negated = isinstance(node, exp.NEQ) or node.args.get("negate")
+        if isinstance(node, exp.Like | exp.ILike):
+            test = exp.or_(*(type(node)(this=subject.copy(), expression=v) for v in values))
+        else:
+            test = exp.In(this=subject, expressions=values)
+        node.replace(exp.Paren(this=exp.not_(test) if negated else test))
 
 
 def _check_number(node: exp.Expr, sql: str) -> None:

@@ -6,7 +6,15 @@ from dataclasses import dataclass, replace
 from pydantic import ValidationError
 
 from agency_kit.metrics.query import Query, Split
-from agency_kit.questions.grammar import figures, follow_ups, nouns, periods, ranking, thresholds
+from agency_kit.questions.grammar import (
+    figures,
+    follow_ups,
+    guards,
+    nouns,
+    periods,
+    ranking,
+    thresholds,
+)
 from agency_kit.questions.grammar.draft import Draft, Setting
 from agency_kit.questions.grammar.matching import combine, links
 from agency_kit.questions.grammar.phrases import Phrases, grouping_of
@@ -30,7 +38,6 @@ _HARMLESS = (
     "alltime",
     "absolute",
 )
-_DESCRIBED = ("noun", "member", "filter", "skip")
 _MOST_FORKS = 12
 
 
@@ -42,16 +49,12 @@ class Parse:
     notes: list[str]
     period_words: str
     named_metrics: bool
+    follows: bool
 
 
 def parses(words: Sequence[Token], setting: Setting) -> list[Parse]:
     """Each query that one cut of a question can mean. Raises `UnreadError` if there is none."""
-    for before, token in zip([None, *words], words, strict=False):
-        # "Who" is a mere link only after what it describes.
-        if token.value == "relative" and not (before and before.kind in _DESCRIBED):
-            raise UnreadError("unplaced", token)
-    if beyond := [token for token in words if token.kind in ("both", "never")]:
-        raise UnreadError("two_stages", *beyond, final=True)
+    guards.check_words(words)
     meant = (token.start for token in words if token.kind not in ("skip", "unused", "is"))
     phrases = Phrases(setting.glossary, next(meant, 0))
     tokens = combine([token for token in words if token.kind not in ("skip", "unused")], phrases)
@@ -63,9 +66,8 @@ def parses(words: Sequence[Token], setting: Setting) -> list[Parse]:
         try:
             query = _assemble(draft)
             notes = list(dict.fromkeys(draft.notes))
-            found.append(
-                Parse(query, _cost(draft), words, notes, draft.period_words, draft.named_metrics)
-            )
+            said = draft.period_words, draft.named_metrics, bool(draft.earlier)
+            found.append(Parse(query, _cost(draft), words, notes, *said))
         except UnreadError as error:
             errors.append(error)
         for fork in range(len(choices), len(draft.forks)):
@@ -92,6 +94,7 @@ def _assemble(draft: Draft) -> Query:
     figures.apply_aggregates(draft)
     thresholds.settle_thresholds(draft)
     ranking.settle_extremes(draft)
+    figures.settle_extreme_totals(draft)
     if draft.subject:
         draft.groupings.insert(len([g for g in draft.groupings if g.via != "and"]), draft.subject)
     ranking.settle_change(draft)
@@ -102,7 +105,11 @@ def _assemble(draft: Draft) -> Query:
     ranking.settle_ranking(draft, ranking.settle_direction(draft))
     _settle_running(draft)
     _check_leftovers(draft)
-    return _query(draft, part)
+    guards.check_draft(draft)
+    query = _query(draft, part)
+    if query == draft.earlier and not draft.setting.job and not draft.said("unused"):
+        raise UnreadError("same", final=True)
+    return query
 
 
 def _declared(draft: Draft, metric: str) -> str:
@@ -291,12 +298,7 @@ def _query(draft: Draft, part: list[Filter]) -> Query:
         "splits": splits,
         "filters": tuple(dict.fromkeys(filters)),
         "share_of": tuple(each.condition for each in part),
-        "within": tuple(
-            split.name
-            for each in draft.within
-            if not draft.rank_across
-            for split in _splits(draft, each)
-        ),
+        "within": tuple(split.name for each in draft.within for split in _splits(draft, each)),
     }
     if draft.time and draft.time != schema.date_of(draft.table):
         fields["time"] = draft.time.column
@@ -325,6 +327,7 @@ def _cost(draft: Draft) -> float:
     # Of a rate and an amount with one name, the rate is averaged and the amount added up.
     rates = {c for term in glossary.terms("measure") if not term.additive for c in term.concepts}
     averaged = [m.term for m in draft.measures if m.aggregate not in ("", "sum", "count")]
+    averaged += [m.term for m in draft.measures if m.over and draft.said("aggregate")]
     tested = [each.term for each in draft.filters if each.term]
     cost += 0.2 * sum(bool(term.additive and term.concepts & rates) for term in averaged + tested)
     cost += 0.2 * sum(m.aggregate == "sum" and not m.term.additive for m in draft.measures)

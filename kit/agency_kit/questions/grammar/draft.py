@@ -44,7 +44,6 @@ class Draft:
     """Whether the subject is in the plural."""
     within: list[Grouping] = field(default_factory=list)
     """Those in each of whose groups the ranking or the share applies."""
-    rank_across: bool = False
     shown: Show = "value"
     """The figure that is asked for, where the result has several."""
     verb: Term | None = None

@@ -28,6 +28,14 @@ def apply_aggregates(draft: Draft) -> None:
         if token.value == "sum" and whole:
             draft.drop(token)
             continue
+        inherited = draft.groupings and all(each.via == "earlier" for each in draft.groupings)
+        adds = all(m.aggregate == "count" or m.term.additive for m in draft.measures)
+        middle = token.value in ("avg", "median") and not draft.named_metrics
+        # After "sales by month", "the average" may be that of the months.
+        if inherited and adds and middle and draft.choose(True, False):
+            draft.fields["across"] = _ACROSS[token.value]
+            draft.drop(token)
+            continue
         open_ = [n for n, m in enumerate(draft.measures) if not m.aggregate and m.term.sql]
         if len(draft.measures) == 1 and open_:
             draft.measures[0] = replace(draft.measures[0], aggregate=token.value)
@@ -63,6 +71,18 @@ def apply_aggregates(draft: Draft) -> None:
             draft.measures[index] = draft.choose(
                 replace(measure, aggregate=first.aggregate), measure
             )
+
+
+def settle_extreme_totals(draft: Draft) -> None:
+    """ "The highest order value" adds up each order, and then takes the highest."""
+    measure = draft.measures[0]
+    each, term = measure.each, measure.term
+    if len(draft.measures) > 1 or draft.groupings or draft.subject or not (each and each.column):
+        return
+    own_row = each.is_row and each.table == term.table
+    if measure.aggregate in ("median", "min", "max") and term.additive and not own_row:
+        draft.fields["across"] = measure.aggregate
+        draft.measures, draft.groupings = [Measure(term)], [Grouping(each)]
 
 
 def apply_per(draft: Draft) -> None:
@@ -102,6 +122,12 @@ def _divided(draft: Draft, measure: Measure, grouping: Grouping, how: str) -> Me
         and not term.additive
     ):
         return None
+    if how and thing and is_event(thing) and not (adds or measure.over or term.level):
+        # "The average discount per order" is no list of orders.
+        if len(draft.groupings) > 1 or draft.subject:
+            raise UnreadError("two_stages", final=True)
+        draft.fields["across"] = _ACROSS[how]
+        return replace(measure, aggregate=how)
     if (
         measure.over
         or not adds

@@ -4,7 +4,9 @@ from dataclasses import replace
 from decimal import Decimal
 from itertools import pairwise
 
+from agency_kit.metrics.query import Query
 from agency_kit.questions.grammar.draft import Draft
+from agency_kit.questions.grammar.follow_ups import pronouns
 from agency_kit.questions.grammar.phrases import filled, filter_of, grouping_of, is_thing
 from agency_kit.questions.schema import NUMERIC
 from agency_kit.questions.tokens import Grouping, Measure, Number, Term, Test, Token, UnreadError
@@ -27,8 +29,12 @@ def _is_figure(term: Term) -> bool:
 
 def settle_events(draft: Draft) -> None:
     """ "Closed in March" chooses the date. "Closed tickets" chooses the rows."""
-    timed = draft.all(*_TIMED) or any(t.value.grain or t.value.part for t in draft.all("split"))
-    for token in draft.take("event"):
+    timed = draft.all(*_TIMED) or [t for t in draft.all("split") if t.value.grain or t.value.part]
+    events = draft.take("event")
+    if len(draft.all("period")) > 1 and len(_dated(draft)) > 1:
+        raise UnreadError("two_dates", *draft.all("period"), final=True)
+    # Of "terminated staff hired in 2022", the word nearest the period dates it.
+    for token in sorted(events, key=lambda token: _gap(draft, token, timed)):
         date, status = token.value
         after = draft.next_to(token, 1)
         describes = after and after.kind in ("noun", "measure")
@@ -48,6 +54,28 @@ def settle_events(draft: Draft) -> None:
         if (stepped or any(t and t.kind in ("period", "grain") for t in near)) and not draft.time:
             draft.time = token.value
             draft.drop(token)
+
+
+def _dated(draft: Draft) -> set[Term | None]:
+    """The dates that stand beside a period. A verb such as "ordered" stands for the usual one."""
+    step, usual = (
+        -1 if draft.say.language == "en" else 1,
+        draft.glossary.schema.date_of(draft.table),
+    )
+    found: set[Term | None] = set()
+    for period in draft.all("period"):
+        word = draft.beside(period, step)
+        if word and word.kind in ("event", "moment", "date"):
+            found.add(word.value if word.kind == "date" else word.value.date)
+        elif word and word.kind in ("verb", "noun", "measure") and period is draft.all("period")[0]:
+            found.add(usual)
+    return found
+
+
+def _gap(draft: Draft, event: Token, times: list[Token]) -> int:
+    gaps = (max(t.start - event.end, event.start - t.end) for t in times)
+    beside = [draft.beside(event, 1 if draft.say.language == "en" else -1)]
+    return -1 if any(t is b for t in times for b in beside) else min(gaps, default=0)
 
 
 def find_subject(draft: Draft) -> None:
@@ -84,7 +112,8 @@ def find_subject(draft: Draft) -> None:
             ),
             None,
         )
-    if found and found.kind == "noun" and _is_figure(found.value) and not ranked:
+    superlative = any(token.value not in ("more", "less") for token in ranked)
+    if found and found.kind == "noun" and _is_figure(found.value) and not superlative:
         raise UnreadError("unplaced", found)
     if found and (grouping := grouping_of(found, "subject")):
         draft.drop(
@@ -178,8 +207,16 @@ def collect_figures(draft: Draft) -> None:
             for t in between
         )
         parted = parted or bool(draft.said("compare") and "budget" in second.value.term.concepts)
-        extra = second.value.term.concepts & traits("extras") and first.value.aggregate == "count"
-        if not parted and extra and any(t.kind in ("is", "link") for t in between):
+        term, has = second.value.term, any(t.kind in ("is", "link") for t in between)
+        counted, plain = first.value.aggregate == "count", not second.value.aggregate
+        article = any(t.value == "holding" for t in between) or first.value.term == term
+        extra = term.concepts & traits("extras") and (counted or article) and plain
+        if not parted and has and counted and plain and term.missing and not term.additive:
+            # "How many orders have a rating"
+            figures.remove(second)
+            draft.change(second, test := second.to("filter", filled(term)))
+            draft.filters.append(replace(test.value, place=second.start))
+        elif not parted and extra and has:
             # "How many orders had a discount"
             figures.remove(second)
             draft.change(
@@ -342,16 +379,30 @@ def _verb_figure(draft: Draft) -> Term | None:
     return found
 
 
+def _changes_figure(draft: Draft, earlier: Query) -> bool:
+    """ "How many of them" counts what was counted or listed before, and else the rows."""
+    described = draft.glossary.dataset.description.metrics.get(name := earlier.metrics[0])
+    sql = earlier.define_metrics.get(name) or (described.sql if described else "")
+    listed = (earlier.limit or earlier.having) and not earlier.across
+    asked = draft.all("count") or any(each.is_rate for each in draft.filters)
+    return bool(asked) and not (sql.lower().startswith("count(") or (listed and pronouns(draft)))
+
+
 def _imply_figure(draft: Draft, verb: Term | None) -> None:
     glossary, nouns = draft.glossary, [t for t in draft.all("noun") if is_thing(t.value)]
     events = glossary.with_concept("noun", "orders") or glossary.rows
     counted = next((t for t in nouns if is_event(t.value)), nouns[0] if nouns else None)
     tests = [t.value.measure for t in draft.all("threshold") if t.value.measure]
+    pairs = [t for t in draft.all("threshold") if t.value.measure and t.value.other]
+    if pairs and not (nouns or draft.subject or draft.earlier or draft.all("count")):
+        raise UnreadError("unplaced", *pairs)  # "Profit over sales" may be their ratio.
     ranks = {token.value for token in draft.all("most") if not draft.all("change")}
+    # 客户有多少 counts them, whatever they did.
+    tallied = counted and (word := draft.beside(counted, 1)) and word.kind == "howmuch"
     asks_number = draft.all("count", "howmuch", "aggregate", "share", "percent")
     if (
         verb
-        and not (counted and draft.all("count", "share", "percent"))
+        and not (counted and (tallied or draft.all("count", "share", "percent")))
         and not (draft.subject and not draft.all("most", "bounds"))
     ):
         draft.measures.append(Measure(verb))
@@ -379,7 +430,12 @@ def _imply_figure(draft: Draft, verb: Term | None) -> None:
             )
         ):
             # "The average receipt" is its amount.
-            draft.measures.append(Measure(glossary.main, words[0].value, each=counted.value))
+            usual = glossary.with_concept("measure", "average_order_value")
+            draft.measures.append(
+                Measure(usual)
+                if usual and "orders" in counted.value.concepts
+                else Measure(glossary.main, words[0].value, each=counted.value)
+            )
         else:
             draft.measures.append(
                 Measure(counted.value, "count")
@@ -395,7 +451,7 @@ def _imply_figure(draft: Draft, verb: Term | None) -> None:
         and not any(f.is_rate for f in draft.filters)
     ):
         draft.measures += tests
-    elif draft.earlier and not draft.all("count"):
+    elif draft.earlier and not _changes_figure(draft, draft.earlier):
         return
     elif draft.setting.job:
         draft.measures.append(Measure(glossary.main))

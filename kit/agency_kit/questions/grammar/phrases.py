@@ -89,7 +89,9 @@ class Phrases:
                 if measure.term.sql and not measure.term.additive and not first.plural
                 else None
             )
-        if thing == head.value:
+        schema = self._glossary.schema
+        fork = schema.fork_of(thing)
+        if thing == head.value or (fork and fork == schema.fork_to(thing.table, head.value.table)):
             return [head]
         if first.plural or not is_thing(thing) or head.value.concepts & traits("events"):
             return (
@@ -190,6 +192,8 @@ class Phrases:
         said = {word.value, other.value if other else ""}
         if said == {"distinct", ""} and not other and not is_thing(noun.value):
             return None
+        if noun.value.type in NUMERIC and not noun.value.key and "distinct" not in said:
+            return None  # "How many sales" is not the number of different amounts.
         asked = "asking" in said or word.start == self._start
         counted = Measure(noun.value, "count", distinct="distinct" in said, asked=asked)
         return [noun.to("measure", counted)]
@@ -314,7 +318,7 @@ class Phrases:
         if most.value not in ("many", "few", "more", "less") or not is_thing(noun.value):
             return None
         # In "最多的客户" the noun is what is ranked, and there is a link before it.
-        counted = noun.to("measure", Measure(noun.value, "count"))
+        counted = noun.to("measure", Measure(noun.value, "count", asked=True))
         return [most, counted] if most.start <= noun.start else [counted, most]
 
     def aggregated_twice(self, first: Token, word: Token, second: Token, figure: Token) -> Made:

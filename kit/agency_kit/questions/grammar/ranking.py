@@ -211,8 +211,12 @@ def settle_ranking(draft: Draft, direction: str) -> None:
         if draft.within and draft.within != others:
             raise UnreadError("two_stages", final=True)
         draft.within = others
-    elif draft.within:
-        draft.rank_across = True
+    elif draft.within and draft.within != draft.groupings:
+        raise UnreadError("two_stages", final=True)
+    among = limits or not draft.several or any(len(f.condition.values) > 1 for f in draft.filters)
+    if not among and all(token.value in ("more", "less") for token in ranks):
+        raise UnreadError("unplaced", *ranks)  # More than what?
+    _check_ranked(draft, ranks[0], measure)
     if limits:
         draft.fields["limit"] = limits[0].value
         _settle_sum(draft, ranks[0])
@@ -223,6 +227,24 @@ def settle_ranking(draft: Draft, direction: str) -> None:
     elif draft.subject and not draft.setting.job:
         draft.fields["limit"] = _USUAL_LIMIT
         draft.notes.append(draft.say("note.usual_limit"))
+
+
+def _check_ranked(draft: Draft, rank: Token, measure: Measure) -> None:
+    """ "The freight of our top customers" does not make them the top by freight."""
+    before = draft.next_to(rank, -1)
+    if not (before and before.kind in ("link", "is", "measure") and draft.subject):
+        return
+    if draft.say.language != "en" or draft.said("which") or draft.setting.job:
+        return
+    later = [t for t in draft.words if t.start >= rank.start and t.kind in ("measure", "verb")]
+    named = any(t.kind == "measure" and t.start < rank.start for t in draft.phrases)
+    split = any(t.kind == "split" and t.start < rank.start for t in draft.phrases)
+    if named and split and before.kind == "link" and any(g.via == "by" for g in draft.within):
+        raise UnreadError("two_stages", final=True)  # "Sales by region for the top 2 products"
+    ranked = draft.beside(rank, 1, "limit", "filter")
+    usual = measure.term == draft.glossary.main and measure.aggregate in ("", "sum")
+    if named and not (later or usual or draft.measures[1:]) and ranked and ranked.kind == "noun":
+        raise UnreadError("ranked_by", rank, final=True)
 
 
 def _settle_sum(draft: Draft, rank: Token) -> None:

@@ -9,6 +9,7 @@ from agency_kit.questions.grammar.draft import Draft
 from agency_kit.questions.grammar.figures import elapsed_unit, metric_of
 from agency_kit.questions.grammar.nouns import is_event
 from agency_kit.questions.grammar.phrases import SECONDS, is_thing, units_of
+from agency_kit.questions.schema import NUMERIC
 from agency_kit.questions.tokens import (
     Filter,
     Grouping,
@@ -21,10 +22,13 @@ from agency_kit.questions.tokens import (
 )
 
 _ROW_OPERATORS = {"=": "in", "<>": "not in"}
+_OLDEST = 110
 
 
 def settle_thresholds(draft: Draft) -> None:
     for token in draft.take("threshold", "bounds"):
+        if token.kind == "bounds" and _tests_rate(draft, token):
+            continue
         test: Test = token.value if token.kind == "threshold" else Test(None, token.value)
         measure = test.measure or _implied(draft, token)
         test = replace(test, measure=measure)
@@ -37,9 +41,36 @@ def settle_thresholds(draft: Draft) -> None:
             _keep_groups(draft, token, test, measure, thing)
 
 
+def _tests_rate(draft: Draft, token: Token) -> bool:
+    """ "A return rate above 10%" keeps groups by their share."""
+    before = draft.beside(token, -1)
+    if not (before and before.kind == "filter" and before.value.is_rate):
+        return False
+    if not (draft.subject or draft.groupings) or any(n.unit != "%" for _, n in token.value):
+        raise UnreadError("unplaced", token, final=True)
+    tests = (Threshold(show="share", operator=sign, value=n.value) for sign, n in token.value)
+    draft.fields["having"] = (*draft.fields.get("having", ()), *tests)
+    return True
+
+
+def _tested_before(draft: Draft, token: Token) -> Measure | None:
+    """After "ratings above 3", "and above 4?" replaces that test."""
+    earlier = [f for f in draft.filters if f.place < 0 and f.condition.compare == "number"]
+    if not (draft.earlier and earlier) or draft.named_metrics:
+        return None
+    columns = {each.condition.column for each in earlier}
+    terms = [term for term in draft.glossary.terms("measure") if {term.column} == columns]
+    if not terms or any(each.is_rate for each in earlier):
+        raise UnreadError("unplaced", token, final=True)
+    draft.filters = [each for each in draft.filters if each not in earlier]
+    return Measure(terms[0])
+
+
 def _implied(draft: Draft, token: Token) -> Measure:
     """What "over 500" is about where it follows no figure."""
     bounds = token.value if token.kind == "bounds" else ()
+    if measure := _tested_before(draft, token):
+        return measure
     units = {number.unit for _, number in bounds} - {"", "money", "%"}
     if units:
         fitting = [
@@ -52,15 +83,22 @@ def _implied(draft: Draft, token: Token) -> Measure:
         return Measure(fitting[0])
     if draft.all("change"):
         raise UnreadError("unplaced", token)
+    main, thing = draft.glossary.main, _thing(draft, token)
+    before = draft.next_to(token, -1)
+    bare = not any(number.unit for _, number in bounds) and not (before and before.kind == "verb")
+    age = draft.glossary.with_concept("measure", "age")
+    aged = bounds and bare and thing and draft.glossary.is_person(thing)
+    if age and aged and all(number.value <= _OLDEST for _, number in bounds):
+        return Measure(age)  # "Patients over 65"
     if draft.verb:
         return Measure(draft.verb)
-    own = [m for m in draft.measures if m.aggregate != "count"]
+    own = [m for m in draft.measures if m.aggregate != "count" and m.term.type in NUMERIC]
     if len(own) == 1:
-        return own[0]
-    main = draft.glossary.main
+        # In "the average tip of orders over 50" it may be the order's amount.
+        other = thing and is_event(thing) and own[0].term != main and main.type in NUMERIC
+        return draft.choose(Measure(main), own[0]) if other else own[0]
     if (draft.measures and not main.concepts & {"revenue", "amount"}) or not draft.measures:
         raise UnreadError("unplaced", token)
-    thing = _thing(draft, token)
     priced = draft.said("unit") or (thing and is_event(thing)) or token.kind == "threshold"
     return Measure(main) if priced else draft.choose(draft.measures[0], Measure(main))
 

@@ -28,6 +28,7 @@ _MOST_LISTED_COLUMNS = 120
 _MOST_STATES = 20
 _MOST_VARIED = 300
 _NEARLY_ALL = 0.9
+_OPERATORS = ("rate", "ratio", "share", "percent", "change")
 # What a sense costs. The cheapest reading is taken, and equal ones are asked about.
 _DESCRIBED, _COLUMN, _SYNONYM, _BROADER, _PARTIAL = 0.0, 0.1, 0.2, 0.35, 0.45
 
@@ -110,7 +111,9 @@ class Glossary:
         return [entry.term for entry in self.schema.entries if entry.kind == kind]
 
     def with_concept(self, kind: str, *concepts: str) -> Term | None:
-        return next((t for c in concepts for t in self.terms(kind) if c in t.concepts), None)
+        # The rows of orders.csv may be the lines of its orders.
+        terms = sorted(self.terms(kind), key=lambda term: term.is_row and not term.key)
+        return next((t for c in concepts for t in terms if c in t.concepts), None)
 
     @cached_property
     def rows(self) -> Term:
@@ -202,6 +205,9 @@ class Glossary:
             self._determines[pair] = float(values) * _NEARLY_ALL <= 1
         return self._determines[pair]
 
+    def is_person(self, term: Term) -> bool:
+        return any(("person",) in lexicon().broader.get(c, []) for c in term.concepts)
+
     def is_ambiguous_label(self, term: Term) -> bool:
         """Whether two of these things have the same name, so that only their key parts them."""
         if not term.key or term.key == term.column:
@@ -230,9 +236,11 @@ class Glossary:
         extra = 0.3 * bool(flag) + 0.25 * (term.is_row and not term.key and not entry.names)
         if entry.kind == "noun" and term.type in NUMERIC and not term.key:
             extra += 0.15
+        tables = [*map(name_key, self.dataset.sources)] if self.schema.is_part_of_key(term) else []
         for key, cost in _names(entry):
             taken = term.is_row and cost > _DESCRIBED and key in self._described
-            if taken or (cost >= _PARTIAL and key in self._whole):
+            partial = not term.is_row and key in tables
+            if taken or partial or (cost >= _PARTIAL and key in self._whole):
                 continue
             marks = {mark.kind for mark in words.marks.get(key, [])}
             if "grain" in marks and self.schema.time_of(term.table):
@@ -338,6 +346,8 @@ def _stems(entry: Entry) -> Iterator[tuple[Key, float]]:
     for names, cost in (entry.names, _DESCRIBED), (entry.column_names, _COLUMN):
         for key in map(name_key, names):
             yield key, cost
+            if words.concepts.get(key) == "average_order_value":
+                continue  # "Average orders" are a number of them.
             for end in (end for part in parts[entry.kind] for end in words.name_parts[part]):
                 for rest in (
                     key[: -len(end)] * (key[-len(end) :] == end),
@@ -377,6 +387,8 @@ def _names(entry: Entry) -> Iterator[tuple[Key, float]]:
         if entry.kind == "date" or (term.key and cost in (_DESCRIBED, _COLUMN)):
             continue
         for head in _head(key):
+            if any(mark.kind in _OPERATORS for mark in words.marks.get(head, [])):
+                continue  # A "termination rate" is never the only other rate that the data has.
             yield head, _PARTIAL
             for other in words.synonyms.get(words.concepts.get(head, ""), []):
                 yield other, _PARTIAL + 0.1
