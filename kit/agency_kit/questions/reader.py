@@ -33,7 +33,8 @@ _FURTHEST = 1.45
 _MOST_READINGS = 5
 _MOST_UNKNOWN = 3
 _ASKING = ("which", "howmuch")
-_FIGURES = ("measure", "count", "verb", "which", "share")
+_FIGURES = ("measure", "count", "verb", "which", "share", "rate")
+_NAMING = ("noun", "measure", "most", "verb", "rate")
 
 
 class Reader:
@@ -97,7 +98,7 @@ class Reader:
             both = _has_figure(found[-1]) and (_has_figure(clause) or _asks(clause))
             anew = _asks(clause) and (_asks(found[-1]) or clause[0].kind == "and")
             told = not _asks(found[-1]) and any(t.kind in ("is", "change") for t in found[-1])
-            named = any(token.kind in ("noun", "measure", "most", "verb") for token in clause)
+            named = any(token.kind in _NAMING for token in clause)
             if both and named and not told and (ended or (anew and not tokenizer.cuts[0].unknown)):
                 found.append([])
             found[-1] += clause

@@ -103,6 +103,7 @@ def test_a_word_that_restricts_changes_the_query_or_declines_it(readers, data):
         ("Revenue by region? Top 3 products by profit?", 2),
         ("What's total revenue, and which region has the most orders?", 2),
         ("各地区的销售额是多少？哪个产品利润最高？", 2),
+        ("Which region has the lowest cancellation rate? What is the cancellation rate?", 2),
         ("What are revenue and the number of orders by region?", 1),
         ("What is revenue by region? Only 2024 please.", 1),
         ("Profit fell in 2024. Which regions dropped the most?", 1),
