@@ -25,8 +25,8 @@ def run(
 ) -> tuple[list[dict[str, str]], str]:
     """The rows of a file, and the cost as table cells. The team sees no labels."""
     with tempfile.TemporaryDirectory() as name:
-        with Path(name, "comments.csv").open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([text] for text in ["text", *texts])
+        with Path(name, "comments.csv").open("w", encoding="utf-8", newline="") as out:
+            csv.writer(out).writerows([text] for text in ["text", *texts])
         given = [part for source in ("comments.csv", *inputs) for part in ("-i", source)]
         command = [Path(sys.executable).with_name("agency"), "run", GOAL, *given, "--out", "out"]
         seconds, _, memory, _ = timed(command, Path(name))

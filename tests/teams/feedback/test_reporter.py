@@ -185,3 +185,28 @@ def test_loading_the_team_loads_no_data_library():
     heavy = "{'numpy', 'duckdb', 'onnxruntime', 'tokenizers', 'rjieba'}"
     code = f"import sys, agency_teams.feedback; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_one_complaint_of_harm_is_quoted_in_the_summary_though_its_problem_ranks_low():
+    harm = "The charger caught fire on my desk."
+    result = run(comments_file([*TEXTS, harm]), modules=MODULES)
+    severity = {row["quote"]: row["severity"] for row in result.rows("points.csv")}
+    assert severity[harm] == "severe"
+    assert "Complaints that sound severe" in result.report.summary
+
+
+@pytest.mark.parametrize(
+    ("language", "angry"),
+    [("en", "It is total rubbish, never again."), ("zh", "太失望了，再也不买了")],
+)
+def test_anger_alone_is_not_severe(language, angry):
+    texts = [text for text, _, _ in labelled(language)]
+    points = run(comments_file([angry, *texts]), language).rows("points.csv")
+    assert {(p["sentiment"], p["severity"]) for p in points if p["row"] == "1"} == {
+        ("negative", "mild")
+    }
+
+
+def test_not_used_yet_is_no_complaint_though_useless_is_part_of_it():
+    texts = ["还没用", "没用", *(text for text, _, _ in labelled("zh"))]
+    assert run(comments_file(texts), "zh").column("sentiment")[:2] == ["neutral", "negative"]

@@ -58,3 +58,5 @@ class Placement:
     """How well each clause shows its likeliest module."""
     whole: Labels | None = None
     """The module of each comment that was also read in one piece, or -1."""
+    vague: NDArray[np.bool_] | None = None
+    """Whether each clause is a bare verdict, such as "Terrible!"."""

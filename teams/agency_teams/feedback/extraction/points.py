@@ -30,6 +30,7 @@ def read_points(
     names, chances = placement.names, placement.chances
     labels, signs = chances.argmax(axis=1).tolist(), polarity.signs.tolist()
     confidences, severe = chances.max(axis=1).tolist(), polarity.severe.tolist()
+    vague = set() if placement.vague is None else {*np.flatnonzero(placement.vague).tolist()}
     clear = np.minimum(np.abs(polarity.clauses), _CLEAR)
     weights = (placement.typical + np.abs(polarity.clauses) - _FAINT).tolist()
     # A few words are typical of anything, but tell a reader little.
@@ -46,6 +47,11 @@ def read_points(
         groups: dict[tuple[int, int], list[int]] = {}
         for clause in toned or own:
             groups.setdefault((labels[clause], signs[clause]), []).append(clause)
+        # "Useless! The lid leaks." is one complaint, and not a second that fits no module.
+        for (label, sign), clauses in list(groups.items()):
+            named = any(tone == sign and names[other] != OTHER for other, tone in groups)
+            if named and names[label] == OTHER and vague.issuperset(clauses):
+                del groups[label, sign]
         ranks = {
             (label, sign): (
                 sign == overall,
@@ -56,14 +62,14 @@ def read_points(
             for (label, sign), clauses in groups.items()
         }
         order = sorted(groups, key=ranks.__getitem__, reverse=True)
-        quoted = [max(groups[key], key=typical.__getitem__) for key in order]
+        quoted = [max(groups[key], key=lambda c: (severe[c], typical[c])) for key in order]
         points = [
             Point(
                 names[key[0]],
                 SENTIMENTS[key[1]],
                 batch.clauses[best],
                 round(max(confidences[clause] for clause in groups[key]), 3),
-                key[1] < 0 and any(severe[clause] for clause in groups[key]),
+                key[1] < 0 and severe[best],
                 round(typical[best], 3),
             )
             for key, best in zip(order, quoted, strict=True)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from agency_kit.embeddings import Vectors
 from agency_teams.feedback.extraction.batches import Batch
-from agency_teams.feedback.extraction.tones import Ridge, Tones, likeness_to
+from agency_teams.feedback.extraction.tones import Likeness, Ridge, Tones
 from agency_teams.feedback.records import MIDDLING
 
 _TOKEN = re.compile(r"[\u3040-\u9fff!]|[^\W\u3040-\u9fff]+(?:['’]\w+)?")
@@ -22,7 +22,7 @@ _CLEAR = 0.1
 _FEWEST_OF_EACH = 30
 _NEUTRAL_MARGIN, _NEUTRAL_IS_COMMON = 0.6, 0.12
 _LONG = 5
-_SEVERE = 0.7
+_LIKE_SEVERE, _MORE_LIKE_SEVERE = 0.48, 0.12
 _CONTEXT = 0.15
 _RATING = 0.2
 
@@ -42,7 +42,8 @@ class PolarityReader:
     def __init__(self, tones: Tones, sample: Batch, verdicts: Vectors) -> None:
         """`verdicts` are the comments' ratings, from -1 to 1, or NaN."""
         self._first = _by_remarks(tones)
-        self._grave = likeness_to(tones["severe"], tones["mild"])
+        self._severe = tones["severe"]
+        self._lesser = np.vstack([tones[n] for n in ("mild", "neutral", "general", "verdicts")])
         self._learnt: tuple[Ridge, _Words] | None = None
         praise, complaint, neither = self._first(sample.vectors).T
         toned = sample.means((neither < np.maximum(praise, complaint)).astype(np.float32))
@@ -85,8 +86,12 @@ class PolarityReader:
         telling = lead == np.minimum.reduceat(lead, batch.starts[:-1])[batch.owners]
         signs[lead > np.where(telling & ~asks, self._margin, 0)] = 0
         signs[worst & (verdicts < -MIDDLING)[batch.owners]] = -1
-        severe = (self._grave(batch.vectors)[:, 0] > _SEVERE) & (clauses < -_CLEAR)
-        return Polarity(comments, clauses, signs, severe)
+        return Polarity(comments, clauses, signs, self._grave(batch.vectors) & (clauses < -_CLEAR))
+
+    def _grave(self, vectors: Vectors) -> NDArray[np.bool_]:
+        """Severe remarks have little in common, so it is the nearest one that counts."""
+        severe, lesser = ((vectors @ each.T).max(axis=1) for each in (self._severe, self._lesser))
+        return np.asarray((severe > _LIKE_SEVERE) & (severe - lesser > _MORE_LIKE_SEVERE))
 
 
 def first_reading(tones: Tones, batch: Batch) -> Vectors:
@@ -95,8 +100,8 @@ def first_reading(tones: Tones, batch: Batch) -> Vectors:
     return batch.means(praise - complaint)
 
 
-def _by_remarks(tones: Tones) -> Ridge:
-    return likeness_to(tones["positive"], tones["negative"], tones["neutral"])
+def _by_remarks(tones: Tones) -> Likeness:
+    return Likeness(tones["positive"], tones["negative"], tones["neutral"])
 
 
 class _Words:

@@ -95,8 +95,9 @@ class Themes:
             np.maximum(column, likeness, out=column, where=polarity.signs == theme.sign)
         # "Terrible!" is about nothing, though it may lie near some theme.
         general = (without_tone(batch.vectors, self._tones) @ self._general.T).max(axis=1)
-        scores[(general > _VAGUE) & [not some for some in words], :-1] = -1
-        return Placement(names, softmax(scores, _TEMPERATURE), scores.max(axis=1))
+        vague = general > _VAGUE
+        scores[vague & [not some for some in words], :-1] = -1
+        return Placement(names, softmax(scores, _TEMPERATURE), scores.max(axis=1), vague=vague)
 
     def _find(self, sign: int, rows: Labels) -> None:
         clear = np.minimum(np.abs(self._polarity.clauses[rows]) / _CLEAR, 1) if sign else 1

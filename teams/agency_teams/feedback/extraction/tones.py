@@ -10,6 +10,8 @@ from agency_kit.texts import texts
 Tones = Mapping[str, Vectors]
 """The vectors of each group of remarks in tones.toml."""
 
+_NEARLY = 0.9
+
 
 def embed_tones(embedder: Embedder) -> dict[str, Vectors]:
     groups = texts(__file__, "tones.toml")
@@ -33,10 +35,22 @@ class Ridge:
         return np.asarray((vectors - self._centre) @ self._slopes + self._base)
 
 
-def likeness_to(*groups: Vectors) -> Ridge:
-    """Gives a score for each group of remarks."""
-    wanted = np.repeat(np.eye(len(groups), dtype=np.float32), list(map(len, groups)), axis=0)
-    return Ridge(np.vstack(groups), wanted, 2.0)
+class Likeness:
+    """Gives a score for each group of remarks.
+
+    No straight line parts "还没用" (not used yet) from "没用" (useless), so a clause that is nearly
+    one of the remarks leans to that remark's group.
+    """
+
+    def __init__(self, *groups: Vectors) -> None:
+        self._remarks = np.vstack(groups)
+        self._groups = np.repeat(np.eye(len(groups), dtype=np.float32), list(map(len, groups)), 0)
+        self._linear = Ridge(self._remarks, self._groups, 2.0)
+
+    def __call__(self, vectors: Vectors) -> Vectors:
+        scores, cosines = self._linear(vectors), vectors @ self._remarks.T
+        pull = np.clip((cosines.max(axis=1, keepdims=True) - _NEARLY) / (1 - _NEARLY), 0, 1)
+        return np.asarray(scores + pull * (self._groups[cosines.argmax(axis=1)] - scores))
 
 
 def praise_axis(tones: Tones) -> Vectors:

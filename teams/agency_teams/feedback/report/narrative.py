@@ -96,6 +96,11 @@ class Narrative:
             bullets.append(say("then", names=self._quoted(map(self._name, following))))
         if growing := [t for t in findings.problems[:_MOST_LINES] if self._trend(t) > 0]:
             bullets.append(say("growing", names=self._quoted(map(self._name, growing))))
+        if grave := [mention for mention in findings.complaints if mention.point.severe]:
+            where = _COMPLAINT | {"severity": "severe"}
+            quotes = (part(self.evidence.quote(text, **where)) for text in findings.quotes(grave))
+            count = self.evidence.count(POINTS, **where)
+            bullets.append(say("grave", count, quotes=self._quoted(quotes)))
         for topic in findings.unplaced:
             if actions and len(topic.complaints) > len(actions[0].complaints):
                 bullets.append(say("many_unplaced", self._of_complaints(topic)))
