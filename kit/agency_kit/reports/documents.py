@@ -148,6 +148,8 @@ class Dossier(_Model):
     sheet: FactSheet
     sql: dict[str, str] = {}
     """By fact, a query for readers. It follows from the definition."""
+    narrow_charts: bool = False
+    """Whether report.html also has each chart as laid out for a phone."""
 
     def to_json(self) -> str:
         """One fact, row or rule a line, so that people can read and compare these files."""

@@ -34,9 +34,13 @@ def publish(
 
         shown = {"described": _without_passwords(described)}
         sheet = sheet.model_copy(update=shown | {"titles": _titles(sheet, document.language)})
-        dossier = Dossier(version=2, template=document, sheet=sheet, sql=statements_of(sheet))
+        dossier = Dossier(
+            version=2, template=document, sheet=sheet, sql=statements_of(sheet), narrow_charts=True
+        )
     else:
-        dossier = Dossier(version=1, template=document, sheet=sheet, sql=queries_of(sheet))
+        dossier = Dossier(
+            version=1, template=document, sheet=sheet, sql=queries_of(sheet), narrow_charts=True
+        )
     files = {name: File.from_bytes(name, content) for name, content in render(dossier).items()}
     heading, text = summary(dossier)
     others = [File.from_bytes(f"report.{f}", render_format(dossier, f)) for f in document.formats]

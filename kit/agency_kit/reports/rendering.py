@@ -24,9 +24,16 @@ def render(dossier: Dossier) -> dict[str, str]:
     document = dossier.template
     claims = Claims(dossier.sheet, document.language)
     charts = {chart.name: draw(chart, claims) for chart in document.charts()}
+    narrow = {
+        c.name: draw(c, claims, narrow=True) for c in document.charts() if dossier.narrow_charts
+    }
     files = {
         "report.html": _page().render(
-            document=document, fill=claims.fill, mark=partial(_marked, claims), charts=charts
+            document=document,
+            fill=claims.fill,
+            mark=partial(_marked, claims),
+            charts=charts,
+            narrow=narrow,
         ),
         "report.md": markdown(document, claims),
     }

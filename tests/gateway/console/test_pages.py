@@ -78,6 +78,23 @@ async def test_a_file_becomes_a_report_whose_mail_is_approved_on_a_phone(
     await axe(page)
 
 
+async def test_a_phone_shows_each_chart_whole_with_its_newest_month(visit, mesh):
+    rows = (f"{2021 + n // 12}-{n % 12 + 1:02}-10,{1000 + 37 * n % 200}" for n in range(36))
+    Path("sales.csv").write_text("\n".join(["Date,Revenue", *rows]))
+    run = await mesh.run("Write a sales report with charts", inputs=["sales.csv"])
+    page = await visit(f"/runs/{run.run_id}", **PHONE)
+    await page.get_by_role("link", name="Read the report").click()
+    charts = page.frame_locator("iframe").locator("figure:visible svg")
+    await expect(charts.first.locator("text", has_text="Dec 2023").last).to_be_visible()
+    for chart in await charts.all():
+        box, units = (
+            await chart.bounding_box(),
+            await chart.evaluate("e => e.viewBox.baseVal.width"),
+        )
+        assert 0 <= box["x"] < box["x"] + box["width"] <= 375
+        assert box["width"] / units > 0.8  # so that its text can be read
+
+
 async def test_tasks_change_state_without_a_reload_and_across_a_restart_of_the_gateway(
     visit, mesh, gateway, tmp_path
 ):

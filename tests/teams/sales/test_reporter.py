@@ -27,7 +27,7 @@ def test_the_page_needs_no_other_file_and_markdown_gets_its_charts(made_up):
     files = run(made_up).files
     assert not re.search(r"\b(src|href)=|url\(|<script", files["report.html"])
     charts = re.findall(r"\]\((.+?)\)", files["report.md"])
-    assert len(charts) == files["report.html"].count("<svg") == 6
+    assert len(charts) == files["report.html"].count("<figure>\n<svg") == 6
     for chart in charts:
         assert ElementTree.fromstring(files[chart]).find("{*}title").text
 
