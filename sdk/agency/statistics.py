@@ -172,7 +172,7 @@ async def _samples(mesh: Mesh, run: Run) -> list[Sample]:
         or (task.state in ("failed", "skipped") and task.error)
     ]
     setbacks = defaultdict[str, list[tuple[str, float]]](list)
-    started, messages, before_retry = {}, {}, set[str]()
+    started, messages, before_retry = {}, dict[str, str](), set[str]()
     if any(task.attempts > 1 or task.error for task in ended):
         async for event in mesh.events(run.run_id, follow=False):
             at, code = datetime.fromisoformat(event.time), event.data.get("code", "rejected")
