@@ -10,8 +10,8 @@ import grimp
 import agency
 
 NAMES = """
-    AgencyError Agent Column Context Database File InputError Key Kind McpServer Mesh Model
-    ModelAgent ModelError OutOfScope Questions Quota Refused Review Rule Run Table TaskError
+    AgencyError Agent Column Context Database File InputCache InputError Key Kind McpServer Mesh
+    Model ModelAgent ModelError OutOfScope Questions Quota Refused Review Rule Run Table TaskError
     Tool Turn Verdict agent connect current_context file_name_problem tool
 """
 MODULES = """
@@ -58,3 +58,10 @@ def test_the_wheel_ships_the_protos(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         shipped = {name for name in wheel.namelist() if name.endswith(".proto")}
     assert shipped == {f"agency_protos/agency/v1/{p.name}" for p in ROOT.glob("protos/agency/v1/*")}
+
+
+def test_loading_the_teams_loads_no_data_library():
+    code = "import sys, agency._agents.loading as l; l.installed_agents(); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "agency_teams.sales" in loaded
+    assert not loaded & {"duckdb", "jinja2", "numpy", "sqlglot"}

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from agency import Context, InputError
 from agency_kit.dataset.description import Dimension, Metric
 from agency_kit.dataset.models import Dataset
+from agency_kit.dataset.remembering import content_key
 from agency_kit.dataset.sql.connection import as_text, as_type, connect
 from agency_kit.metrics.pinning import Pinned
 from agency_kit.metrics.query import Condition, Query, Split
@@ -46,7 +47,7 @@ class Engine:
 
     def __enter__(self) -> Self:
         db = self._stack.enter_context(connect(self.dataset, self._ctx))
-        self.db = db.over(Pinned(self.dataset, db))
+        self.db = db.over(Pinned(self.dataset, db), content_key(self.dataset, only_rows=True))
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -49,7 +49,7 @@ class Reader:
         language: Language | None = None,
         job: Job | None = None,
     ) -> None:
-        self.glossary = Glossary(dataset, engine)
+        self.glossary = Glossary.of(dataset, engine)
         self._as_of, self._language, self._job = as_of, language, job
         self._left_out: set[str] = set()
 

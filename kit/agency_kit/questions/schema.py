@@ -12,12 +12,10 @@ from sqlglot import exp
 
 from agency_kit.dataset.models import Dataset, SourceColumn
 from agency_kit.dataset.sql.expressions import column_sql
-from agency_kit.questions.tokens import Term
+from agency_kit.questions.tokens import DATED, NUMERIC, Term
 from agency_kit.questions.words.lexicon import lexicon
 from agency_kit.questions.words.text import Key, name_key
 
-NUMERIC = ("integer", "decimal")
-DATED = ("date", "timestamp")
 _MOST_CODES = 60
 
 

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple, Self
 from agency_kit.metrics.query import Condition, Part
 from agency_kit.spans import Cadence
 
+NUMERIC = ("integer", "decimal")
+DATED = ("date", "timestamp")
+
 
 @dataclass(frozen=True)
 class Term:

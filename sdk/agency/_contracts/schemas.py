@@ -179,6 +179,7 @@ def parse_schema(data: bytes) -> Schema:
     return schema
 
 
+@lru_cache(maxsize=4096)
 def misfit(offered: Schema, wanted: Schema) -> str | None:
     """Why some value of `offered` would not fit `wanted`, or None.
 
@@ -211,6 +212,8 @@ def _form_misfit(
     if not need.kinds <= have.kinds:
         return ""
     if have.values is not None:
+        if have.type == "string" and have.keywords == need.keywords:  # spares making a validator
+            return None
         allowed = Schema(need.keywords, wanted.root)
         return None if all(map(allowed.accepts, have.values)) else ""
     if have.type is None or (need.type is None and need.values is None):

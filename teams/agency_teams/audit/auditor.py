@@ -61,7 +61,9 @@ class Audit:
 def audit_report(output: AnyReport, files: list[File] | None = None) -> Verdict:
     """Audit a finished report: recheck each of its numbers against the collected data."""
     given = [*output.files, *(files or ())]
-    texts = {f.name: f.read_bytes() if f.name in FORMATS else f.read_text() for f in given}
+    texts = {
+        f.name: f.read_bytes() if f.name in (*FORMATS, FACTS_FILE) else f.read_text() for f in given
+    }
     try:
         dossier = Dossier.model_validate_json(texts.pop(FACTS_FILE))
     except ValidationError as error:

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 from sqlglot import exp
 
+from agency_kit.dataset.remembering import Remembered, content_key
 from agency_kit.dataset.sql.connection import as_number, as_type
 from agency_kit.dataset.sql.dialects import Sql
 from agency_kit.dataset.sql.resolved import Aggregate, tables_of
@@ -21,6 +24,17 @@ SAMPLE_ROWS = 20_000
 _MOST_COLUMNS = 30
 _VARYING_SHARE = 0.02
 _STEP = "Correct dataset.yaml and give it back with -i dataset=."
+
+
+class _Signs(NamedTuple):
+    """What the rows show of one sum, whatever the question."""
+
+    repeated_within: str | None
+    subtotal: tuple[str, object] | None
+    level_every_days: int | None
+
+
+_SIGNS = Remembered[list[_Signs]](1000)
 
 
 def misreadings(recount: Recount, facts: DescribedFacts) -> Iterator[str]:
@@ -41,10 +55,12 @@ def misreadings(recount: Recount, facts: DescribedFacts) -> Iterator[str]:
         if aggregate.function in ("sum", "avg", "median"):
             yield from _varies_within_key(recount, aggregate)
     sums = [a for a in spans if a.function == "sum" and a not in stated]
+    content = content_key(resolved.dataset)
     for table in dict.fromkeys(aggregate.table for aggregate in sums):
         own = [aggregate for aggregate in sums if aggregate.table == table]
-        for aggregate, sample in zip(own, _samples(recount, own), strict=True):
-            yield from _counted_twice(recount, aggregate, sample, spans[aggregate])
+        found = _SIGNS.get(content, tuple(own), partial(_signs, recount, own))
+        for aggregate, signs in zip(own, found, strict=True):
+            yield from _counted_twice(recount, aggregate, signs, spans[aggregate])
     yield from _lost_rows(recount, facts)
     if recount.sheet.question:
         yield from _unbound_words(recount.sheet.question)
@@ -149,25 +165,29 @@ def _floats(cells: tuple[object, ...]) -> list[float]:
         return [0.0] * len(cells)
 
 
+def _signs(recount: Recount, sums: list[Aggregate]) -> list[_Signs]:
+    found = []
+    for sample in _samples(recount, sums):
+        times = sorted({at.toordinal() for at in sample.times or ()})
+        gap = min((b - a for a, b in pairwise(times)), default=0)
+        level = gap if gap and evidence.is_level(sample) else None
+        found.append(_Signs(evidence.repeated_within(sample), evidence.subtotal(sample), level))
+    return found
+
+
 def _counted_twice(
-    recount: Recount, aggregate: Aggregate, sample: Sample, spans: set[Span | None]
+    recount: Recount, aggregate: Aggregate, signs: _Signs, spans: set[Span | None]
 ) -> Iterator[str]:
     value = aggregate.values[0].sql("duckdb")
     answered = recount.resolved.dataset.options
-    if answered.order_id != "none" and (column := evidence.repeated_within(sample)):
+    if answered.order_id != "none" and (column := signs.repeated_within):
         yield f'{value} is repeated on each row of one "{column}", and is summed. {_STEP}'
-    if total := evidence.subtotal(sample):
+    if total := signs.subtotal:
         rows = f'The rows with "{total[0]}" = {total[1]}'
         yield f"{rows} are a total of others, and {value} is summed over both. {_STEP}"
-    if aggregate.over_time or answered.over_time == "sum" or not sample.times:
+    if aggregate.over_time or answered.over_time == "sum" or not (gap := signs.level_every_days):
         return
-    times = sorted({at.toordinal() for at in sample.times})
-    gap = min((b - a for a, b in pairwise(times)), default=None)
-    if (
-        gap
-        and any(not span or span.days > 1.5 * gap for span in spans)
-        and evidence.is_level(sample)
-    ):
+    if any(not span or span.days > 1.5 * gap for span in spans):
         yield f"{value} is a level, like stock, and is summed without over_time. {_STEP}"
 
 

@@ -2,6 +2,8 @@
 
 import csv
 import shlex
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ import yaml
 import agency
 from agency.testing import FakeModel, run_team
 from agency_cli.commands.runs.demo import write_demo
+from agency_kit.metrics import Engine
 from agency_teams.analyst import answer_question
 from agency_teams.audit import audit_report
 from agency_teams.describe import describe_dataset
@@ -147,3 +150,33 @@ def test_the_demo_data_never_replaces_a_users_file(sales, capsys):
     assert sales.read_text() == SALES
     assert write_demo(Path("my data.csv")) == write_demo(Path("my data.csv")) == 0
     assert shlex.split(capsys.readouterr().out.splitlines()[-1])[-1] == "my data.csv"
+
+
+async def test_a_follow_up_on_a_file_lists_no_members_again_and_one_on_a_database_sees_new_rows(
+    sales, monkeypatch
+):
+    listed, members = [], Engine.members
+    monkeypatch.setattr(Engine, "members", lambda *a, **k: listed.append(a) or members(*a, **k))
+    async with agency.connect() as mesh:
+        answer(await mesh.run("Revenue by country", inputs=[sales]))
+        listed.clear()
+        answer(await mesh.run("And only Tea?", after="last"))
+        assert listed == []
+
+        with closing(sqlite3.connect("shop.db", isolation_level=None)) as db:
+            db.execute("CREATE TABLE sales (day DATE, country TEXT, revenue REAL)")
+            db.execute("INSERT INTO sales VALUES ('2024-01-01', 'France', 5)")
+            url = f"sqlite:///{Path('shop.db').resolve()}"
+            answer(await mesh.run("Revenue by country", inputs=[url]))
+            db.execute("UPDATE sales SET country = 'Spain', revenue = 7")
+        answer(await mesh.run("And only Spain?", after="last", out="later"))
+        assert table("later")[0][-1] == "7"
+
+
+async def test_a_name_that_one_run_learnt_is_unknown_to_the_next(sales):
+    goal = "Revenue by country excluding the UK"
+    async with agency.connect() as mesh:
+        run = await mesh.run(goal, inputs=[sales])
+        await mesh.answer(run.run_id, "UK means United Kingdom")
+        answer(await mesh.wait(run.run_id))
+        assert (await mesh.run(goal, inputs=[sales])).state == "blocked"

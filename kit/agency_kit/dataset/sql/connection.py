@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from agency import Context, InputError, current_context
 from agency_kit.dataset.models import Dataset
+from agency_kit.dataset.remembering import Remembered
 from agency_kit.tables import CleanTable, ColumnType, identifier, rows_sql, session
 from agency_kit.tools import sql
 from agency_kit.tools.sql.driver import Limit
@@ -20,19 +21,30 @@ if TYPE_CHECKING:
 
 MOST_GROUPS = 2_000_000
 _SECONDS = 600
+# About 30 MB. The text of a query weighs as much as 50 cells.
+_RESULTS = Remembered[list[tuple[Any, ...]]](300_000, lambda rows: 50 + sum(map(len, rows)))
 
 
 class Connection:
     """`relations` holds each table's source, to follow FROM."""
 
-    def __init__(self, relations: Mapping[str, str], db: DuckDBPyConnection | sql.Source) -> None:
-        self.relations, self._db = relations, db
+    def __init__(
+        self,
+        relations: Mapping[str, str],
+        db: DuckDBPyConnection | sql.Source,
+        content: Hashable | None = None,
+    ) -> None:
+        self.relations, self._db, self._content = relations, db, content
 
-    def over(self, relations: Mapping[str, str]) -> Connection:
-        """The same connection, with other rows for the tables."""
-        return Connection(relations, self._db)
+    def over(self, relations: Mapping[str, str], content: Hashable | None = None) -> Connection:
+        """The same connection, with other rows for the tables. With their `content_key`, it
+        remembers what each query gave."""
+        return Connection(relations, self._db, content)
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return list(_RESULTS.get(self._content, query, lambda: self._fetch(query)))
+
+    def _fetch(self, query: str) -> list[tuple[Any, ...]]:
         if isinstance(self._db, sql.Source):
             return self._db.query(query, seconds=_SECONDS, max_rows=MOST_GROUPS).rows
         with _refusals():
@@ -56,7 +68,7 @@ class Connection:
                     SELECT v, row_number() OVER () - 1 AS code
                     FROM (SELECT DISTINCT {name} AS v FROM "coded rows")""")
                 members.append(
-                    [v for (v,) in self.rows(f'SELECT v FROM "codes {i}" ORDER BY code')]
+                    [v for (v,) in self._fetch(f'SELECT v FROM "codes {i}" ORDER BY code')]
                 )
                 joins += f' JOIN "codes {i}" c{i} ON c{i}.v IS NOT DISTINCT FROM r.{name}'
             picked = [f"c{i}.code::INT AS c{i}" for i in range(labels)]

@@ -8,8 +8,16 @@ from agency_kit.metrics.query import Query
 from agency_kit.questions.grammar.draft import Draft
 from agency_kit.questions.grammar.follow_ups import pronouns
 from agency_kit.questions.grammar.phrases import filled, filter_of, grouping_of, is_thing
-from agency_kit.questions.schema import NUMERIC
-from agency_kit.questions.tokens import Grouping, Measure, Number, Term, Test, Token, UnreadError
+from agency_kit.questions.tokens import (
+    NUMERIC,
+    Grouping,
+    Measure,
+    Number,
+    Term,
+    Test,
+    Token,
+    UnreadError,
+)
 from agency_kit.questions.words.glossary import traits
 from agency_kit.texts import texts
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 from decimal import Decimal
 
 from agency_kit.metrics.query import Condition
-from agency_kit.questions.schema import DATED, NUMERIC
 from agency_kit.questions.tokens import (
+    DATED,
+    NUMERIC,
     Event,
     Filter,
     Grouping,

@@ -9,8 +9,8 @@ from agency_kit.questions.grammar.draft import Draft
 from agency_kit.questions.grammar.figures import elapsed_unit, metric_of
 from agency_kit.questions.grammar.nouns import is_event
 from agency_kit.questions.grammar.phrases import SECONDS, is_thing, units_of
-from agency_kit.questions.schema import NUMERIC
 from agency_kit.questions.tokens import (
+    NUMERIC,
     Filter,
     Grouping,
     Measure,

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from decimal import Decimal
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agency_kit.dataset.models import Dataset
-from agency_kit.dataset.sql.expressions import column_sql
+from agency_kit.dataset.remembering import Remembered, content_key
 from agency_kit.metrics.query import Condition, Query, Split
-from agency_kit.questions.schema import DATED, NUMERIC, Entry, Schema
-from agency_kit.questions.tokens import Event, Filter, Measure, Member, Term
+from agency_kit.questions.tokens import DATED, NUMERIC, Event, Filter, Measure, Member, Term
 from agency_kit.questions.words.lexicon import lexicon
 from agency_kit.questions.words.text import Key, is_han, name_key, root
 from agency_kit.spans import Span
@@ -21,6 +21,7 @@ from agency_kit.texts import texts
 
 if TYPE_CHECKING:
     from agency_kit.metrics import Engine
+    from agency_kit.questions.schema import Entry
 
 MOST_MEMBERS = 20_000
 """Of one column, the commonest that a question can name."""
@@ -31,6 +32,7 @@ _NEARLY_ALL = 0.9
 _OPERATORS = ("rate", "ratio", "share", "percent", "change")
 # What a sense costs. The cheapest reading is taken, and equal ones are asked about.
 _DESCRIBED, _COLUMN, _SYNONYM, _BROADER, _PARTIAL = 0.0, 0.1, 0.2, 0.35, 0.45
+_MADE = Remembered["Glossary"](100_000, lambda glossary: 1000 + len(glossary.senses))  # about 60 MB
 
 
 class Sense(NamedTuple):
@@ -48,6 +50,8 @@ def traits(name: str) -> frozenset[str]:
 
 class Glossary:
     def __init__(self, dataset: Dataset, engine: Engine) -> None:
+        from agency_kit.questions.schema import Schema  # loads sqlglot
+
         self.dataset, self.engine, self.schema = dataset, engine, Schema(dataset)
         self.senses: dict[Key, list[Sense]] = {}
         self.roots: dict[Key, list[Sense]] = {}
@@ -63,8 +67,7 @@ class Glossary:
                 self._doubt_revenue(entry)
             if entry.term.column == f"{entry.term.table} name":
                 self.labels[entry.term.column] = entry.term.sql
-        if self.labels:
-            engine.define(dimensions=self.labels)
+        engine.define(dimensions=self.labels)
         near = sorted(entries, key=lambda e: self.distance(self.schema.main_table, e.term.table))
         for column in [c for entry in near for c in entry.columns][:_MOST_LISTED_COLUMNS]:
             found = engine.members(column, limit=MOST_MEMBERS)
@@ -93,6 +96,20 @@ class Glossary:
         self.joined = {"".join(key): key for key in self.senses if not key[-1].isdigit()}
         """For "subcategory" where the data has "Sub-Category"."""
         self.longest = max(map(len, self.senses), default=1)
+
+    @staticmethod
+    def of(dataset: Dataset, engine: Engine) -> Glossary:
+        """One that was made for the same files before is used again, with this engine."""
+
+        def detached() -> Glossary:
+            made = Glossary(dataset, engine)
+            del made.engine
+            return made
+
+        glossary = copy(_MADE.get(content_key(dataset), None, detached))
+        glossary.dataset, glossary.engine = dataset, engine
+        engine.define(dimensions=glossary.labels)
+        return glossary
 
     def _doubt_revenue(self, entry: Entry) -> None:
         """The main amount of advertising or of expenses is no revenue, whatever its role."""
@@ -151,6 +168,8 @@ class Glossary:
 
     def key_sql(self, term: Term) -> str:
         """What tells one of these things from another."""
+        from agency_kit.dataset.sql.expressions import column_sql
+
         if dimension := self.dataset.description.dimensions.get(term.key):
             return dimension.sql
         table, _, column = term.key.partition(".")

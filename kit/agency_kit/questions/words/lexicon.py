@@ -23,7 +23,7 @@ class Mark(NamedTuple):
 
 
 def keys_of(wordings: Iterable[str]) -> list[Key]:
-    every = (key_of(text) for wording in wordings for text in set(spellings(wording)))
+    every = (key_of(text) for wording in wordings for text in spellings(wording))
     return sorted(set(filter(None, every)))
 
 

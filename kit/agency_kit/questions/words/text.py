@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from agency_kit.texts import texts
@@ -50,7 +50,12 @@ def _forms(written: str) -> tuple[str, str]:
 
 
 def key_of(text: str) -> Key:
-    written = _ATOM.findall(_POSSESSIVE.sub("  ", normalized(text)))
+    return tuple(chain.from_iterable(map(_key_of_word, normalized(text).split())))
+
+
+@lru_cache(maxsize=50_000)
+def _key_of_word(word: str) -> Key:
+    written = _ATOM.findall(_POSSESSIVE.sub("  ", word))
     return tuple([stem for _, stem in map(_forms, written) if stem])
 
 
@@ -81,12 +86,17 @@ def root(word: str) -> str:
     return str(snowballstemmer.stemmer("english").stemWord(word))
 
 
-def spellings(wording: str) -> Iterator[str]:
+def spellings(wording: str) -> set[str]:
     """Every text that a wording with (a|b) and [optional] parts stands for."""
-    if len(wording) == 1 or not (group := _GROUP.search(wording)):
-        yield wording
-        return
-    before, after = wording[: group.start()], wording[group.end() :]
-    choices = group[2].split("|") + [""] * (group[1] == "[")
-    for choice in choices:
-        yield from spellings(before + choice + after)
+    found = {wording}
+    # Round by round, since nested groups give the same text in many ways.
+    while len(wording) > 1 and any(map(_GROUP.search, found)):
+        found = {opened for text in found for opened in _opened(text)}
+    return found
+
+
+def _opened(text: str) -> list[str]:
+    if not (group := _GROUP.search(text)):
+        return [text]
+    before, after = text[: group.start()], text[group.end() :]
+    return [before + choice + after for choice in group[2].split("|") + [""] * (group[1] == "[")]
