@@ -34,7 +34,7 @@ GRANTED = {
     "LocateObject WhoAmI GetTask ListSchedules",
     "agent": "Register ListReplicas Acquire Release WhoAmI",
     "attempt": "SearchPassages Heartbeat ReportProgress BeginEffect EndEffect ReportResult "
-    "ListSteps RecordSteps BeginWait AwaitSteps Suspend "
+    "ListSteps RecordSteps RecordStepsStream BeginWait AwaitSteps Suspend "
     "ReserveBudget SettleBudget RevealDatabase PutObject GetObject PutLocalFile LocateObject "
     "StreamText",
 }

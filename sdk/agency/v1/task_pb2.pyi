@@ -422,6 +422,47 @@ class RecordStepsResponse(_message.Message):
 Global___RecordStepsResponse: _TypeAlias = RecordStepsResponse  # noqa: Y015
 
 @_typing.final
+class RecordStepsStreamRequest(_message.Message):
+    """One call on the stream."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def request(self) -> Global___RecordStepsRequest:
+        """As for `RecordSteps`."""
+
+    def __init__(
+        self,
+        *,
+        request: Global___RecordStepsRequest | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordStepsStreamRequest: _TypeAlias = RecordStepsStreamRequest  # noqa: Y015
+
+@_typing.final
+class RecordStepsStreamResponse(_message.Message):
+    """The steps of the oldest unanswered request are journaled."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordStepsStreamResponse: _TypeAlias = RecordStepsStreamResponse  # noqa: Y015
+
+@_typing.final
 class BeginWaitRequest(_message.Message):
     """A step to wait for."""
 

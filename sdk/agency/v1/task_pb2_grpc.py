@@ -64,6 +64,11 @@ class TaskServiceStub:
                 request_serializer=agency_dot_v1_dot_task__pb2.RecordStepsRequest.SerializeToString,
                 response_deserializer=agency_dot_v1_dot_task__pb2.RecordStepsResponse.FromString,
                 _registered_method=True)
+        self.RecordStepsStream = channel.stream_stream(
+                '/agency.v1.TaskService/RecordStepsStream',
+                request_serializer=agency_dot_v1_dot_task__pb2.RecordStepsStreamRequest.SerializeToString,
+                response_deserializer=agency_dot_v1_dot_task__pb2.RecordStepsStreamResponse.FromString,
+                _registered_method=True)
         self.BeginWait = channel.unary_unary(
                 '/agency.v1.TaskService/BeginWait',
                 request_serializer=agency_dot_v1_dot_task__pb2.BeginWaitRequest.SerializeToString,
@@ -157,6 +162,14 @@ class TaskServiceServicer:
     def RecordSteps(self, request, context):
         """Journals finished steps that had no effect, and what the attempt's model calls have used.
         Repeating it is harmless.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RecordStepsStream(self, request_iterator, context):
+        """`RecordSteps` for many steps in a row, at less cost. It answers each request in turn, and
+        ends with the status of the first that fails.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -264,6 +277,11 @@ def add_TaskServiceServicer_to_server(servicer, server):
                     servicer.RecordSteps,
                     request_deserializer=agency_dot_v1_dot_task__pb2.RecordStepsRequest.FromString,
                     response_serializer=agency_dot_v1_dot_task__pb2.RecordStepsResponse.SerializeToString,
+            ),
+            'RecordStepsStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.RecordStepsStream,
+                    request_deserializer=agency_dot_v1_dot_task__pb2.RecordStepsStreamRequest.FromString,
+                    response_serializer=agency_dot_v1_dot_task__pb2.RecordStepsStreamResponse.SerializeToString,
             ),
             'BeginWait': grpc.unary_unary_rpc_method_handler(
                     servicer.BeginWait,
@@ -456,6 +474,33 @@ class TaskService:
             '/agency.v1.TaskService/RecordSteps',
             agency_dot_v1_dot_task__pb2.RecordStepsRequest.SerializeToString,
             agency_dot_v1_dot_task__pb2.RecordStepsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RecordStepsStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/agency.v1.TaskService/RecordStepsStream',
+            agency_dot_v1_dot_task__pb2.RecordStepsStreamRequest.SerializeToString,
+            agency_dot_v1_dot_task__pb2.RecordStepsStreamResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -54,6 +54,10 @@ class TaskServiceStub:
     """Journals finished steps that had no effect, and what the attempt's model calls have used.
     Repeating it is harmless.
     """
+    RecordStepsStream: _grpc.StreamStreamMultiCallable[_task_pb2.RecordStepsStreamRequest, _task_pb2.RecordStepsStreamResponse]
+    """`RecordSteps` for many steps in a row, at less cost. It answers each request in turn, and
+    ends with the status of the first that fails.
+    """
     BeginWait: _grpc.UnaryUnaryMultiCallable[_task_pb2.BeginWaitRequest, _task_pb2.BeginWaitResponse]
     """Begins a step that ends by itself or by a person, unless it has begun before."""
     AwaitSteps: _grpc.UnaryUnaryMultiCallable[_task_pb2.AwaitStepsRequest, _task_pb2.AwaitStepsResponse]
@@ -110,6 +114,10 @@ class TaskServiceAsyncStub(TaskServiceStub):
     RecordSteps: _aio.UnaryUnaryMultiCallable[_task_pb2.RecordStepsRequest, _task_pb2.RecordStepsResponse]  # type: ignore[assignment]
     """Journals finished steps that had no effect, and what the attempt's model calls have used.
     Repeating it is harmless.
+    """
+    RecordStepsStream: _aio.StreamStreamMultiCallable[_task_pb2.RecordStepsStreamRequest, _task_pb2.RecordStepsStreamResponse]  # type: ignore[assignment]
+    """`RecordSteps` for many steps in a row, at less cost. It answers each request in turn, and
+    ends with the status of the first that fails.
     """
     BeginWait: _aio.UnaryUnaryMultiCallable[_task_pb2.BeginWaitRequest, _task_pb2.BeginWaitResponse]  # type: ignore[assignment]
     """Begins a step that ends by itself or by a person, unless it has begun before."""
@@ -194,6 +202,16 @@ class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_task_pb2.RecordStepsResponse, _abc.Awaitable[_task_pb2.RecordStepsResponse]]:
         """Journals finished steps that had no effect, and what the attempt's model calls have used.
         Repeating it is harmless.
+        """
+
+    @_abc_1.abstractmethod
+    def RecordStepsStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[_task_pb2.RecordStepsStreamRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_task_pb2.RecordStepsStreamResponse], _abc.AsyncIterator[_task_pb2.RecordStepsStreamResponse]]:
+        """`RecordSteps` for many steps in a row, at less cost. It answers each request in turn, and
+        ends with the status of the first that fails.
         """
 
     @_abc_1.abstractmethod

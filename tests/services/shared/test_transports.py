@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from agency._contracts import limits
-from agency._rpc import in_process, tracing
+from agency._rpc import held_stream, in_process, tracing
 from agency._rpc.connection import Connection
+from agency._rpc.held_stream import HeldStream
 from agency.errors import AgencyError, NotFound, Unauthenticated, Unavailable
 from agency.v1 import executor_pb2 as api
 from agency.v1 import workspace_pb2
@@ -157,3 +158,54 @@ async def test_every_piece_of_an_upload_arrives(served):
     pieces = (workspace_pb2.PutObjectRequest(chunk=chunk) for chunk in chunks)
     await mesh.workspace.PutObject(pieces, metadata=mesh.metadata())
     assert served.servicer.seen == chunks
+
+
+@pytest.fixture
+async def held(served):
+    mesh, opened = served.connection, []
+
+    def open_stream(**options):
+        opened.append(mesh.executor.ExecuteStream(**options))
+        return opened[-1]
+
+    stream = HeldStream(mesh, open_stream)
+
+    async def call(text):
+        return (await stream.call(api.ExecuteStreamRequest(cancel=[text]))).results[0].attempt_id
+
+    yield SimpleNamespace(call=call, opened=opened, release=stream.release)
+    stream.release()
+
+
+async def test_calls_share_a_held_stream_until_it_is_released(held, monkeypatch):
+    monkeypatch.setattr(held_stream, "HOLD_SECONDS", 3600)
+    assert [await held.call("a"), await held.call("b"), len(held.opened)] == ["a", "b", 1]
+    held.release()
+    assert [await held.call("c"), len(held.opened)] == ["c", 2]
+
+
+async def test_a_held_stream_that_ages_in_a_call_answers_it_and_then_ends(held, monkeypatch):
+    monkeypatch.setattr(held_stream, "HOLD_SECONDS", 0)
+    assert await held.call("a") == "a"
+    with pytest.raises(asyncio.InvalidStateError):
+        await held.opened[0].write(api.ExecuteStreamRequest())
+
+
+async def test_a_held_stream_outlasts_a_refusal(held):
+    with pytest.raises(NotFound):
+        await held.call("missing")
+    assert await held.call("a") == "a"
+
+
+async def test_no_call_waits_behind_a_cancelled_one_on_a_held_stream(served, held):
+    calling = asyncio.create_task(held.call("hang"))
+    await served.servicer.entered.wait()
+    calling.cancel()
+    await served.servicer.left.wait()
+    assert await held.call("a") == "a"
+
+
+async def test_a_held_stream_that_the_server_has_ended_is_opened_again(served, held):
+    assert await held.call("a") == "a"
+    await held.opened[0].done_writing()
+    assert [await held.call("b"), len(held.opened)] == ["b", 2]

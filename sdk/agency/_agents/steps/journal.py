@@ -12,10 +12,16 @@ from agency._agents.steps.keys import StepKeys
 from agency._client.workspace import Workspace
 from agency._contracts import limits
 from agency._contracts.references import File
+from agency._rpc.held_stream import HeldStream
 from agency.errors import GuardError, Outdated, Refused
 from agency.v1 import task_pb2
 from agency.v1.executor_pb2 import Attempt
-from agency.v1.task_pb2 import ListStepsRequest, RecordStepsRequest, Step
+from agency.v1.task_pb2 import (
+    ListStepsRequest,
+    RecordStepsStreamRequest,
+    RecordStepsStreamResponse,
+    Step,
+)
 from agency.v1.values_pb2 import LogEntry, Meta
 
 _MOST_READS = limits.TASK_STEPS // 2  # the rest are not journaled, so they never refuse a task
@@ -82,6 +88,7 @@ class StepJournal:
         self._sending = asyncio.Lock()
         self._outbox: list[Step] = []
         self._objects: list[str] = []
+        self._stream: HeldStream[RecordStepsStreamRequest, RecordStepsStreamResponse] | None = None
 
     async def load(self) -> None:
         ctx = self._ctx
@@ -208,23 +215,41 @@ class StepJournal:
     async def _commit(self, steps: list[Step], logs: bool) -> None:
         ctx, meta = self._ctx, self._ctx.meta
         tokens, lines = meta.prompt_tokens + meta.completion_tokens, len(ctx.logs)
-        request = RecordStepsRequest(attempt_id=ctx.message.id)
-        if tokens > self._sent_tokens:
-            request.used.CopyFrom(meta)
-        if logs:
-            request.logs.extend(ctx.logs[self.sent_logs : lines])
-        if not (steps or request.logs or request.HasField("used")):
+        new_logs = ctx.logs[self.sent_logs : lines] if logs else []
+        if not (steps or new_logs or tokens > self._sent_tokens):
             return
-        request.objects.extend(self._objects)
-        mesh, size = ctx.host.mesh(), 0
+        *earlier, last = self._calls_with(steps)
+        if tokens > self._sent_tokens:
+            last.request.used.CopyFrom(meta)
+        if new_logs:
+            last.request.logs.extend(new_logs)
+        if objects := len(self._objects):
+            last.request.objects.extend(self._objects)
+        if self._stream is None:
+            mesh = ctx.host.mesh()
+            self._stream = HeldStream(mesh, mesh.tasks.RecordStepsStream)
+        for call in (*earlier, last):
+            await self._stream.call(call)
+        del self._objects[:objects]
+        self._sent_tokens, self.sent_logs = tokens, self.sent_logs + len(new_logs)
+
+    def _calls_with(self, steps: list[Step]) -> list[RecordStepsStreamRequest]:
+        """At least one, and as many as keep each within a batch's size."""
+        calls, size = [self._new_call()], 0
         for step in steps:
             if size > limits.BATCH_BYTES:
-                batch = RecordStepsRequest(attempt_id=request.attempt_id, steps=request.steps)
-                await mesh.call(mesh.tasks.RecordSteps, batch, patience=None)
-                del request.steps[:]
+                calls.append(self._new_call())
                 size = 0
-            request.steps.append(step)
+            calls[-1].request.steps.add().CopyFrom(step)
             size += step.ByteSize()
-        await mesh.call(mesh.tasks.RecordSteps, request, patience=None)
-        del self._objects[: len(request.objects)]
-        self._sent_tokens, self.sent_logs = tokens, lines if logs else self.sent_logs
+        return calls
+
+    def _new_call(self) -> RecordStepsStreamRequest:
+        call = RecordStepsStreamRequest()
+        call.request.attempt_id = self._ctx.message.id
+        return call
+
+    def close(self) -> None:
+        self.over = True
+        if self._stream:
+            self._stream.release()

@@ -209,7 +209,7 @@ class Waits:
             await asyncio.wait([self._watching])
 
     def close(self) -> None:
-        self._journal.over = True
+        self._journal.close()
         self.end()
         for task in filter(None, [self._watching, self._polling]):
             task.cancel()

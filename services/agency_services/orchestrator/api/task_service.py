@@ -1,6 +1,7 @@
 """`TaskService`: what a running attempt may ask."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from itertools import islice
 
@@ -98,6 +99,13 @@ class TaskServicer:
         self._runs.feed(run, signal)
         await self._runs.durable(run)
         return api.RecordStepsResponse()
+
+    async def RecordStepsStream(
+        self, calls: AsyncIterator[api.RecordStepsStreamRequest], caller: Caller
+    ) -> AsyncIterator[api.RecordStepsStreamResponse]:
+        async for call in calls:
+            await self.RecordSteps(call.request, caller)
+            yield api.RecordStepsStreamResponse()
 
     @routed("tasks")
     async def BeginWait(
