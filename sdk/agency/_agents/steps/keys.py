@@ -13,6 +13,8 @@ from pydantic_core import to_json
 
 from agency import payloads
 
+_SCALARS, _SEQUENCES = (str, int, float, type(None)), (list, tuple)
+
 
 class StepKey(NamedTuple):
     digest: str
@@ -62,11 +64,11 @@ def _any() -> TypeAdapter[Any]:
 
 def _ordered(value: Any, unknown: Callable[[Any], str] | None) -> Any:
     """A set's order differs from process to process, and so may that of a dict made from one."""
-    if isinstance(value, str | int | float | None):
+    if isinstance(value, _SCALARS):
         return value
     if isinstance(value, dict):
         return {key: _ordered(value[key], unknown) for key in sorted(value, key=str)}
-    if isinstance(value, list | tuple):
+    if isinstance(value, _SEQUENCES):
         return [_ordered(member, unknown) for member in value]
     if isinstance(value, set | frozenset):
         return sorted((_ordered(member, unknown) for member in value), key=payloads.dumps)

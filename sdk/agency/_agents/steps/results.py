@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache, reduce
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from pydantic import PydanticUserError, TypeAdapter
 
@@ -16,6 +17,7 @@ from agency.v1.task_pb2 import Step
 from agency.v1.values_pb2 import ErrorCode
 
 _PLAIN = (str, int, float, bool, list, dict, type(None))
+_return_types = WeakKeyDictionary[Callable[..., Any], Any]()
 
 
 def type_name(value: object) -> str:
@@ -30,7 +32,7 @@ def adapter_for(function: Callable[..., Any], named: str) -> TypeAdapter[Any]:
     """By the function's return annotation, or else by the type that its result had."""
     if "return" in getattr(function, "__annotations__", ()) and inspect.isroutine(function):
         with suppress(NameError, PydanticUserError, TypeError):
-            declared = typing.get_type_hints(function, include_extras=True)["return"]
+            declared = _return_type(getattr(function, "__func__", function))
             if declared is not Any and not isinstance(declared, typing.TypeVar):
                 return _adapter(declared)
     module, _, name = named.removesuffix("[]").partition(":")
@@ -39,6 +41,13 @@ def adapter_for(function: Callable[..., Any], named: str) -> TypeAdapter[Any]:
             kind: Any = reduce(getattr, name.split("."), sys.modules[module])
             return _adapter(list[kind] if named.endswith("[]") else kind)
     return _adapter(Any)
+
+
+def _return_type(function: Callable[..., Any]) -> Any:
+    if (declared := _return_types.get(function)) is None:
+        hints = typing.get_type_hints(function, include_extras=True)
+        declared = _return_types[function] = hints["return"]
+    return declared
 
 
 @lru_cache(maxsize=256)

@@ -33,6 +33,13 @@ R = TypeVar("R")
 _MIGRATIONS = migrations("sqlite")
 _ROW = """SELECT number, run_id, submitter, fingerprint, trace_id, goal, sources, agents, state,
     error, format, cursor, created_at, updated_at, owner FROM runs"""
+_CHANGE_STATUS = f"""UPDATE runs SET cursor = ?, updated_at = ?, state = ?, error = ?, owner = ?,
+    wake_at = ?, format = {FORMAT} WHERE number = ?"""
+_START = f"""INSERT INTO runs (cursor, updated_at, state, error, owner, wake_at, run_id, epoch,
+    created_at, submitter, fingerprint, trace_id, goal, sources, agents, format)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {FORMAT})"""
+_IS_REPEATED_START = """SELECT 1 FROM runs WHERE number = ? AND owner = ? AND epoch = ?
+    AND cursor = ? AND created_at = ? AND trace_id = ?"""
 _ROW_BYTES = 1000  # what a row costs to write, about
 _BUSY_SECONDS = 30
 _MOST_PATH = 500
@@ -180,45 +187,26 @@ class SqliteJournal:
         return refused, events[-1][:2] if events else None
 
     def _update_run(self, append: Append) -> int | None:
+        """The run's number, or None if it is refused. RETURNING would cost a temporary table."""
         a, db = append, self._writer
-        fence = "WHERE run_id = ? AND epoch = ? RETURNING number"
+        found = db.execute("SELECT number, epoch FROM runs WHERE run_id = ?", (a.run_id,))
+        number, epoch = found.fetchone() or (None, None)
+        if a.header is None and epoch != a.epoch:
+            return None
         if a.status is None:
-            sql = f"UPDATE runs SET cursor = ?, updated_at = ? {fence}"
-            rows = db.execute(sql, (a.cursor, a.at_ms, a.run_id, a.epoch)).fetchall()
-            return rows[0][0] if rows else None
+            sql = "UPDATE runs SET cursor = ?, updated_at = ? WHERE number = ?"
+            db.execute(sql, (a.cursor, a.at_ms, number))
+            return number
         state, error, owned, wake_at = a.status
         owner = self._me if owned else None
+        changing = a.cursor, a.at_ms, state, error, owner, wake_at
         if a.header is None:
-            sql = f"""UPDATE runs SET cursor = ?, updated_at = ?, state = ?, error = ?, owner = ?,
-                wake_at = ?, format = {FORMAT} {fence}"""
-            rows = db.execute(
-                sql, (a.cursor, a.at_ms, state, error, owner, wake_at, a.run_id, a.epoch)
-            ).fetchall()
-        else:
-            row = (
-                a.run_id,
-                *a.header,
-                state,
-                error,
-                FORMAT,
-                a.cursor,
-                a.at_ms,
-                a.at_ms,
-                owner,
-                a.epoch,
-                wake_at,
-            )
-            rows = db.execute(
-                """INSERT INTO runs (run_id, submitter, fingerprint, trace_id, goal, sources,
-                    agents, state, error, format, cursor, created_at, updated_at, owner, epoch,
-                    wake_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-                ON CONFLICT (run_id) DO UPDATE SET cursor = cursor
-                WHERE owner = excluded.owner AND epoch = excluded.epoch AND cursor = excluded.cursor
-                    AND created_at = excluded.created_at AND trace_id = excluded.trace_id
-                RETURNING number""",
-                row,
-            ).fetchall()
-        return rows[0][0] if rows else None
+            db.execute(_CHANGE_STATUS, (*changing, number))
+            return number
+        if number is None:
+            return db.execute(_START, (*changing, a.run_id, a.epoch, a.at_ms, *a.header)).lastrowid
+        same = number, owner, a.epoch, a.cursor, a.at_ms, a.header.trace_id
+        return number if db.execute(_IS_REPEATED_START, same).fetchall() else None
 
     async def claim(self, run_id: str) -> int | None:
         def take() -> int | None:
