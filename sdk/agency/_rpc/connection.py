@@ -1,7 +1,6 @@
 """The calling side of gRPC: channels, tokens, trace context, retries and typed errors."""
 
 import asyncio
-import copy
 import ipaddress
 import re
 import time
@@ -146,8 +145,8 @@ class Connection:
 
     def with_token(self, token: Token) -> Self:
         """The same channel under another credential."""
-        other = copy.copy(self)
-        other._token = token
+        other = object.__new__(type(self))  # `copy.copy` takes ten times as long
+        vars(other).update(vars(self), _token=token)
         return other
 
     def check_private(self) -> None:

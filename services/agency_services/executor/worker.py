@@ -1,6 +1,7 @@
 """The child process in which an executor runs agents. It ends when its executor's socket closes."""
 
 import asyncio
+import gc
 import logging
 import os
 import pickle
@@ -36,6 +37,7 @@ def main(executor: socket.socket, setup: WorkerSetup) -> None:
     executor.setblocking(True)
     os.environ.clear()
     os.environ.update(setup.environment)
+    gc.set_threshold(*setup.gc_threshold)
     _system.outlast_stop_signals()
     if setup.log_formatter:
         logging.basicConfig(handlers=[handler := logging.StreamHandler()])
@@ -124,7 +126,11 @@ class Worker:
                 case ToWorker.REGISTRY:
                     self._registry_at = parts
                 case ToWorker.SUBMIT:
-                    self._host.submit(Attempt.FromString(parts[0]), self)
+                    attempt = Attempt.FromString(parts[0])
+                    # The executor has settled whether it may run here, and whether again.
+                    attempt.ClearField("replica_id")
+                    attempt.ClearField("delivery")
+                    self._host.submit(attempt, self)
                 case ToWorker.STOP:
                     self._host.stop(parts[0], Error.FromString(parts[1]))
                 case ToWorker.DRAIN:

@@ -1,9 +1,10 @@
 """What an executor and its worker processes say to each other, over a socket pair."""
 
+import gc
 import logging
 import pickle
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
@@ -42,6 +43,7 @@ class WorkerSetup:
     environment: dict[str, str]
     log_level: int
     log_formatter: logging.Formatter | None
+    gc_threshold: tuple[int, int, int] = field(default_factory=gc.get_threshold)
 
 
 def frame(kind: ToWorker | FromWorker, *parts: Any) -> bytes:

@@ -93,6 +93,7 @@ class WorkerProcess:
         self._setup, self._owner = setup, owner
         self._loop = asyncio.get_running_loop()
         self._writer: asyncio.StreamWriter | None = None
+        self._unsent: list[bytes] = []
         self._ready = False
         self._registry_at = "", ""
         self._given_up: dict[str, WorkerExecution] = {}
@@ -109,13 +110,9 @@ class WorkerProcess:
 
     def _hand_over(self, execution: WorkerExecution) -> None:
         self.refresh_registry()
-        sent = Attempt()
-        sent.CopyFrom(execution.attempt)
-        sent.ClearField("replica_id")
-        sent.ClearField("delivery")  # whether it may run again has been settled here
         execution.started = True
         execution.tell("")
-        self._send(ToWorker.SUBMIT, sent.SerializeToString())
+        self._send(ToWorker.SUBMIT, execution.attempt.SerializeToString())
 
     def refresh_registry(self) -> None:
         """Its address and the executor's token may both change."""
@@ -165,8 +162,15 @@ class WorkerProcess:
         self._leaving.set()
 
     def _send(self, kind: ToWorker, *parts: Any) -> None:
+        """The messages of one turn of the loop share a write, and wake the worker once."""
+        if not self._unsent:
+            self._loop.call_soon(self._write)
+        self._unsent.append(frame(kind, *parts))
+
+    def _write(self) -> None:
+        frames, self._unsent = self._unsent, []
         if self._writer and not self._writer.is_closing():
-            self._writer.write(frame(kind, *parts))
+            self._writer.write(b"".join(frames))
 
     def _end(self, result: Result) -> None:
         key = result.attempt_id

@@ -124,7 +124,9 @@ class PostgresJournal:
         async with self._pool.session(urgent=True) as session:
             me = self._lease.id
             columns = zip(*(_columns(append, me) for append in batch), strict=True)
-            taken = await session.fetch(sql, me, *columns, *objects)
+            # `unnest` pads a missing array with nulls, so those need not be encoded one by one.
+            arrays = [None if each.count(None) == len(batch) else each for each in columns]
+            taken = await session.fetch(sql, me, *arrays, *objects)
         return {append.run_id for append in batch} - {row[0] for row in taken}
 
     async def claim(self, run_id: str) -> int | None:
