@@ -25,7 +25,7 @@ class Outbox(Generic[M]):
         batch, size = [], 0
         while self._waiting and size < limits.BATCH_BYTES:
             batch.append(message := self._waiting.popleft())
-            size += message.ByteSize()
+            size += message.ByteSize() if self._waiting else 0  # measuring it is encoding it
         if not self._waiting:
             self.ready.clear()
         return batch

@@ -5,6 +5,7 @@ import hmac
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from agency._rpc import keyring
 from agency._rpc.keyring import ISSUED_PREFIX, Keys
@@ -106,8 +107,14 @@ class Credentials:
 
 
 def _sign(claim: str, secret: str) -> str:
-    key = hashlib.sha256(secret.encode()).digest()
-    return hashlib.blake2b(claim.encode(), key=key, digest_size=20).hexdigest()
+    signature = _signer(secret).copy()
+    signature.update(claim.encode())
+    return signature.hexdigest()
+
+
+@lru_cache(maxsize=16)
+def _signer(secret: str) -> hashlib.blake2b:
+    return hashlib.blake2b(key=hashlib.sha256(secret.encode()).digest(), digest_size=20)
 
 
 def _text(hexadecimal: str) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from agency._client.workspace import Workspace
@@ -43,9 +43,10 @@ class Orchestrator:
         self._pressure = LoadShedder(self._runs, dispatcher.dependencies.settings.admission)
 
     async def StartRun(self, request: api.StartRunRequest, caller: Caller) -> api.StartRunResponse:
-        if not tracing.current.get():
-            with tracing.Span("orchestrator", "run"):
-                return await self.StartRun(request, caller)
+        with nullcontext() if tracing.current.get() else tracing.Span("orchestrator", "run"):
+            return api.StartRunResponse(run=await self._start_once(request, caller))
+
+    async def _start_once(self, request: api.StartRunRequest, caller: Caller) -> run_pb2.Run:
         if len(request.client_data) > limits.CLIENT_DATA_BYTES:
             raise Refused("client_data is past the limit of 64 KB. Keep it in a file.")
         self._conceal(request, caller)
@@ -61,11 +62,11 @@ class Orchestrator:
         if request.HasField("plan") or not await self._runs.journal.find(run_id):
             try:
                 if run := await self._start(request, content, run_id, caller):
-                    return api.StartRunResponse(run=run)
+                    return run
             except (Refused, Overloaded):
                 if not await self._runs.journal.find(run_id):
                     raise
-        return api.StartRunResponse(run=await self._repeat(request, content, run_id, caller))
+        return await self._repeat(request, content, run_id, caller)
 
     async def StartRuns(
         self, requests: AsyncIterator[api.StartRunsRequest], caller: Caller
@@ -75,7 +76,7 @@ class Orchestrator:
         async def answer(call: api.StartCall) -> None:
             try:
                 with tracing.Span("orchestrator", "run", call.traceparent, kind="SERVER"):
-                    run = (await self.StartRun(call.request, caller)).run
+                    run = await self._start_once(call.request, caller)
                 answers.put(api.StartAnswer(call=call.call, run=run))
             except Exception as error:
                 status, message = status_of(error, "StartRun")

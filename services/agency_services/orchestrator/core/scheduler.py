@@ -28,9 +28,14 @@ _INTERRUPTIONS = (
 )
 
 
-def decide(state: RunState, signal: signals.Signal, now: int, crowded: bool = False) -> Turn:
-    """While the process is `crowded`, a `for_each` waits before it adds its items."""
-    turn = Turn(state, now, crowded)
+def decide(
+    state: RunState, signal: signals.Signal, now: int, batch: ev.EventBatch, crowded: bool = False
+) -> Turn:
+    """The events are made in the `batch` that will be committed, so none needs a copy.
+
+    While the process is `crowded`, a `for_each` waits before it adds its items.
+    """
+    turn = Turn(state, now, batch, crowded)
     timer, undoes = state.next_timer, bool(state.undoing)
     _RULES[type(signal)](turn, signal)
     while True:

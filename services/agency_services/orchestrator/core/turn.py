@@ -14,7 +14,7 @@ from agency_services.orchestrator.core import values
 from agency_services.orchestrator.core.apply import apply
 from agency_services.orchestrator.core.signals import Command, WakeAt
 from agency_services.orchestrator.core.state import RunState, TaskState
-from agency_services.orchestrator.v1.events_pb2 import Event, RequestOpened
+from agency_services.orchestrator.v1.events_pb2 import Event, EventBatch, RequestOpened
 
 
 class Turn:
@@ -23,10 +23,9 @@ class Turn:
     A turn's events are committed together, and its commands are carried out only afterwards.
     """
 
-    __slots__ = ("commands", "crowded", "events", "logs", "now", "overhead", "state", "unsettled")
-
-    def __init__(self, state: RunState, now: int, crowded: bool = False) -> None:
+    def __init__(self, state: RunState, now: int, batch: EventBatch, crowded: bool) -> None:
         self.state, self.now, self.crowded = state, now, crowded
+        self._add_event = batch.events.add
         self.events: list[Event] = []
         self.commands: list[Command] = []
         self.unsettled: deque[TaskState] = deque()  # tasks whose next step is still to be decided
@@ -35,7 +34,7 @@ class Turn:
         self.overhead: Meta | None = None
 
     def emit(self, task: TaskState | None, **kind: Any) -> None:
-        event = Event(at_ms=self.now, task_id=task.id if task else "", **kind)
+        event = self._add_event(at_ms=self.now, task_id=task.id if task else "", **kind)
         if self.logs:
             event.logs.extend(self.logs)
             self.logs = ()

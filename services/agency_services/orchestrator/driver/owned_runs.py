@@ -50,12 +50,14 @@ class OwnedElsewhere(Exception):
 
 
 class LiveRun:
-    """An owned run. `state` is ahead of the journal by `events` and any commit under way."""
+    """An owned run. `state` is ahead of the journal by `batch` and any commit under way."""
 
-    def __init__(self, state: RunState, epoch: int, header: Header | None = None) -> None:
+    def __init__(
+        self, state: RunState, epoch: int, batch: EventBatch, header: Header | None = None
+    ) -> None:
         self.id, self.state, self.epoch, self.header = state.started.run_id, state, epoch, header
         self.submitter = state.started.facts.submitter
-        self.events: list[Event] = []
+        self.batch = batch
         self.commands: list[signals.Command] = []
         self.status: tuple[int, bool, int | None] | None = None  # as last sent to the journal
         self.committing = self.dropped = self.fenced = self.has_news = self.unconfirmed = False
@@ -107,9 +109,9 @@ class OwnedRuns:
     def start(self, event: Event, header: Header) -> LiveRun:
         """If the id turns out to be taken, the run is fenced before it has done anything."""
         event.run_started.format = FORMAT
-        run = LiveRun(begin(event), _FIRST_EPOCH, header)
+        batch = EventBatch(events=[event])
+        run = LiveRun(begin(batch.events[0]), _FIRST_EPOCH, batch, header)
         self.live[run.id] = run
-        run.events.append(event)
         if self.observer:
             self.observer(run.state, [event])
         self.feed(run, signals.Resume(run.state.incarnation))
@@ -119,10 +121,9 @@ class OwnedRuns:
         if run.dropped:
             return
         crowded = self._tasks >= self._most_tasks and self._going_first() not in (run, None)
-        turn = decide(run.state, signal, now_ms(), crowded)
+        turn = decide(run.state, signal, now_ms(), run.batch, crowded)
         self._tasks += len(run.state.tasks) - run.counted_tasks
         run.counted_tasks = len(run.state.tasks)
-        run.events += turn.events
         if self.observer:
             self.observer(run.state, turn.events)
         for event in turn.events if run.until_event else ():
@@ -163,7 +164,7 @@ class OwnedRuns:
                 raise OwnedElsewhere(owner)
             return
         incarnation = await self.journal.incarnation()
-        self.live[run_id] = run = LiveRun(await self.replays.take(run_id), epoch)
+        self.live[run_id] = run = LiveRun(await self.replays.take(run_id), epoch, EventBatch())
         self.abandoned.discard(run_id)
         self.feed(run, signals.Resume(incarnation))
         if claimed := self._claimed.pop(run_id, None):
@@ -246,14 +247,14 @@ class OwnedRuns:
         self._driver.after_commit()
 
     def _take(self, run: LiveRun) -> tuple[Append | None, list[signals.Command]]:
-        state, events, commands = run.state, run.events, run.commands
-        run.events, run.commands, run.committing = [], [], True
+        state, events, commands = run.state, run.batch.SerializeToString(), run.commands
+        run.batch, run.commands, run.committing = EventBatch(), [], True
         run.this_commit, run.next_commit = run.next_commit, []
         status = state.status, state.needs_owner, state.wake_at
         if not events and status == run.status and not run.unconfirmed:
             return None, commands
         run.unconfirmed = False
-        data = sealed(EventBatch(events=events).SerializeToString()) if events else b""
+        data = sealed(events) if events else b""
         append = Append(run.id, run.epoch, state.cursor, data, state.updated_at, run.header)
         append.objects = payloads.named_objects(data)
         if status != run.status:

@@ -7,7 +7,7 @@ from agency._contracts.references import file_name_problem
 from agency.errors import Refused
 from agency.v1 import values_pb2
 from agency.v1.executor_pb2 import Result
-from agency.v1.values_pb2 import Error, Value
+from agency.v1.values_pb2 import Error
 from agency_services.orchestrator.core import values
 from agency_services.orchestrator.core.signals import Finished
 from agency_services.orchestrator.core.state import TaskState
@@ -18,7 +18,8 @@ def take_small(task: TaskState, attempt: int, result: Result) -> Finished | None
     """None for a result whose output belongs in the workspace; `take_large` is for that."""
     match result.WhichOneof("outcome"):
         case "output" if len(data := result.output) <= limits.INLINE_BYTES:
-            output = Output(value=Value(json=data or b"null"), meta=result.meta)
+            output = Output(meta=result.meta)
+            output.value.json = data or b"null"
             return _checked(task, attempt, result, output, data)
         case "error":
             return Finished(task.id, attempt, result.error, result.meta, result.logs)
@@ -58,7 +59,7 @@ def _checked(
         output.value.json = payloads.dumps(payloads.excerpt(data.decode(errors="replace"), 2000))
         problem = f"it is not JSON with finite numbers and at most 200 levels ({error})"
     misfit = f"The output does not fit its schema: {problem}." if problem else ""
-    if not misfit and not output.value.json:
+    if not misfit and output.value.HasField("stored"):
         output.outline = values.outline(value, task.node)
     if result.deliverables:
         output.deliverables.extend(result.deliverables)

@@ -161,7 +161,7 @@ class Scenario:
 
     def feed(self, signal):
         try:
-            turn = decide(self.state, signal, self.now)
+            turn = decide(self.state, signal, self.now, ev.EventBatch())
         except AgencyError as refusal:
             yield f"refused  {refusal}"
             return

@@ -173,7 +173,7 @@ class World:
             self.mail.append(self.attempts[key])
 
     def feed(self, signal):
-        turn = decide(self.state, signal, self.now)
+        turn = decide(self.state, signal, self.now, ev.EventBatch())
         self.uncommitted += turn.events
         for command in turn.commands:
             if isinstance(command, signals.Enqueue):
