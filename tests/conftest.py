@@ -32,6 +32,8 @@ def isolated(tmp_path, monkeypatch):
         if name.startswith(("AGENCY_", "OTEL_")) and not name.startswith("AGENCY_TEST_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AGENCY_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("LC_ALL", raising=False)
+    monkeypatch.setenv("LC_MESSAGES", "C")
     monkeypatch.chdir(tmp_path)
     logging.getLogger("agency").setLevel(logging.NOTSET)  # a command run in-process sets it
     output.begin(as_json=False)  # and leaves its standard output reserved

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import typer
 
 from agency import _system
+from agency._wording.remedies import client_interface, remedies_field
 from agency.errors import AgencyError, Refused
 from agency_cli.app import app
 from agency_cli.display import output
@@ -26,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     end = arguments.index("--") if "--" in arguments else len(arguments)
     options = [argument for argument in arguments[:end] if argument != "--json"]
     output.begin(as_json=len(options) < end)
+    before = client_interface.set("terminal")
     try:
         return _dispatch(options + arguments[end:])
     except BrokenPipeError:
@@ -49,6 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return _fail("failed", f"{error}. Check the disk and the current folder.")
         cause = f"{type(error).__name__}: {error}"
         return _fail("failed", f"Agency hit a fault ({cause}). AGENCY_LOG=debug shows where.")
+    finally:
+        client_interface.reset(before)
 
 
 def _collect_seldom() -> None:
@@ -77,8 +81,8 @@ def _fail(state: str, message: str) -> int:
     from agency.redaction import without_secrets
 
     message = without_secrets(message)
-    output.note(message)
+    output.note(output.said(message))
     if output.as_json() and not output.has_result():
         run = {"run_id": None, "trace_id": None, "state": state, "error": message}
-        output.write_json(run | {"tasks": [], "waiting": [], "files": []})
+        output.write_json(run | remedies_field(message) | {"tasks": [], "waiting": [], "files": []})
     return ExitStatus.REFUSED if state == "refused" else ExitStatus.FAILED

@@ -167,7 +167,8 @@ def _setting(task: Task, key: str) -> str:
 def _culprit(run: Run) -> Task | None:
     """A replan leaves failed tasks behind, so it is the one whose error ended the run."""
     failed = [t for t in run.tasks if t.state == "failed" and t.error]
-    return next((t for t in failed if (run.error or "").endswith(t.error or "")), None)
+    ending = run.message.error.message
+    return next((t for t in failed if ending.endswith(t.message.error.message)), None)
 
 
 def _failure(run: Run) -> Finding:

@@ -3,11 +3,23 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from agency._wording.remedies import Interface, Remedy, remedies_in, worded
+
 
 class AgencyError(Exception):
     """The root. `status` names the gRPC status that carries the error between processes."""
 
     status = "INTERNAL"
+    interface: Interface = "terminal"
+    """In whose terms its text gives a remedy. A client sets it."""
+
+    @property
+    def remedies(self) -> list[Remedy]:
+        """The parameters and inputs that would mend it."""
+        return remedies_in(super().__str__())
+
+    def __str__(self) -> str:
+        return worded(super().__str__(), self.interface)
 
 
 class Refused(AgencyError):

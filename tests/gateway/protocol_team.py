@@ -44,7 +44,7 @@ async def linger(gate: str, ctx: Context) -> str:
 def double(number: int) -> dict[str, int]:
     """Double a number."""
     if number < 0:
-        raise InputError("It is negative.")
+        raise InputError("It is negative. Try -p number=1.")
     return {"twice": 2 * number}
 
 

@@ -238,6 +238,20 @@ async def test_a_refusal_gives_its_cause(client, parts, cause):
             await send(await client(streaming=streaming), *parts)
 
 
+async def test_a_remedy_is_data_and_names_no_option_of_the_command(client):
+    agent = await client()
+    with pytest.raises(errors.InvalidParamsError, match=r"give it with `params\.number`"):
+        await send(agent, {"capability": "double"})
+    task = await send(agent, {"capability": "double", "params": {"number": -1}})
+    assert task.status.message.parts[0].text.endswith('Try `params.number` set to "1".')
+    remedy = task.metadata["remedies"][0]
+    assert (remedy["kind"], remedy["name"], list(remedy["values"])) == (
+        "parameter",
+        "number",
+        ["1"],
+    )
+
+
 async def test_the_card_lists_the_live_agents_only_to_a_token_holder(client, served):
     async with httpx.AsyncClient() as http:
         public = await A2ACardResolver(http, served.url).get_agent_card()

@@ -236,3 +236,11 @@ async def test_over_http_no_path_or_url_is_read_or_written(served):
 async def test_an_error_gives_its_cause(served, arguments, cause):
     async with over_http(served) as client:
         assert cause in await refusal(client, "call_capability", **arguments)
+
+
+async def test_a_remedy_is_data_and_names_no_option_of_the_command(served):
+    async with over_http(served) as client:
+        assert "with `params.number`." in await refusal(client, "run_goal", goal="double a number")
+        run = await use(client, "run_goal", goal="double a number", params={"number": -1})
+    assert run["error"].endswith('Try `params.number` set to "1".')
+    assert run["remedies"] == [{"kind": "parameter", "name": "number", "values": ["1"]}]

@@ -1,6 +1,7 @@
 """Standard output carries a command's result and nothing else. The rest goes to standard error."""
 
 import json
+import locale
 import os
 import re
 import sys
@@ -10,6 +11,7 @@ from enum import IntEnum
 from typing import TextIO
 
 from agency import _system
+from agency._wording import translation
 
 
 class ExitStatus(IntEnum):
@@ -25,11 +27,50 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 
 _as_json = _has_result = False
 _reserved: TextIO | None = None
+_language = "en"
 
 
 def begin(*, as_json: bool) -> None:
-    global _as_json, _has_result, _reserved
+    global _as_json, _has_result, _reserved, _language
     _as_json, _has_result, _reserved = as_json, False, None
+    _language = _chosen_language() or _locale_language()
+
+
+def _chosen_language() -> str:
+    chosen = os.environ.get("AGENCY_LANGUAGE", "")[:2].lower()
+    return chosen if chosen in translation.LANGUAGES else ""
+
+
+def _locale_language() -> str:
+    names = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
+    name = next(filter(None, names), None) or locale.setlocale(locale.LC_CTYPE)
+    return "zh" if name.startswith(("zh", "Chinese")) else "en"
+
+
+def answer_in(language: str) -> None:
+    """Whoever works in Chinese is answered in it, whatever the locale."""
+    global _language
+    if language != "en" and not _chosen_language():
+        _language = language
+
+
+def answer_like(goal: str) -> None:
+    answer_in(translation.language_of(goal))
+
+
+def said(message: str) -> str:
+    """Agency's own sentences in the reader's language. Never give it a task's output."""
+    return translation.translated(message, _language)
+
+
+def label(words: str) -> str:
+    return translation.translated_part(words, _language)
+
+
+def option(key: str, value: str) -> str:
+    """The value stays in sight, since it is what a command takes."""
+    called = translation.option_label(key, value, _language)
+    return value if called == value else f"{value}  {called}"
 
 
 def as_json() -> bool:

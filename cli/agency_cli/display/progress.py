@@ -47,8 +47,8 @@ class Row:
         count = ""
         if self.items is not None:
             ended = min(self.ended_before + len(self.ended), self.items)
-            count = f"{ended:,} of {self.items:,} items"
-        return output.one_line(", ".join(filter(None, [count, self.message])))
+            count = output.label(f"{ended:,} of {self.items:,} items")
+        return output.one_line(", ".join(filter(None, [count, output.said(self.message)])))
 
     def reset(self, task: Task) -> None:
         message = task.message
@@ -123,7 +123,7 @@ class Progress:
         detail = "" if row.state == "failed" and not output.as_json() else row.detail
         if row.state != "pending":
             self._text.end_line()
-            output.note(f"{row.task_id}: {row.state}" + f" ({detail})" * bool(detail))
+            output.note(f"{row.task_id}: {output.label(row.state)}" + f" ({detail})" * bool(detail))
 
     def write_text(self, piece: str) -> None:
         output.note(piece, end="")
@@ -170,7 +170,7 @@ class LiveProgress(Progress):
         table = Table.grid(padding=(0, 1))
         for row in shown[:_MOST_ROWS]:
             mark = Text(*_MARKS.get(row.state, ("-", "dim")))
-            detail = row.detail or row.state * (row.state in ("skipped", "cancelled"))
+            detail = row.detail or output.label(row.state) * (row.state in ("skipped", "cancelled"))
             line = Text.assemble(row.task_id, "  ", (detail, "dim"), no_wrap=True)
             line.truncate(self._console.width - 3, overflow="ellipsis")
             table.add_row(self._spinner if row.state == "running" else mark, line)

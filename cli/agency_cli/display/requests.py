@@ -11,7 +11,8 @@ from agency.diagnosis import next_time
 from agency.errors import Refused
 from agency_cli.display import output
 
-_DECISIONS = {"y": True, "yes": True, "approve": True, "n": False, "no": False, "reject": False}
+_DECISIONS = dict.fromkeys(("y", "yes", "approve", "是", "批准"), True)
+_DECISIONS |= dict.fromkeys(("n", "no", "reject", "否", "拒绝"), False)
 
 
 def readable(value: Any) -> str:
@@ -29,7 +30,8 @@ async def content_of(mesh: Mesh, run: Run, request: Request) -> str:
 
 
 def heading(request: Request) -> str:
-    return f"{request.task_id} (request {request.request_id}): {request.question}"
+    name = output.label(f"request {request.request_id}")
+    return f"{request.task_id} ({name}): {output.said(request.question)}"
 
 
 async def ask(mesh: Mesh, run: Run, request: Request) -> bool:
@@ -43,13 +45,13 @@ async def ask(mesh: Mesh, run: Run, request: Request) -> bool:
                 return False
             await (mesh.approve if approved else mesh.reject)(run.run_id, request.request_id)
         else:
-            if (value := await _choose(request.options)) is None:
+            if (value := await _choose(request.key, request.options)) is None:
                 return False
             await mesh.answer(run.run_id, value, request.request_id)
             if hint := next_time(request, value):
-                output.note(f"({hint})")
+                output.note(f"({output.said(hint)})")
     except Refused as error:  # settled elsewhere meanwhile, or not this person's to settle
-        output.note(str(error))
+        output.note(output.said(str(error)))
         waiting = (await mesh.get(run.run_id)).waiting
         return all(other.request_id != request.request_id for other in waiting)
     output.note("")
@@ -63,12 +65,12 @@ async def _decide() -> bool | None:
     return None
 
 
-async def _choose(options: list[str]) -> str | None:
+async def _choose(key: str, options: list[str]) -> str | None:
     # Numbering options that are numbers themselves would make "2" mean two things.
     numbered = not any(option.strip().isdecimal() for option in options)
     choices = {option.casefold(): option for option in options}
     for number, option in enumerate(options, 1):
-        output.note(f"  {f'{number}.' if numbered else '-'} {option}")
+        output.note(f"  {f'{number}.' if numbered else '-'} {output.option(key, option)}")
         if numbered:
             choices[str(number)] = option
     while typed := await _read("Answer [or Enter to answer later]: "):
@@ -76,11 +78,11 @@ async def _choose(options: list[str]) -> str | None:
             return typed
         if typed.casefold() in choices:
             return choices[typed.casefold()]
-        output.note("That is not one of the options.")
+        output.note(output.said("That is not one of the options."))
     return None
 
 
 async def _read(prompt: str) -> str:
     """One line from the terminal. It must not block: the mesh may be running on this loop."""
-    output.note(prompt, end="")
+    output.note(output.label(prompt), end="")
     return (await _system.typed_line()).strip()

@@ -30,8 +30,9 @@ _MOST_LINES = 40
 
 async def write(mesh: Mesh, run: Run, *, problem: str = "", whole: bool = False) -> None:
     """`problem` is the command's own, such as files that could not be saved."""
+    output.answer_like(run.goal)
     if problem:
-        output.note(problem)
+        output.note(output.said(problem))
     comparison = await _since_earlier(mesh, run)
     if output.as_json():
         changed = {"comparison": asdict(comparison)} if comparison else {}
@@ -40,12 +41,12 @@ async def write(mesh: Mesh, run: Run, *, problem: str = "", whole: bool = False)
     sections = [
         await _outputs(mesh, run) if run.state == "done" else [],
         changes.figures(comparison) if comparison else [],
-        _skipped(run),
+        [*map(output.said, _skipped(run))],
         _files(run),
         _effects(run),
-        _usage(run),
+        [*map(output.said, _usage(run))],
         await _waiting(mesh, run, whole),
-        _outcome(run),
+        [*map(output.said, _outcome(run))],
     ]
     output.write_lines(["\n\n".join("\n".join(lines) for lines in sections if lines)])
 
@@ -120,9 +121,10 @@ def _skipped(run: Run) -> list[str]:
 
 def _files(run: Run) -> list[str]:
     if run.files:
-        return ["Files:", *(f"  {file}" for file in run.files)]
+        return [output.said("Files:"), *(f"  {file}" for file in run.files)]
     if names := [f"  {file.name}" for file in run.message.files]:
-        return [f"Files, which `{command('show', run.run_id, '--out', 'DIR')}` saves:", *names]
+        saving = command("show", run.run_id, "--out", "DIR")
+        return [output.said(f"Files, which `{saving}` saves:"), *names]
     return []
 
 
@@ -130,11 +132,11 @@ def _effects(run: Run) -> list[str]:
     effects = sorted(run.message.effects, key=lambda effect: effect.done)
     lines = [
         f"  {effect.task_id}{f' ({effect.tool})' * bool(effect.tool)}: "
-        + ("done" if effect.done else "unknown, so check whether it happened")
-        + ", and undone" * effect.undone
+        + output.label("done" if effect.done else "unknown, so check whether it happened")
+        + output.label(", and undone") * effect.undone
         for effect in effects[:_MOST_LISTED]
     ]
-    return ["Effects:", *lines, *_more(len(effects), "effects", run)] if lines else []
+    return [output.said("Effects:"), *lines, *_more(len(effects), "effects", run)] if lines else []
 
 
 async def _waiting(mesh: Mesh, run: Run, whole: bool) -> list[str]:
@@ -144,12 +146,14 @@ async def _waiting(mesh: Mesh, run: Run, whole: bool) -> list[str]:
         try:
             content = await requests.content_of(mesh, run, request)
         except AgencyError as error:
-            content = f"The content cannot be read. {error}"
+            content = output.said(f"The content cannot be read. {error}")
         if content:
             lines.append(indent(content if whole else _cut(content, rest), "    "))
         if expiry := request.message.expires_at_ms:
             outcome = "times out" if request.kind == "question" else "counts as rejected"
-            lines.append(f"  At {output.local_time(expiry)} it {outcome}.")
+            lines.append("  " + output.said(f"At {output.local_time(expiry)} it {outcome}."))
+        options = (output.option(request.key, each) for each in request.options)
+        lines += [f"  - {each}" for each in options if each not in request.options]
         lines += [f"  {line}" for line in settling_commands(run, request)]
     return lines + ([] if whole else _more(len(run.waiting), "requests", run))
 

@@ -113,7 +113,7 @@ async def _store_path(path: Path, workspace: Workspace) -> File:
             await workspace.store(file)
             return file
     except IsADirectoryError:
-        raise Refused(f"{shown} is a folder. Give each file in it with its own -i.") from None
+        raise Refused(f"{shown} is a folder. Give each file in it separately, with -i.") from None
     except FileNotFoundError:
         hint = suggest(path.name, (other.name for other in path.parent.glob("*")))
         advice = hint if hint.startswith("Did") else "Check the path, or give plain text with -p."

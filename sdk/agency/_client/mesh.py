@@ -5,8 +5,8 @@ import math
 import os
 import uuid
 import warnings
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from datetime import timedelta
 from functools import cache, cached_property, partial
 from importlib.metadata import entry_points
@@ -23,7 +23,8 @@ from agency._client.runs import Event, Run, Task, word
 from agency._client.workspace import Workspace
 from agency._rpc import keyring, tracing
 from agency._rpc.connection import Connection, Token
-from agency.errors import Refused, Unavailable, suggest
+from agency._wording.remedies import Interface, client_interface
+from agency.errors import AgencyError, Refused, Unavailable, suggest
 from agency.v1 import orchestrator_pb2 as api
 from agency.v1 import run_pb2
 from agency.v1.plan_pb2 import Parameter, Plan
@@ -69,9 +70,11 @@ class Submission(TypedDict, total=False):
 class Mesh:
     """A client of one mesh. A refusal raises `Refused`; a run that fails is returned as such."""
 
-    def __init__(self, connection: Connection, home: Home | None = None) -> None:
+    def __init__(
+        self, connection: Connection, home: Home | None = None, interface: Interface = "terminal"
+    ) -> None:
         """With a `home`, the mesh is that home's `agency up`."""
-        self._home = home
+        self._home, self._interface = home, interface
         self.connection, self._api = connection, connection.orchestrator
         self._starter = RunStarter(connection)
         self._patience = _FIRST_CONTACT
@@ -99,7 +102,8 @@ class Mesh:
 
     async def plan(self, goal: str = "", **submission: Unpack[Submission]) -> Plan:
         """The checked plan that `run` would carry out."""
-        request = api.PlanRunRequest(start=await self._request(goal, submission))
+        with self._worded():
+            request = api.PlanRunRequest(start=await self._request(goal, submission))
         plan: Plan = (await self._call(self._api.PlanRun, request)).plan
         return plan
 
@@ -124,7 +128,7 @@ class Mesh:
         while len(found) < limit:
             request.page_size = min(limit - len(found), 1000)
             page = await self._call(self._api.ListRuns, request)
-            found += map(Run, page.runs)
+            found += (Run(run, self._interface) for run in page.runs)
             if not page.next_page_token:
                 break
             request.page_token = page.next_page_token
@@ -246,10 +250,11 @@ class Mesh:
 
     async def _start(self, goal: str, submission: Submission, wait: bool) -> Run:
         # The span is over before a long wait, so that it is exported even if the client is killed.
-        with tracing.Span("client", "submit", tracing.active(), kind="CLIENT") as span:
+        span = tracing.Span("client", "submit", tracing.active(), kind="CLIENT")
+        with self._worded(), span:
             request = await self._request(goal, submission)
         request.wait = wait
-        with tracing.under(span.traceparent):
+        with self._worded(), tracing.under(span.traceparent):
             run = await self.connection.persist(
                 partial(self._starter.start, request), self._patience
             )
@@ -301,7 +306,8 @@ class Mesh:
         answered = (
             self._call(method, request) if repeatable else self.connection.call(method, request)
         )
-        return await self._whole((await answered).run)
+        with self._worded():
+            return await self._whole((await answered).run)
 
     async def _whole(self, message: run_pb2.Run, items_of: str = "") -> Run:
         while token := message.next_page_token:
@@ -309,12 +315,21 @@ class Mesh:
             page = (await self._call(self._api.GetRun, request)).run
             message.tasks.extend(page.tasks)
             message.next_page_token = page.next_page_token
-        return Run(message)
+        return Run(message, self._interface)
 
     async def _call(self, method: Any, request: Any) -> Any:
-        response = await self.connection.call(method, request, patience=self._patience)
+        with self._worded():
+            response = await self.connection.call(method, request, patience=self._patience)
         self._patience = _OUTAGE
         return response
+
+    @contextmanager
+    def _worded(self) -> Iterator[None]:
+        try:
+            yield
+        except AgencyError as error:
+            error.interface = self._interface
+            raise
 
 
 def _options(submission: Submission) -> api.RunOptions:
@@ -395,4 +410,4 @@ async def connect(
         assert address
         connection = Connection(address, credential)
         stack.push_async_callback(connection.close)
-        yield Mesh(connection, state if served else None)
+        yield Mesh(connection, state if served else None, client_interface.get())

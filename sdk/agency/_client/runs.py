@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from agency import payloads
+from agency._wording.remedies import Interface, Remedy, remedies_field, remedies_in, worded
 from agency.errors import NotFound, suggest
 from agency.v1 import run_pb2
 from agency.v1.values_pb2 import ErrorCode, Value
@@ -44,8 +45,8 @@ def _error(message: run_pb2.Run | run_pb2.Task) -> dict[str, Any]:
     if not message.HasField("error"):
         return {"error": None}
     error = message.error
-    guard = {"guard": error.guard} if error.guard else {}
-    return {"error": error.message, "error_code": word(ErrorCode, error.code)} | guard
+    more = ({"guard": error.guard} if error.guard else {}) | remedies_field(error.message)
+    return {"error": error.message, "error_code": word(ErrorCode, error.code)} | more
 
 
 def _outcome(effect: run_pb2.Effect) -> str:
@@ -53,8 +54,8 @@ def _outcome(effect: run_pb2.Effect) -> str:
 
 
 class Task:
-    def __init__(self, message: run_pb2.Task) -> None:
-        self.message = message
+    def __init__(self, message: run_pb2.Task, interface: Interface = "terminal") -> None:
+        self.message, self._interface = message, interface
         self.task_id, self.attempts = message.task_id, message.attempts
         self.agent_name, self.capability = message.agent_name, message.capability
         self.parent_id = message.parent_id or None
@@ -71,7 +72,7 @@ class Task:
 
     @property
     def error(self) -> str | None:
-        return self.message.error.message or None
+        return worded(self.message.error.message, self._interface) or None
 
     @property
     def meta(self) -> dict[str, Any]:
@@ -107,10 +108,10 @@ class Task:
 class Request:
     """What a blocked task waits for."""
 
-    def __init__(self, message: run_pb2.Request) -> None:
+    def __init__(self, message: run_pb2.Request, interface: Interface = "terminal") -> None:
         self.message = message
         self.request_id, self.task_id = message.request_id, message.task_id
-        self.question, self.options = message.question, list(message.options)
+        self.question, self.options = worded(message.question, interface), list(message.options)
         self.kind = word(run_pb2.RequestKind, message.kind)
         self.since, self.parameter = timestamp(message.since_ms), message.parameter
         self.key = message.key
@@ -133,19 +134,24 @@ class Request:
 class Run:
     """A run as it stood when it was read. `files` lists the deliverables saved on this machine."""
 
-    def __init__(self, message: run_pb2.Run) -> None:
-        self.message = message
+    def __init__(self, message: run_pb2.Run, interface: Interface = "terminal") -> None:
+        self.message, self._interface = message, interface
         self.run_id, self.trace_id, self.goal = message.run_id, message.trace_id, message.goal
         self.state = word(run_pb2.RunState, message.state)
-        self.error = message.error.message or None
+        self.error = worded(message.error.message, interface) or None
         self.files: list[str] = []
 
     def __repr__(self) -> str:
         return f"<run {self.run_id} {self.state}{f': {self.error}' if self.error else ''}>"
 
+    @property
+    def remedies(self) -> list[Remedy]:
+        """The parameters and inputs that would mend its error."""
+        return remedies_in(self.message.error.message)
+
     @cached_property
     def tasks(self) -> list[Task]:
-        return [Task(task) for task in self.message.tasks]
+        return [Task(task, self._interface) for task in self.message.tasks]
 
     @cached_property
     def _by_id(self) -> dict[str, Task]:
@@ -153,7 +159,7 @@ class Run:
 
     @cached_property
     def waiting(self) -> list[Request]:
-        return [Request(request) for request in self.message.waiting]
+        return [Request(request, self._interface) for request in self.message.waiting]
 
     @property
     def usage(self) -> dict[str, Any]:

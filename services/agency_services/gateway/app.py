@@ -14,6 +14,7 @@ from agency._rpc.connection import Connection
 from agency.errors import AgencyError
 from agency_services.gateway.console.routes import console_routes
 from agency_services.gateway.console.sessions import Tickets
+from agency_services.gateway.console.wording import refusal
 from agency_services.gateway.guard import PROBE, Guard
 from agency_services.gateway.protocols import protocol_routes
 
@@ -61,4 +62,4 @@ async def _failure(request: Request, error: Exception) -> Response:
     assert isinstance(error, AgencyError)
     status = _STATUSES.get(error.status, 500)
     challenge = {"www-authenticate": "Bearer"} if status == 401 else None
-    return JSONResponse({"error": str(error)}, status, challenge)
+    return JSONResponse(refusal(str(error)), status, challenge)

@@ -43,7 +43,7 @@ def collect_sources(
     if not (1 if questions else 2) <= len(sources) <= _MOST_SOURCES:
         raise InputError(
             f"Cross-checking takes 2 to {_MOST_SOURCES} sources, and got {len(sources)}. "
-            "Give each with its own -i."
+            "Give each separately, with -i."
         )
     read: list[Source] = []
     tables: list[tuple[Source, File | Database | RawTable]] = []

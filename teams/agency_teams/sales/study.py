@@ -179,7 +179,7 @@ class Study:
         if self.timeline.changes("previous").get(last, 0) < _DOUBTFUL_FALL:
             raise InputError(
                 f"{period_code(last)} is well below the year before, and the data has no months to "
-                f"show whether it is finished. If it is, say so with -p date={column}; if not, "
+                f'show whether it is finished. If it is, say so with -p date="{column}"; if not, '
                 f'leave it out with -p where="{column} < {period_code(last)}".'
             )
 

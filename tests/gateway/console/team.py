@@ -141,3 +141,9 @@ def greet_in_swedish() -> str:
 
 
 headline = ModelAgent("headline", prompt="Write a headline for the text.")
+
+
+@agent(examples=["weigh the parcel"])
+def weigh_parcel(grams: int) -> int:
+    """Weigh a parcel."""
+    return grams

@@ -62,7 +62,7 @@ async def test_parameters_alone_add_delivery(sales):
 )
 async def test_an_unknown_recipient_is_refused_before_running(sales, goal, params):
     async with agency.connect() as mesh:
-        with pytest.raises(Refused, match="-p to="):
+        with pytest.raises(Refused, match=r'params=\{"to": '):
             await mesh.run(goal, inputs=sales, params=params)
         assert await mesh.runs() == []
 

@@ -51,7 +51,8 @@ def audit(folder: Path, inputs: list[str], as_json: bool) -> int:
             }
         )
     else:
-        output.write_lines(_lines(result, read_as))
+        output.answer_in(dossier.template.language)
+        output.write_lines(map(output.said, _lines(result, read_as)))
     return output.ExitStatus.FAILED if result.problems else output.ExitStatus.DONE
 
 

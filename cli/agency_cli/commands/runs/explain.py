@@ -22,11 +22,13 @@ async def why(run_id: str) -> int:
         output.write_json({"run_id": run.run_id, "state": run.state, "findings": found})
         return ExitStatus.DONE
     verb = {"failed": "has", "cancelled": "was"}.get(run.state, "is")
-    lines = [f"Run {run.run_id} {verb} {run.state}."]
+    output.answer_like(run.goal)
+    lines = [output.said(f"Run {run.run_id} {verb} {run.state}.")]
     for finding in (f for f in findings[:_MOST_FINDINGS] if f.kind != "done"):
         # Later lines are indented, so that an agent's text cannot pass for a command of ours.
-        cause = indent(finding.cause, "  | ").removeprefix("  | ")
-        lines += ["", cause, *filter(None, [finding.advice]), *(f"  {c}" for c in finding.commands)]
+        cause = indent(output.said(finding.cause), "  | ").removeprefix("  | ")
+        advice = output.said(finding.advice)
+        lines += ["", cause, *filter(None, [advice]), *(f"  {c}" for c in finding.commands)]
     if (more := len(findings) - _MOST_FINDINGS) > 0:
         lines += ["", f"… and {more:,} more: {output.command('why', run.run_id, '--json')}"]
     output.write_lines(lines)

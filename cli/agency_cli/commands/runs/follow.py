@@ -29,7 +29,8 @@ async def follow(
     task = asyncio.current_task()
     assert task
     follower = _Follower(mesh, run)
-    output.note(f"Run {run.run_id}")
+    output.answer_like(run.goal)
+    output.note(output.label(f"Run {run.run_id}"))
     try:
         with _system.on_signal(signal.SIGTERM, task.cancel):
             if submitted is not None:
@@ -103,7 +104,7 @@ async def _save(mesh: Mesh, run: Run, folder: Path) -> None:
     await mesh.save(run, folder, notify=output.note)
     earlier, names = downloads.read_manifest(folder)
     if names and earlier != run.run_id:
-        output.note(f"{folder} still holds the files of the earlier run {earlier}.")
+        output.note(output.said(f"{folder} still holds the files of the earlier run {earlier}."))
 
 
 async def _leave(mesh: Mesh, run: Run) -> int:

@@ -33,6 +33,7 @@ class RunRequest:
     after: str | None = None
 
     def submission(self) -> Submission:
+        output.answer_like(self.goal)
         if self.plan is None and not self.goal.strip():
             raise Refused(
                 'Say what to do: give a goal in quotes, such as "summarise monthly sales", '

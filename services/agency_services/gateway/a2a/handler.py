@@ -20,6 +20,7 @@ from starlette.responses import JSONResponse, Response
 from agency._client import runs
 from agency._client.mesh import Mesh
 from agency._client.runs import Run
+from agency._wording.remedies import remedies_field, worded
 from agency.errors import AgencyError, NotFound, Outdated, Refused
 from agency_services.gateway.a2a import messages
 from agency_services.gateway.a2a.card import agent_card, base_url
@@ -45,10 +46,10 @@ async def serve(request: Request, mesh: Mesh) -> Response:
 def _translated() -> Iterator[None]:
     try:
         yield
-    except Refused as error:
-        raise errors.InvalidParamsError(str(error), {"status": error.status}) from None
     except AgencyError as error:
-        raise errors.InternalError(str(error), {"status": error.status}) from None
+        kind = errors.InvalidParamsError if isinstance(error, Refused) else errors.InternalError
+        data = {"status": error.status} | remedies_field(str(error))
+        raise kind(worded(str(error), "protocol"), data) from None
 
 
 class _Handler(RequestHandler):
@@ -94,7 +95,7 @@ class _Handler(RequestHandler):
             try:
                 run = await self._mesh.cancel((await self._run(params.id)).run_id)
             except Outdated as error:
-                raise errors.TaskNotCancelableError(str(error)) from None
+                raise errors.TaskNotCancelableError(worded(str(error), "protocol")) from None
             return await self._view(run).task()
 
     async def on_get_extended_agent_card(
@@ -134,7 +135,7 @@ class _Handler(RequestHandler):
             await messages.settle(self._mesh, run, message)
         except Refused as error:
             if not run.waiting:
-                raise errors.UnsupportedOperationError(str(error)) from None
+                raise errors.UnsupportedOperationError(worded(str(error), "protocol")) from None
             note = f"Nothing was decided. {error}"
         return await self._mesh.get(run.run_id), note
 
@@ -199,7 +200,7 @@ class _Handler(RequestHandler):
         try:
             return await self._mesh.get(task_id)
         except NotFound as error:
-            raise errors.TaskNotFoundError(str(error)) from None
+            raise errors.TaskNotFoundError(worded(str(error), "protocol")) from None
 
     def _view(self, run: Run) -> TaskView:
         return TaskView(self._mesh, run, self._base)

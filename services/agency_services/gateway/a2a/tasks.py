@@ -11,6 +11,7 @@ from agency import payloads
 from agency._client.mesh import Mesh
 from agency._client.runs import Request, Run
 from agency._contracts import limits
+from agency._wording.remedies import remedies_field, worded
 from agency.errors import NotFound
 from agency.v1.values_pb2 import Reference, Value
 from agency_services.gateway.a2a.messages import context_of
@@ -42,7 +43,9 @@ class TaskView:
         run = self._run
         task = a2a.Task(id=run.run_id, context_id=self.ids["context_id"])
         task.metadata.update({"traceId": run.trace_id, "dryRun": run.message.dry_run})
-        parts = [a2a.Part(text=text) for text in (note, run.error, _effects(run)) if text]
+        task.metadata.update(remedies_field(run.error or ""))
+        texts = filter(None, (note, run.error, _effects(run)))
+        parts = [a2a.Part(text=worded(text, "protocol")) for text in texts]
         for request in run.waiting[:_MOST_REQUESTS]:
             parts += await self._request(request)
         if (more := len(run.waiting) - _MOST_REQUESTS) > 0:
@@ -77,7 +80,8 @@ class TaskView:
         """Once in words, and once as data."""
         names = ("request_id", "task_id", "kind", "question", "options", "since", "expires_at")
         facts = {name: getattr(request, name) for name in names}
-        lines, links = [request.question], []
+        facts["question"] = question = worded(request.question, "protocol")
+        lines, links = [question], []
         if request.message.HasField("content"):
             if data := await self._inline(request.message.content, copies=2):
                 facts["content"] = payloads.loads(data)

@@ -20,6 +20,7 @@ from agency.errors import Refused
 from agency.v1.workspace_pb2 import GetObjectRequest
 from agency_services.gateway.console import sessions
 from agency_services.gateway.console.forms import Form, read, reply
+from agency_services.gateway.console.wording import said
 from agency_services.gateway.credentials import mesh_for
 
 _AUDITOR = "audit_report"
@@ -113,5 +114,6 @@ async def _audits(mesh: Mesh, run: Run) -> dict[tuple[str, str], Any]:
         reviewed = task.capability == _AUDITOR and task.state == "done" and author != task.task_id
         if reviewed and run.task(author).state == "done":
             report = await mesh.output(run, author)
-            verdicts[report["html"]["object"], report["facts"]["object"]] = task.output
+            verdict = task.output | {"feedback": said(task.output.get("feedback"))}
+            verdicts[report["html"]["object"], report["facts"]["object"]] = verdict
     return verdicts

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import chain
 from typing import Any
 
 from starlette.requests import Request
@@ -14,6 +15,7 @@ from agency.v1 import run_pb2
 from agency_services.gateway.console.agents import running_items
 from agency_services.gateway.console.forms import Form, read, reply
 from agency_services.gateway.console.inbox import open_runs
+from agency_services.gateway.console.wording import said
 from agency_services.gateway.credentials import mesh_for
 
 _SLOW_FACTOR, _SLOW_MS, _SLOW_WITHOUT_HISTORY_MS = 10, 10_000, 60_000
@@ -33,7 +35,10 @@ async def show(request: Request) -> Response:
     for run in runs.values():
         run.tasks.extend(await running_items(mesh, run))
     stuck = [task for run in runs.values() for task in stuck_tasks(run, found.agents, now)]
-    return reply(asdict(found) | {"stuck": stuck})
+    shown = asdict(found)
+    for error in chain.from_iterable(shown["errors"].values()):
+        error["message"] = said(error["message"])
+    return reply(shown | {"stuck": stuck})
 
 
 def stuck_tasks(run: run_pb2.Run, agents: dict[str, Tally], now: int) -> Iterator[dict[str, Any]]:

@@ -17,6 +17,7 @@ from agency.v1 import orchestrator_pb2 as api
 from agency.v1 import run_pb2
 from agency_services.gateway.console.forms import Form, read, reply
 from agency_services.gateway.console.values import Tree, Trees
+from agency_services.gateway.console.wording import labels, said
 from agency_services.gateway.credentials import mesh_for
 
 MOST_REQUESTS = 100
@@ -86,8 +87,9 @@ async def requests_of(mesh: Mesh, run: run_pb2.Run, most: int) -> list[dict[str,
                 "task_id": request.task_id,
                 "capability": capabilities.get(request.task_id, ""),
                 "kind": word(run_pb2.RequestKind, request.kind),
-                "question": request.question,
+                "question": said(request.question),
                 "options": list(request.options),
+                "labels": labels(request.key, list(request.options)),
                 "since": request.since_ms,
                 "expires": request.expires_at_ms,
                 "content": content,
@@ -126,5 +128,5 @@ async def outcome(request: Request) -> Response:
     task = Task(found.task)
     return reply(
         {"answer": decision.get("answer", ""), "by": decision.get("by", "")}
-        | {"state": task.state, "error": task.error}
+        | {"state": task.state, "error": said(task.error)}
     )

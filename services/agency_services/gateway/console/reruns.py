@@ -14,6 +14,7 @@ from agency.redaction import without_credentials
 from agency.v1.plan_pb2 import Input, Parameter, Plan
 from agency_services.gateway.console.fields import settable_in
 from agency_services.gateway.console.forms import reply
+from agency_services.gateway.console.wording import labels, said
 from agency_services.gateway.credentials import mesh_for
 
 
@@ -81,8 +82,9 @@ async def answers_of(mesh: Mesh, run: Run) -> list[dict[str, Any]]:
         ):
             question = asked[data["request_id"]]
             answers[ANSWER_PREFIX + question.data["key"]] = {
-                "question": question.message,
+                "question": said(question.message),
                 "options": question.data["options"],
+                "labels": labels(question.data["key"], question.data["options"]),
                 "answer": data["answer"],
             }
     return [{"name": name, "options": []} | answer for name, answer in answers.items()]

@@ -18,6 +18,7 @@ from agency.errors import NotFound, Refused
 from agency_services.gateway.console import sessions
 from agency_services.gateway.console.forms import Form, read, reply
 from agency_services.gateway.console.runs import heading
+from agency_services.gateway.console.wording import said
 from agency_services.gateway.credentials import mesh_for
 
 _FILE = "review.json"
@@ -113,7 +114,7 @@ async def _entries(mesh: Mesh, run: Run) -> list[dict[str, Any]]:
     except NotFound:
         return []
     except Refused as error:
-        return [heading(run.message) | {"title": str(error), "count": 0}]
+        return [heading(run.message) | {"title": said(str(error)), "count": 0}]
     card = {"title": queue.title, "count": max(queue.total, len(queue.rows))}
     return [heading(run.message) | card] if queue.rows else []
 

@@ -28,6 +28,7 @@ from agency_services.gateway.console import (
     starting,
     tasks,
     thread,
+    wording,
 )
 
 # Windows may call scripts plain text, which a browser will not run.
@@ -110,6 +111,6 @@ def console_routes(tickets: sessions.Tickets) -> list[BaseRoute]:
     policy = [Middleware(_Policy)]
     return [
         Route("/", _index, middleware=policy),
-        Mount("/api", routes=api, middleware=policy),
+        Mount("/api", routes=api, middleware=[*policy, Middleware(wording.InLanguage)]),
         Mount("/static", StaticFiles(directory=_STATIC), middleware=policy),
     ]

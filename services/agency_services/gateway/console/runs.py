@@ -2,7 +2,6 @@
 
 import re
 import time
-from dataclasses import asdict
 from typing import Any, Literal
 
 from pydantic import Field
@@ -13,7 +12,8 @@ from agency import payloads
 from agency._client.mesh import Mesh
 from agency._client.runs import Run, word
 from agency._contracts.references import reference_json
-from agency.diagnosis import diagnose
+from agency._wording.remedies import remedies_field
+from agency.diagnosis import Finding, diagnose
 from agency.redaction import without_credentials
 from agency.v1 import orchestrator_pb2 as api
 from agency.v1 import run_pb2
@@ -22,6 +22,7 @@ from agency.v1.verifier_pb2 import CheckOutcome
 from agency_services.gateway.console import graphs, inbox, timeline
 from agency_services.gateway.console.forms import Form, read, reply
 from agency_services.gateway.console.values import Tree, tree
+from agency_services.gateway.console.wording import said
 from agency_services.gateway.credentials import mesh_for
 
 PAGE = 50
@@ -60,7 +61,7 @@ def heading(run: run_pb2.Run) -> dict[str, Any]:
         "created": run.created_at_ms,
         "updated": run.updated_at_ms,
         "large": run.cursor > _MOST_EVENTS,
-        "error": payloads.excerpt(run.error.message),
+        "error": payloads.excerpt(said(run.error.message)),
     }
 
 
@@ -115,7 +116,7 @@ async def show(request: Request) -> Response:
             "after": origin.after,
             "has_uploads": any(given.HasField("file") for given in origin.inputs),
             "usage": run.usage,
-            "findings": [asdict(finding) for finding in findings[:_MOST_FINDINGS]],
+            "findings": [_finding(finding) for finding in findings[:_MOST_FINDINGS]],
             "requests": await inbox.requests_of(mesh, message, _MOST_REQUESTS),
             "waiting": len(message.waiting),
             "graph": graphs.drawing(origin.plan, needs, tasks, critical),
@@ -123,6 +124,17 @@ async def show(request: Request) -> Response:
             **_details(run),
         }
     )
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    """Its commands are left out: the page has a button for each thing that can be done there."""
+    return {
+        "kind": finding.kind,
+        "cause": said(finding.cause),
+        "advice": said(finding.advice),
+        "task_id": finding.task_id,
+        "request_id": finding.request_id,
+    } | remedies_field(finding.cause)
 
 
 async def _never_failed(mesh: Mesh, run: run_pb2.Run, tasks: list[run_pb2.Task]) -> set[str]:
@@ -176,7 +188,7 @@ def _details(run: Run) -> dict[str, Any]:
 
 
 def checks(found: Any) -> list[list[str]]:
-    return [[check.name, word(CheckOutcome, check.outcome), check.detail] for check in found]
+    return [[check.name, word(CheckOutcome, check.outcome), said(check.detail)] for check in found]
 
 
 def _input(given: Input) -> Tree:

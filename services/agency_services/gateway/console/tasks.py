@@ -10,9 +10,11 @@ from agency.v1.orchestrator_pb2 import GetTaskRequest
 from agency_services.gateway.console.forms import Form, read, reply
 from agency_services.gateway.console.runs import checks
 from agency_services.gateway.console.values import Trees, tree
+from agency_services.gateway.console.wording import said
 from agency_services.gateway.credentials import mesh_for
 
 _MOST_ITEMS = 200
+_VERBATIM = ("log", "text", "model_reply")
 
 
 class _Wanted(Form):
@@ -36,9 +38,8 @@ async def show(request: Request) -> Response:
         if entry.event == "model_reply":
             calls.append({"message": entry.message, "data": tree(data)})
         details = tree(data) if data and entry.event != "model_reply" else None
-        log.append(
-            {"at": entry.at_ms, "event": entry.event, "text": entry.message, "data": details}
-        )
+        text = entry.message if entry.event in _VERBATIM else said(entry.message)
+        log.append({"at": entry.at_ms, "event": entry.event, "text": text, "data": details})
     has_output = message.HasField("output") and message.items <= _MOST_ITEMS
     return reply(
         {
@@ -47,7 +48,7 @@ async def show(request: Request) -> Response:
             "state": task.state,
             "attempts": task.attempts,
             "items": message.items if message.HasField("items") else None,
-            "error": task.error or message.skip_reason,
+            "error": said(task.error or message.skip_reason),
             "meta": task.meta,
             "checks": checks(message.checks),
             "output": await trees.of(message.output) if has_output else None,

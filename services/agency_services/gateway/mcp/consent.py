@@ -11,6 +11,7 @@ from agency import payloads
 from agency._client.mesh import Mesh
 from agency._client.runs import Request, Run
 from agency._contracts import limits
+from agency._wording.remedies import worded
 from agency.diagnosis import settling_commands
 from agency.errors import Refused
 from agency.v1.access_pb2 import ROLE_ADMIN, ROLE_APPROVE
@@ -74,7 +75,7 @@ async def _form(
     modes = declared.elicitation if declared else None
     if modes is None or (modes.form is None and modes.url is not None):
         raise _by_command(run, request, "This client cannot ask the user.")
-    message = f"Agency run {run.run_id} asks: {request.question}"
+    message = f"Agency run {run.run_id} asks: {worded(request.question, 'protocol')}"
     if request.message.HasField("content"):
         data = await json_within(mesh, run, request.message.content, _SHOWN_BYTES)
         if data is None:

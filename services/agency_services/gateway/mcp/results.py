@@ -10,6 +10,7 @@ from agency import payloads
 from agency._client.mesh import Mesh
 from agency._client.runs import Request, Run
 from agency._contracts import limits
+from agency._wording.remedies import remedies_field, worded
 from agency.diagnosis import diagnose
 from agency_services.gateway.delegation import UNFINISHED, json_within, output_of
 
@@ -36,14 +37,15 @@ def listed(name: str, items: Sequence[Any], most: int = _LIST_BYTES) -> dict[str
 async def summary(mesh: Mesh, run: Run) -> dict[str, Any]:
     shown: dict[str, Any] = {"run_id": run.run_id, "state": run.state, "trace_id": run.trace_id}
     if run.error:
-        shown["error"] = payloads.excerpt(run.error, 2000)
+        shown["error"] = payloads.excerpt(worded(run.error, "protocol"), 2000)
+        shown |= remedies_field(run.error)
     if run.message.dry_run:
         shown["dry_run"] = True
     shown["task_states"] = dict(Counter(task.state for task in run.tasks))
     tasks = [
         {"task_id": task.task_id, "capability": task.capability, "state": task.state}
         | (
-            {"why": payloads.excerpt(why)}
+            {"why": payloads.excerpt(worded(why, "protocol"))}
             if (why := task.error or task.message.skip_reason)
             else {}
         )
@@ -94,7 +96,7 @@ def _fields_within(output: Any, room: int) -> tuple[dict[str, Any], int]:
 
 async def _request(mesh: Mesh, run: Run, request: Request) -> dict[str, Any]:
     shown = {name: getattr(request, name) for name in ("request_id", "task_id", "kind")}
-    shown |= {"question": payloads.excerpt(request.question, 1000)}
+    shown |= {"question": payloads.excerpt(worded(request.question, "protocol"), 1000)}
     shown |= listed("options", request.options)
     if request.message.HasField("content"):
         data = await json_within(mesh, run, request.message.content, _LIST_BYTES)

@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agency import payloads
 from agency._client.mesh import Mesh
+from agency._wording.remedies import worded
 from agency.errors import AgencyError, suggest
 from agency_services.gateway.delegation import checked
 from agency_services.gateway.mcp.tools import LOCAL, REMOTE, Call, McpTool, Result
@@ -56,7 +57,7 @@ def _server(mesh: Mesh, *, local: bool, client_data: bytes = b"") -> Server[Any]
             tool = checked(tools[params.name], params.arguments or {})
             return await tool.use(Call(mesh, local, client_data, context, params.input_responses))
         except AgencyError as error:
-            text = types.TextContent(text=payloads.excerpt(str(error), 4000))
+            text = types.TextContent(text=payloads.excerpt(worded(str(error), "protocol"), 4000))
             return types.CallToolResult(content=[text], is_error=True)
 
     return Server(

@@ -64,7 +64,7 @@ class Chain:
             for agent in able
         ]
         if len(able) > 1:
-            raise tie(f"-p {parameter}", able)
+            raise tie(parameter, able)
         return able[0] if able else None
 
     def _branches(self, agent: AgentProfile) -> list[AgentProfile]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from agency import payloads
+from agency._wording.translation import language_of
 from agency.errors import Refused
 from agency_services.planner.language.clauses import Clause
 from agency_services.planner.matching.profiles import AgentProfile
@@ -16,7 +17,7 @@ def gap(
     parts = " or ".join(_quoted(clause.quote(goal)) for clause in clauses[:_MOST])
     more = f" and {len(clauses) - _MOST} more" if len(clauses) > _MOST else ""
     step = "Leave that out" if partly else "Reword the goal"
-    offer = f" Agents here can: {_jobs(alternatives)}." if alternatives else ""
+    offer = f" Agents here can: {_jobs(alternatives, goal)}." if alternatives else ""
     return Refused(
         f"No agent can do {parts}{more}, so nothing was started. {step}, or add an agent for it "
         f"with --agents FILE.{offer} `agency agents` lists them all."
@@ -25,7 +26,7 @@ def gap(
 
 def tie(words: str, candidates: Sequence[AgentProfile]) -> Refused:
     return Refused(
-        f"{_quoted(words)} fits {len(candidates)} agents equally: {_jobs(candidates)}. "
+        f"{_quoted(words)} fits {len(candidates)} agents equally: {_jobs(candidates, words)}. "
         "Say in the goal which one you mean, or give a plan with --plan."
     )
 
@@ -34,9 +35,12 @@ def _quoted(words: str) -> str:
     return f'"{payloads.excerpt(" ".join(words.split()), 100)}"'
 
 
-def _jobs(agents: Sequence[AgentProfile]) -> str:
+def _jobs(agents: Sequence[AgentProfile], goal: str) -> str:
+    """Each with an example, in the goal's language if it has one."""
+
     def job(agent: AgentProfile) -> str:
-        said = next(iter(agent.spec.examples), agent.spec.description.partition("\n")[0])
+        examples = sorted(agent.spec.examples, key=lambda e: language_of(e) != language_of(goal))
+        said = next(iter(examples), agent.spec.description.partition("\n")[0])
         return f"{agent.capability} ({_quoted(said.rstrip('.'))})" if said else agent.capability
 
     return ", ".join(map(job, agents[:_MOST])) + (", …" if len(agents) > _MOST else "")

@@ -1,6 +1,6 @@
 // Calls to the gateway. The session's key goes with each, and the browser adds the cookie.
 
-import { t } from "./language.js";
+import { language, t } from "./language.js";
 import { withQuery } from "./route.js";
 import { useEffect, useState } from "./view.js";
 
@@ -8,14 +8,15 @@ export const KEY = "agency-session";
 const news = new EventTarget();
 
 export async function send(path, options = {}) {
-  const headers = { "x-agency-session": localStorage.getItem(KEY) ?? "" };
+  const headers = { "x-agency-session": localStorage.getItem(KEY) ?? "", "x-agency-language": language };
   const response = await fetch(`api/${path}`, { ...options, headers }).catch(() => {
     throw new Error(t("The gateway does not answer. Check that it is running."));
   });
   if (response.ok) return response;
   if (response.status === 401 && path !== "session") dispatchEvent(new Event("refused"));
-  const { error } = await response.json().catch(() => ({}));
-  throw new Error(error ?? t("The gateway failed with status {0}. See its log.", response.status));
+  const { error, wordings, remedies } = await response.json().catch(() => ({}));
+  const message = error ?? t("The gateway failed with status {0}. See its log.", response.status);
+  throw Object.assign(new Error(message), { wordings, remedies });
 }
 
 export const get = async (path) => (await send(path)).json();
@@ -52,7 +53,7 @@ export async function signOut() {
 /**
  * Keeps `data` fresh: at once after a `post`, and `every` so many milliseconds (a number, or a
  * function of the data) while the page is visible. Each answer is whole, so an outage loses nothing.
- * A new path or `version` loads it too, and the last data stays meanwhile.
+ * A new path, language or `version` loads it too, and the last data stays meanwhile.
  */
 export function useLive(path, every = 0, version = null) {
   const [state, setState] = useState({});
@@ -85,11 +86,11 @@ export function useLive(path, every = 0, version = null) {
       news.removeEventListener("change", load);
       document.removeEventListener("visibilitychange", shown);
     };
-  }, [path, version]);
+  }, [path, version, language]);
   return state;
 }
 
-/** `act(work)` runs it, and keeps `busy` and `error` for the page to show. */
+/** `act(work)` runs it, and keeps `busy`, `error` and its `remedies` for the page to show. */
 export function useAction() {
   const [state, setState] = useState({});
   async function act(work) {
@@ -98,10 +99,11 @@ export function useAction() {
       await work();
       setState({});
     } catch (error) {
-      setState({ error: error.message });
+      setState({ failure: error });
     }
   }
-  return { ...state, act };
+  const { busy, failure } = state;
+  return { act, busy, error: failure?.wordings?.[language] ?? failure?.message, remedies: failure?.remedies ?? [] };
 }
 
 /** Makes a submission safe to repeat. */

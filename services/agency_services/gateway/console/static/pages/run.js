@@ -2,10 +2,11 @@
 
 import { once, post, useAction, useLive } from "../api.js";
 import { dollars, duration, moment, number, t } from "../language.js";
-import { Checks, Code, Empty, Pairs, Pending, Problem, State, Tabs } from "../parts/basics.js";
+import { Checks, Empty, Pairs, Pending, Problem, State, Tabs } from "../parts/basics.js";
 import { Downloads } from "../parts/downloads.js";
 import { StoredFile } from "../parts/file.js";
 import { Graph } from "../parts/graph.js";
+import { mendingLink, Remedies } from "../parts/remedies.js";
 import { Repeat } from "../parts/repeat.js";
 import { Reports } from "../parts/report.js";
 import { Requests } from "../parts/request.js";
@@ -82,8 +83,8 @@ const Finding = ({ run, finding }) => html`
       ${finding.advice.split("`").map((words, place) => (place % 2 ? html`<code>${words}</code>` : words))}
       ${finding.task_id && html` <a href=${here({ tab: "tasks", task: finding.task_id })}>${t("Open {0}", finding.task_id)}</a>`}
     </p>
-    ${finding.commands.length > 0 && html`
-      <details><summary>${t("In a terminal")}</summary><${Code} text=${finding.commands.join("\n")} /></details>`}
+    ${isOwn(run, useUser()) && hasEnded(run) && html`
+      <${Remedies} remedies=${finding.remedies ?? []} onChoose=${(choice) => location.assign(mendingLink(run, choice))} />`}
   </div>`;
 
 /** Requests come first, so that an answer that grows cannot move one under the pointer. */

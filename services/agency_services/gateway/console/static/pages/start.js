@@ -7,9 +7,10 @@ import { Code, Pending, Problem } from "../parts/basics.js";
 import { Datasets } from "../parts/datasets.js";
 import { Graph } from "../parts/graph.js";
 import { Answers, Parameters } from "../parts/parameters.js";
+import { Remedies } from "../parts/remedies.js";
 import { allStored, listed, timezone, Uploads } from "../parts/uploads.js";
-import { runLink } from "../route.js";
-import { html, useEffect, useRef } from "../view.js";
+import { adjust, runLink } from "../route.js";
+import { html, useEffect, useRef, useState } from "../view.js";
 
 const BLANK = { goal: "", params: [], fields: [], answers: [], others: [], files: [], connection: "", dry_run: false };
 
@@ -29,19 +30,21 @@ function Examples({ typed, onChoose }) {
 }
 
 /** The form, filled in with what an earlier run was given. */
-function Again({ id }) {
+function Again({ id, remedy }) {
   const { data, error } = useLive(`runs/${encodeURIComponent(id)}/given`);
   if (!data) return html`<${Pending} error=${error} />`;
-  return html`<${Order} again=${id} blank=${{ ...BLANK, ...data, files: listed(data.files) }} />`;
+  return html`<${Order} again=${id} remedy=${remedy} blank=${{ ...BLANK, ...data, files: listed(data.files) }} />`;
 }
 
-export const StartPage = ({ query: { again } }) =>
-  again ? html`<${Again} key=${again} id=${again} />` : html`<${Order} again="" blank=${BLANK} />`;
+export const StartPage = ({ query: { again, ...remedy } }) =>
+  again ? html`<${Again} key=${again} id=${again} remedy=${remedy} />` : html`<${Order} again="" blank=${BLANK} />`;
 
-function Order({ again, blank }) {
+/** `remedy` is a choice that was made on the failed run's page. */
+function Order({ again, blank, remedy }) {
   const [form, setForm] = useDraft(`order ${again}`, blank), { files } = form;
   const [checked, setChecked] = useDraft(`plan ${again}`);
-  const { act, busy, error } = useAction(), outcome = useRef();
+  const { act, busy, error, remedies } = useAction(), outcome = useRef(), sheet = useRef();
+  const [wanted, setWanted] = useState();
   const setFiles = (change) => setForm((form) => ({ ...form, files: change(form.files) }));
   const set = (name, value) => setForm((form) => ({ ...form, [name]: value }));
   const field = (name) => ({ value: form[name], onInput: ({ target }) => set(name, target.value) });
@@ -52,6 +55,32 @@ function Order({ again, blank }) {
   useEffect(() => {
     if (current || error) outcome.current.scrollIntoView({ block: "nearest" });
   }, [current, error]);
+
+  const fileField = () => sheet.current.querySelector("input[type=file]");
+  function mend({ kind, name = "", value = "" }) {
+    setWanted({ kind, name });
+    if (kind !== "parameter") return;
+    setForm((form) => {
+      const has = form.params.some((row) => row[0] === name);
+      if (!value && (has || form.fields.some((field) => field.name === name))) return form;
+      return { ...form, params: [...form.params.filter((row) => row[0] !== name), [name, value]] };
+    });
+  }
+  useEffect(() => {
+    if (!remedy?.kind) return;
+    mend(remedy);
+    adjust({ kind: "", name: "", value: "" }); // or a reload would undo what is typed next
+  }, []);
+  useEffect(() => {
+    if (!wanted) return;
+    const control = wanted.kind === "input" ? fileField() : sheet.current.querySelector(`[name="${CSS.escape(wanted.name)}"]`);
+    control?.closest("details")?.setAttribute("open", "");
+    control?.focus();
+  }, [wanted]);
+  function choose(choice) {
+    mend(choice);
+    if (choice.kind === "input") fileField().click();
+  }
 
   function check(event) {
     event.preventDefault();
@@ -81,13 +110,13 @@ function Order({ again, blank }) {
   return html`
     <div class="column">
       <h1>${again ? t("Change and run again") : t("Start a run")}</h1>
-      <form class="card stack" onSubmit=${check}>
+      <form class="card stack" ref=${sheet} onSubmit=${check}>
         <label>${t("Goal")}
           <textarea rows="3" required=${!again} placeholder=${t("Say what you want, in plain words")} ...${field("goal")} />
         </label>
         ${!again && html`<${Examples} typed=${form.goal} onChoose=${(goal) => set("goal", goal)} />`}
         <${Uploads} files=${files} onChange=${setFiles} label=${t("Files")} named
-          name=${blank.files.find(({ title }) => !/\.ya?ml$/.test(title))?.name} />
+          name=${(wanted?.kind === "input" && wanted.name) || blank.files.find(({ title }) => !/\.ya?ml$/.test(title))?.name} />
         ${form.others.map((other) => html`
           <div class="file" key=${other.index}>
             <b>${other.name}</b><span class="text">${other.text}</span>
@@ -118,6 +147,7 @@ function Order({ again, blank }) {
       </form>
       <div ref=${outcome}>
         <${Problem} error=${error} />
+        <${Remedies} remedies=${remedies} onChoose=${choose} />
         ${current && html`
           <section class="card stack">
             <div class="row spread">

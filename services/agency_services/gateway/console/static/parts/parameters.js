@@ -27,7 +27,7 @@ export function Parameters({ params, fields, onChange }) {
     ${params.map((_, row) => !inFields.has(row) && html`
       <div class="row">
         <input aria-label=${t("Name of parameter {0}", row + 1)} placeholder=${t("Name")} ...${entry(row, 0)} />
-        <textarea class="grow" rows="1" aria-label=${t("Value of parameter {0}", row + 1)} placeholder=${t("Value")} ...${entry(row, 1)} />
+        <textarea class="grow" rows="1" name=${params[row][0]} aria-label=${t("Value of parameter {0}", row + 1)} placeholder=${t("Value")} ...${entry(row, 1)} />
         <button type="button" class="link" aria-label=${t("Remove parameter {0}", row + 1)}
           onClick=${() => onChange(params.toSpliced(row, 1))}>${t("Remove")}</button>
       </div>`)}
@@ -39,7 +39,7 @@ export const Answers = ({ answers, onChange }) => answers.map((each, index) => {
   return html`
     <label><span class="text">${each.question}</span>
       ${each.options.length
-        ? html`<select ...${entry}>${each.options.map((option) => html`<option value=${option}>${option}</option>`)}</select>`
+        ? html`<select ...${entry}>${each.options.map((option, place) => html`<option value=${option}>${each.labels[place]}</option>`)}</select>`
         : html`<input required ...${entry} />`}
     </label>`;
 });

@@ -24,7 +24,7 @@ export const requestKinds = () => ({
   stale: t("Old value"),
 });
 
-function optionName({ kind }, option) {
+function optionName({ kind, options, labels }, option) {
   const names = {
     approve: t("Approve"),
     reject: t("Reject"),
@@ -38,7 +38,7 @@ function optionName({ kind }, option) {
     undo: t("Undo it"),
     use: t("Use it"),
   };
-  return kind !== "question" && Object.hasOwn(names, option) ? names[option] : option;
+  return kind !== "question" && Object.hasOwn(names, option) ? names[option] : labels[options.indexOf(option)] ?? option;
 }
 
 /** An approval's heading for people. Null where the mesh's own question is the plainest. */
@@ -102,7 +102,7 @@ export function Request({ request, open, showRun = false }) {
         ${options.length
           ? html`<select name="answer" aria-label=${t("Answer")} required>
               <option value=""></option>
-              ${options.map((option) => html`<option value=${option}>${option}</option>`)}
+              ${options.map((option) => html`<option value=${option}>${optionName(request, option)}</option>`)}
             </select>`
           : html`<input name="answer" aria-label=${t("Answer")} required />`}
         <button class="primary" disabled=${busy}>${t("Answer")}</button>

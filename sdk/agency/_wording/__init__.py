@@ -1,0 +1,1 @@
+"""A message as its reader needs it: in her language, and in her interface's terms."""
