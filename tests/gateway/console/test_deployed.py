@@ -112,13 +112,13 @@ async def test_of_two_mails_in_two_tabs_only_the_approved_one_goes(up, visit, me
     await expect(cards).to_have_count(2)
     place = await button(cards.first, "Approve").bounding_box()
     await button(other, "Approve").first.click()
-    await expect(cards.first).to_contain_text("Already approved by b. The task: Done")
+    await expect(cards.first).to_contain_text("Already approved by b. Sent")
     await mine.mouse.click(place["x"] + 5, place["y"] + 5)
 
     up.mailbox.replies["DATA"] = "550 Mailbox full"
     await button(cards.last, "Approve").click()
     await expect(cards.last.locator(".outcome")).to_contain_text("550")
-    await expect(cards.last.locator(".outcome .state.failed")).to_be_visible()
+    await expect(cards.last.locator(".outcome .state")).to_have_text("Not sent")
     await axe(mine)
     assert sum(url.endswith("/settle") for url in mine.asked) == 1
     assert [(each.authenticated, bool(each.ssl)) for each in up.mailbox.sessions] == [(True, True)]

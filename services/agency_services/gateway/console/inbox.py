@@ -126,7 +126,10 @@ async def outcome(request: Request) -> Response:
             if settled.get("request_id") == form.request_id:
                 decision = settled
     task = Task(found.task)
+    whole = api.GetRunRequest(run_id=asked.run_id)
+    run = (await connection.call(connection.orchestrator.GetRun, whole)).run
+    acted = any(effect.task_id == form.task_id for effect in run.effects)
     return reply(
         {"answer": decision.get("answer", ""), "by": decision.get("by", "")}
-        | {"state": task.state, "error": said(task.error)}
+        | {"state": task.state, "error": said(task.error), "may_have_acted": acted}
     )

@@ -67,6 +67,12 @@ function decisionIn(request, { answer, by }, mine) {
   return t("Already settled by {0}: {1}.", by, optionName(request, answer));
 }
 
+function Delivery({ task }) {
+  if (task.state === "done") return html`<span class="state done">${t("Sent")}</span>`;
+  if (task.may_have_acted) return html`<span class="state blocked">${t("It may have been sent")}</span>`;
+  return html`<span class="state failed">${t("Not sent")}</span>`;
+}
+
 /** What came of a request that no longer waits. `chosen` says that it was settled on this page. */
 function Outcome({ request, chosen }) {
   const { run_id, task_id, request_id } = request, { name } = useUser();
@@ -75,8 +81,10 @@ function Outcome({ request, chosen }) {
     (task) => (hasEnded(task) ? 0 : 1000),
   );
   if (!data) return error;
+  const mailed = request.capability === "send_mail" && hasEnded(data);
   return html`
-    <b>${decisionIn(request, data, chosen && data.by === name)}</b> ${t("The task:")} <${State} state=${data.state} />
+    <b>${decisionIn(request, data, chosen && data.by === name)}</b>${" "}
+    ${mailed ? html`<${Delivery} task=${data} />` : html`${t("The task:")} <${State} state=${data.state} />`}
     ${data.state === "failed" && html` <span class="text">${data.error}</span>`}`;
 }
 
