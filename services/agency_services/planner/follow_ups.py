@@ -8,7 +8,7 @@ from agency._contracts.bindings import takes_source
 from agency.v1.plan_pb2 import Input, Parameter, Plan
 from agency.v1.planner_pb2 import CreatePlanRequest
 from agency_services.planner.matching.agent_index import AgentIndex, Team
-from agency_services.planner.matching.handover import QUESTION
+from agency_services.planner.matching.handover import CHANGE, QUESTION
 from agency_services.planner.matching.profiles import AgentProfile
 from agency_services.shared.plan_checker import sources_of
 
@@ -33,11 +33,15 @@ class FollowUp:
         return None
 
     @property
-    def question(self) -> bytes:
+    def asked(self) -> dict[str, bytes]:
         """What the earlier run's team was asked, for a goal that only acts on its answer."""
         earlier = self.request.follows
-        asked = (task.params[QUESTION] for task in earlier.tasks if QUESTION in task.params)
-        return next(asked, payloads.dumps(earlier.goal.text))
+        return {QUESTION: payloads.dumps(earlier.goal.text)} | {
+            name: task.params[name]
+            for task in reversed(earlier.tasks)
+            for name in (QUESTION, CHANGE)
+            if name in task.params
+        }
 
     def message_input(self, agent: AgentProfile) -> str:
         """The text input that took the user's last message, and so takes this one; or empty."""

@@ -6,7 +6,7 @@ from agency import Context, File, agent
 from agency_kit.dataset import Described
 from agency_kit.reports import FACTS_FILE, Format
 from agency_kit.tools import sql
-from agency_teams.analyst.output import AnyAnswers
+from agency_teams.analyst.output import AnyAnswers, Change
 from agency_teams.analyst.routing import QUESTIONS
 
 
@@ -35,6 +35,7 @@ def answer_question(
     as_of: date | None = None,
     against: str | None = None,
     formats: list[Format] = [],  # noqa: B006
+    change: Change | None = None,
 ) -> AnyAnswers:
     """Answer a question about a table: totals, averages, counts, rankings, shares, comparisons."""
     from agency_teams.analyst.inquiry import Inquiry
@@ -42,8 +43,11 @@ def answer_question(
 
     inquiry = Inquiry(described, ctx, as_of or ctx.now.date())
     text = question or ctx.goal.text
-    found = inquiry.given(text, query) if query else inquiry.read(text, period, against)
-    answers = write(found, inquiry.settled(found), ctx, formats)
+    if change:
+        found = inquiry.changed(change)
+    else:
+        found = inquiry.given(text, query) if query else inquiry.read(text, period, against)
+    answers = write(found, inquiry.settled(found), ctx, formats, inquiry.glossary)
     for file in answers.files:
         ctx.deliver(file.name, file)
     return answers

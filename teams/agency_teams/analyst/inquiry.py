@@ -1,6 +1,7 @@
 """Reads each of a goal's questions: by its words, else by a model, else by asking."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date
 
@@ -9,10 +10,13 @@ from agency.periods import find_period
 from agency_kit.dataset import Dataset, settle
 from agency_kit.metrics import Comparison, Query
 from agency_kit.phrases import Phrases
-from agency_kit.questions import NotReadError, Reader, Reading
+from agency_kit.questions import Explainer, NotReadError, Reader, Reading
 from agency_kit.questions.model.model_reader import CrossChecked, ModelReader
 from agency_kit.questions.reading import LearnedError
+from agency_kit.questions.words.glossary import Glossary
 from agency_kit.reports import FACTS_FILE, Dossier
+from agency_teams.analyst.changes import changed
+from agency_teams.analyst.output import Change
 
 Found = Reading | CrossChecked
 MOST_QUESTIONS = 10
@@ -22,17 +26,43 @@ class Inquiry:
     def __init__(self, dataset: Dataset, ctx: Context, as_of: date) -> None:
         self._dataset, self._ctx, self._as_of = dataset, ctx, as_of
         self._say = Phrases(__file__, "zh" if ctx.goal.language == "zh" else "en")
+        self.glossary: Glossary | None = None
+        """The data's names and members, once they have been read."""
 
     def given(self, text: str, file: File) -> list[Found]:
         """A saved query is asked as it stands. The goal is only its title."""
         query = Query.from_yaml(file.read_text(), file.name)
         return [Reading(text, query, self._dataset, notes=[self._say("given", file=file.name)])]
 
-    def read(self, text: str, period: str | None, against: str | None) -> list[Found]:
-        language, found = self._say.language, list[Found]()
+    def changed(self, change: Change) -> list[Found]:
+        """An earlier query with one part changed. Its own words are its title."""
+        with self._reader() as reader:
+            before, query = changed(change, reader.glossary)
+        explain = Explainer(self._dataset, self._say.language)
+        kept = {part.field for part in explain.parts(query)}
+        lost = [
+            part.text
+            for part in explain.parts(before)
+            if part.field not in (change.field, "having", *kept)
+            and (part.field, change.field) != ("order", "limit")
+        ]
+        if change.field != "having":
+            tests = {explain.threshold(query, test) for test in query.having}
+            lost += sorted({explain.threshold(before, test) for test in before.having} - tests)
+        notes = [self._say("no_longer", text=self._say.listed(lost))] if lost else []
+        return [Reading(explain.sentence(query), query, self._dataset, notes=notes)]
+
+    @contextmanager
+    def _reader(self) -> Iterator[Reader]:
         with Reader.open(
-            self._dataset, as_of=self._as_of, language=language, ctx=self._ctx
+            self._dataset, as_of=self._as_of, language=self._say.language, ctx=self._ctx
         ) as reader:
+            self.glossary = reader.glossary
+            yield reader
+
+    def read(self, text: str, period: str | None, against: str | None) -> list[Found]:
+        found = list[Found]()
+        with self._reader() as reader:
             questions = reader.questions(text)
             if len(questions) > MOST_QUESTIONS:
                 raise InputError(self._say("too_many", count=str(MOST_QUESTIONS)))

@@ -1,11 +1,37 @@
 """What the analyst hands on: a report, and its tables for programs and for the terminal."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from agency import Kind
+from agency import File, Kind
 from agency_kit.reports import Report
+
+Changeable = Literal[
+    "metrics", "splits", "filters", "period", "limit", "order",
+    "time", "compare", "share", "running", "having", "within", "across",
+]  # fmt: skip
+
+
+class Change(BaseModel):
+    """`value` replaces a part of `query`, and None removes it. With no `place`, it joins a list."""
+
+    model_config = ConfigDict(defer_build=True, extra="forbid")
+
+    query: dict[str, Any]
+    field: Changeable
+    place: int | None = None
+    value: Any = None
+
+
+class ReadingPart(BaseModel):
+    """`field` is the query's, and `place` the index in it if it holds several."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    text: str
+    field: str
+    place: int | None
 
 
 class AnswerTable(BaseModel):
@@ -21,6 +47,10 @@ class AnswerTable(BaseModel):
     rows: list[list[str | int | float | None]]
     row_count: int
     file: str
+    query: dict[str, Any] = {}
+    parts: list[ReadingPart] = []
+    choices: File | None = None
+    """JSON: what a `Change` may put in each field of `query`. None if the reading is fixed."""
 
 
 class Answers(Report):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from agency import Context
+from agency import Context, File, payloads
 from agency_kit.dataset import Dataset
 from agency_kit.facts import Answer, Claims, Question, Recorder, Word
 from agency_kit.facts import CrossChecked as StoredCrossCheck
@@ -12,11 +12,13 @@ from agency_kit.metrics import Engine, Query
 from agency_kit.phrases import Phrases, part
 from agency_kit.questions import Explainer, Reading
 from agency_kit.questions.model.model_reader import CrossChecked
+from agency_kit.questions.words.glossary import Glossary
 from agency_kit.reports import Block, Document, Dossier, Export, Format, Grid, Section, publish
 from agency_kit.spans import Span, earlier
+from agency_teams.analyst.changes import choices
 from agency_teams.analyst.chart import chart_of, is_partial
 from agency_teams.analyst.inquiry import Found
-from agency_teams.analyst.output import Answers, AnswerTable
+from agency_teams.analyst.output import Answers, AnswerTable, ReadingPart
 from agency_teams.analyst.sentence import Sentence, asked_figure
 from agency_teams.analyst.terminal import details
 
@@ -37,10 +39,16 @@ class Written:
     warnings: Sequence[str] = ()
 
 
-def write(found: list[Found], dataset: Dataset, ctx: Context, formats: Sequence[Format]) -> Answers:
+def write(
+    found: list[Found],
+    dataset: Dataset,
+    ctx: Context,
+    formats: Sequence[Format],
+    glossary: Glossary | None,
+) -> Answers:
     say = Phrases(__file__, "zh" if ctx.goal.language == "zh" else "en")
     with Engine(dataset, ctx) as engine:
-        writer = _Writer(Recorder(engine), say)
+        writer = _Writer(Recorder(engine), say, glossary)
         parts = [writer.part(each, number) for number, each in enumerate(found, 1)]
         document = writer.document(found, parts)
         report = publish(document, writer.facts.sheet, formats=formats)
@@ -55,8 +63,8 @@ def write(found: list[Found], dataset: Dataset, ctx: Context, formats: Sequence[
 
 
 class _Writer:
-    def __init__(self, facts: Recorder, say: Phrases) -> None:
-        self.facts, self._say = facts, say
+    def __init__(self, facts: Recorder, say: Phrases, glossary: Glossary | None) -> None:
+        self.facts, self._say, self._glossary = facts, say, glossary
         self._lines: list[str] = []
 
     def _text(self, text: str) -> str:
@@ -148,7 +156,15 @@ class _Writer:
             rows=[],
             row_count=len(rows),
             file=file,
+            query=query.model_dump(mode="json", exclude_defaults=True),
+            parts=[
+                ReadingPart(text=each.text, field=each.field, place=each.place)
+                for each in explain.parts(query)
+            ],
         )
+        if self._glossary:
+            offered = choices(query, self._glossary, explain, extent)
+            table.choices = File.from_bytes("choices.json", payloads.dumps(offered))
         warnings = [self._text(text) for text in self._warnings(answer, extent, explain)]
         return Written(
             table,

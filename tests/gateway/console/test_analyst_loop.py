@@ -71,6 +71,45 @@ async def test_a_question_is_followed_up_and_its_data_corrected_and_used_again(v
     await expect(page.locator(".file b")).to_have_text(["sales.csv", "dataset.yaml"])
 
 
+async def test_each_part_of_the_reading_is_changed_and_answered_anew(up, visit, mesh, axe):
+    Path("sales.csv").write_text(SALES)
+    first = await mesh.run("Revenue by product, and send it to management", inputs="sales.csv")
+    page = await visit(f"/runs/{first.run_id}", **PHONE)
+    answer = page.locator("section.turn")
+
+    async def change(part, field, choice, cells, **typed):
+        await button(answer, part).click()
+        if choice:
+            await answer.get_by_role("combobox", name=field).select_option(label=choice)
+        for label, text in typed.items():
+            await answer.get_by_label(label, exact=True).fill(text)
+        await axe(page)
+        assert await page.evaluate("document.documentElement.scrollWidth") == 375
+        await button(answer, "Ask again" if choice else "Ask without it").click()
+        await expect(answer.locator("td")).to_have_text(cells)
+        await expect(run_state(page)).to_have_text("Done")
+
+    await change("by Product", "Grouping", "by Region", ["East", "4,100", "West", "23"])
+    await change("+ Filter", "Filter", "where Product is Tea", ["East", "100", "West", "20"])
+    await change("+ Top or bottom", "Top or bottom", "the bottom 1", ["West", "20"])
+    await change("where Product is Tea", "", "", ["West", "23"])
+    days = {"From": "2024-02-01", "To": "2024-02-15"}
+    await change("+ Period", "Period", "Other dates…", ["West", "3"], **days)
+    await change("revenue", "Metric", "rows", ["West", "1"])
+    await change("by Region", "", "", ["1"])
+    await expect(answer).to_contain_text("This no longer applies: the bottom 1.")
+    await expect(answer.locator("td")).to_be_in_viewport()
+    last = await mesh.get((await mesh.runs())[0].run_id)
+    ran = {each.capability: each.state for each in last.tasks}
+    assert ran == dict.fromkeys(["describe_dataset", "answer_question", "audit_report"], "done")
+
+    mailed = await mesh.run("Send it to management", after=last)
+    assert (await mesh.output(mailed, "answer_question"))["tables"][0]["rows"] == [[1]]
+    await page.get_by_label("Follow-up").fill("And revenue by product?")
+    await button(page, "Ask").click()
+    await expect(answer.locator("td")).to_have_text(["Pots", "3"])
+
+
 async def test_an_answer_and_a_parameter_are_changed_and_the_run_is_repeated(visit, mesh, axe):
     params = {"text": "two\nlines", "number": 7}
     first = await mesh.run(plan=plan(team.choose, team.echo), params=params, max_tokens=500)

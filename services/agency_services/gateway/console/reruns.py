@@ -10,10 +10,12 @@ from agency._client.mesh import Mesh, Submission
 from agency._client.runs import Run
 from agency._contracts.bindings import ANSWER_PREFIX
 from agency._contracts.references import reference_json
+from agency.errors import NotFound
 from agency.redaction import without_credentials
 from agency.v1.plan_pb2 import Input, Parameter, Plan
 from agency_services.gateway.console.fields import settable_in
 from agency_services.gateway.console.forms import reply
+from agency_services.gateway.console.graphs import needs_of
 from agency_services.gateway.console.wording import labels, said
 from agency_services.gateway.credentials import mesh_for
 
@@ -98,6 +100,17 @@ def plan_of(run: Run) -> Plan:
         for task in plan.tasks:
             task.params.pop(given.name, None)
     return plan
+
+
+def plan_up_to(run: Run, task_id: str) -> Plan:
+    """One task of a run's plan, and those that it needs."""
+    plan = run.message.origin.plan
+    needs, wanted = needs_of(plan), [task_id]
+    if task_id not in needs:
+        raise NotFound(f"Run {run.run_id} has no task {payloads.excerpt(task_id)}. Open it again.")
+    for name in wanted:
+        wanted += needs[name].difference(wanted)
+    return Plan(tasks=[task for task in plan.tasks if task.id in wanted])
 
 
 def options_of(run: Run) -> Submission:

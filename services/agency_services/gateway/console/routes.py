@@ -92,6 +92,7 @@ def console_routes(tickets: sessions.Tickets) -> list[BaseRoute]:
         Route("/runs/{run}/archive", files.archive),
         Route("/runs/{run}/turn", thread.show),
         Route("/runs/{run}/earlier", thread.earlier),
+        Route("/runs/{run}/change", thread.change, methods=["POST"]),
         Route("/runs/{run}/given", reruns.show),
         Route("/runs/{run}/description", datasets.describe),
         Route("/runs/{run}/steer", runs.steer, methods=["POST"]),

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -12,7 +12,8 @@ from agency._client.mesh import Mesh
 from agency._client.runs import Run
 from agency._contracts import limits
 from agency.errors import NotFound
-from agency_services.gateway.console.forms import reply
+from agency_services.gateway.console import reruns
+from agency_services.gateway.console.forms import Form, read, reply
 from agency_services.gateway.console.runs import heading
 from agency_services.gateway.credentials import mesh_for
 
@@ -28,6 +29,9 @@ class _Table(BaseModel):
     header: list[str]
     rows: list[list[str | int | float | None]]
     row_count: int
+    query: dict[str, Any] = {}
+    parts: list[dict[str, Any]] = []
+    choices: dict[str, Any] | None = None
 
 
 class _Answer(BaseModel):
@@ -35,6 +39,15 @@ class _Answer(BaseModel):
 
     summary: str
     tables: list[_Table] = []
+
+
+class _Change(Form):
+    """`change` is the input of that name of the task that answered."""
+
+    task_id: str
+    goal: str = Field(min_length=1, max_length=limits.GOAL_CHARS)
+    change: dict[str, Any]
+    request_id: str = ""
 
 
 async def show(request: Request) -> Response:
@@ -54,6 +67,22 @@ async def earlier(request: Request) -> Response:
             break
         turns.append(await _turn(mesh, run))
     return reply(turns[::-1])
+
+
+async def change(request: Request) -> Response:
+    """The next turn, with one part of the reading changed. What followed the answer is left out."""
+    mesh, form = mesh_for(request), await read(request, _Change)
+    run = await mesh.get(request.path_params["run"])
+    plan = reruns.plan_up_to(run, form.task_id)
+    answering = next(task for task in plan.tasks if task.id == form.task_id)
+    answering.params["change"] = payloads.dumps(form.change)
+    submission = reruns.options_of(run) | {
+        "plan": plan,
+        "after": run.run_id,
+        "dry_run": run.message.dry_run,
+        "request_id": form.request_id,
+    }
+    return reply({"run_id": (await mesh.start(form.goal, **submission)).run_id})
 
 
 async def _turn(mesh: Mesh, run: Run) -> dict[str, Any]:
@@ -86,7 +115,7 @@ async def _answers(mesh: Mesh, run: Run) -> dict[str, dict[str, Any]]:
             answer.summary = payloads.excerpt(answer.summary, _MOST_CHARS)
         for table in answer.tables:
             del table.rows[_MOST_ROWS:]
-        answers[task.task_id] = answer.model_dump()
+        answers[task.task_id] = answer.model_dump() | {"task_id": task.task_id}
     return answers
 
 

@@ -10,7 +10,7 @@ from agency_services.planner.language.goals import ParsedGoal
 from agency_services.planner.language.words import Word, listed, name_words
 from agency_services.planner.matching.agent_index import Team
 
-QUESTION, FORMATS = "question", "formats"
+QUESTION, FORMATS, CHANGE = "question", "formats", "change"
 
 _ENDS = " \t\n,;:，；：、—"
 _STOPS = ".?!。？！"

@@ -203,7 +203,7 @@ class Matcher:
         if self.follow_up and team is self.earlier and (effects or handover.FORMATS in params):
             said = [c for c in own if not handover.only_wishes_format(team, c)]
             if not said and not any(w.role == "word" for c in effects for w in c.matter):
-                params[handover.QUESTION] = self.follow_up.question  # "mail it to Al"
+                params |= self.follow_up.asked  # "mail it to Al"
         return params
 
     def _only_qualifies(self, clause: Clause, chosen: list[AgentProfile]) -> bool:

@@ -98,7 +98,7 @@ function Overview({ run, query }) {
         <${Requests} requests=${run.requests} />
         ${run.waiting > run.requests.length && html`
           <p class="muted">${t("{0} more are waiting behind these.", number(run.waiting - run.requests.length))}</p>`}
-        <${Thread} run=${run}>${run.files.length > 0 && html`<${Downloads} run=${run} />`}<//>
+        <${Thread} run=${run} own=${own}>${run.files.length > 0 && html`<${Downloads} run=${run} />`}<//>
         ${undone.length > 0 && html`
           <p class="notice">${t("These effects were undone: {0}", undone.map(([task, tool]) => tool || task).join(", "))}</p>`}
         ${own && hasEnded(run) && html`<${FollowUp} run=${run} />`}

@@ -4,8 +4,9 @@ import { post, requestId, useAction, useLive } from "../api.js";
 import { useDraft } from "../draft.js";
 import { number, t } from "../language.js";
 import { runLink } from "../route.js";
-import { html } from "../view.js";
+import { html, useEffect, useRef, useState } from "../view.js";
 import { Problem, State, Table } from "./basics.js";
+import { Reading } from "./reading.js";
 import { timezone } from "./uploads.js";
 import { visible } from "./value.js";
 
@@ -14,25 +15,29 @@ function cell(value) {
   return number(value, Math.abs(value) < 1 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 2 });
 }
 
-const AnswerTable = ({ table: { reading, assumptions, header, rows, row_count } }) => html`
+const AnswerTable = ({ table: { reading, assumptions, header, rows, row_count }, children }) => html`
   ${rows.length > 0 && html`
     <${Table} label=${reading} kind="figures" heads=${header}>
       ${rows.map((row) => html`<tr>${row.map((value) => html`<td>${cell(value)}</td>`)}</tr>`)}
     <//>`}
   ${row_count > rows.length && html`<p class="muted">${t("And {0} more.", number(row_count - rows.length))}</p>`}
-  <p class="reading"><span class="muted">${t("Read as:")}</span> ${reading}</p>
+  ${children || html`<p class="reading"><span class="muted">${t("Read as:")}</span> ${reading}</p>`}
   ${assumptions.length > 0 && html`<ul class="muted">${assumptions.map((text) => html`<li>${text}</li>`)}</ul>`}`;
 
-const Said = ({ turn }) => html`
-  ${turn.answers.map(({ summary, tables }) => html`
+const Said = ({ turn, changeable }) => html`
+  ${turn.answers.map(({ summary, tables, task_id }) => html`
     <p class="text answer">${visible(summary)}</p>
-    ${tables.map((table) => html`<${AnswerTable} table=${table} />`)}`)}
+    ${tables.map((table) => html`
+      <${AnswerTable} table=${table}>
+        ${changeable && table.choices && html`<${Reading} run=${turn} task=${task_id} table=${table} />`}
+      <//>`)}`)}
   ${turn.streamed.map((text) => html`
     <p class="text streamed">${visible(text)}</p>
     <p class="muted">${t("This text has passed no check.")}</p>`)}`;
 
-function Earlier({ run }) {
+function Earlier({ run, onShown }) {
   const { data, error } = useLive(`runs/${run.run_id}/earlier`);
+  useEffect(() => data && onShown(), [data]);
   return html`
     <${Problem} error=${error} />
     ${data?.map((turn) => html`
@@ -47,15 +52,20 @@ function Earlier({ run }) {
 }
 
 /** `children` stand under the answer. */
-export function Thread({ run, children }) {
+export function Thread({ run, own, children }) {
   const { data: turn } = useLive(`runs/${run.run_id}/turn`, (turn) => (turn.state === "running" ? 400 : 0), run.state);
   const said = turn && turn.answers.length + turn.streamed.length > 0;
+  const latest = useRef(), [followed, setFollowed] = useState(false);
+  // The turns before it would push a new answer off the screen. What waits for her comes first.
+  useEffect(() => {
+    if (said && followed && !run.waiting) latest.current.scrollIntoView({ block: "nearest" });
+  }, [said, followed]);
   return html`
-    ${run.after && html`<${Earlier} run=${run} />`}
+    ${run.after && html`<${Earlier} run=${run} onShown=${() => setFollowed(true)} />`}
     ${(said || run.files.length > 0) && html`
-      <section class="card turn">
+      <section class="card turn" ref=${latest}>
         <h2 class="text">${(run.after && run.goal) || t("Result")}</h2>
-        ${said && html`<${Said} turn=${turn} />`}
+        ${said && html`<${Said} turn=${turn} changeable=${own && run.state !== "running"} />`}
         ${children}
       </section>`}`;
 }
