@@ -1,6 +1,5 @@
 """In the browser, an analyst asks, follows up, corrects and repeats."""
 
-import re
 import zipfile
 from pathlib import Path
 
@@ -56,10 +55,10 @@ async def test_a_question_is_followed_up_and_its_data_corrected_and_used_again(v
     await page.get_by_label("data that you used before").select_option(index=1)
     await button(page, "revenue by region").click()
     await page.get_by_text("What this data was taken to mean").click()
-    await expect(page.get_by_label("Description")).to_have_value(re.compile("# the only date"))
-    corrected = "tables:\n  sales: {source: sales.csv, where: Product = 'Tea'}"
-    await page.get_by_label("Description").fill(corrected)
-    await button(page, "Use this description").click()
+    await page.get_by_label("Leave out rows where").select_option("Product")
+    await page.get_by_label("has the value").fill("Pots")
+    await button(page, "Leave them out").click()
+    await button(page, "Save the corrections").click()
     await expect(page.locator(".file b")).to_have_text(["sales.csv", "dataset.yaml"])
     await axe(page)
     await check_and_run(page)

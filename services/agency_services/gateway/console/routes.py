@@ -17,6 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from agency_services.gateway.console import (
     agents,
     datasets,
+    descriptions,
     files,
     health,
     inbox,
@@ -94,7 +95,8 @@ def console_routes(tickets: sessions.Tickets) -> list[BaseRoute]:
         Route("/runs/{run}/earlier", thread.earlier),
         Route("/runs/{run}/change", thread.change, methods=["POST"]),
         Route("/runs/{run}/given", reruns.show),
-        Route("/runs/{run}/description", datasets.describe),
+        Route("/runs/{run}/description", descriptions.show),
+        Route("/runs/{run}/description", descriptions.correct, methods=["POST"]),
         Route("/runs/{run}/steer", runs.steer, methods=["POST"]),
         Route("/runs/{run}/settle", inbox.settle, methods=["POST"]),
         Route("/runs/{run}/outcome", inbox.outcome),

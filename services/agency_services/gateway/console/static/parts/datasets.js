@@ -1,36 +1,35 @@
-// Data that earlier runs were given: to use again, to read the description of, and to correct it.
+// Data that earlier runs were given: to use again, with its description and her corrections to it.
 
-import { upload, useAction, useLive } from "../api.js";
-import { useDraft } from "../draft.js";
+import { useLive } from "../api.js";
 import { moment, t } from "../language.js";
-import { html } from "../view.js";
-import { Problem } from "./basics.js";
+import { html, useEffect } from "../view.js";
+import { Description } from "./description.js";
 import { listed } from "./uploads.js";
 
-const DESCRIPTION = { name: "dataset", title: "dataset.yaml" };
+const CORRECTIONS = { name: "dataset", title: "dataset.yaml" };
+const MOST_DIMENSIONS = 3;
 
-const dataIn = (files) => files.filter(({ name }) => name !== DESCRIPTION.name);
-const keyOf = ({ files, connection }) => JSON.stringify([dataIn(files).map(({ file }) => file?.object).sort(), connection.trim()]);
+const isCorrections = ({ name }) => name === CORRECTIONS.name;
+const dataIn = (files) => files.filter((file) => !isCorrections(file));
+const keyOf = ({ files, connection }) =>
+  JSON.stringify([dataIn(files).map(({ file }) => file?.object).sort(), connection.trim().replace(/^@/, "")]);
 const titleOf = ({ files, connection }) => [...dataIn(files).map(({ title }) => title), connection].filter(Boolean).join(", ");
 
-function questionsFor({ metric, dimensions, dated }) {
-  const words = (name) => name.replaceAll("_", " ");
+function questionsFor({ tables, metrics, dimensions }) {
+  const words = (name) => name.replaceAll("_", " "), [metric] = Object.keys(metrics);
   return metric ? [
-    ...(dated ? [t("{0} by month", words(metric))] : []),
-    ...dimensions.map((name) => t("{0} by {1}", words(metric), words(name))),
+    ...(Object.values(tables).some(({ time }) => time) ? [t("{0} by month", words(metric))] : []),
+    ...Object.keys(dimensions).slice(0, MOST_DIMENSIONS).map((name) => t("{0} by {1}", words(metric), words(name))),
   ] : [];
 }
 
-function Description({ id, goal, onGoal, onFiles }) {
-  const { data } = useLive(`runs/${id}/description`), { act, busy, error } = useAction();
-  const [draft, setDraft] = useDraft(`description ${id}`);
+function Known({ dataset, goal, onGoal, onFiles }) {
+  const { data } = useLive(`runs/${dataset.run_id}/description`);
+  // The same file, uploaded anew, gets its corrections too.
+  useEffect(() => onFiles((files) =>
+    files.some(isCorrections) ? files : [...files, ...listed(dataset.files.filter(isCorrections))]), []);
   if (!data) return null;
-  const questions = questionsFor(data), text = draft?.text ?? data.text;
-  const use = () => act(async () => {
-    const file = await upload(new File([text], DESCRIPTION.title));
-    onFiles((files) => [...dataIn(files), ...listed([{ ...DESCRIPTION, file }])]);
-    setDraft({ text, used: true });
-  });
+  const questions = questionsFor(data.description);
   return html`
     ${questions.length > 0 && html`
       <div class="row examples">
@@ -38,17 +37,8 @@ function Description({ id, goal, onGoal, onFiles }) {
         ${questions.map((question) => html`
           <button type="button" disabled=${goal.trim() && !questions.includes(goal)} onClick=${() => onGoal(question)}>${question}</button>`)}
       </div>`}
-    <details>
-      <summary>${t("What this data was taken to mean")}</summary>
-      <div class="stack">
-        <p class="muted">${t("Each comment gives the reason for its line. Correct any line, and later runs on this data use it.")}</p>
-        <textarea class="code" rows="14" spellcheck="false" aria-label=${t("Description")} value=${text}
-          onInput=${({ target }) => setDraft({ text: target.value })} />
-        <div><button type="button" disabled=${busy} onClick=${use}>${t("Use this description")}</button></div>
-      </div>
-    </details>
-    ${draft && !draft.used && html`<p class="notice blocked">${t("Your corrections count only once you choose “Use this description”.")}</p>`}
-    <${Problem} error=${error} />`;
+    <${Description} id=${dataset.run_id} name=${keyOf(dataset)} title=${titleOf(dataset)} dataset=${data}
+      onSaved=${(file) => onFiles((files) => [...dataIn(files), ...listed([{ ...CORRECTIONS, file }])])} />`;
 }
 
 /** `chosen` has the form's files and connection. */
@@ -66,5 +56,5 @@ export function Datasets({ chosen, goal, onChoose, onGoal, onFiles }) {
         ${datasets.map((dataset) => html`<option value=${dataset.run_id}>${titleOf(dataset)} · ${moment(dataset.used)}</option>`)}
       </select>
     </label>
-    ${current && html`<${Description} key=${current.run_id} id=${current.run_id} goal=${goal} onGoal=${onGoal} onFiles=${onFiles} />`}`;
+    ${current && html`<${Known} key=${keyOf(current)} dataset=${current} goal=${goal} onGoal=${onGoal} onFiles=${onFiles} />`}`;
 }
