@@ -94,17 +94,23 @@ async def _turn(mesh: Mesh, run: Run) -> dict[str, Any]:
     }
 
 
-async def _answers(mesh: Mesh, run: Run) -> dict[str, dict[str, Any]]:
-    """Of the final tasks, and of the reviewed ones, since a report may go on to be mailed."""
+async def results(mesh: Mesh, run: Run) -> dict[str, Any]:
+    """The final tasks' outputs, and the reviewed ones, since a report may go on to be mailed."""
     reviewed = {task.task_id.rpartition(":review")[0] for task in run.tasks}
     final = {task.task_id for task in run.final_tasks} if run.state == "done" else set()
     speaking = reviewed | final
     tasks = [task for task in run.tasks if task.task_id in speaking and task.state == "done"]
+    return {
+        task.task_id: await mesh.output(run, task.task_id)
+        for task in tasks[:_MOST_ANSWERS]
+        if not task.message.HasField("items")
+        and task.message.output.stored.document.size <= _MOST_BYTES
+    }
+
+
+async def _answers(mesh: Mesh, run: Run) -> dict[str, dict[str, Any]]:
     answers = {}
-    for task in tasks[:_MOST_ANSWERS]:
-        if task.message.HasField("items") or task.message.output.stored.document.size > _MOST_BYTES:
-            continue
-        output = await mesh.output(run, task.task_id)
+    for task_id, output in (await results(mesh, run)).items():
         try:
             answer = _Answer.model_validate(
                 {"summary": output} if isinstance(output, str) else output
@@ -115,7 +121,7 @@ async def _answers(mesh: Mesh, run: Run) -> dict[str, dict[str, Any]]:
             answer.summary = payloads.excerpt(answer.summary, _MOST_CHARS)
         for table in answer.tables:
             del table.rows[_MOST_ROWS:]
-        answers[task.task_id] = answer.model_dump() | {"task_id": task.task_id}
+        answers[task_id] = answer.model_dump() | {"task_id": task_id}
     return answers
 
 

@@ -10,6 +10,7 @@ import { mendingLink, Remedies } from "../parts/remedies.js";
 import { Repeat } from "../parts/repeat.js";
 import { Reports } from "../parts/report.js";
 import { Requests } from "../parts/request.js";
+import { Send } from "../parts/send.js";
 import { hasEnded, TaskPanel } from "../parts/task.js";
 import { FollowUp, Thread } from "../parts/thread.js";
 import { Timeline } from "../parts/timeline.js";
@@ -37,7 +38,7 @@ export function RunPage({ id, query }) {
     ${run.findings.filter((finding) => !finding.request_id).map((finding) => html`<${Finding} run=${run} finding=${finding} />`)}
     <${Tabs} tabs=${tabs} chosen=${tab} />
     ${tab === "tasks" && html`<${Overview} run=${run} query=${query} />`}
-    ${tab === "report" && html`<${Downloads} run=${run} /><${Reports} key=${pages.join()} run=${run} />`}
+    ${tab === "report" && html`<${Downloads} run=${run} /><${Sharing} run=${run} /><${Reports} key=${pages.join()} run=${run} />`}
     ${tab === "files" && html`<${Details} run=${run} />`}`;
 }
 
@@ -87,6 +88,12 @@ const Finding = ({ run, finding }) => html`
       <${Remedies} remedies=${finding.remedies ?? []} onChoose=${(choice) => location.assign(mendingLink(run, choice))} />`}
   </div>`;
 
+const Sharing = ({ run }) => isOwn(run, useUser()) && html`
+  <div class="sharing">
+    ${run.files.length > 0 && html`<${Send} run=${run} />`}
+    ${run.state === "done" && html`<${Repeat} run=${run} />`}
+  </div>`;
+
 /** Requests come first, so that an answer that grows cannot move one under the pointer. */
 function Overview({ run, query }) {
   const own = isOwn(run, useUser()), undone = run.effects.filter(([, , , undone]) => undone);
@@ -102,7 +109,7 @@ function Overview({ run, query }) {
         ${undone.length > 0 && html`
           <p class="notice">${t("These effects were undone: {0}", undone.map(([task, tool]) => tool || task).join(", "))}</p>`}
         ${own && hasEnded(run) && html`<${FollowUp} run=${run} />`}
-        ${own && run.state === "done" && html`<${Repeat} run=${run} />`}
+        <${Sharing} run=${run} />
         <div class="card"><${Graph} graph=${run.graph} link=${link} chosen=${query.task} /></div>
         <section class="card"><${Timeline} run=${run} query=${query} /></section>
       </div>

@@ -1,0 +1,82 @@
+"""In the browser, a finished report is mailed as it is, and its card says whether it went."""
+
+from pathlib import Path
+
+import pytest
+from playwright.async_api import expect
+
+import agency
+from tests.gateway.console.test_analyst_loop import SALES
+from tests.gateway.console.test_pages import PHONE, button
+
+pytestmark = pytest.mark.xdist_group("console")
+
+
+@pytest.fixture
+async def report(up, visit, issue, tmp_path):
+    """The page of a report whose author may approve, with "Send…" open, and the report's HTML."""
+    Path("sales.csv").write_text(SALES)
+    token = await issue(tmp_path.name, "submit", "approve")
+    async with agency.connect(up.address, token=token) as mesh:
+        run = await mesh.run("Write a sales report", inputs="sales.csv", out="out")
+    page = await visit(f"/runs/{run.run_id}?tab=report", token=token, **PHONE)
+    await page.get_by_text("Send…").click()
+    up.mailbox.envelopes.clear()
+    yield page, Path("out/report.html").read_bytes()
+    up.mailbox.envelopes.clear()
+
+
+async def send(page, to):
+    await page.get_by_label("Recipients").fill(to)
+    await button(page, "Send").click()
+
+
+async def test_the_report_that_she_reads_is_sent_once_it_is_approved(up, report, axe):
+    page, shown = report
+    await send(page, "managers")
+    await expect(page.get_by_role("alert")).to_contain_text("management")
+    page.errors[:] = [error for error in page.errors if "400" not in error]
+
+    async def lose_the_reply(route):
+        await route.fetch()
+        await route.abort()
+
+    await page.route("**/send", lose_the_reply, times=1)
+    await send(page, "management; b@example.com")
+    await expect(page.get_by_role("alert")).to_contain_text("The gateway does not answer")
+    page.errors[:] = [error for error in page.errors if "net::ERR_" not in error]
+    await page.reload()
+    await button(page, "Send").click()
+    heading = "Send this mail to a@example.com, b@example.com?"
+    await expect(page.locator(".request h2")).to_have_text(heading)
+    await axe(page)
+    assert await page.evaluate("document.documentElement.scrollWidth") == 375
+    assert up.mailbox.envelopes == []
+    await button(page, "Approve").click()
+    await expect(page.locator(".outcome .state")).to_have_text("Sent")
+    (mail,) = up.mailbox.messages
+    assert [each.get_payload(decode=True) for each in mail.iter_attachments()] == [shown]
+    await page.get_by_role("link", name="Runs").click()
+    await expect(page.locator("tbody th")).to_have_count(2)
+
+
+async def test_a_mail_that_the_server_refuses_is_not_sent(up, report):
+    page, _ = report
+    await send(page, "nobody@example.com")
+    await button(page, "Approve").click()
+    await expect(page.locator(".outcome .state")).to_have_text("Not sent")
+    await expect(page.locator(".outcome")).to_contain_text("550 No such user")
+    assert up.mailbox.envelopes == []
+
+
+async def test_an_unknown_outcome_shows_the_letter_and_is_never_called_not_sent(up, report):
+    page, _ = report
+    up.mailbox.replies["kept"] = "hang up"
+    await send(page, "management")
+    await button(page, "Approve").click()
+    doubt = page.locator(".request", has_text="Unknown outcome")
+    await expect(doubt).to_contain_text("twice")
+    await expect(doubt.locator(".content")).to_contain_text("a@example.com")
+    await button(doubt, "Fail the task").click()
+    await expect(page.locator(".outcome .state")).to_have_text(["It may have been sent"] * 2)
+    assert len(up.mailbox.envelopes) == 1
