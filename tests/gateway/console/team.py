@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from agency import Context, File, ModelAgent, TaskError, agent
+from agency import Context, File, ModelAgent, TaskError, agent, tool
 
 
 @agent
@@ -112,6 +112,26 @@ async def narrate(ctx: Context, gate: str) -> str:
     await ctx.call(echo, text="the end")
     await ctx.sleep(3600)
     return "told"
+
+
+def release(room: str) -> None:
+    Path(room).unlink()
+
+
+@tool(effects=True, undo=release)
+async def reserve(room: str) -> str:
+    Path(room).touch()
+    return room
+
+
+@agent(tools=[reserve], retries=0)
+async def arrange_retreat(ctx: Context, room: str) -> str:
+    """Arrange a retreat that nobody attends."""
+    await ctx.step("headcount", int, "12")
+    await reserve(room)
+    await ctx.call(echo, text="invitation")
+    await ctx.sleep(0.01)
+    raise TaskError("Nobody came.")
 
 
 @agent(effects=True, retries=0)

@@ -150,3 +150,17 @@ async def test_streamed_text_a_sub_task_and_a_sleep_show_as_they_come(visit, mes
     (tmp_path / "gate").touch()
     await expect(page.get_by_role("row", name="Under narrate")).to_contain_text("echo")
     await expect(page.locator(".timeline")).to_contain_text("sleeps until")
+
+
+async def test_steps_and_an_undone_effect_show_on_the_runs_page(visit, mesh, axe, tmp_path):
+    run = await mesh.run(plan=plan(team.arrange_retreat), params={"room": str(tmp_path / "room")})
+    page = await visit(f"/runs/{run.run_id}", **PHONE)
+    await expect(page.get_by_text("These effects were undone: reserve")).to_be_visible()
+    await page.get_by_text("Steps (5)").click()
+    steps = ["Step headcount", "Effect reserve", "Sub-task echo", "Sleep until", "Undoing reserve"]
+    await expect(page.locator(".steps tbody th")).to_contain_text(steps)
+    await expect(page.locator(".steps .state")).to_have_text(["Done"] * 4)
+    await axe(page)
+    assert await page.evaluate("document.documentElement.scrollWidth") == 375
+    await page.locator(".steps").get_by_role("link", name="echo").click()
+    await expect(page.locator(".panel")).to_contain_text("invitation")

@@ -152,7 +152,8 @@ def _describe(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
         case "plan_replaced":
             return "The rest has a new plan", {"tasks": list(state.graph.nodes)[:1000]}
         case "effect_started":
-            return f"Calling {event.effect_started.tool}", {"key": event.effect_started.key}
+            call = event.effect_started
+            return f"Calling {call.tool}", {"key": call.key, "tool": call.tool}
         case "steps_recorded":
             recorded = event.steps_recorded
             names = payloads.excerpt(", ".join(step.name for step in recorded.steps))
@@ -160,13 +161,15 @@ def _describe(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
             return f"Journaled {names or 'its progress'}", {
                 "steps": len(recorded.steps),
                 "tokens": tokens,
+                "each": [_step(step) for step in recorded.steps],
             }
         case "wait_started":
             return _wait(event.wait_started)
         case "subtask_started":
             subtask = state.tasks[event.subtask_started.task_id]
             return f"Calling {subtask.node.spec.capability} as {subtask.id}", {
-                "subtask": subtask.id
+                "subtask": subtask.id,
+                "capability": subtask.node.spec.capability,
             }
         case "wait_ended":
             return _wait_end(task, event.wait_ended)
@@ -178,10 +181,17 @@ def _describe(state: RunState, event: Event) -> tuple[str, dict[str, Any]]:
             return "Cancelled, since the task that needed it has ended", {}
         case "undo_started":
             undo = state.tasks[event.undo_started.task_id]
-            return f"Undoing {undo.step.name if undo.step else ''} as {undo.id}", {"undo": undo.id}
+            name = undo.step.name if undo.step else ""
+            return f"Undoing {name} as {undo.id}", {"undo": undo.id, "name": name}
     happened = event.effect_ended.happened
     what = "The call" if event.effect_ended.key else "The effect"
-    return f"{what} {'happened' if happened else 'did not happen'}", {"happened": happened}
+    outcome = {"happened": happened, "key": event.effect_ended.key}
+    return f"{what} {'happened' if happened else 'did not happen'}", outcome
+
+
+def _step(step: task_pb2.Step) -> dict[str, Any]:
+    kind = word(task_pb2.StepKind, step.kind)
+    return {"kind": kind, "name": step.name, "failed": step.HasField("error")}
 
 
 def _wait(started: WaitStarted) -> tuple[str, dict[str, Any]]:

@@ -11,6 +11,7 @@ import { Repeat } from "../parts/repeat.js";
 import { Reports } from "../parts/report.js";
 import { Requests } from "../parts/request.js";
 import { Send } from "../parts/send.js";
+import { Steps } from "../parts/steps.js";
 import { hasEnded, TaskPanel } from "../parts/task.js";
 import { FollowUp, Thread } from "../parts/thread.js";
 import { Timeline } from "../parts/timeline.js";
@@ -112,6 +113,7 @@ function Overview({ run, query }) {
         <${Sharing} run=${run} />
         <div class="card"><${Graph} graph=${run.graph} link=${link} chosen=${query.task} /></div>
         <section class="card"><${Timeline} run=${run} query=${query} /></section>
+        <${Steps} run=${run} />
       </div>
       ${query.task && html`<${TaskPanel} key=${query.task} run=${run} id=${query.task} />`}
     </div>`;
