@@ -80,3 +80,38 @@ async def test_an_unknown_outcome_shows_the_letter_and_is_never_called_not_sent(
     await button(doubt, "Fail the task").click()
     await expect(page.locator(".outcome .state")).to_have_text(["It may have been sent"] * 2)
     assert len(up.mailbox.envelopes) == 1
+
+
+async def test_doubtful_rows_are_corrected_before_their_report_is_mailed(up, visit, mesh, issue):
+    comments = ["The card form rejects me.", "I cannot log in since the update.", "Payment failed."]
+    Path("comments.txt").write_text("\n".join(comments))
+    up.mailbox.envelopes.clear()
+    page = await visit("/inbox")
+    first = await mesh.run(
+        "Analyse this customer feedback and send it to management",
+        inputs="comments.txt",
+        params={"modules": "login, payment problems, payment errors"},
+    )
+    assert first.state == "blocked"
+    await expect(button(page, "Review them")).to_be_visible()
+    await page.get_by_role("link", name=first.goal).last.click()
+    await page.get_by_role("heading", level=1, name=first.goal).wait_for()
+    await button(page, "Review them").click()
+    await page.get_by_label("Choice for row 3").select_option("login")
+    await button(page, "Run again with the checked rows (1)").click()
+    await expect(page.get_by_role("link", name=first.run_id)).to_be_visible()
+    again = await mesh.get((await mesh.runs())[0].run_id, wait=True)
+    assert (again.state, (await mesh.get(first.run_id)).state) == ("blocked", "cancelled")
+
+    approver = await visit("/inbox", token=await issue("reader", "approve"))
+    await expect(approver.locator(".request")).to_have_count(1)
+    await button(approver, "Approve").click()
+    await expect(approver.locator(".outcome .state")).to_have_text("Sent")
+    await mesh.wait(again.run_id, out="again")
+    assert "Payment failed.,login," in Path("again/items.csv").read_text()
+    (mail,) = up.mailbox.messages
+    up.mailbox.envelopes.clear()
+    assert (
+        next(mail.iter_attachments()).get_payload(decode=True)
+        == Path("again/report.html").read_bytes()
+    )

@@ -13,9 +13,9 @@ from starlette.responses import Response
 from agency import payloads
 from agency._client.mesh import Mesh
 from agency._client.runs import Run
-from agency._contracts.references import File
+from agency._contracts.references import File, reference_json
 from agency.errors import NotFound, Refused
-from agency_services.gateway.console import sessions
+from agency_services.gateway.console import reruns, sessions
 from agency_services.gateway.console.forms import Form, read, reply
 from agency_services.gateway.console.runs import heading
 from agency_services.gateway.console.wording import said
@@ -55,7 +55,10 @@ class _Corrections(Form):
 
 
 async def listing(request: Request) -> Response:
-    """The caller's own recent queues, without those that a later run has dealt with."""
+    """The caller's own recent queues, without those that a later run has dealt with.
+
+    A run that waits has its queue already, so that rows can be corrected before a mail is approved.
+    """
     mesh = mesh_for(request)
     user, repeated, queues = await sessions.identity(mesh), set(), list[dict[str, Any]]()
     for listed in await mesh.runs(limit=_RECENT_RUNS) if user["submits"] else ():
@@ -67,9 +70,15 @@ async def listing(request: Request) -> Response:
             run = await mesh.get(listed.run_id)
             if run.state not in ("failed", "cancelled"):
                 repeated.add(run.message.origin.rerun_of)
-            if run.state == "done" and run.run_id not in repeated:
+            if run.state in ("done", "blocked") and run.run_id not in repeated:
                 queues += await _entries(mesh, run)
     return reply(queues)
+
+
+async def card(request: Request) -> Response:
+    """As in `listing`, for one run."""
+    mesh = mesh_for(request)
+    return reply(await _entries(mesh, await mesh.get(request.path_params["run"])))
 
 
 async def show(request: Request) -> Response:
@@ -97,13 +106,16 @@ async def correct(request: Request) -> Response:
         for name, records in tables.items()
     ]
     kept = [(given.name, given) for given in origin.inputs if given.name not in tables]
-    started = await mesh.start(
-        run.goal,
-        plan=origin.plan,
-        inputs=[*kept, *new],
-        rerun_of=run.run_id,
-        request_id=form.request_id,
-    )
+    submission = reruns.options_of(run) | {
+        "plan": origin.plan,
+        "inputs": [*kept, *new],
+        "params": [(each["name"], each["answer"]) for each in await reruns.answers_of(mesh, run)],
+        "rerun_of": run.run_id,
+        "request_id": form.request_id,
+    }
+    started = await mesh.start(run.goal, **submission)
+    if run.state == "blocked":  # or its uncorrected result could still be approved
+        await mesh.cancel(run.run_id)
     return reply({"run_id": started.run_id})
 
 
@@ -119,10 +131,20 @@ async def _entries(mesh: Mesh, run: Run) -> list[dict[str, Any]]:
     return [heading(run.message) | card] if queue.rows else []
 
 
+async def _file(mesh: Mesh, run: Run) -> File | None:
+    """Until a run is done, its files are only the reviewed tasks'. Its events name the others."""
+    files = list(map(reference_json, run.message.files))
+    if run.state in ("blocked", "cancelled") and run.message.cursor <= _MOST_EVENTS:
+        async for event in mesh.events(run.run_id, follow=False):
+            if event.event == "task_done":
+                files[:0] = event.data.get("references", ())
+    return next((File.model_validate(file) for file in files if file["name"] == _FILE), None)
+
+
 async def _queue(mesh: Mesh, run: Run) -> _Queue:
-    file = next((file for file in run.message.files if file.name == _FILE), None)
+    file = await _file(mesh, run)
     if file is None:
-        raise NotFound(f"Run {run.run_id} has no {_FILE}. Choose a finished run with a queue.")
+        raise NotFound(f"Run {run.run_id} has no {_FILE}. Choose a run with a queue.")
     if file.size > _MOST_BYTES:
         raise Refused(f"{_FILE} is past the limit of {_MOST_BYTES:,} bytes. Offer fewer rows.")
     try:

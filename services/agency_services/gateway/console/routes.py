@@ -105,6 +105,7 @@ def console_routes(tickets: sessions.Tickets) -> list[BaseRoute]:
         Route("/runs/{run}/steer", runs.steer, methods=["POST"]),
         Route("/runs/{run}/settle", inbox.settle, methods=["POST"]),
         Route("/runs/{run}/outcome", inbox.outcome),
+        Route("/runs/{run}/reviews", reviews.card),
         Route("/runs/{run}/review", reviews.show),
         Route("/runs/{run}/review", reviews.correct, methods=["POST"]),
         Route("/reviews", reviews.listing),

@@ -9,6 +9,7 @@ from google.protobuf.json_format import MessageToDict
 
 from agency import payloads
 from agency._client.runs import timestamp, word
+from agency._contracts.references import reference_json
 from agency.v1 import run_pb2, task_pb2, verifier_pb2
 from agency.v1.run_pb2 import RunEvent
 from agency.v1.values_pb2 import Error, ErrorCode, LogEntry
@@ -88,9 +89,10 @@ def _summary(part: values.Part) -> str:
 def _output(output: Output | None) -> dict[str, Any]:
     if output is None:
         return {}
-    files = {"files": [file.name for file in output.deliverables]} if output.deliverables else {}
+    names = [file.name for file in output.deliverables]
+    files = {"files": names, "references": list(map(reference_json, output.deliverables))}
     meta = MessageToDict(output.meta, preserving_proto_field_name=True)
-    return {"output": _summary(values.part_of(output)), "meta": meta} | files
+    return {"output": _summary(values.part_of(output)), "meta": meta} | (files if names else {})
 
 
 def _error(error: Error) -> dict[str, Any]:

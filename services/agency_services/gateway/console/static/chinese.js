@@ -33,6 +33,7 @@ export default {
   "Groupings": "分组",
   "How many": "多少个",
   "It may have been sent": "可能已经发送",
+  "Its run is waiting. If you correct rows first, a corrected run takes its place, and this one is cancelled.": "该运行正在等待。如果您先更正这些行，更正后的运行会取代它，而它会被取消。",
   "Join": "关联",
   "Join another table": "关联另一张表",
   "Joins {0} by": "关联 {0} 所用的列",

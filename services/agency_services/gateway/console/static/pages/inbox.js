@@ -7,7 +7,7 @@ import { html } from "../view.js";
 
 export function InboxPage() {
   const { data, error } = useLive("inbox", 2000);
-  const queues = useLive("reviews", 30_000).data ?? [];
+  const queues = useLive("reviews", 30_000, data?.count).data ?? [];
   return html`
     <div class="column">
       <h1>${t("Inbox")}</h1>

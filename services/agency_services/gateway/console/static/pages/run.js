@@ -10,6 +10,7 @@ import { mendingLink, Remedies } from "../parts/remedies.js";
 import { Repeat } from "../parts/repeat.js";
 import { Reports } from "../parts/report.js";
 import { Requests } from "../parts/request.js";
+import { RunQueue } from "../parts/review.js";
 import { Send } from "../parts/send.js";
 import { Steps } from "../parts/steps.js";
 import { hasEnded, TaskPanel } from "../parts/task.js";
@@ -106,6 +107,7 @@ function Overview({ run, query }) {
         <${Requests} requests=${run.requests} />
         ${run.waiting > run.requests.length && html`
           <p class="muted">${t("{0} more are waiting behind these.", number(run.waiting - run.requests.length))}</p>`}
+        ${own && ["blocked", "done"].includes(run.state) && html`<${RunQueue} key=${run.state} run=${run} />`}
         <${Thread} run=${run} own=${own}>${run.files.length > 0 && html`<${Downloads} run=${run} />`}<//>
         ${undone.length > 0 && html`
           <p class="notice">${t("These effects were undone: {0}", undone.map(([task, tool]) => tool || task).join(", "))}</p>`}

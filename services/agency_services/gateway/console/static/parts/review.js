@@ -11,6 +11,9 @@ import { visible } from "./value.js";
 
 const STEP = 20;
 
+export const RunQueue = ({ run }) =>
+  useLive(`runs/${run.run_id}/reviews`).data?.map((queue) => html`<${Queue} key=${queue.run_id} queue=${queue} />`);
+
 export function Queue({ queue }) {
   const [open, setOpen] = useState(false);
   return html`
@@ -21,6 +24,8 @@ export function Queue({ queue }) {
         <a class="clip" href=${runLink(queue.run_id)}>${queue.goal || queue.run_id}</a>
       </p>
       <h2>${visible(queue.title)}${queue.count > 0 && ` (${number(queue.count)})`}</h2>
+      ${queue.state === "blocked" && queue.count > 0 && html`
+        <p>${t("Its run is waiting. If you correct rows first, a corrected run takes its place, and this one is cancelled.")}</p>`}
       ${open
         ? html`<${Rows} id=${queue.run_id} />`
         : queue.count > 0 && html`<button onClick=${() => setOpen(true)}>${t("Review them")}</button>`}
