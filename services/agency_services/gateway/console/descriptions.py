@@ -18,6 +18,7 @@ from agency.errors import Refused
 from agency.v1.plan_pb2 import Plan, PlanTask
 from agency_services.gateway.console import datasets, reruns
 from agency_services.gateway.console.forms import Form, read, reply
+from agency_services.gateway.console.wording import said
 from agency_services.gateway.credentials import mesh_for
 
 _DESCRIBER = "describe_dataset"
@@ -70,6 +71,9 @@ async def show(request: Request) -> Response:
     dataset = await _dataset(mesh, await mesh.get(request.path_params["run"]))
     for table in dataset.description.tables.values():
         table["where"] = "" if table.get("where") == _EVERY_ROW else table.get("where")
+    for doubt in dataset.doubts:
+        doubt["question"] = said(doubt["question"])
+    dataset.reasons = {path: said(reason) for path, reason in dataset.reasons.items()}
     return reply(dataset.model_dump(exclude={"given"}))
 
 
@@ -94,8 +98,10 @@ async def correct(request: Request) -> Response:
     problem = run.message.error.message
     if placed := _LINE.search(problem):
         line = int(placed[1]) - 1
-        return reply(outcome | {"problem": placed[2], "path": _path_at(yaml.compose(text), line)})
-    return reply(outcome | {"problem": problem, "path": []})
+        return reply(
+            outcome | {"problem": said(placed[2]), "path": _path_at(yaml.compose(text), line)}
+        )
+    return reply(outcome | {"problem": said(problem), "path": []})
 
 
 async def _dataset(mesh: Mesh, run: Run) -> _Dataset:
@@ -144,7 +150,7 @@ def _stated(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in inner.items() if value}
 
 
-def _path_at(node: yaml.Node, line: int) -> list[str]:
+def _path_at(node: yaml.Node | None, line: int) -> list[str]:
     """The names that lead to a line of a YAML file."""
     pairs = node.value if isinstance(node, yaml.MappingNode) else []
     for key, value in reversed(pairs):

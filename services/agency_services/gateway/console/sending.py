@@ -15,6 +15,7 @@ from agency.errors import NotFound, Refused
 from agency.v1.plan_pb2 import Input
 from agency_services.gateway.console import thread
 from agency_services.gateway.console.forms import Form, read, reply
+from agency_services.gateway.console.wording import said
 from agency_services.gateway.credentials import mesh_for
 
 _COMPOSER, _SENDER = "compose_mail", "send_mail"
@@ -57,7 +58,7 @@ async def show(request: Request) -> Response:
         {
             "reports": [{"task_id": name, "title": each.title} for name, each in reports.items()],
             "names": sorted({name for spec in ready for name in spec.destination_names}),
-            "unready": senders[0].unready if senders and not ready else "",
+            "unready": said(senders[0].unready) if senders and not ready else "",
         }
     )
 
