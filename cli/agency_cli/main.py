@@ -81,7 +81,7 @@ def _fail(state: str, message: str) -> int:
     from agency.redaction import without_secrets
 
     message = without_secrets(message)
-    output.note(output.said(message))
+    output.tell(message)
     if output.as_json() and not output.has_result():
         run = {"run_id": None, "trace_id": None, "state": state, "error": message}
         output.write_json(run | remedies_field(message) | {"tasks": [], "waiting": [], "files": []})

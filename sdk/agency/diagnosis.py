@@ -1,6 +1,6 @@
 """What a run waits for or died of, and what to do next."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from agency import _system, payloads
@@ -70,7 +70,8 @@ def diagnose(run: Run) -> list[Finding]:
     return [*waiting, *held] or [_working(run)]
 
 
-def settling_commands(run: Run, request: Request) -> list[str]:
+def settling_commands(run: Run, request: Request, say: Callable[[str], str] = str) -> list[str]:
+    """`say` words the comments beside them."""
     if request.kind == "approval":
         return [_command(verb, run, request.request_id) for verb in ("approve", "reject")]
     listed = 0 < len(request.options) <= _MOST_COMMANDS
@@ -79,7 +80,7 @@ def settling_commands(run: Run, request: Request) -> list[str]:
         lines.append("# Options: " + _one_line(", ".join(request.options)))
     for value in request.options if listed else ["VALUE"]:
         line = _command("answer", run, request.request_id, *["--"] * value.startswith("-"), value)
-        lines.append(f"{line}  # {hint}" if (hint := next_time(request, value)) else line)
+        lines.append(f"{line}  # {say(hint)}" if (hint := next_time(request, value)) else line)
     return lines
 
 

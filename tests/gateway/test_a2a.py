@@ -240,8 +240,11 @@ async def test_a_refusal_gives_its_cause(client, parts, cause):
 
 async def test_a_remedy_is_data_and_names_no_option_of_the_command(client):
     agent = await client()
-    with pytest.raises(errors.InvalidParamsError, match=r"give it with `params\.number`"):
+    with pytest.raises(
+        errors.InvalidParamsError, match=r"give it with `params\.number`"
+    ) as refusal:
         await send(agent, {"capability": "double"})
+    assert "number" in str(refusal.value.data["remedies"])
     task = await send(agent, {"capability": "double", "params": {"number": -1}})
     assert task.status.message.parts[0].text.endswith('Try `params.number` set to "1".')
     remedy = task.metadata["remedies"][0]

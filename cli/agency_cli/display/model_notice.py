@@ -58,7 +58,7 @@ def before_planning(mesh: Mesh, submission: Submission) -> None:
     if submission.get("plan") is None and not submission.get("dry_run"):
         model = _Models(mesh, submission).of("planner")
         if model:
-            output.note(
+            output.tell(
                 f"If the goal needs a model to plan it, {model} gets the goal, your parameters, "
                 "the inputs' names and the agents' descriptions."
             )
@@ -82,21 +82,22 @@ async def for_plan(
             for spec in (spec for spec in catalog.get(capability, ()) if spec.uses_model):
                 uses[spec.name, models.of(spec.name, spec.role, spec.model)].update(inputs)
     lines = [
-        f"  {name} sends {model}: {payloads.excerpt(', '.join(inputs), 300) or 'no input'}"
+        f"{name} sends {model}: {payloads.excerpt(', '.join(inputs), 300) or 'no input'}"
         for (name, model), inputs in uses.items()
         if model
     ]
     if len(lines) > _MOST_LINES:
         rest = dict.fromkeys([model for _, model in uses if model][_MOST_LINES:])
-        lines[_MOST_LINES:] = [f"  {len(lines) - _MOST_LINES:,} more agents: {'; '.join(rest)}"]
+        lines[_MOST_LINES:] = [f"{len(lines) - _MOST_LINES:,} more agents: {'; '.join(rest)}"]
     if lines and submission.get("after"):
-        lines.append("  A model may also get the goals and results of the runs that this follows.")
+        lines.append("A model may also get the goals and results of the runs that this follows.")
     if models.settings and (judge := models.of("judge")):
-        lines.append(f"  the judge sends {judge}: the goal, and the results that it checks")
+        lines.append(f"the judge sends {judge}: the goal, and the results that it checks")
     if lines:
         would = hypothetical or submission.get("dry_run")
         heading = "What a real run would send to models:" if would else "What goes to models:"
-        output.note("\n".join([heading, *lines, f"  {models.cell_values()}"]))
+        listed = "".join(f"\n  {output.label(line)}" for line in [*lines, models.cell_values()])
+        output.tell(heading + listed)
 
 
 def of_failed_calls(run: Run) -> None:
@@ -109,7 +110,7 @@ def of_failed_calls(run: Run) -> None:
         if note.startswith(FAILED_CALL)
     }
     for cause, task_id in list(failures.items())[:_MOST_LINES]:
-        output.note(f"Warning: {task_id} finished although a model call failed.{cause}")
+        output.tell(f"Warning: {task_id} finished although a model call failed.{cause}")
 
 
 def _inputs(task: PlanTask) -> dict[str, None]:

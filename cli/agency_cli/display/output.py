@@ -135,6 +135,11 @@ def note(text: str, end: str = "\n") -> None:
     sys.stderr.flush()
 
 
+def tell(message: str) -> None:
+    """A note of Agency's own, in the reader's language."""
+    note(said(message))
+
+
 def write_lines(lines: Iterable[str]) -> None:
     _write("".join(f"{printable(line)}\n" for line in lines))
 

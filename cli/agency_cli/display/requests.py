@@ -51,7 +51,7 @@ async def ask(mesh: Mesh, run: Run, request: Request) -> bool:
             if hint := next_time(request, value):
                 output.note(f"({output.said(hint)})")
     except Refused as error:  # settled elsewhere meanwhile, or not this person's to settle
-        output.note(output.said(str(error)))
+        output.tell(str(error))
         waiting = (await mesh.get(run.run_id)).waiting
         return all(other.request_id != request.request_id for other in waiting)
     output.note("")
@@ -78,7 +78,7 @@ async def _choose(key: str, options: list[str]) -> str | None:
             return typed
         if typed.casefold() in choices:
             return choices[typed.casefold()]
-        output.note(output.said("That is not one of the options."))
+        output.tell("That is not one of the options.")
     return None
 
 

@@ -32,7 +32,7 @@ async def write(mesh: Mesh, run: Run, *, problem: str = "", whole: bool = False)
     """`problem` is the command's own, such as files that could not be saved."""
     output.answer_like(run.goal)
     if problem:
-        output.note(output.said(problem))
+        output.tell(problem)
     comparison = await _since_earlier(mesh, run)
     if output.as_json():
         changed = {"comparison": asdict(comparison)} if comparison else {}
@@ -154,7 +154,7 @@ async def _waiting(mesh: Mesh, run: Run, whole: bool) -> list[str]:
             lines.append("  " + output.said(f"At {output.local_time(expiry)} it {outcome}."))
         options = (output.option(request.key, each) for each in request.options)
         lines += [f"  - {each}" for each in options if each not in request.options]
-        lines += [f"  {line}" for line in settling_commands(run, request)]
+        lines += [f"  {line}" for line in settling_commands(run, request, output.said)]
     return lines + ([] if whole else _more(len(run.waiting), "requests", run))
 
 

@@ -91,6 +91,30 @@ async def test_a_proposed_value_is_filled_in_once_and_can_be_changed(visit, mesh
     await finish(page)
 
 
+async def test_a_refused_follow_up_gets_the_field_or_the_upload_that_it_lacks(visit, mesh, sales):
+    page = await visit(f"/runs/{(await mesh.run('Print labels')).run_id}")
+    await page.get_by_label("Follow-up").fill("Weigh the parcel")
+    await button(page, "Ask").click()
+    await button(page, "Set “grams”").click()
+    await page.get_by_label("grams").fill("250")
+    await button(page, "Ask").click()
+    await expect(page.get_by_role("heading", level=1)).to_have_text("Weigh the parcel")
+    await expect(run_state(page)).to_have_text("Done")
+
+    first = await mesh.run("Weigh the parcel", params={"grams": 1})
+    await page.goto(f"{page.own[0]}/#/runs/{first.run_id}")
+    await expect(page.get_by_text(first.run_id, exact=True)).to_be_visible()
+    await page.get_by_label("Follow-up").fill(GOAL)
+    await button(page, "Ask").click()
+    await button(page, "Add a file for “files”").click()
+    await page.locator("input[type=file]").set_input_files(sales())
+    await expect(page.locator("form .file")).to_contain_text(re.compile(r"sales.csv\d+ B"))
+    await button(page, "Ask").click()
+    await expect(page.get_by_role("heading", level=1)).to_have_text(GOAL)
+    await expect(run_state(page)).to_have_text("Done")
+    forget_refusals(page)
+
+
 async def test_a_refusal_follows_the_pages_language(visit):
     page = await visit("/start")
     await page.get_by_label("Goal").fill("帮我订一张机票")

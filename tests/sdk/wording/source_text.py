@@ -8,7 +8,7 @@ from pathlib import Path
 from agency._wording.translation import sentences
 
 ROOT = Path(__file__).parents[3]
-_NOT_MESSAGES = re.compile(r"(compile|ValueError|TypeError|KeyError|agent|tool)$")
+_NOT_MESSAGES = re.compile(r"(compile|TypeError|KeyError|agent|tool)$")
 # A value that is whole sentences itself, such as a hint, ends one sentence and starts the next.
 _INSERTED = re.compile(r"(?<=\{\}) (?=[A-Z][a-z]* [a-z])|(?<=\.)(?=\{\}(?:$| [A-Z`]))")
 

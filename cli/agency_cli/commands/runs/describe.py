@@ -31,9 +31,9 @@ async def describe(inputs: list[str], params: list[str], terms: RunOptions) -> i
         elif run.waiting:
             asked = run.waiting[0].message
             choices = "|".join(asked.options) or "VALUE"
-            output.note(f"{asked.question} Say which with -p {asked.key}={choices}.")
+            output.tell(f"{asked.question} Say which with -p {asked.key}={choices}.")
         else:
-            output.note(run.error or f"Run {run.run_id} is {run.state}.")
+            output.tell(run.error or f"Run {run.run_id} is {run.state}.")
         if run.waiting:
             await mesh.cancel(run.run_id)
         return ExitStatus.BLOCKED if run.waiting else ExitStatus.FAILED
@@ -48,5 +48,5 @@ def _write(text: str, dataset: dict[str, list[dict[str, str]]]) -> int:
     output.write_document(text)
     for doubt in dataset["doubts"]:
         step = f" Settle it with -p {doubt['key']}=, or in the file." if doubt["key"] else ""
-        output.note(f"In doubt: {doubt['question']}{step}")
+        output.tell(f"In doubt: {doubt['question']}{step}")
     return ExitStatus.DONE

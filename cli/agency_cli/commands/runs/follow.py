@@ -101,10 +101,10 @@ class _Follower:
 
 
 async def _save(mesh: Mesh, run: Run, folder: Path) -> None:
-    await mesh.save(run, folder, notify=output.note)
+    await mesh.save(run, folder, notify=output.tell)
     earlier, names = downloads.read_manifest(folder)
     if names and earlier != run.run_id:
-        output.note(output.said(f"{folder} still holds the files of the earlier run {earlier}."))
+        output.tell(f"{folder} still holds the files of the earlier run {earlier}.")
 
 
 async def _leave(mesh: Mesh, run: Run) -> int:

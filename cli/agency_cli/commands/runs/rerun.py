@@ -40,7 +40,7 @@ class _Source:
         cut = "://" in self.typed and "…" in self.typed
         if self.typed and not cut and not self.typed.startswith(_PIPES):
             return self.typed
-        output.note(
+        output.tell(
             f"{self.held.file.name} cannot be read again from here, so the earlier run's copy is "
             f"used. For fresh data, give -i {self.held.name}=SOURCE."
         )
@@ -86,7 +86,7 @@ async def rerun(
         model_notice.before_planning(mesh, submission)
         run = await mesh.start("" if filled_in else earlier.goal, **submission)
         if (await mesh.get(earlier.run_id)).state != earlier.state:
-            output.note(f"Run {earlier.run_id} is cancelled, and its requests are withdrawn.")
+            output.tell(f"Run {earlier.run_id} is cancelled, and its requests are withdrawn.")
         folder = launch.destination(run.run_id)
         folder = folder if Path.cwd() == here else folder.absolute()
         return await follow(mesh, run, folder, submission)

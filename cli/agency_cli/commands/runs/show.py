@@ -16,9 +16,9 @@ async def show(run_id: str, task_id: str, out: str | None) -> int:
         if out is None:
             run.files = _saved_files(run)
         elif run.message.files:
-            await mesh.save(run, path_after("--out", out), notify=output.note)
+            await mesh.save(run, path_after("--out", out), notify=output.tell)
         else:
-            output.note(f"Run {run.run_id} has no files to save.")
+            output.tell(f"Run {run.run_id} has no files to save.")
         if task_id:
             await _write_output(mesh, run, run.task(task_id))
             return ExitStatus.DONE

@@ -57,11 +57,12 @@ def _overridden(launch: Launch, agents: list[str] | None, out: str | None) -> La
 
 
 async def _report_changed_agents(mesh: Mesh, run: Run) -> None:
+    output.answer_like(run.goal)
     pinned = run.message.origin.agent_versions
     live = (spec for replica in await mesh.replicas() for spec in replica.agents)
     changed = {spec.name for spec in live if pinned.get(spec.name, spec.version) != spec.version}
     if changed:
-        output.note(
+        output.tell(
             f"The code of {', '.join(sorted(changed))} has changed since the run started. "
             "Finished tasks keep their outputs, and the rest use the new code."
         )
@@ -93,7 +94,7 @@ async def cancel(run_id: str) -> int:
     async with connect(installed=False) as mesh:
         run = await mesh.get(run_id)
         if run.state in results.ENDED:
-            output.note("The run had already ended, so nothing was cancelled.")
+            output.tell("The run had already ended, so nothing was cancelled.")
         else:
             run = await mesh.cancel(run.run_id)
         if run.state in results.ENDED:

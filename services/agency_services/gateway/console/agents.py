@@ -16,6 +16,7 @@ from agency.v1.spec_pb2 import AgentSpec
 from agency_services.gateway.console.fields import fields_of
 from agency_services.gateway.console.forms import reply
 from agency_services.gateway.console.inbox import open_runs
+from agency_services.gateway.console.wording import said
 from agency_services.gateway.credentials import mesh_for
 
 
@@ -42,9 +43,10 @@ async def listing(request: Request) -> Response:
 
 
 def _agent(spec: AgentSpec) -> dict[str, Any]:
-    plain = ("name", "role", "capability", "description", "review", "unready", "model")
+    plain = ("name", "role", "capability", "description", "review", "model")
     flags = ("approval", "effects", "cache", "uses_model")
     return {name: getattr(spec, name) for name in plain} | {
+        "unready": said(spec.unready),
         "flags": [name for name in flags if getattr(spec, name)],
         "examples": list(spec.examples),
         "input_schema": payloads.loads(spec.input_schema or b"{}"),

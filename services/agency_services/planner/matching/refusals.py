@@ -38,8 +38,11 @@ def _quoted(words: str) -> str:
 def _jobs(agents: Sequence[AgentProfile], goal: str) -> str:
     """Each with an example, in the goal's language if it has one."""
 
+    def fitness(example: str) -> tuple[bool, bool]:
+        return language_of(example) != language_of(goal), "{" in example
+
     def job(agent: AgentProfile) -> str:
-        examples = sorted(agent.spec.examples, key=lambda e: language_of(e) != language_of(goal))
+        examples = sorted(agent.spec.examples, key=fitness)
         said = next(iter(examples), agent.spec.description.partition("\n")[0])
         return f"{agent.capability} ({_quoted(said.rstrip('.'))})" if said else agent.capability
 

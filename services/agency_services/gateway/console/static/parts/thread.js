@@ -7,7 +7,8 @@ import { runLink } from "../route.js";
 import { html, useEffect, useRef, useState } from "../view.js";
 import { Problem, State, Table } from "./basics.js";
 import { Reading } from "./reading.js";
-import { timezone } from "./uploads.js";
+import { givenIn, RemedyFields } from "./remedies.js";
+import { allStored, timezone } from "./uploads.js";
 import { visible } from "./value.js";
 
 function cell(value) {
@@ -71,23 +72,25 @@ export function Thread({ run, own, children }) {
 }
 
 export function FollowUp({ run }) {
-  const { act, busy, error } = useAction();
+  const { act, busy, error, remedies } = useAction();
   const [draft, setDraft] = useDraft(`follow ${run.run_id}`, { goal: "" });
   function ask(event) {
     event.preventDefault();
     act(async () => {
-      const { run_id } = await post("runs", { ...draft, after: run.run_id, dry_run: run.dry_run, timezone: timezone() });
+      const { goal, request_id } = draft;
+      const { run_id } = await post("runs", { goal, request_id, ...givenIn(draft), after: run.run_id, dry_run: run.dry_run, timezone: timezone() });
       setDraft({ goal: "" });
       location.assign(runLink(run_id));
     });
   }
   return html`
-    <form class="card" onSubmit=${ask}>
+    <form class="card stack" onSubmit=${ask}>
       <div class="row">
         <input class="grow" required aria-label=${t("Follow-up")} placeholder=${t("Ask a follow-up, or say what to change")}
-          value=${draft.goal} onInput=${({ target }) => setDraft({ goal: target.value, request_id: requestId() })} />
-        <button class="primary" disabled=${busy}>${t("Ask")}</button>
+          value=${draft.goal} onInput=${({ target }) => setDraft({ ...draft, goal: target.value, request_id: requestId() })} />
+        <button class="primary" disabled=${busy || !allStored(draft.files ?? [])}>${t("Ask")}</button>
       </div>
       <${Problem} error=${error} />
+      <${RemedyFields} remedies=${remedies} given=${draft} onChange=${setDraft} />
     </form>`;
 }
