@@ -41,13 +41,17 @@ def without_credentials(source: str) -> str:
 
 def without_known(text: str) -> str:
     """Hides Agency's tokens and this process's own secrets, and leaves JSON well formed."""
-    return _known(tuple(os.environ.items()), frozenset(_concealed)).sub("***", text)
+    undecoded = getattr(os.environ, "_data", os.environ)  # decoding it all is most of a log line
+    return _known(tuple(undecoded.items()), frozenset(_concealed)).sub("***", text)
 
 
 @lru_cache(maxsize=1)
-def _known(environment: tuple[tuple[str, str], ...], concealed: frozenset[str]) -> re.Pattern[str]:
+def _known(
+    environment: tuple[tuple[str | bytes, str | bytes], ...], concealed: frozenset[str]
+) -> re.Pattern[str]:
     secrets = set(concealed)
-    for name, value in environment:
+    for variable in environment:
+        name, value = map(os.fsdecode, variable)
         if _SECRET_NAME.search(name) and not os.path.isfile(value):  # noqa: PTH113
             secrets.add(value.strip())
         for _, password in _URL_PASSWORD.findall(value):

@@ -36,3 +36,10 @@ def test_a_secret_is_hidden_however_it_is_encoded(encode, monkeypatch):
     for hidden in masked(f"<{encode(secret)}>", [secret]), without_secrets(f"<{encode(secret)}>"):
         assert "***" in hidden
         assert len(hidden) < 12
+
+
+def test_a_secret_is_hidden_as_soon_as_its_variable_changes(monkeypatch):
+    for secret in "the-first-secret", "the-second-secret":
+        assert without_secrets(secret) == secret
+        monkeypatch.setenv("CRM_API_KEY", secret)
+        assert without_secrets(secret) == "***"
