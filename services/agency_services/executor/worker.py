@@ -4,7 +4,7 @@ import asyncio
 import gc
 import logging
 import os
-import pickle
+import select
 import socket
 import sys
 import threading
@@ -22,7 +22,8 @@ from agency.v1.executor_pb2 import Attempt, Pause, Result
 from agency.v1.values_pb2 import Error
 from agency_services.executor.host import Host, handed_back
 from agency_services.executor.worker_messages import (
-    LENGTH,
+    READ_BYTES,
+    Frames,
     FromWorker,
     ToWorker,
     WorkerSetup,
@@ -61,17 +62,23 @@ def _exit(status: int) -> NoReturn:
 
 
 class Worker:
-    """Threads read the socket and watch the inbox, as an agent may block the event loop."""
+    """The event loop reads the socket. So does a thread now and then, as an agent may block it."""
 
     def __init__(self, executor: socket.socket, setup: WorkerSetup) -> None:
         self._executor, self._setup = executor, setup
         self._sending, self._taking = threading.Lock(), threading.Lock()
         self._inbox: deque[tuple[float, ToWorker, tuple[Any, ...]]] = deque()
+        self._frames = Frames()
         self._connections, self._registry_at = Connections(), ("", "")
 
     async def serve(self) -> None:
         self._loop, setup = asyncio.get_running_loop(), self._setup
-        threading.Thread(target=self._read, daemon=True).start()
+        unwatched = []
+        try:
+            self._loop.add_reader(self._executor, self._take)
+        except NotImplementedError:  # on Windows
+            unwatched.append(self._executor)
+        threading.Thread(target=self._watch, args=(unwatched,), daemon=True).start()
         try:
             found = load_agents(setup.files) if setup.files else installed_agents()
             agents = [agent for agent in found if agent.name in setup.agents]
@@ -79,7 +86,6 @@ class Worker:
         except Refused as error:
             self._send(FromWorker.NOT_LOADED, str(error))
         else:
-            threading.Thread(target=self._watch, daemon=True).start()
             specs = [hosted.spec.SerializeToString() for hosted in self._host.agents.values()]
             self._send(FromWorker.READY, specs)
         await asyncio.Event().wait()
@@ -91,35 +97,44 @@ class Worker:
         with self._sending, suppress(OSError):  # the reader sees the end
             self._executor.sendall(frame(kind, *parts))
 
-    def _read(self) -> None:
-        stream = self._executor.makefile("rb")
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
-            while len(length := stream.read(LENGTH.size)) == LENGTH.size:
-                kind, parts = pickle.loads(stream.read(*LENGTH.unpack(length)))
-                with self._taking:
-                    self._inbox.append((time.monotonic(), ToWorker(kind), parts))
-                    if len(self._inbox) == 1:
-                        self._loop.call_soon_threadsafe(self._take)
-        _exit(0)
+    def _receive(self) -> None:
+        """Moves all that has arrived to the inbox. The caller holds `_taking`."""
+        while select.select([self._executor], [], [], 0)[0]:
+            try:
+                data = self._executor.recv(READ_BYTES)
+            except OSError:
+                data = b""
+            if not data:
+                _exit(0)
+            now = time.monotonic()
+            self._inbox += ((now, ToWorker(kind), parts) for kind, parts in self._frames.add(data))
 
-    def _watch(self) -> None:
-        """Attempts that a blocked loop has not begun go back, for another process to take."""
+    def _watch(self, sockets: list[socket.socket]) -> None:
+        """Reads for a loop that is blocked, and at once if the loop cannot watch the `sockets`."""
         while True:
-            time.sleep(_STALL_SECONDS / 4)
+            select.select(sockets, [], [], _STALL_SECONDS / 4)
             with self._taking:
-                if not self._inbox or time.monotonic() - self._inbox[0][0] < _STALL_SECONDS:
-                    continue
-                for entry in [entry for entry in self._inbox if entry[1] is ToWorker.SUBMIT]:
-                    attempt = Attempt.FromString(entry[2][0])
-                    if not self._host.agents[attempt.agent_name].slots.locked():
-                        self._inbox.remove(entry)
-                        self._send(FromWorker.STALLED)
-                        error = handed_back("Another attempt blocks its process.")
-                        result = Result(attempt_id=attempt.id, error=error)
-                        self._send(FromWorker.RESULT, result.SerializeToString())
+                waiting = len(self._inbox)
+                self._receive()
+                if self._inbox and not waiting:
+                    self._loop.call_soon_threadsafe(self._take)
+                elif self._inbox and time.monotonic() - self._inbox[0][0] >= _STALL_SECONDS:
+                    self._hand_back()
+
+    def _hand_back(self) -> None:
+        """Attempts that a blocked loop has not begun go back, for another process to take."""
+        for entry in [entry for entry in self._inbox if entry[1] is ToWorker.SUBMIT]:
+            attempt = Attempt.FromString(entry[2][0])
+            if not self._host.agents[attempt.agent_name].slots.locked():
+                self._inbox.remove(entry)
+                self._send(FromWorker.STALLED)
+                error = handed_back("Another attempt blocks its process.")
+                result = Result(attempt_id=attempt.id, error=error)
+                self._send(FromWorker.RESULT, result.SerializeToString())
 
     def _take(self) -> None:
         with self._taking:
+            self._receive()
             taken, self._inbox = self._inbox, deque()
         for _, kind, parts in taken:
             match kind:

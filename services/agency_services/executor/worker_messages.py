@@ -10,7 +10,8 @@ from typing import Any
 
 from agency.settings import Settings
 
-LENGTH = struct.Struct("!I")
+READ_BYTES = 65536
+_LENGTH = struct.Struct("!I")
 
 
 class ToWorker(Enum):
@@ -49,4 +50,22 @@ class WorkerSetup:
 def frame(kind: ToWorker | FromWorker, *parts: Any) -> bytes:
     """Protobuf messages among the `parts` are serialized already."""
     body = pickle.dumps((kind.value, parts))
-    return LENGTH.pack(len(body)) + body
+    return _LENGTH.pack(len(body)) + body
+
+
+class Frames:
+    """Reads what `frame` makes, from pieces that may end anywhere."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+
+    def add(self, data: bytes) -> list[tuple[int, tuple[Any, ...]]]:
+        """The kind and the parts of each message that is now whole."""
+        buffer, messages = self._buffer, []
+        buffer += data
+        while len(buffer) >= _LENGTH.size:
+            if len(buffer) < (end := _LENGTH.size + _LENGTH.unpack_from(buffer)[0]):
+                break
+            messages.append(pickle.loads(buffer[_LENGTH.size : end]))
+            del buffer[:end]
+        return messages

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import multiprocessing
-import pickle
 import signal
 import socket
 from collections.abc import Callable
@@ -22,7 +21,8 @@ from agency_services.executor import worker
 from agency_services.executor.execution import Hosted, Listener
 from agency_services.executor.host import OnExit, handed_back
 from agency_services.executor.worker_messages import (
-    LENGTH,
+    READ_BYTES,
+    Frames,
     FromWorker,
     ToWorker,
     WorkerSetup,
@@ -218,11 +218,11 @@ class WorkerProcess:
             leaving.cancel()
 
     async def _read(self, reader: asyncio.StreamReader) -> None:
-        with suppress(asyncio.IncompleteReadError, ConnectionError):
-            while True:
-                length = await reader.readexactly(LENGTH.size)
-                kind, parts = pickle.loads(await reader.readexactly(*LENGTH.unpack(length)))
-                self._take(FromWorker(kind), *parts)
+        frames = Frames()
+        with suppress(ConnectionError):
+            while data := await reader.read(READ_BYTES):
+                for kind, parts in frames.add(data):
+                    self._take(FromWorker(kind), *parts)
 
     def _take(self, kind: FromWorker, content: Any = None) -> None:
         match kind:
