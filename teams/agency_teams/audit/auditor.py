@@ -71,7 +71,9 @@ def audit_report(output: AnyReport, files: list[File] | None = None) -> Verdict:
         return Verdict(approved=False, feedback=f"{FACTS_FILE} cannot be read: {invalid}.")
     sources = output.described.sources if output.described else None
     result = audit(dossier, texts, output.collected, dossier.sheet.rules, sources)
-    problems = [str(problem) for problem in result.problems + result.notes]
+    # One wrong fact shows in many lines of the other files, which must not crowd it out.
+    found = sorted(result.problems, key=lambda each: each.file not in (DATASET_FILE, FACTS_FILE))
+    problems = [str(problem) for problem in found + result.notes]
     if not problems and (output.title, output.summary) != summary(dossier):
         problems.append("The output's title or summary is not the report's own.")
     if problems and any(isinstance(s.database, Database) for s in (sources or {}).values()):
