@@ -2,6 +2,7 @@
 
 from calendar import monthrange
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 Grain = Literal["week", "month", "quarter", "year"]
@@ -88,6 +89,7 @@ def earlier(
     return Span(span.start - gap, span.end - gap)
 
 
+@lru_cache(maxsize=8192)
 def period_of(day: date, grain: Cadence, year_starts: int = 1) -> Span:
     """The period that holds a day. Weeks are ISO weeks; years start in the month `year_starts`."""
     if grain == "day":

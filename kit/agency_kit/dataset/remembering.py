@@ -7,16 +7,16 @@ from typing import Generic, TypeVar
 
 from cachetools import LRUCache
 
-from agency import current_context
+from agency import File, current_context
 from agency_kit.dataset.models import Dataset
 
 T = TypeVar("T")
 
 
 def content_key(dataset: Dataset, *, only_rows: bool = False) -> Hashable | None:
-    """A task's files are named by their content. A database may change, so it has no key."""
-    ctx = current_context()
-    if ctx is None or not all(source.file for source in dataset.sources.values()):
+    """A task's files are named by their content. A live database changes, so it has no key."""
+    ctx, sources = current_context(), dataset.sources.values()
+    if ctx is None or not all(each.file or isinstance(each.database, File) for each in sources):
         return None
     text = dataset.model_dump_json(include={"sources"} if only_rows else None)
     return ctx.submitter, hashlib.sha256(text.encode()).digest()

@@ -60,7 +60,8 @@ class Statement:
         self._tests = [self._test(condition) for condition in selection.filters]
         if selection.period:
             time = self._time()
-            self._tests.append(_Term(self._within(time.sql, selection.period), time.tree))
+            # First, since SQLite tests in order, and this is the cheapest way to rule a row out.
+            self._tests.insert(0, _Term(self._within(time.sql, selection.period), time.tree))
         self._refuse_parts_of_rows()
         self.types = [label.sql.type for label in self._labels]
         reached = resolved.parents(self._first.table)
@@ -105,8 +106,7 @@ class Statement:
     def _within(self, time: Sql, span: Span) -> Sql:
         """On the time itself, so that an index on it serves."""
         span = span.overlap(REAL_DAYS) or Span(REAL_DAYS.end + DAY, REAL_DAYS.end)
-        start, end = (self._writer.value(str(d), time.type) for d in (span.start, span.end + DAY))
-        return Sql(f"({time} >= {start} AND {time} < {end})", "boolean")
+        return Sql(f"({self._writer.between(time, span.start, span.end + DAY)})", "boolean")
 
     def _subject(self, of: Split | Condition) -> _Term:
         if of.column:

@@ -43,7 +43,8 @@ class Rows:
     def add(self, value: Sql, reads: Sequence[exp.Expr]) -> Sql:
         """A column that is written already."""
         self._own.append((name := f"c{len(self._own)}", value.text, reads))
-        return Sql(name, value.type)
+        written = value.written and self.add(Sql(value.written, None), reads).text
+        return Sql(name, value.type, written=written)
 
     def key_columns(self) -> list[Sql]:
         return [

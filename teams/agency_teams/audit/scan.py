@@ -97,15 +97,13 @@ class Scan:
     def _time(self, rows: Rows) -> Sql:
         return self._writer.time(rows.pick(self._tree("")))
 
-    def _between(self, time: Sql, start: Any, end: Any) -> str:
-        low, high = (self._writer.value(str(day), time.type) for day in (start, end))
-        return f"{time} >= {low} AND {time} < {high}"
-
     def _cell(self, rows: Rows, column: str, part: Part | None) -> Sql:
         if column:
             cell = rows.pick(self._tree(column))
         else:
-            real = self._between(time := self._time(rows), REAL_DAYS.start, REAL_DAYS.end + DAY)
+            real = self._writer.between(
+                time := self._time(rows), REAL_DAYS.start, REAL_DAYS.end + DAY
+            )
             cell = Sql(f"CASE WHEN {real} THEN {time} END", time.type)
         return self._writer.part(part, cell) if part else cell
 
@@ -119,7 +117,7 @@ class Scan:
             time = self._time(rows)
             days = [self._writer.value(str(day), time.type).text for day in edges]
             labels[0] = Sql(_bisection(time.text, days, 0, len(days) - 1), "integer")
-            passed.append(self._between(time, edges[0], edges[-1]))
+            passed.insert(0, self._writer.between(time, edges[0], edges[-1]))
         return labels, passed
 
     def _read(self, edges: list[Any], pieces: dict[Span | None, slice]) -> None:

@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -93,6 +95,27 @@ def test_times_fall_in_the_calendars_zone_however_they_are_stored(load, backend)
         assert rows_of(engine, metrics=["rows"], splits=splits) == [
             ("2024-04-01",) * 6 + ("0",) * 5 + (1,)
         ]
+
+
+def test_a_period_on_sqlites_text_uses_an_index_and_keeps_times_written_in_far_zones(load):
+    inside = ["2024-03-30T23:30:00-11:00", "2024-04-01 12:00:00", "2024-04-01T23:30:00+14:00"]
+    outside = ["2024-03-30T22:59:00-11:00", "2024-04-02 00:00:00", "2023-04-01 12:00:00"]
+    calendar = "calendar: {timezone: Pacific/Kiritimati}"
+    dataset = load(
+        "sqlite",
+        f"{{tables: {{t: {{time: at}}}}, metrics: {{rows: count(*)}}, {calendar}}}",
+        {"t": [{"at": at} for at in inside + outside]},
+        at={"type": "timestamp", "stored": "text", "zone": "Pacific/Kiritimati"},
+    )
+    with Engine(dataset) as engine:
+        result = engine.run(Query(metrics=["rows"], period=Span(*[date(2024, 4, 1)] * 2)))
+    assert result.rows[0].figures == (3,)
+    with closing(sqlite3.connect(":memory:")) as db:
+        table = dataset.sources["t"].relation
+        db.executescript(f"CREATE TABLE {table} (at TEXT); CREATE INDEX by_time ON {table} (at)")
+        db.create_function("convert_tz", 3, max)
+        ((*_, plan),) = db.execute(f"EXPLAIN QUERY PLAN {result.sql[0]}")
+    assert plan.startswith("SEARCH")
 
 
 SHOP = """

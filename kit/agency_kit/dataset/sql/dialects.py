@@ -12,6 +12,7 @@ from sqlglot import exp
 from agency import InputError
 from agency_kit.dataset.models import Source, SourceColumn
 from agency_kit.dataset.sql.expressions import COMPARISONS, TIME_PARTS, check_expression
+from agency_kit.spans import REAL_DAYS
 from agency_kit.tables.models import ColumnType
 from agency_kit.texts import texts
 from agency_kit.tools.sql import dialects as spelling
@@ -31,6 +32,7 @@ _CASTS: dict[ColumnType, set[exp.DType]] = {
     "text": exp.DataType.TEXT_TYPES,
 }
 _LONGEST = 500_000
+_ZONES_APART = timedelta(days=2)
 
 
 class Sql(NamedTuple):
@@ -39,6 +41,8 @@ class Sql(NamedTuple):
     text: str
     type: ColumnType | None
     constant: str | None = None
+    written: str | None = None
+    """For a time that SQLite holds as text, its cell, which starts with about the same day."""
 
     def __str__(self) -> str:
         return self.text
@@ -117,6 +121,15 @@ class Writer:
     def time(self, value: Sql) -> Sql:
         return value if value.type in TIMES else self.cast(value, "timestamp")
 
+    def between(self, time: Sql, start: date, end: date) -> str:
+        """From one day up to another. A cell's text is tested first, so that an index serves."""
+        low, high = (self.value(str(day), time.type) for day in (start, end))
+        test = f"{time} >= {low} AND {time} < {high}"
+        if not time.written or start <= REAL_DAYS.start:
+            return test
+        low, high = self.day(start - _ZONES_APART), self.day(end + _ZONES_APART)
+        return f"{time.written} >= {low} AND {time.written} < {high} AND {test}"
+
     def number(self, value: Sql) -> Sql:
         if value.type in NUMBERS:
             return value
@@ -145,7 +158,9 @@ class Writer:
         if source.file:
             return Sql(cell, column.type)
         if column.type in TIMES and column.stored != "native":
-            return self.cast(self._stored_time(column, cell), column.type)
+            time = self.cast(self._stored_time(column, cell), column.type)
+            as_text = (self.dialect, column.stored) == ("sqlite", "text")
+            return time._replace(written=cell) if as_text else time
         if column.stored == "text":
             return self.cast(self.form("stored text", "text", cell), column.type)
         if column.type == "timestamp" and column.zone and self.dialect == "sqlite":
