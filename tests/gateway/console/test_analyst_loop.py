@@ -109,6 +109,31 @@ async def test_each_part_of_the_reading_is_changed_and_answered_anew(up, visit, 
     await expect(answer.locator("td")).to_have_text(["Pots", "3"])
 
 
+async def test_a_question_with_two_readings_offers_them_as_buttons(visit, mesh):
+    Path("sales.csv").write_text(f"{SALES}2023-01-15,East,Tea,7\n")
+    run = await mesh.run("What is the revenue by product in January?", inputs="sales.csv")
+    page = await visit(f"/runs/{run.run_id}", **PHONE)
+    await expect(button(page, "Revenue by Product, in 2024-01")).to_be_visible()
+    await button(page, "Revenue by Product, in 2023-01").click()
+    await expect(page.locator("section.turn td")).to_have_text(["Tea", "7"])
+
+
+async def test_a_failed_run_is_run_again_with_another_file(visit, mesh):
+    Path("empty.csv").write_text("Date,Revenue\n")
+    Path("sales.csv").write_text(SALES)
+    run = await mesh.run("What is the revenue by product?", inputs="empty.csv")
+    page = await visit(f"/runs/{run.run_id}", **PHONE)
+    await expect(run_state(page)).to_have_text("Failed")
+    await page.get_by_role("link", name="Change and run again").click()
+    await button(page, "Remove empty.csv").click()
+    await button(page, "Check the plan").click()
+    await expect(page.get_by_role("alert")).to_be_in_viewport()
+    page.errors[:] = [error for error in page.errors if "400" not in error]
+    await page.get_by_label("Files").set_input_files("sales.csv")
+    await check_and_run(page)
+    await expect(page.locator("section.turn td")).to_have_text(["Pots", "4,003", "Tea", "120"])
+
+
 async def test_an_answer_and_a_parameter_are_changed_and_the_run_is_repeated(visit, mesh, axe):
     params = {"text": "two\nlines", "number": 7}
     first = await mesh.run(plan=plan(team.choose, team.echo), params=params, max_tokens=500)
