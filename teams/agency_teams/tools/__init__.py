@@ -1,4 +1,4 @@
-"""The shared tools as agents of their own: SQL, HTTP, mail, archive and reading tables.
+"""The shared tools as agents of their own: SQL, HTTP, mail, archive, reading tables and formats.
 
 Each has its own role, so that a cluster can keep each credential in one deployment.
 """
@@ -6,6 +6,7 @@ Each has its own role, so that a cluster can keep each credential in one deploym
 from agency_teams.tools.apis import call_api
 from agency_teams.tools.archiving import archive_report
 from agency_teams.tools.databases import describe_database, run_sql
+from agency_teams.tools.exporting import render_dossier
 from agency_teams.tools.mailing import compose_mail, send_mail
 from agency_teams.tools.tables import as_parquet
 
@@ -15,6 +16,7 @@ __all__ = [
     "call_api",
     "compose_mail",
     "describe_database",
+    "render_dossier",
     "run_sql",
     "send_mail",
 ]

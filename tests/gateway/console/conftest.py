@@ -54,6 +54,7 @@ def up(tmp_path_factory):
     with servers.smtp() as mailbox, script as model:
         settings = {
             "mail": MAIL,
+            "archive": {"records": {"url": str(folder / "records"), "users": ["*"]}},
             "connections": {"shop": {"url": f"sqlite:///{folder / 'shop.db'}", "users": ["*"]}},
             "agents": {
                 "headline": {"model": "openai:scripted", "model_url": model.url},

@@ -1,13 +1,15 @@
-"""In the browser, a finished report is mailed as it is, and its card says whether it went."""
+"""In the browser, a finished report is saved, archived or mailed, and says whether it went."""
 
 from pathlib import Path
 
 import pytest
 from playwright.async_api import expect
+from pypdf import PdfReader
+from python_calamine import CalamineWorkbook
 
 import agency
 from tests.gateway.console.test_analyst_loop import SALES
-from tests.gateway.console.test_pages import PHONE, button
+from tests.gateway.console.test_pages import PHONE, button, run_state
 
 pytestmark = pytest.mark.xdist_group("console")
 
@@ -58,6 +60,35 @@ async def test_the_report_that_she_reads_is_sent_once_it_is_approved(up, report,
     assert [each.get_payload(decode=True) for each in mail.iter_attachments()] == [shown]
     await page.get_by_role("link", name="Runs").click()
     await expect(page.locator("tbody th")).to_have_count(2)
+
+
+async def test_excel_and_pdf_are_made_of_a_report_that_has_none(report):
+    page, _ = report
+    saved = {}
+    for label in "Excel", "PDF":
+        async with page.expect_download() as download:
+            await button(page, label).click()
+        file = await download.value
+        await file.save_as(saved.setdefault(label, file.suggested_filename))
+    assert "4,003" in PdfReader(saved["PDF"]).pages[0].extract_text()
+    book = CalamineWorkbook.from_path(saved["Excel"])
+    sheets = [
+        book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+        for name in book.sheet_names
+    ]
+    assert any(4003 in row for rows in sheets for row in rows)
+
+
+async def test_an_archive_that_worked_on_a_retry_leaves_no_warning(up, visit, mesh):
+    Path("sales.csv").write_text(SALES)
+    (obstacle := up.folder / "records").touch()
+    run = await mesh.run("Write a sales report and archive it", inputs="sales.csv")
+    page = await visit(f"/runs/{run.run_id}")
+    await expect(page.locator(".notice").first).to_contain_text("Cannot archive")
+    obstacle.unlink()
+    await button(page, "Retry").click()
+    await expect(run_state(page)).to_have_text("Done")
+    await expect(page.locator(".notice")).to_have_count(0)
 
 
 async def test_a_mail_that_the_server_refuses_is_not_sent(up, report):

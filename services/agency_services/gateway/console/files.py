@@ -4,7 +4,7 @@ import asyncio
 import tempfile
 import zipfile
 from collections.abc import AsyncIterator, Iterator
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 from starlette.requests import Request
@@ -16,18 +16,25 @@ from agency._client.runs import Run
 from agency._client.workspace import Workspace
 from agency._contracts import limits
 from agency._contracts.references import File, reference_json
-from agency.errors import Refused
+from agency.diagnosis import diagnose
+from agency.errors import NotFound, Refused
+from agency.v1.plan_pb2 import Plan, PlanTask
 from agency.v1.workspace_pb2 import GetObjectRequest
 from agency_services.gateway.console import sessions
 from agency_services.gateway.console.forms import Form, read, reply
 from agency_services.gateway.console.wording import said
 from agency_services.gateway.credentials import mesh_for
 
-_AUDITOR = "audit_report"
+_AUDITOR, _RENDERER, _FACTS = "audit_report", "render_dossier", "facts.json"
 
 
 class _Owner(Form):
     submitter: str = Field("", max_length=200)
+
+
+class _Export(Form):
+    goal: str = Field(max_length=limits.GOAL_CHARS)
+    format: Literal["xlsx", "pdf"]
 
 
 async def upload(request: Request) -> Response:
@@ -91,6 +98,23 @@ async def archive(request: Request) -> Response:
     return StreamingResponse(chunks(), headers=headers, media_type="application/zip")
 
 
+async def export(request: Request) -> Response:
+    """A report in a format that its run did not make. A short run renders it from its facts."""
+    mesh, form = mesh_for(request), await read(request, _Export)
+    run = await mesh.get(request.path_params["run"])
+    if not (facts := next((file for file in run.message.files if file.name == _FACTS), None)):
+        raise NotFound(f"Run {run.run_id} has no {_FACTS}. Choose a run with a report.")
+    started = await mesh.start(
+        form.goal,
+        plan=Plan(tasks=[PlanTask(id=_RENDERER, capability=_RENDERER)]),
+        params={"dossier": reference_json(facts), "form": form.format},
+    )
+    rendered = await mesh.get(started.run_id, wait=True)
+    if rendered.state != "done":
+        raise Refused(rendered.error or diagnose(rendered)[0].cause)
+    return reply(await mesh.output(rendered, _RENDERER))
+
+
 async def reports(request: Request) -> Response:
     """Each HTML file, with the facts that lie beside it and its audit."""
     mesh = mesh_for(request)
@@ -100,7 +124,7 @@ async def reports(request: Request) -> Response:
     found = []
     for name, file in files.items():
         if name.endswith(".html"):
-            facts = files.get(name.removesuffix("report.html") + "facts.json")
+            facts = files.get(name.removesuffix("report.html") + _FACTS)
             audit = facts and audits.get((file["object"], facts["object"]))
             found.append({"file": file, "facts": facts, "audit": audit})
     return reply(found)

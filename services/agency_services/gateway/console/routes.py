@@ -94,6 +94,7 @@ def console_routes(tickets: sessions.Tickets) -> list[BaseRoute]:
         Route("/runs/{run}/steps", steps.listing),
         Route("/runs/{run}/reports", files.reports),
         Route("/runs/{run}/archive", files.archive),
+        Route("/runs/{run}/export", files.export, methods=["POST"]),
         Route("/runs/{run}/turn", thread.show),
         Route("/runs/{run}/earlier", thread.earlier),
         Route("/runs/{run}/change", thread.change, methods=["POST"]),

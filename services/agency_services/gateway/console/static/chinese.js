@@ -92,6 +92,7 @@ export default {
   "at least {0} characters": "至少 {0} 个字符",
   "at most {0} characters": "至多 {0} 个字符",
   "This is not valid JSON. Check its quotes, commas and brackets.": "这不是有效的 JSON。请检查引号、逗号和括号。",
+  "{0} of run {1}": "运行 {1} 的 {0}",
   "{0} takes: {1}.": "{0} 应为：{1}。",
   "{0} (default)": "{0}（默认）",
   "Once the plan is checked, its parameters are listed here.": "检查计划后，这里会列出它的参数。",

@@ -30,17 +30,18 @@ export function RunPage({ id, query }) {
     withQuery(`runs/${encodeURIComponent(id)}`, { items, state, search, page }),
     (run) => (run.state === "running" ? 400 : 2000),
   );
+  const user = useUser();
   if (!run) return html`<h1>${t("Run")} ${id}</h1><${Pending} error=${error} />`;
   const pages = run.files.filter((file) => file.name.endsWith(".html")).map((file) => file.object);
   const tabs = { tasks: t("Overview"), ...(pages.length && { report: t("Report") }), files: t("Files and checks") };
-  const tab = Object.hasOwn(tabs, query.tab) ? query.tab : "tasks";
+  const tab = Object.hasOwn(tabs, query.tab) ? query.tab : "tasks", own = isOwn(run, user);
   return html`
     <${Heading} run=${run} offersReport=${pages.length > 0 && tab !== "report"} />
     <${Problem} error=${error} />
     ${run.findings.filter((finding) => !finding.request_id).map((finding) => html`<${Finding} run=${run} finding=${finding} />`)}
     <${Tabs} tabs=${tabs} chosen=${tab} />
     ${tab === "tasks" && html`<${Overview} run=${run} query=${query} />`}
-    ${tab === "report" && html`<${Downloads} run=${run} /><${Sharing} run=${run} /><${Reports} key=${pages.join()} run=${run} />`}
+    ${tab === "report" && html`<${Downloads} run=${run} own=${own} /><${Sharing} run=${run} /><${Reports} key=${pages.join()} run=${run} />`}
     ${tab === "files" && html`<${Details} run=${run} />`}`;
 }
 
@@ -108,7 +109,7 @@ function Overview({ run, query }) {
         ${run.waiting > run.requests.length && html`
           <p class="muted">${t("{0} more are waiting behind these.", number(run.waiting - run.requests.length))}</p>`}
         ${own && ["blocked", "done"].includes(run.state) && html`<${RunQueue} key=${run.state} run=${run} />`}
-        <${Thread} run=${run} own=${own}>${run.files.length > 0 && html`<${Downloads} run=${run} />`}<//>
+        <${Thread} run=${run} own=${own}>${run.files.length > 0 && html`<${Downloads} run=${run} own=${own} />`}<//>
         ${undone.length > 0 && html`
           <p class="notice">${t("These effects were undone: {0}", undone.map(([task, tool]) => tool || task).join(", "))}</p>`}
         ${own && hasEnded(run) && html`<${FollowUp} run=${run} />`}
