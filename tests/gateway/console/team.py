@@ -134,6 +134,17 @@ async def arrange_retreat(ctx: Context, room: str) -> str:
     raise TaskError("Nobody came.")
 
 
+@tool(effects=True, approval=True)
+async def order_flowers(kind: str) -> str:
+    return kind
+
+
+@agent(tools=[order_flowers])
+async def decorate() -> str:
+    """Decorate the hall."""
+    return await order_flowers("tulips")
+
+
 @agent(effects=True, retries=0)
 def wire_money(amount: int) -> str:
     """Wire money over a line that drops."""

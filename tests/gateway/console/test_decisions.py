@@ -34,6 +34,14 @@ async def test_a_settled_card_keeps_its_place_and_shows_what_came_of_it(visit, m
     assert states == ["done", "blocked", "failed"]
 
 
+async def test_an_approval_names_its_tool(visit, mesh, issue):
+    run = await mesh.run(plan=plan(team.decorate))
+    page = await visit(f"/runs/{run.run_id}", token=await issue("clerk", "approve"))
+    card = page.locator(".request")
+    await expect(card.locator("h2")).to_have_text("May “order flowers” go ahead?")
+    await expect(card).not_to_contain_text("May task")
+
+
 async def test_rejecting_what_was_just_approved_leaves_a_lasting_notice(visit, mesh, issue):
     await mesh.run(plan=plan(team.announce), params={"message": "late"})
     mine = await visit("/inbox", token=await issue("slow", "approve"))

@@ -152,4 +152,10 @@ async def test_an_unreadable_file_and_an_approval_are_in_chinese(visit, mesh, tm
 
     gated = plan({"id": "greet", "capability": "greet", "approval": True})
     await page.goto(f"{page.own[0]}/#/runs/{(await mesh.run(plan=gated)).run_id}")
-    await expect(page.locator(".request")).to_contain_text("是否允许任务“greet”用以下输入执行")
+    await expect(page.locator(".request h2")).to_have_text("允许执行“greet”吗？")
+
+
+async def test_the_reasons_of_a_description_are_in_chinese(api, mesh, sales):
+    run = await mesh.run(GOAL, inputs=[sales()])
+    found = await api.get(f"runs/{run.run_id}/description", headers={"x-agency-language": "zh"})
+    assert found.json()["reasons"]["tables.sales.time"] == "唯一的日期"

@@ -18,7 +18,7 @@ from agency.errors import Refused
 from agency.v1.plan_pb2 import Plan, PlanTask
 from agency_services.gateway.console import datasets, reruns
 from agency_services.gateway.console.forms import Form, read, reply
-from agency_services.gateway.console.wording import said
+from agency_services.gateway.console.wording import reason, said
 from agency_services.gateway.credentials import mesh_for
 
 _DESCRIBER = "describe_dataset"
@@ -73,7 +73,7 @@ async def show(request: Request) -> Response:
         table["where"] = "" if table.get("where") == _EVERY_ROW else table.get("where")
     for doubt in dataset.doubts:
         doubt["question"] = said(doubt["question"])
-    dataset.reasons = {path: said(reason) for path, reason in dataset.reasons.items()}
+    dataset.reasons = {path: reason(text) for path, text in dataset.reasons.items()}
     return reply(dataset.model_dump(exclude={"given"}))
 
 

@@ -1,6 +1,7 @@
 """What waits for a person, in any run that they may see."""
 
 import hashlib
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -22,6 +23,7 @@ from agency_services.gateway.credentials import mesh_for
 
 MOST_REQUESTS = 100
 _MOST_RUNS = 200
+_APPROVAL = re.compile(r'May task "[^"]*" (?:run|call) (\S+)( again)? with [^?]*\? ?(.*)', re.S)
 
 
 class _Wanted(Form):
@@ -88,6 +90,7 @@ async def requests_of(mesh: Mesh, run: run_pb2.Run, most: int) -> list[dict[str,
                 "capability": capabilities.get(request.task_id, ""),
                 "kind": word(run_pb2.RequestKind, request.kind),
                 "question": said(request.question),
+                "action": _action(request),
                 "options": list(request.options),
                 "labels": labels(request.key, list(request.options)),
                 "since": request.since_ms,
@@ -98,6 +101,12 @@ async def requests_of(mesh: Mesh, run: run_pb2.Run, most: int) -> list[dict[str,
             }
         )
     return shown
+
+
+def _action(request: run_pb2.Request) -> dict[str, Any] | None:
+    """The agent or tool that an approval is for, and what else its question says."""
+    found = request.kind == run_pb2.REQUEST_KIND_APPROVAL and _APPROVAL.fullmatch(request.question)
+    return {"name": found[1], "again": bool(found[2]), "note": said(found[3])} if found else None
 
 
 async def _input_of(mesh: Mesh, run: run_pb2.Run, task_id: str, trees: Trees) -> Tree:

@@ -7,7 +7,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agency._wording.remedies import remedies_field, worded
-from agency._wording.translation import LANGUAGES, option_label
+from agency._wording.translation import LANGUAGES, option_label, translated_part
 
 _language = ContextVar("language", default="en")
 
@@ -26,6 +26,11 @@ class InLanguage:
 
 def said(message: str | None) -> str:
     return worded(message or "", "console", _language.get())
+
+
+def reason(text: str) -> str:
+    """Why a description has a line: one phrase, or several with semicolons between them."""
+    return "; ".join(translated_part(part, _language.get()) for part in text.split("; "))
 
 
 def labels(key: str, options: list[str]) -> list[str]:

@@ -280,6 +280,7 @@ export default {
   "Scheduling and checks": "调度与检查",
   "Search agents": "搜索智能体",
   "Search tasks": "搜索任务",
+  "It has run before, so this would repeat its effect.": "它已经执行过，再次执行会重复其效果。",
   "Send this mail to {0}?": "要把这封邮件发给 {0} 吗？",
   "Show {0} more": "再显示 {0} 项",
   "Sign in": "登录",

@@ -41,14 +41,14 @@ function optionName({ kind, options, labels }, option) {
   return kind !== "question" && Object.hasOwn(names, option) ? names[option] : labels[options.indexOf(option)] ?? option;
 }
 
-/** An approval's heading for people. Null where the mesh's own question is the plainest. */
-function plainHeading({ kind, capability, content }) {
+/** An approval's heading is for people. Any other request's question is plain enough. */
+function heading({ action, question, content }) {
+  if (!action) return question;
   const member = (tree, name) => new Map(tree?.object).get(name);
-  const to = capability === "send_mail" && member(member(content, "letter"), "to");
+  const to = action.name === "send_mail" && member(member(content, "letter"), "to");
   const names = to ? (to.list ?? [to]).map(({ text }) => text) : [];
-  if (kind !== "approval" || !capability) return null;
   if (names.length && names.every(Boolean)) return t("Send this mail to {0}?", names.join(", "));
-  return t("May “{0}” go ahead?", capability.replaceAll("_", " "));
+  return t("May “{0}” go ahead?", action.name.replaceAll("_", " "));
 }
 
 export function Since({ ms }) {
@@ -92,7 +92,6 @@ export function Request({ request, open, showRun = false }) {
   const { run_id, request_id, content_hash, kind, options, task_id } = request;
   const { act, busy: sending, error } = useAction(), busy = sending || !open;
   const [comment, setComment] = useState(""), [chosen, setChosen] = useState(false);
-  const plain = plainHeading(request);
   const allowed = useUser().approves || kind !== "approval";
   const settle = (answer) => act(async () => {
     await post(`runs/${run_id}/settle`, { request_id, content_hash, answer, comment });
@@ -126,8 +125,9 @@ export function Request({ request, open, showRun = false }) {
           <a class="clip" href=${runLink(run_id)}>${request.goal || run_id}</a>
           <span>${t("Started by {0}", request.submitter)}</span>`}
       </p>
-      <h2 class="text">${visible(plain ?? request.question)}</h2>
-      ${plain && html`<p class="muted text">${visible(request.question)}</p>`}
+      <h2 class="text">${visible(heading(request))}</h2>
+      ${request.action?.again && html`<p>${t("It has run before, so this would repeat its effect.")}</p>`}
+      ${request.action?.note && html`<p class="text">${request.action.note}</p>`}
       ${kind === "effect" && html`<p>${t("If it did happen and you run it again, it happens twice.")}</p>`}
       ${request.cut && html`<${Problem} error=${t("This is only the start of the content. Open the task to read all of it.")} />`}
       ${request.content && html`
