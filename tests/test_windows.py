@@ -79,7 +79,7 @@ def test_the_readmes_question_follow_up_and_report_pass_their_audits(agency):
     assert "West" in west and "West" not in first
     assert agency("audit", "west").startswith("Audit passed")
     assert "销售" in agency("run", "写一份销售报告", "-i", "sales.csv", "--out", "report")
-    assert agency("audit", "report").startswith("Audit passed")
+    assert agency("audit", "report").startswith("审核通过")
 
 
 def test_a_killed_run_resumes_and_a_standing_mesh_outlives_an_agent(agency, start):

@@ -75,7 +75,7 @@ executors:
       - propose_claims
   checker: {names: [weigh_claims]}
   reporter:
-    names: [write_description, "write_sales_*", "write_feedback_*", "write_orders_*", "write_research_*"]
+    names: [write_description, render_dossier, "write_sales_*", "write_feedback_*", "write_orders_*", "write_research_*"]
   auditor: {names: [audit_report]}
   summarizer: {names: [summarize_text]}
   sql: {names: [describe_database, run_sql]}

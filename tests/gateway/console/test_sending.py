@@ -33,7 +33,7 @@ async def send(page, to):
     await button(page, "Send").click()
 
 
-async def test_the_report_that_she_reads_is_sent_once_it_is_approved(up, report, axe):
+async def test_the_report_that_she_reads_is_sent_once_it_is_approved(up, report, axe, tmp_path):
     page, shown = report
     await send(page, "managers")
     await expect(page.get_by_role("alert")).to_contain_text("management")
@@ -59,7 +59,7 @@ async def test_the_report_that_she_reads_is_sent_once_it_is_approved(up, report,
     (mail,) = up.mailbox.messages
     assert [each.get_payload(decode=True) for each in mail.iter_attachments()] == [shown]
     await page.get_by_role("link", name="Runs").click()
-    await expect(page.locator("tbody th")).to_have_count(2)
+    await expect(page.locator("tbody tr").filter(has_text=tmp_path.name)).to_have_count(2)
 
 
 async def test_excel_and_pdf_are_made_of_a_report_that_has_none(report):

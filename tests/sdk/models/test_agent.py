@@ -126,7 +126,7 @@ async def test_an_evasion_fails_the_task_with_its_own_code(reply, code):
 
 
 async def test_without_a_model_it_says_how_to_give_one():
-    with pytest.raises(TaskError, match=r"needs a model\. Give one with --model"):
+    with pytest.raises(TaskError, match=r"needs a model\. Give one with model="):
         await run_agent(labeller(), text="ok")
 
 
