@@ -17,7 +17,7 @@ Arrays = tuple[list[NDArray[Any]], list[NDArray[Any]]]
 
 
 def quick_arrays(resolved: Resolved, db: Connection, query: Query) -> Arrays | None:
-    """None unless the data is files, and one statement of sums and counts is the whole answer."""
+    """None unless one statement of sums and counts is the whole answer."""
     if query.compare or query.share or query.running or query.having or query.limit or query.across:
         return None
     metrics = [resolved.metric(name) for name in query.metrics]

@@ -100,8 +100,7 @@ class Statement:
 
     def _real_time(self) -> _Term:
         time = self._time()
-        real = self._within(time.sql, REAL_DAYS)
-        return _Term(Sql(f"CASE WHEN {real} THEN {time.sql} END", time.sql.type), time.tree)
+        return _Term(self._writer.if_real(time.sql, time.sql), time.tree)
 
     def _within(self, time: Sql, span: Span) -> Sql:
         """On the time itself, so that an index on it serves."""
@@ -126,11 +125,8 @@ class Statement:
             time, shift = term.sql, fiscal_shift(split, self._resolved.year_starts)
             time = writer.form("months earlier", "date", time, shift) if shift else time
             start = writer.form(f"start of {split.grain}", "date", time)
-        real = self._within(term.sql, REAL_DAYS)
-        return _Term(
-            start if self._selection.period else Sql(f"CASE WHEN {real} THEN {start} END", "date"),
-            term.tree,
-        )
+        start = start if self._selection.period else writer.if_real(term.sql, start)
+        return _Term(start, term.tree)
 
     def _test(self, condition: Condition) -> _Term:
         writer, term = self._writer, self._subject(condition)

@@ -101,10 +101,7 @@ class Scan:
         if column:
             cell = rows.pick(self._tree(column))
         else:
-            real = self._writer.between(
-                time := self._time(rows), REAL_DAYS.start, REAL_DAYS.end + DAY
-            )
-            cell = Sql(f"CASE WHEN {real} THEN {time} END", time.type)
+            cell = self._writer.if_real(time := self._time(rows), time)
         return self._writer.part(part, cell) if part else cell
 
     def _frame(

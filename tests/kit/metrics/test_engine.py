@@ -235,14 +235,15 @@ def test_an_open_doubt_stops_only_the_queries_that_it_bears_on(engine):
         rows_of(engine, metrics=["revenue"], period=YEAR)
 
 
+@pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("metric", ["sum(n) - 2 * count(c)", "count(distinct c)", "avg(n)"])
-def test_arrays_hold_what_rows_do(load, metric):
+def test_arrays_hold_what_rows_do(load, backend, metric):
     rows = [
         {"day": date(2024, n % 3 + 1, 1), "c": "ab"[n % 2] if n else None, "n": n} for n in range(9)
     ]
     description = {"tables": {"t": {"time": "day"}}, "metrics": {"m": metric}}
     query = Query(metrics=["m"], splits=[Split(column="c"), Split(grain="month")])
-    with Engine(load("files", description, {"t": rows})) as engine:
+    with Engine(load(backend, description, {"t": rows})) as engine:
         labels, (figures,) = engine.arrays(query)
         expected = {row.labels: float(row.figures[0]) for row in engine.run(query).rows}
     assert figures.dtype == np.float64

@@ -54,10 +54,10 @@ class Connection:
         return rows
 
     def coded(self, query: str, labels: int) -> tuple[list[list[Any]], list[Any]] | None:
-        """For files: the values of each of the first `labels` columns, and all columns as NumPy
-        arrays. There a label is its place among those values, and any other column a float."""
+        """The values of each of the first `labels` columns, and all columns as NumPy arrays.
+        There a label is its place among those values, and any other column a float."""
         if isinstance(self._db, sql.Source):
-            return None
+            return _coded(rows, labels) if (rows := self._fetch(query)) else None
         with _refusals():
             self._db.execute(f'CREATE OR REPLACE TEMP TABLE "coded rows" AS {query}')
             names = [identifier(name) for name in self._db.table('"coded rows"').columns]
@@ -75,6 +75,16 @@ class Connection:
             picked += [f"coalesce(r.{name}, 0)::DOUBLE" for name in names[labels:]]
             found = self._db.execute(f'SELECT {", ".join(picked)} FROM "coded rows" r{joins}')
             return members, list(found.fetchnumpy().values())
+
+
+def _coded(rows: list[tuple[Any, ...]], labels: int) -> tuple[list[list[Any]], list[Any]]:
+    import numpy as np
+
+    columns = list(zip(*rows, strict=True))
+    codes = [{value: i for i, value in enumerate(dict.fromkeys(c))} for c in columns[:labels]]
+    places = [np.array([code[v] for v in c]) for code, c in zip(codes, columns, strict=False)]
+    figures = [np.array([value or 0 for value in c], float) for c in columns[labels:]]
+    return [list(code) for code in codes], places + figures
 
 
 @contextmanager

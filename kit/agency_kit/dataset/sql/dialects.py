@@ -12,7 +12,7 @@ from sqlglot import exp
 from agency import InputError
 from agency_kit.dataset.models import Source, SourceColumn
 from agency_kit.dataset.sql.expressions import COMPARISONS, TIME_PARTS, check_expression
-from agency_kit.spans import REAL_DAYS
+from agency_kit.spans import DAY, REAL_DAYS
 from agency_kit.tables.models import ColumnType
 from agency_kit.texts import texts
 from agency_kit.tools.sql import dialects as spelling
@@ -130,6 +130,13 @@ class Writer:
         low, high = self.day(start - _ZONES_APART), self.day(end + _ZONES_APART)
         return f"{time.written} >= {low} AND {time.written} < {high} AND {test}"
 
+    def if_real(self, time: Sql, value: Sql) -> Sql:
+        """Null where the time is a placeholder, such as 1900-01-01. `value` is made of the time."""
+        # A cell's text tells that too, and costs less than reading it twice more.
+        test = Sql(time.written, "date") if time.written else time
+        real = self.between(test, REAL_DAYS.start, REAL_DAYS.end + DAY)
+        return Sql(f"CASE WHEN {real} THEN {value} END", value.type)
+
     def number(self, value: Sql) -> Sql:
         if value.type in NUMBERS:
             return value
@@ -170,7 +177,8 @@ class Writer:
 
     def _stored_time(self, column: SourceColumn, cell: str) -> Sql:
         if column.stored == "text":
-            text = self.form("stored text", "text", cell)
+            bare = self.dialect == "sqlite"  # its date functions take any cell
+            text = Sql(cell, "text") if bare else self.form("stored text", "text", cell)
             if not column.zone or column.type == "date":
                 return self.cast(text, column.type)
             zoned = self._moved(self.form("text to utc", "timestamp", text), "UTC")
