@@ -190,3 +190,11 @@ def test_a_number_that_says_which_is_no_figure():
         "In quarter four, the top five brands sold 310 boats.", "前五名都是国产品牌。"
     )
     assert [finding.claim.figure for finding in found] == ["310"]
+
+
+@pytest.mark.parametrize("staff", ["5,689", "6,593"])
+@pytest.mark.parametrize("later", ["Tarvin Ltd had", "Tarvin Ltd makes pumps. It had"])
+def test_a_sources_first_firm_is_not_the_subject_of_what_it_says_of_others(later, staff):
+    first = "Halden Ltd had 6,593 employees in 2023."
+    survey = f"Halden Ltd was founded in 1961.\n\n{later} {staff} employees in 2023."
+    assert verdict(first, f"{survey} Tarvin Ltd was founded in 1980.") == "single-source"
