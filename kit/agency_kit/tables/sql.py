@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
@@ -13,6 +15,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Session
 
+_CLOSED_OFF: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "allow_community_extensions": False,
+    "python_enable_replacements": False,
+    "enable_external_file_cache": False,
+}
+_spares: dict[int, Future[Session]] = {}  # by process, since a fork cannot use its parent's
+
 
 @contextmanager
 def session(*, timezone: str = "UTC", memory_mb: int = 600) -> Iterator[Session]:
@@ -20,22 +31,22 @@ def session(*, timezone: str = "UTC", memory_mb: int = 600) -> Iterator[Session]
 
     It can read local files, so it is for SQL that code built, not for SQL that a model wrote.
     """
+    with tempfile.TemporaryDirectory(prefix="agency-spill-") as spill, _opened() as db:
+        db.execute(f"""
+            SET memory_limit = '{memory_mb}MB'; SET temp_directory = {literal(spill)};
+            SET TimeZone = {literal(timezone)}; SET enable_progress_bar = false;
+            SET parquet_metadata_cache = true; SET lock_configuration = true""")
+        yield db
+
+
+def _opened() -> Session:
+    """Opening one takes 30 ms and needs no GIL, so the next is opened while this one works."""
     import duckdb
 
-    with tempfile.TemporaryDirectory(prefix="agency-spill-") as spill:
-        config: dict[str, Any] = {
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "allow_community_extensions": False,
-            "python_enable_replacements": False,
-            "enable_external_file_cache": False,
-            "memory_limit": f"{memory_mb}MB",
-            "temp_directory": spill,
-        }
-        with duckdb.connect(config=config) as db:
-            db.execute(f"SET TimeZone = {literal(timezone)}; SET enable_progress_bar = false")
-            db.execute("SET parquet_metadata_cache = true; SET lock_configuration = true")
-            yield db
+    opener, spare = ThreadPoolExecutor(1), _spares.pop(os.getpid(), None)
+    _spares[os.getpid()] = opener.submit(duckdb.connect, config=dict(_CLOSED_OFF))
+    opener.shutdown(wait=False)
+    return spare.result() if spare else duckdb.connect(config=dict(_CLOSED_OFF))
 
 
 def identifier(name: str) -> str:
