@@ -54,10 +54,11 @@ def _other_subject(one: Statement, other: Statement) -> bool:
     pairs = ((one, other), (other, one))
     # What a sentence is plainly about outweighs what its source takes for granted.
     plain = [a.subject or a.about for a, _ in pairs]
-    said = [b.subject | b.about | keys(b.setting) for _, b in pairs]
-    if all(own and own.isdisjoint(there) for own, there in zip(plain, said, strict=True)):
+    said = [b.about | keys(b.setting) for _, b in pairs]
+    named = (b.subject | there for (_, b), there in zip(pairs, said, strict=True))
+    if all(own and own.isdisjoint(there) for own, there in zip(plain, named, strict=True)):
         return True
-    known = [b.about | b.context | keys(b.setting) for _, b in pairs]
+    known = [b.context | there for (_, b), there in zip(pairs, said, strict=True)]
     unknown = [a.about - there for (a, _), there in zip(pairs, known, strict=True)]
     if not is_chinese(one.gist):
         unknown = [a.names - b.names - there for (a, b), there in zip(pairs, known, strict=True)]
