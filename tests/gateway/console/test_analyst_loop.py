@@ -7,7 +7,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.gateway.console import team
-from tests.gateway.console.test_pages import PHONE, button, run_state
+from tests.gateway.console.test_pages import PHONE, button, forget_errors, run_state
 from tests.plans import plan, task
 
 pytestmark = pytest.mark.xdist_group("console")
@@ -128,7 +128,7 @@ async def test_a_failed_run_is_run_again_with_another_file(visit, mesh):
     await button(page, "Remove empty.csv").click()
     await button(page, "Check the plan").click()
     await expect(page.get_by_role("alert")).to_be_in_viewport()
-    page.errors[:] = [error for error in page.errors if "400" not in error]
+    forget_errors(page, "400")
     await page.get_by_label("Files").set_input_files("sales.csv")
     await check_and_run(page)
     await expect(page.locator("section.turn td")).to_have_text(["Pots", "4,003", "Tea", "120"])

@@ -4,7 +4,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.gateway.console import team
-from tests.gateway.console.test_pages import button, run_state
+from tests.gateway.console.test_pages import button, forget_errors, run_state
 from tests.plans import plan, task
 
 pytestmark = pytest.mark.xdist_group("console")
@@ -88,7 +88,7 @@ async def test_trying_an_agent_again_after_a_lost_reply_starts_no_second_run(vis
     await button(page, "Run it").click()
     await expect(run_state(page)).to_have_text("Done")
     assert len(await mesh.runs()) == 1
-    page.errors[:] = [error for error in page.errors if "net::ERR_" not in error]
+    forget_errors(page, "net::ERR_")
 
 
 async def test_the_goal_the_upload_and_the_plan_outlive_a_reload_and_back(visit):
@@ -136,4 +136,4 @@ async def test_a_second_tab_follows_the_user_and_a_refused_token_is_explained(vi
     await second.get_by_role("link", name="Inbox").click()
     await second.get_by_role("link", name="Runs").click()
     await expect(second.get_by_role("alert")).to_contain_text("expired or was revoked")
-    page.errors[:] = [error for error in page.errors if "401" not in error]
+    forget_errors(page, "401")

@@ -16,6 +16,11 @@ PHONE = {"viewport": {"width": 375, "height": 720}, "has_touch": True, "is_mobil
 MARKUP = "<script>document.title = 'ran'</script><img src=x onerror=alert(1)>"
 
 
+def forget_errors(page, expected):
+    """Any other error that the page has logged still fails the test."""
+    page.errors[:] = [error for error in page.errors if expected not in error]
+
+
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
@@ -115,7 +120,7 @@ async def test_tasks_change_state_without_a_reload_and_across_a_restart_of_the_g
         await expect(page.get_by_role("alert")).to_have_count(0)
         assert await page.evaluate("window.sameDocument")
         await page.close()
-    page.errors[:] = [error for error in page.errors if "net::ERR_" not in error]
+    forget_errors(page, "net::ERR_")
 
 
 async def test_a_failed_task_says_why_and_is_retried_by_keyboard(visit, mesh, axe, tmp_path):
@@ -156,7 +161,7 @@ async def test_what_users_and_agents_write_stays_text_and_exact(visit, mesh):
     frame = page.frames[1]
     assert await frame.evaluate("[origin, document.title]") == ["null", "Report"]
     assert frame.url.endswith("/frame.html")
-    page.errors[:] = [error for error in page.errors if "Content Security Policy" not in error]
+    forget_errors(page, "Content Security Policy")
 
 
 async def test_the_inbox_settles_a_question_and_a_doubtful_output_in_chinese(visit, mesh, axe):

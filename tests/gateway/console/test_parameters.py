@@ -4,7 +4,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.gateway.console import team
-from tests.gateway.console.test_pages import button, run_state
+from tests.gateway.console.test_pages import button, forget_errors, run_state
 from tests.plans import plan
 
 pytestmark = pytest.mark.xdist_group("console")
@@ -58,7 +58,7 @@ async def test_a_parameter_that_is_added_by_hand_is_checked_and_becomes_its_fiel
     await button(page, "Check the plan").click()
     await expect(page.get_by_label("copies")).to_have_value("50")
     await expect(button(page, "Run it")).to_be_visible()
-    page.errors[:] = [error for error in page.errors if "400" not in error]
+    forget_errors(page, "400")
 
 
 async def test_try_it_runs_the_chosen_one_of_two_agents_with_one_capability(visit):

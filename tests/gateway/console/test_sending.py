@@ -9,7 +9,7 @@ from python_calamine import CalamineWorkbook
 
 import agency
 from tests.gateway.console.test_analyst_loop import SALES
-from tests.gateway.console.test_pages import PHONE, button, run_state
+from tests.gateway.console.test_pages import PHONE, button, forget_errors, run_state
 
 pytestmark = pytest.mark.xdist_group("console")
 
@@ -37,7 +37,7 @@ async def test_the_report_that_she_reads_is_sent_once_it_is_approved(up, report,
     page, shown = report
     await send(page, "managers")
     await expect(page.get_by_role("alert")).to_contain_text("management")
-    page.errors[:] = [error for error in page.errors if "400" not in error]
+    forget_errors(page, "400")
 
     async def lose_the_reply(route):
         await route.fetch()
@@ -46,7 +46,7 @@ async def test_the_report_that_she_reads_is_sent_once_it_is_approved(up, report,
     await page.route("**/send", lose_the_reply, times=1)
     await send(page, "management; b@example.com")
     await expect(page.get_by_role("alert")).to_contain_text("The gateway does not answer")
-    page.errors[:] = [error for error in page.errors if "net::ERR_" not in error]
+    forget_errors(page, "net::ERR_")
     await page.reload()
     await button(page, "Send").click()
     heading = "Send this mail to a@example.com, b@example.com?"

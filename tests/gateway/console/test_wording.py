@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from tests.gateway.console.test_pages import button, run_state
+from tests.gateway.console.test_pages import button, forget_errors, run_state
 from tests.plans import plan
 
 pytestmark = pytest.mark.xdist_group("console")
@@ -27,10 +27,6 @@ def sales(tmp_path):
     return write
 
 
-def forget_refusals(page):
-    page.errors[:] = [error for error in page.errors if "400" not in error]
-
-
 async def finish(page):
     await button(page, "Check the plan").click()
     await button(page, "Run it").click()
@@ -48,7 +44,7 @@ async def test_a_missing_file_is_a_button_that_takes_it(visit, axe, sales):
         await button(page, "Add a file for “files”").click()
     await (await chooser.value).set_files(sales())
     await finish(page)
-    forget_refusals(page)
+    forget_errors(page, "400")
 
 
 async def test_a_missing_parameter_is_a_button_that_opens_its_field(visit, mesh):
@@ -61,7 +57,7 @@ async def test_a_missing_parameter_is_a_button_that_opens_its_field(visit, mesh)
     await page.keyboard.type("250")
     await finish(page)
     assert (await mesh.get((await mesh.runs())[0].run_id)).tasks[0].output == 250
-    forget_refusals(page)
+    forget_errors(page, "400")
 
 
 async def test_a_failure_opens_start_with_the_goal_and_file_kept_and_the_field_ready(
@@ -112,7 +108,7 @@ async def test_a_refused_follow_up_gets_the_field_or_the_upload_that_it_lacks(vi
     await button(page, "Ask").click()
     await expect(page.get_by_role("heading", level=1)).to_have_text(GOAL)
     await expect(run_state(page)).to_have_text("Done")
-    forget_refusals(page)
+    forget_errors(page, "400")
 
 
 async def test_a_refusal_follows_the_pages_language(visit):
@@ -124,7 +120,7 @@ async def test_a_refusal_follows_the_pages_language(visit):
     await button(page, "中文").click()
     await expect(page.get_by_role("alert")).to_contain_text("没有智能体能完成“订一张机票”")
     await expect(page.locator("main")).not_to_contain_text(COMMAND_LINE)
-    forget_refusals(page)
+    forget_errors(page, "400")
 
 
 async def test_a_question_its_answers_and_the_audit_line_are_in_chinese(visit, mesh, sales):
