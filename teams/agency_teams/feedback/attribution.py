@@ -32,5 +32,5 @@ def attribute_feedback(feedback_items: FeedbackItems, ctx: Context) -> FeedbackA
             tally.count += 1
             tally.sure += point.confidence >= ctx.spec.min_confidence
             tally.complaints += point.sentiment == "negative"
-            tally.severe += point.severe
+            tally.severe += bool(point.harm)
     return Attribution(modules=sorted(tallies.values(), key=lambda t: (-t.count, t.module)))

@@ -25,14 +25,18 @@ class Example(NamedTuple):
 
 
 class Point(NamedTuple):
-    """What one comment says of one module. `typical` ranks the quotes of a module."""
+    """What one comment says of one module. `typical` ranks the quotes of a module.
+
+    A complaint may have a `harm`, if it is severe, and a `problem`, if others say nearly the same.
+    """
 
     module: str
     sentiment: str
     quote: str
     confidence: float
-    severe: bool
+    harm: str
     typical: float
+    problem: str
 
 
 class Item(NamedTuple):

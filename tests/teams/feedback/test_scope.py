@@ -35,7 +35,7 @@ def test_ratings_rank_the_problems_and_dates_and_channels_place_them():
     assert action.startswith("1. Fix “payment”: 30 complaints.")
     assert "average rating is 1.0, against 3.2 for all" in action
     assert "It is growing: 0.0% of the complaints before" in action
-    assert "It sits in channel “Android”, which has 100.0% of these" in action
+    assert "It is commoner in channel “Android”, which has 100.0% of these" in action
 
 
 @pytest.mark.parametrize(

@@ -1,63 +1,74 @@
 """Groups of unit vectors, when their number is not known."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from agency_kit.embeddings import Vectors, unit
 from agency_teams.feedback.extraction.batches import Labels
 
-_USUAL, _MOST = 30, 50
-_TRIES, _AGREEING = 15, 10
-_ROUNDS = 8
+_TRIES, _AGREEING, _DRAWN = 10, 5, 0.85
+_ROUNDS = 2
+NEARER = 0.08
+"""A group's members are nearer to its centre than to each other by about this much."""
 
 
-def clusterings(points: Vectors, weights: Vectors) -> list[list[Labels]]:
-    """Several runs of spherical k-means, with more clusters than there are likely to be themes."""
-    root = len(points) ** 0.5
-    count = round(min(len(points), 1.5 * root, max(_USUAL, 0.75 * root), _MOST))
-    random, tries = np.random.default_rng(0), []
+def dense_groups(points: Vectors, weights: Vectors, near: float, fewest: float) -> list[Labels]:
+    """Groups of neighbours, which have a cosine of `near`. A point with few of them is in none.
+
+    One try depends on chance, so there are several on a part of the points, and a group comes once
+    from each try that found it.
+    """
+    likeness = points @ points.T
+    likeness[likeness < near] = 0
+    random, groups = np.random.default_rng(0), list[Labels]()
     for _ in range(_TRIES):
-        centres = _seeds(points, weights, count, random)
-        for _ in range(_ROUNDS):
-            nearest = (points @ centres.T).argmax(axis=1)
-            centres = unit((np.eye(count, dtype=np.float32)[nearest].T * weights) @ points)
-        tries.append([np.flatnonzero(nearest == cluster) for cluster in np.unique(nearest)])
-    return tries
-
-
-def consensus(points: Vectors, groups: list[Labels], least: float) -> list[Labels]:
-    """Joins the runs' groups whose members have a mean cosine of `least`, and keeps those that
-    several runs found. A member stands in its group once for each run that put it there."""
-    means = np.array([points[group].mean(axis=0) for group in groups])
-    joined = [[group] for group in groups]
-    likeness = means.reshape(len(groups), points.shape[1]) @ means.reshape(-1, points.shape[1]).T
-    np.fill_diagonal(likeness, -np.inf)
-    while likeness.max(initial=-1) >= least:
-        first, second = divmod(int(likeness.argmax()), len(joined))
-        ours, theirs = (sum(map(len, joined[place])) for place in (first, second))
-        mixed = (ours * likeness[first] + theirs * likeness[second]) / (ours + theirs)
-        likeness[first] = likeness[:, first] = mixed
-        likeness[second] = likeness[:, second] = -np.inf
-        joined[first], joined[second] = joined[first] + joined[second], []
-    return [np.concatenate(some) for some in joined if len(some) >= _AGREEING]
-
-
-def fewer(points: Vectors, groups: list[Labels], most: int, least: float) -> list[Labels]:
-    """Joins the nearest groups while there are over `most`, if their centres' cosine is `least`."""
-    groups = list(groups)
-    while len(groups) > most:
-        centres = unit(np.array([points[group].mean(axis=0) for group in groups]))
-        likeness = np.triu(centres @ centres.T, 1)
-        if likeness.max() < least:
-            break
-        first, second = divmod(int(likeness.argmax()), len(groups))
-        groups[first] = np.concatenate([groups[first], groups.pop(second)])
+        drawn = random.random(len(points)) < _DRAWN
+        groups += _peel(points, likeness, weights * drawn, near, fewest)
     return groups
 
 
-def _seeds(points: Vectors, weights: Vectors, count: int, random: np.random.Generator) -> Vectors:
-    chosen, distance = [], np.full(len(points), 2.0)
-    for _ in range(count):
-        chances = weights * distance**2
-        chosen.append(points[random.choice(len(points), p=chances / chances.sum())])
-        distance = np.clip(1 - points @ chosen[-1], 1e-6, distance)
-    return np.array(chosen)
+def _peel(
+    points: Vectors, likeness: Vectors, weights: Vectors, near: float, fewest: float
+) -> Iterator[Labels]:
+    """Takes the point with the most neighbours and those around it, again and again."""
+    density, free = likeness @ weights, np.ones(len(points), np.bool_)
+    while free.any():
+        peak = int(np.where(free, density, -1).argmax())
+        members = (likeness[peak] > 0) & free
+        if members.sum() < fewest:
+            return
+        for _ in range(_ROUNDS):
+            middle = unit((weights[members] + 1e-3) @ points[members])
+            members = (points @ middle >= near + NEARER) & free
+        if members.sum() >= fewest:
+            yield np.flatnonzero(members)
+        members[peak] = True
+        free &= ~members
+        density -= weights[members] @ likeness[members]
+
+
+def joined(
+    points: Vectors, groups: list[Labels], same: float, most: int = 0, related: float = 1
+) -> list[Labels]:
+    """Joins groups whose centres have a mean cosine of `same`, or while there are over `most`,
+    of `related`. A group that few tries found is dropped."""
+    if not groups:
+        return []
+    centres = np.array([centre(points[group]) for group in groups])
+    likeness, parts = centres @ centres.T, [[group] for group in groups]
+    np.fill_diagonal(likeness, -np.inf)
+    sizes, found = np.array(list(map(len, groups))), np.ones(len(groups), int)
+    while True:
+        first, second = pair = list(divmod(int(likeness.argmax()), len(groups)))
+        crowded = (found >= _AGREEING).sum() > most
+        if likeness[first, second] < (min(related, same) if crowded else same):
+            return [np.concatenate(some) for some in parts if len(some) >= _AGREEING]
+        likeness[first] = likeness[:, first] = np.average(likeness[pair], 0, sizes[pair])
+        likeness[second] = likeness[:, second] = -np.inf
+        sizes[pair], found[pair] = (sizes[pair].sum(), 0), (found[pair].sum(), 0)
+        parts[first], parts[second] = parts[first] + parts[second], []
+
+
+def centre(points: Vectors) -> Vectors:
+    return unit(points.sum(axis=0))

@@ -7,10 +7,13 @@ import numpy as np
 from agency_kit.embeddings import Embedder, Vectors
 from agency_teams.feedback.extraction.batches import Batch, embed, embed_batch
 from agency_teams.feedback.extraction.corrections import Corrections
+from agency_teams.feedback.extraction.harms import Harms
 from agency_teams.feedback.extraction.modules import Modules, spread_evenly
 from agency_teams.feedback.extraction.points import Reading, judged, moved, read_points
 from agency_teams.feedback.extraction.polarity import PolarityReader, first_reading
+from agency_teams.feedback.extraction.problems import Problems
 from agency_teams.feedback.extraction.ratings import choose_rating
+from agency_teams.feedback.extraction.subjects import Subjects
 from agency_teams.feedback.extraction.themes import Proposer, Themes
 from agency_teams.feedback.extraction.tones import embed_tones
 from agency_teams.feedback.records import Example, Trial, same_text
@@ -36,6 +39,8 @@ class Labeller:
         shuffled = np.random.default_rng(0).permutation(len(texts)).tolist()
         self._sampled = sorted(next(self._batches(shuffled, _SAMPLE_BYTES)))
         self._sample = self._embed(self._sampled)
+        self._subjects = Subjects(self._sample, self._tones)
+        self._harms = Harms(embedder, self._tones)
         self._verdicts = np.full(len(texts), np.nan)
         self._corrections: Corrections | None = None
         self._sorter: Modules | Themes
@@ -52,6 +57,9 @@ class Labeller:
             if given := self._sentiments.get(same_text(text)):
                 self._verdicts[row] = _VERDICTS.get(given, 0)
         self._polarity = PolarityReader(self._tones, self._sample, self._verdicts[self._sampled])
+        self._sample_polarity = self._polarity.read(self._sample, self._verdicts[self._sampled])
+        harms = self._harms.read(self._sample, self._sample_polarity)
+        self._problems = Problems(self._sample, self._sample_polarity, self._subjects, harms)
         return column, direction
 
     def learn_modules(
@@ -63,8 +71,7 @@ class Labeller:
 
     def learn_themes(self, propose: Proposer | None) -> bool:
         """Whether they are the proposed ones."""
-        polarity = self._polarity.read(self._sample, self._verdicts[self._sampled])
-        self._sorter = Themes(self._sample, polarity, self._embedder, self._tones)
+        self._sorter = Themes(self._sample, self._sample_polarity, self._subjects)
         return self._sorter.adopt(propose) if propose else False
 
     def learn_corrections(self, corrections: Sequence[Example]) -> None:
@@ -94,7 +101,10 @@ class Labeller:
 
     def _read(self, batch: Batch, verdicts: Vectors) -> list[Reading]:
         polarity = self._polarity.read(batch, verdicts)
-        return list(read_points(batch, polarity, self._sorter.place(batch, polarity), verdicts))
+        placement = self._sorter.place(batch, polarity)
+        harms = self._harms.read(batch, polarity)
+        problems = self._problems.read(batch, polarity, harms)
+        return list(read_points(batch, polarity, placement, verdicts, problems, harms))
 
     def _embed(self, rows: list[int]) -> Batch:
         return embed_batch([self._texts[row] for row in rows], self._embedder)

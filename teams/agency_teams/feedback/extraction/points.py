@@ -1,6 +1,6 @@
-"""A comment's clauses become its points: one for each module and sentiment."""
+"""A comment's clauses become its points: one for each module, sentiment and problem."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ _CLEAR = 0.7
 _FAINT = 0.3
 """Several clauses as faint as this add up to nothing against one that is clear."""
 _CHOICES = 3
+_STATED = 0.3
+"""A clause that states a problem is quoted before a vaguer one."""
 
 
 class Reading(NamedTuple):
@@ -25,12 +27,19 @@ class Reading(NamedTuple):
 
 
 def read_points(
-    batch: Batch, polarity: Polarity, placement: Placement, verdicts: Vectors
+    batch: Batch,
+    polarity: Polarity,
+    placement: Placement,
+    verdicts: Vectors,
+    problems: Mapping[int, tuple[str, float]],
+    harms: Mapping[int, str],
 ) -> Iterator[Reading]:
+    """`problems` and `harms` are those of the clauses that have one."""
     names, chances = placement.names, placement.chances
     labels, signs = chances.argmax(axis=1).tolist(), polarity.signs.tolist()
-    confidences, severe = chances.max(axis=1).tolist(), polarity.severe.tolist()
+    confidences = chances.max(axis=1).tolist()
     vague = set() if placement.vague is None else {*np.flatnonzero(placement.vague).tolist()}
+    vague -= problems.keys() | harms.keys()
     clear = np.minimum(np.abs(polarity.clauses), _CLEAR)
     weights = (placement.typical + np.abs(polarity.clauses) - _FAINT).tolist()
     # A few words are typical of anything, but tell a reader little.
@@ -38,6 +47,8 @@ def read_points(
     typical = (
         placement.typical + clear + np.minimum(sizes, 140 - sizes).clip(0, 50) / 300
     ).tolist()
+    for clause, (_, likeness) in problems.items():
+        typical[clause] += _STATED + likeness - float(placement.typical[clause])
     for comment, verdict in enumerate(verdicts.tolist()):
         own = range(batch.starts[comment], batch.starts[comment + 1])
         toned = [clause for clause in own if signs[clause]]
@@ -62,21 +73,46 @@ def read_points(
             for (label, sign), clauses in groups.items()
         }
         order = sorted(groups, key=ranks.__getitem__, reverse=True)
-        quoted = [max(groups[key], key=lambda c: (severe[c], typical[c])) for key in order]
-        points = [
-            Point(
-                names[key[0]],
-                SENTIMENTS[key[1]],
-                batch.clauses[best],
-                round(max(confidences[clause] for clause in groups[key]), 3),
-                key[1] < 0 and severe[best],
-                round(typical[best], 3),
-            )
-            for key, best in zip(order, quoted, strict=True)
-        ]
+        points, quoted, stated = [], [], set[str]()
+        for label, sign in order:
+            confidence = round(max(confidences[clause] for clause in groups[label, sign]), 3)
+            for problem, clauses in _apart(groups[label, sign], problems, harms, stated).items():
+                best = max(clauses, key=lambda clause: (clause in harms, typical[clause]))
+                quoted.append(best)
+                points.append(
+                    Point(
+                        names[label],
+                        SENTIMENTS[sign],
+                        batch.clauses[best],
+                        confidence,
+                        harms.get(best, ""),
+                        round(typical[best], 3),
+                        problem,
+                    )
+                )
         likeliest = np.argsort(-chances[quoted[0]], kind="stable")[:_CHOICES]
         choices = [names[label] for label in likeliest if chances[quoted[0], label] > 1e-6]
         yield Reading(SENTIMENTS[overall], points, choices)
+
+
+def _apart(
+    clauses: list[int],
+    problems: Mapping[int, tuple[str, float]],
+    harms: Mapping[int, str],
+    stated: set[str],
+) -> dict[str, list[int]]:
+    """One module's clauses by their problem. The rest only add detail, unless they are severe.
+
+    A comment counts once for a problem, so `stated` gathers those that it has.
+    """
+    found: dict[str, list[int]] = {}
+    for clause in clauses:
+        if clause in problems and problems[clause][0] not in stated:
+            found.setdefault(problems[clause][0], []).append(clause)
+        elif clause in harms:
+            found.setdefault("", []).append(clause)
+    stated.update(found)
+    return found or {"": clauses}
 
 
 def moved(reading: Reading, module: str, confidence: float) -> Reading:
@@ -88,10 +124,11 @@ def moved(reading: Reading, module: str, confidence: float) -> Reading:
 def judged(reading: Reading, sentiment: str) -> Reading:
     """With the sentiment that a person gave it."""
     if reading.points[0].sentiment != sentiment:
-        reading = _led_by(reading.points[0]._replace(sentiment=sentiment, severe=False), reading)
+        main = reading.points[0]._replace(sentiment=sentiment, harm="", problem="")
+        reading = _led_by(main, reading)
     return reading._replace(sentiment=sentiment)
 
 
 def _led_by(main: Point, reading: Reading) -> Reading:
-    rest = [point for point in reading.points[1:] if point[:2] != main[:2]]
+    rest = [point for point in reading.points[1:] if point[:2] != main[:2] or point.problem]
     return reading._replace(points=[main, *rest])

@@ -18,11 +18,11 @@ from agency_teams.feedback.extraction.tones import Likeness, Ridge, Tones
 from agency_teams.feedback.records import MIDDLING
 
 _TOKEN = re.compile(r"[\u3040-\u9fff!]|[^\W\u3040-\u9fff]+(?:['’]\w+)?")
-_CLEAR = 0.1
+_CLEAR, _BARELY = 0.1, 0.05
 _FEWEST_OF_EACH = 30
 _NEUTRAL_MARGIN, _NEUTRAL_IS_COMMON = 0.6, 0.12
 _LONG = 5
-_LIKE_SEVERE, _MORE_LIKE_SEVERE = 0.48, 0.12
+_LOWEST = 0.12
 _CONTEXT = 0.15
 _RATING = 0.2
 
@@ -35,15 +35,14 @@ class Polarity:
     clauses: Vectors
     signs: NDArray[np.int_]
     """1 for praise, -1 for a complaint, and 0 for a clause that only tells or asks."""
-    severe: NDArray[np.bool_]
+    blame: Vectors
+    """How much more like a complaint it is than like anything else, read by itself."""
 
 
 class PolarityReader:
     def __init__(self, tones: Tones, sample: Batch, verdicts: Vectors) -> None:
         """`verdicts` are the comments' ratings, from -1 to 1, or NaN."""
         self._first = _by_remarks(tones)
-        self._severe = tones["severe"]
-        self._lesser = np.vstack([tones[n] for n in ("mild", "neutral", "general", "verdicts")])
         self._learnt: tuple[Ridge, _Words] | None = None
         praise, complaint, neither = self._first(sample.vectors).T
         toned = sample.means((neither < np.maximum(praise, complaint)).astype(np.float32))
@@ -66,12 +65,14 @@ class PolarityReader:
         long = np.diff(batch.starts) >= _LONG
         weights[np.concatenate([batch.starts[:-1][long], batch.starts[1:][long] - 1])] = 2
         weights /= batch.means(weights)[batch.owners]
-        comments = batch.means(weights * clauses)
+        # One grave complaint outweighs several compliments.
+        lowest = np.minimum.reduceat(clauses, batch.starts[:-1]) - batch.means(clauses)
+        comments = batch.means(weights * clauses) + _LOWEST * lowest
         if self._learnt:
             ridge, words = self._learnt
             second = ridge(batch.vectors)
             by_words = np.array([words.lean(text, text) for text in batch.texts])
-            comments = (comments + batch.means(weights * second) + by_words) / 3
+            comments = (comments + 1.5 * batch.means(weights * second) + by_words) / 3.5
             owners = (batch.texts[owner] for owner in batch.owners)
             clauses = (3 * clauses + second + list(map(words.lean, batch.clauses, owners))) / 5
         context = _CONTEXT * comments + _RATING * np.nan_to_num(verdicts)
@@ -79,19 +80,16 @@ class PolarityReader:
         # The worst clause of an unhappy comment is its complaint, however mildly it is put.
         worst = np.minimum.reduceat(clauses, batch.starts[:-1])[batch.owners] == clauses
         unhappy = np.where(np.abs(verdicts) > MIDDLING, verdicts, comments)[batch.owners] < 0
-        signs = np.where((clauses < 0) | (worst & unhappy), -1, 1)
+        # Friendly company does not quite turn a complaint into praise.
+        blame = complaint - np.maximum(praise, neither)
+        signs = np.where((clauses < _BARELY * (blame > 0)) | (worst & unhappy), -1, 1)
         lead = neither - np.maximum(praise, complaint)
         asks = np.array([clause.endswith(("?", "？")) for clause in batch.clauses])
         # A comment is rarely neutral throughout, except in files such as a help desk's.
         telling = lead == np.minimum.reduceat(lead, batch.starts[:-1])[batch.owners]
         signs[lead > np.where(telling & ~asks, self._margin, 0)] = 0
         signs[worst & (verdicts < -MIDDLING)[batch.owners]] = -1
-        return Polarity(comments, clauses, signs, self._grave(batch.vectors) & (clauses < -_CLEAR))
-
-    def _grave(self, vectors: Vectors) -> NDArray[np.bool_]:
-        """Severe remarks have little in common, so it is the nearest one that counts."""
-        severe, lesser = ((vectors @ each.T).max(axis=1) for each in (self._severe, self._lesser))
-        return np.asarray((severe > _LIKE_SEVERE) & (severe - lesser > _MORE_LIKE_SEVERE))
+        return Polarity(comments, clauses, signs, blame)
 
 
 def first_reading(tones: Tones, batch: Batch) -> Vectors:

@@ -6,84 +6,92 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agency.extras import needs
-from agency_kit.embeddings import Embedder, Vectors, unit
+from agency_kit.embeddings import Vectors, unit
 from agency_kit.texts import texts
-from agency_teams.feedback.extraction.batches import Batch, embed
-from agency_teams.feedback.extraction.tones import Ridge, Tones, praise_axis, without_tone
+from agency_teams.feedback.extraction.batches import Batch, Labels
+from agency_teams.feedback.extraction.tones import Ridge, Tones, without_tone
 
 _RUN = re.compile(r"([\u3400-\u9fff]+)|([^\W\d_\u3400-\u9fff]+(?:['’-][a-z]+)?)")
 _ENDING = re.compile(r"(?<=[a-z]{2}[^sui])s$|['’]s$|-")
-_SUBJECT_TAGS = "nvsl"
-_MOST_WORDS = 3000
-_WORD_WEIGHT = 0.7
-_TONED = 0.35
+_SUBJECT_TAGS, _QUALITY_TAGS = "nvsl", "azbi"
+_VAGUE, _SHARED_IF_VAGUE = 0.68, 0.75
 _NAME_REACH, _NAME_COUNT, _CAPITALISED, _POINTED_AT = 0.04, 10, 0.3, 0.075
 
 
 class Subjects:
-    """Learns from a sample which words name a subject: those whose clauses are alike."""
+    """Learns from a sample what the product is called."""
 
-    def __init__(self, sample: Batch, embedder: Embedder, tones: Tones) -> None:
+    def __init__(self, sample: Batch, tones: Tones) -> None:
         self._tones = tones
-        words = list(map(subject_words, sample.clauses))
-        counts = Counter(word for some in words for word in some)
-        least = 3 if len(words) > 300 else 2
-        common = [word for word, count in counts.most_common(_MOST_WORDS) if count >= least]
-        self.product = _product_names(sample, words)
-        self._places = {w: n for n, w in enumerate(w for w in common if w not in self.product)}
+        self._general = without_tone(np.vstack([tones["general"], tones["verdicts"]]), tones)
+        self._product = _product_names(sample, list(map(subject_words, sample.clauses)))
+        self._last: tuple[Batch, Vectors, list[list[str]]] | None = None
         plain = without_tone(sample.vectors, tones)
-        self._expected = Ridge(self._naming(words), plain, 1.0)
-        meanings = embed(list(self._places), embedder)
-        sums, sizes = np.zeros_like(meanings), np.zeros(len(meanings))
-        for some, vector in zip(words, self._bare(sample, words), strict=True):
-            rows = self._rows(some)
-            sums[rows] += vector
-            sizes[rows] += 1
-        alike = np.maximum(((sums**2).sum(axis=1) - sizes) / (sizes * (sizes - 1)), 0)
-        # The remarks stand in for the mean of all words where the file has few.
-        centre = np.vstack([meanings, tones["general"]]).mean(axis=0)
-        toned = np.abs((meanings - centre) @ praise_axis(tones))
-        self._weights = (alike * np.log1p(sizes) * np.clip(1 - toned / _TONED, 0, 1)) ** 2
-        self._meanings = without_tone(meanings - centre, tones)
-        self._usual = float(np.median(self._weights)) if len(meanings) else 1.0
+        self._expected = Ridge(self._parse(sample)[0], plain, 1.0)
 
     def read(self, batch: Batch) -> tuple[Vectors, list[list[str]]]:
-        """Each clause's subject as a vector, and its words that are not the product's name."""
-        words = list(map(subject_words, batch.clauses))
-        vectors = self._bare(batch, words)
-        for vector, some in zip(vectors, words, strict=True):
-            weights = self._weights[rows := self._rows(some)]
-            size = max(float(np.linalg.norm(weights)), 2 * self._usual, 1e-9)
-            vector += _WORD_WEIGHT * weights @ self._meanings[rows] / size
-        return unit(vectors), [[w for w in some if w not in self.product] for some in words]
+        """Each clause's vector without the tone, the mean, or what naming the product adds; and
+        its words."""
+        naming, words = self._parse(batch)
+        return unit(without_tone(batch.vectors, self._tones) - self._expected(naming)), words
 
-    def _rows(self, words: Sequence[str]) -> list[int]:
-        return [self._places[word] for word in words if word in self._places]
+    def words(self, batch: Batch) -> list[list[str]]:
+        """For each clause, those that tell its subject or what is said of it."""
+        return self._parse(batch)[1]
 
-    def _naming(self, words: Sequence[list[str]]) -> Vectors:
-        named = [[name in some for name in self.product] for some in words]
-        return np.array(named, np.float32).reshape(len(words), -1 if self.product else 0)
+    def is_shared(self, batch: Batch, clauses: Labels, least: float) -> bool:
+        """Whether three words cover that share of the clauses. Ones that sound like a bare verdict
+        need more."""
+        words = self.words(batch)
+        left = [words[row] for row in clauses]
+        for _ in range(3):
+            for word, count in Counter(word for some in left for word in some).most_common(1):
+                if count > 1 or len(clauses) <= 2:
+                    left = [some for some in left if word not in some]
+        vague = self.are_vague(batch.vectors[clauses].sum(axis=0, keepdims=True))[0]
+        return 1 - len(left) / len(clauses) >= (_SHARED_IF_VAGUE if vague else least)
 
-    def _bare(self, batch: Batch, words: Sequence[list[str]]) -> Vectors:
-        """Without the tone, the mean, or what naming the product adds."""
-        return unit(without_tone(batch.vectors, self._tones) - self._expected(self._naming(words)))
+    def are_vague(self, vectors: Vectors) -> NDArray[np.bool_]:
+        """Whether each is like a bare verdict, such as "Terrible!"."""
+        likeness = without_tone(vectors, self._tones) @ self._general.T
+        return np.asarray(likeness.max(axis=1) > _VAGUE)
+
+    def _parse(self, batch: Batch) -> tuple[Vectors, list[list[str]]]:
+        """Which of the product's names each clause has, and its other words."""
+        if not (self._last and self._last[0] is batch):
+            words = [_words(clause, _SUBJECT_TAGS + _QUALITY_TAGS) for clause in batch.clauses]
+            named = np.array([[name in some for name in self._product] for some in words])
+            telling = [_telling([w for w in some if w not in self._product]) for some in words]
+            self._last = batch, named.astype(np.float32), telling
+        return self._last[1:]
 
 
 def subject_words(clause: str) -> list[str]:
     """Each once, in the singular. Of Chinese, the nouns and verbs."""
+    return [word for word in _words(clause, _SUBJECT_TAGS) if len(word) > 1]
+
+
+def _words(clause: str, tags: str) -> list[str]:
     found: list[str] = []
     for chinese, word in _RUN.findall(clause.lower()):
         if chinese:
             with needs("feedback"):
                 import rjieba
-            found += (
-                w for w, part in rjieba.tag(chinese) if len(w) > 1 and part[0] in _SUBJECT_TAGS
-            )
-        elif len(word) > 1 and word not in _general():
+            found += (word for word, part in rjieba.tag(chinese) if part[0] in tags)
+        elif len(word) > 1 and word not in _listed("general"):
             found.append(_ENDING.sub("", word))
-    return [w for w in dict.fromkeys(found) if w not in _general() and not {*"'’"} & {*w}]
+    general = _listed("general")
+    return [w for w in dict.fromkeys(found) if w not in general and not {*"'’"} & {*w}]
+
+
+def _telling(words: list[str]) -> list[str]:
+    """Chinese words with a character in common are akin, so each character is a word too."""
+    words = [word for word in words if word not in _listed("verdicts")]
+    signs = (sign for word in words for sign in word if sign >= "\u3400")
+    return list(dict.fromkeys([*words, *(s for s in signs if s not in _listed("general"))]))
 
 
 def subject_pattern(subject: str) -> str:
@@ -97,19 +105,19 @@ def _product_names(sample: Batch, words: Sequence[list[str]]) -> list[str]:
     """Frequent words that are written as names, as "Echo" is, or pointed at: "this hotel"."""
     owned = {(owner, w) for owner, some in zip(sample.owners, words, strict=True) for w in some}
     reach, text = Counter(word for _, word in owned), "\n".join(sample.clauses)
-    pointers = "|".join(texts(__file__, "words.toml")["pointers"])
+    pointers, lower = texts(__file__, "words.toml")["pointers"], text.lower()
     names = []
-    for word in sorted(reach):
+    for word in sorted(reach.keys() - _listed("never_the_product")):
         if reach[word] < max(_NAME_REACH * len(sample.texts), _NAME_COUNT):
             continue
-        uses = text.lower().count(word) or 1
+        uses = lower.count(word) or 1
         capitalised = len(re.findall(f"(?<=[a-z,] ){re.escape(word.title())}", text))
-        pointed_at = len(re.findall(f"(?:{pointers}) ?{re.escape(word)}", text.lower()))
+        pointed_at = sum(weight * lower.count(p + word) for p, weight in pointers.items())
         if capitalised > _CAPITALISED * uses or pointed_at > _POINTED_AT * uses:
             names.append(word)
     return names
 
 
 @cache
-def _general() -> frozenset[str]:
-    return frozenset(texts(__file__, "words.toml")["general"].split())
+def _listed(name: str) -> frozenset[str]:
+    return frozenset(texts(__file__, "words.toml")[name].split())

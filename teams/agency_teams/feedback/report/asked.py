@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from agency_kit.phrases import Phrases, part
 from agency_kit.reports import Block, Grid
-from agency_teams.feedback.records import OTHER
 from agency_teams.feedback.report.evidence import POINTS, Evidence
 from agency_teams.feedback.report.findings import Findings
 
@@ -47,20 +46,18 @@ def split_tables(findings: Findings, evidence: Evidence, say: Phrases) -> Iterat
         column, rated = evidence.groups[place], bool(findings.extraction.rating)
         sizes = Counter(row.groups[place] for row in findings.written if row.groups[place])
         problems = Counter(
-            (row.groups[place], point.module)
-            for row, point in findings.complaints
-            if point.module != OTHER
+            (row.groups[place], topic) for topic in findings.ranked for row, _ in topic.complaints
         )
-        first = {member: module for (member, module), _ in reversed(problems.most_common())}
+        first = {member: topic for (member, topic), _ in reversed(problems.most_common())}
         rows = []
         for member in sorted(member for member, _ in sizes.most_common(_MOST_MEMBERS)):
-            own = {column: member}
+            own, topic = {column: member}, first.get(member)
             facts = [
                 evidence.quote(member, column),
                 evidence.count(POINTS, point="1", **own),
                 evidence.count(POINTS, sentiment="negative", **own),
                 *([evidence.mean_rating(point="1", **own)] if rated else []),
-                evidence.quote(first[member], "module", **own) if member in first else "",
+                evidence.quote(topic.name, topic.column, **own) if topic else "",
             ]
             rows.append(list(map(part, facts)))
         keys = ["comments", "complaints", *["rating"] * rated, "first"]

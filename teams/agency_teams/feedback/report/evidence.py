@@ -17,6 +17,7 @@ REVIEW, TRIALS = "review.csv", "accuracy.csv"
 
 _ITEM_COLUMNS = ("row", "text", "module", "sentiment", "quote", "confidence", "needs_review")
 _POINT_COLUMNS = ("row", "module", "sentiment", "quote", "point", "confidence", "severity")
+_DETAILS = ("harm", "problem", "overall")
 _RATING, _DATE, _HALF = "rating", "date", "half"
 _WRITTEN = Condition(column="quote", operator="not in", values=(None,))
 _QUOTED_WHOLE = 200
@@ -42,7 +43,7 @@ class Evidence:
         )
         self.files: list[File] = []
         self.middle = middle_day(findings.written)
-        taken = (*_POINT_COLUMNS, _RATING, _DATE, _HALF)
+        taken = (*_POINT_COLUMNS, *_DETAILS, _RATING, _DATE, _HALF)
         groups = comments.scope.splits + comments.scope.groups
         self.groups = [f"{name} (source)" if name in taken else name for name in groups]
         """The names in points.csv of the columns such as a variant."""
@@ -66,7 +67,7 @@ class Evidence:
                 (
                     r.number,
                     r.points[0].module,
-                    _severity(any(p.severe for p in r.points)),
+                    _severity(any(p.harm for p in r.points)),
                     _quote(r),
                 )
                 for r in findings.written
@@ -98,9 +99,10 @@ class Evidence:
             rating = "" if row.rating is None else f"{row.rating:g}"
             rest = [*[rating] * rated, *[row.day, half] * dated, *row.groups]
             for place, point in enumerate(row.points, 1):
-                severity = _severity(point.severe) if point.sentiment == "negative" else ""
+                severity = _severity(bool(point.harm)) if point.sentiment == "negative" else ""
                 about = ((row.number, point) in some for some in subjects)
-                yield (row.number, *point[:3], place, point.confidence, severity, *rest, *about)
+                details = severity, point.harm, point.problem, row.sentiment
+                yield (row.number, *point[:3], place, point.confidence, *details, *rest, *about)
 
         copies = dict(zip(self.groups[::-1], comments.scope.groups[::-1], strict=False))
         self._attach(
@@ -108,6 +110,7 @@ class Evidence:
             Attachment(copies=copies, excerpts={"quote": comments.column}, repeats=True),
             (
                 *_POINT_COLUMNS,
+                *_DETAILS,
                 *[_RATING] * rated,
                 *[_DATE, _HALF] * dated,
                 *self.groups,
@@ -190,4 +193,4 @@ def _cell(value: object) -> str:
 
 
 def _tests(cells: Where) -> tuple[Condition, ...]:
-    return tuple(Condition(column=column, values=(value,)) for column, value in cells.items())
+    return tuple(Condition(column=column, values=(cell or None,)) for column, cell in cells.items())

@@ -1,10 +1,10 @@
-"""The three analyses joined: a row for each comment, and the modules in order of urgency."""
+"""The three analyses joined: a row for each comment, and what to fix in order of urgency."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from agency_teams.feedback.columns import cells
 from agency_teams.feedback.extraction.ratings import rating_of
@@ -21,7 +21,8 @@ from agency_teams.feedback.records import (
 )
 
 _SHOWN = 3
-_CANDIDATES, _SAMPLE = 60, 2000
+_CANDIDATES = 60
+_FEWEST_PROBLEMS, _FEWEST_VOICES = 5, 3
 _SAME_POINT = 0.5
 _LEAST_GAP = 0.05
 
@@ -44,19 +45,25 @@ class Mention(NamedTuple):
     point: Point
 
 
-@dataclass
+@dataclass(eq=False)
 class Topic:
-    """A module's points. It is `tentative` if most fall short of the floor for attribution."""
+    """The points of a module or of a problem, as `column` says.
+
+    It is `tentative` if most fall short of the floor for attribution.
+    """
 
     name: str
-    tentative: bool
-    severe: int
     complaints: list[Mention]
-    praise: list[Mention]
-    questions: list[Mention]
+    praise: list[Mention] = field(default_factory=list)
+    questions: list[Mention] = field(default_factory=list)
+    column: Literal["module", "problem"] = "module"
+    tentative: bool = False
     urgency: float = 0
-    words: list[str] = field(default_factory=list)
     advice: str = ""
+
+    @property
+    def where(self) -> dict[str, str]:
+        return {self.column: self.name}
 
 
 class Findings:
@@ -76,11 +83,10 @@ class Findings:
         self.topics = [
             Topic(
                 tally.module,
-                2 * tally.sure < tally.count,
-                tally.severe,
                 complaints=said[tally.module, "negative"],
                 praise=said[tally.module, "positive"],
                 questions=said[tally.module, "neutral"],
+                tentative=2 * tally.sure < tally.count,
             )
             for tally in attribution.modules
         ]
@@ -89,18 +95,26 @@ class Findings:
         self.by_rating = 2 * len(verdicts) > len(self.written)
         """Whether urgency is what a problem costs in ratings."""
         usual = fmean(verdicts) if self.by_rating else None
-        for topic in self.topics:
-            topic.urgency = _urgency(topic, usual)
-        self.topics.sort(key=lambda topic: (topic.name == OTHER, -topic.urgency))
+        self.harms = _grouped(self.complaints, "harm")
+        problems = [
+            Topic(name, own, column="problem")
+            for name, own in _grouped(self.complaints, "problem").items()
+            if len(own) >= _FEWEST_VOICES
+        ]
+        for topics in (self.topics, problems):
+            for topic in topics:
+                topic.urgency = _urgency(topic, usual)
+            topics.sort(key=lambda topic: (topic.name == OTHER, -topic.urgency))
         named, most = [t for t in self.topics if t.name != OTHER], extraction.comments.scope.most
-        self.problems = [topic for topic in named if topic.complaints]
-        self.actions = self.problems[:most]
+        self.kind = _kind(extraction, len(problems))
+        self.ranked = problems if self.kind == "problems" else [t for t in named if t.complaints]
+        self.actions = self.ranked[:most]
         liked = [t for t in named if len(t.praise) > len(t.complaints) + len(t.questions)]
         self.liked = sorted(liked, key=lambda topic: -len(topic.praise))[:most]
         asked = [topic for topic in named if len(topic.questions) > 1]
         self.asked = sorted(asked, key=lambda topic: -len(topic.questions))[:most]
-        self.unplaced = [t for t in self.topics if t.name == OTHER and t.complaints]
-        self._find_words()
+        others = [t for t in self.topics if t.name == OTHER and t.complaints]
+        self.unplaced = [] if self.kind == "problems" else others
 
     def about(self, subject: str) -> list[Mention]:
         """The points whose quote has the subject's words, or whose module does."""
@@ -130,36 +144,36 @@ class Findings:
     def _quotable(self, mention: Mention) -> tuple[bool, float]:
         """Of a complaint that fits no theme, a grave and long one may show a new problem."""
         point = mention.point
+        merit = point.typical + 0.2 * (mention.row.sentiment == point.sentiment)
+        if point.problem and self.kind == "problems":
+            return True, merit + (point.problem in same_text(point.quote))
         if point.module == OTHER:
-            return point.severe, min(len(point.quote.encode()), 120)
-        agrees = mention.row.sentiment == point.sentiment
+            return bool(point.harm), min(len(point.quote.encode()), 120)
         names = self.extraction.themes_found and point.module in same_text(point.quote)
-        merit = point.typical + 0.2 * agrees + 0.05 * point.severe + names
-        return names or point.confidence >= self._floor, merit
-
-    def _find_words(self) -> None:
-        """Those that recur in an action item's complaints, and in few others."""
-        step = len(self.complaints) // _SAMPLE + 1
-        everywhere = _word_counts(self.complaints[::step])
-        for topic in self.actions:
-            some = topic.complaints[::step]
-            counts, least = _word_counts(some), max(3, len(some) / 12)
-            for word, count in counts.most_common():
-                telling = count >= max(least, 0.4 * everywhere[word])
-                written = any(word in point.quote for _, point in some)
-                if telling and written and word not in topic.name.lower():
-                    topic.words.append(word)
-            del topic.words[_SHOWN + 1 :]
+        return names or point.confidence >= self._floor, merit + 0.05 * bool(point.harm) + names
 
 
-def _word_counts(mentions: list[Mention]) -> Counter[str]:
-    quotes = dict.fromkeys(point.quote for _, point in mentions)
-    return Counter(word for quote in quotes for word in subject_words(quote))
+def _kind(extraction: Extraction, problems: int) -> Literal["modules", "themes", "problems"]:
+    """What is ranked. Found themes are broad, unless a person or a language model shaped them."""
+    if not extraction.themes_found:
+        return "modules"
+    corrected = any(module for _, module, _ in unpack(extraction.comments.corrections))
+    shaped = extraction.by_model or corrected
+    return "themes" if shaped or problems < _FEWEST_PROBLEMS else "problems"
+
+
+def _grouped(mentions: list[Mention], by: str) -> dict[str, list[Mention]]:
+    """By a field of their points, the commonest first."""
+    groups = defaultdict(list)
+    for mention in mentions:
+        if value := getattr(mention.point, by):
+            groups[value].append(mention)
+    return dict(sorted(groups.items(), key=lambda group: (-len(group[1]), group[0])))
 
 
 def _urgency(topic: Topic, usual: float | None) -> float:
     if usual is None:
-        return len(topic.complaints) + topic.severe
+        return sum(1 + (row.sentiment == "negative") + bool(p.harm) for row, p in topic.complaints)
     own = [row.verdict for row, _ in topic.complaints if row.verdict is not None]
     return len(topic.complaints) * max(usual - fmean(own or [usual]), _LEAST_GAP)
 

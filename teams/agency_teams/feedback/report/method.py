@@ -14,7 +14,7 @@ def method(findings: Findings, evidence: Evidence, say: Phrases) -> Iterator[str
     yield say("points")
     yield say("automatic")
     if extraction.themes_found:
-        yield say("found")
+        yield say(f"{findings.kind}.found")
     if extraction.by_model:
         yield say("by_model")
     if extraction.rating:
