@@ -27,6 +27,10 @@ class Team:
         taken = any("question" in member.takes.fields for member in self.members)
         return self.last.takes_questions and taken
 
+    @property
+    def reads_documents(self) -> bool:
+        return self.last.takes_questions and "document" in self.last.spec.questions.sources
+
 
 def fits(offered: Schema, wanted: Schema) -> bool:
     """Whether a value fits as it is, as one item of a list, or item by item."""

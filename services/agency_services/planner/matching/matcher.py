@@ -225,6 +225,8 @@ class Matcher:
             quotable = self.subject.sorts == {"document"} and clause.mood in ("ask", "aside")
             quotable |= is_background(self.subject, clause) and "forecast" not in clause.outside
             terms = clause.demands if quotable else [*clause.demands, *clause.outside]
+            if any(team.reads_documents and clause in own.clauses for team, own in teams.items()):
+                terms = [term for term in terms if term not in listed("uses.documented")]
             if any(team.reads_question and clause in own.clauses for team, own in teams.items()):
                 terms = [term for term in terms if not may_be_a_column(self.subject, clause, term)]
             for term in terms:

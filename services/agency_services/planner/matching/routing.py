@@ -65,10 +65,7 @@ class Router:
         scores = {
             team: finder.strength(team.last.cues) + _EXAMPLE * (team.last in shown)
             for team in self.able
-            # "How many" does not make a text file a table, and several are sources to compare.
-            if not (self.subject.has_text and team.last.spec.questions.fallback)
-            or team in self.fallbacks()
-            or (names_team(clauses, team) and len(self.subject.data) == 1)
+            if not self.subject.has_text or self._may_read_text(clauses, team)
         }
         if any(scores.values()) and len(self.subject.data) == 1:
             # "Write a report" names no subject, but its file's name may.
@@ -84,10 +81,23 @@ class Router:
     def fallbacks(self) -> list[Team]:
         """The teams for a question with no cue. One that reads documents needs one."""
         teams = [team for team in self.able if team.last.spec.questions.fallback]
-        readers = [team for team in teams if "document" in team.last.spec.questions.sources]
+        readers = [team for team in teams if team.reads_documents]
         if "document" in self.subject.sorts or (self.subject.has_text and readers):
             return readers
         return [team for team in teams if team not in readers and self.subject.data]
+
+    def _may_read_text(self, clauses: Sequence[Clause], team: Team) -> bool:
+        """A text file is a document, unless the words point to this team. "How many" and
+        "analysis" alone do not, and several files are sources to compare."""
+        if team in self.fallbacks() or not any(t.reads_documents for t in self.able):
+            return True
+        named, one = names_team(clauses, team), len(self.subject.data) == 1
+        if team.last.spec.questions.fallback:
+            return named and one
+        own = [word for clause in clauses for word in _asked(clause) if word.role != "answer"]
+        cued = CueFinder(self.subject.goal.text, own).strength(team.last.cues) >= 1
+        filed = CueFinder("", self.subject.input_words).strength(team.last.cues) >= 1
+        return named or cued or (one and (filed or _is_general(clauses, team)))
 
     def _relevance(self, team: Team) -> float:
         return self.subject.relevance(team.terms)
