@@ -39,6 +39,8 @@ class _Query:
                 return self.select(f"100 * count(*){_among(own)} / count(*)")
             case "share":
                 return self.select(f"100 * {self.total(own)}\n  / sum({value})", *period)
+            case "sum" if fact.attachment:
+                return self.select(f"sum({identifier(fact.column)}::DOUBLE)", *own)
             case "sum":
                 return self.select(self.total([]), *period, *own)
             case "largest" | "smallest":

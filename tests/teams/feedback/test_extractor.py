@@ -186,6 +186,7 @@ def test_sentiment_on_real_reviews(real_data):
 def test_themes_on_real_chinese_reviews(real_data):
     folder = real_data / "feedback" / "b4_cosmetics_aspects_zh"
     score = runpy.run_path(str(folder.with_name("score.py")))
-    points = run(folder / "comments.csv", "zh").rows("points.csv")
-    scores = score["score"](points, score["read"](folder / "truth.csv"))
+    result = run(folder / "comments.csv", "zh")
+    assert result.report.summary.startswith("建议优先解决涉及假货")
+    scores = score["score"](result.rows("points.csv"), score["read"](folder / "truth.csv"))
     assert scores["placed"] >= 0.45 and scores["top3"] >= 2 and scores["complaint_f1"] >= 0.77

@@ -150,6 +150,7 @@ def test_the_audit_catches_a_changed_figure_quote_or_row(capsys):
         ("items.csv", "in the rain", "in the garden", ("items.csv", "changed claim")),
         ("points.csv", "in the rain", "in the garden", ("points.csv", "changed claim")),
         ("points.csv", "payment,negative", "payment,positive", ("report.md", "wrong figure")),
+        ("points.csv", ",negative,5", ",negative,6", ("report.md", "wrong figure")),
         ("complaints.csv", "in the rain", "in the garden", ("complaints.csv", "changed claim")),
     ]:
         file = Path("out", name)

@@ -49,8 +49,11 @@ class AttachedRows:
             case "share":
                 whole = self._count(fact.among)
                 return f"{Decimal(100 * self._count(tests)) / whole:f}" if whole else None
+            case "sum":
+                return f"{self._total(fact.column, tests)[0]:f}"
             case "mean":
-                return self._mean(fact.column, tests)
+                total, count = self._total(fact.column, tests)
+                return f"{total / count:.8f}" if count else None
             case "quote":
                 rows = (
                     row for row, cell in enumerate(self._column(fact.column)) if fact.text in cell
@@ -59,16 +62,15 @@ class AttachedRows:
                 return fact.text if found else None
         raise Uncheckable(f"A {fact.kind} cannot be about {self.name}.")
 
-    def _mean(self, column: str, tests: tuple[Condition, ...]) -> str | None:
-        """Of the cells that are filled, to the eight places that such a fact keeps."""
+    def _total(self, column: str, tests: tuple[Condition, ...]) -> tuple[Decimal, int]:
+        """The sum and the number of the cells that are filled."""
         columns = [self._column(name) for name in (column, *(test.column for test in tests))]
         groups = Counter(zip(*columns, strict=True)).items()
         met = [(cell, n) for (cell, *rest), n in groups if cell and all(map(_meets, rest, tests))]
         try:
-            total = sum(Decimal(cell) * n for cell, n in met)
+            return Decimal(sum(Decimal(cell) * n for cell, n in met)), sum(n for _, n in met)
         except InvalidOperation:
             raise Uncheckable(f'The column "{column}" of {self.name} is not all numbers.') from None
-        return f"{total / sum(n for _, n in met):.8f}" if met else None
 
     def _meets(self, row: int, tests: tuple[Condition, ...]) -> bool:
         return all(_meets(self._column(test.column)[row], test) for test in tests)

@@ -107,12 +107,11 @@ def _apart(
     """
     found: dict[str, list[int]] = {}
     for clause in clauses:
-        if clause in problems and problems[clause][0] not in stated:
-            found.setdefault(problems[clause][0], []).append(clause)
-        elif clause in harms:
-            found.setdefault("", []).append(clause)
-    stated.update(found)
-    return found or {"": clauses}
+        if clause in problems or clause in harms:
+            found.setdefault(problems[clause][0] if clause in problems else "", []).append(clause)
+    new = {problem: own for problem, own in found.items() if problem not in stated}
+    stated.update(filter(None, found))
+    return new if found else {"": clauses}
 
 
 def moved(reading: Reading, module: str, confidence: float) -> Reading:

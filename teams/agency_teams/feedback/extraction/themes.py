@@ -94,7 +94,7 @@ class Themes:
 
     def _find(self, sign: int, rows: Labels) -> None:
         clear = np.minimum(np.abs(self._polarity.clauses[rows]) / _CLEAR, 1)
-        fewest = max(_SMALLEST * len(rows), min(2, len(rows) // 8), 1)
+        fewest = max(_SMALLEST * len(rows), 1)
         real = []
         for some in dense_groups(self._vectors[rows], 0.5 + 0.5 * clear, _NEAR, fewest):
             if self._subjects.is_shared(self._sample, group := rows[some], _SHARED):

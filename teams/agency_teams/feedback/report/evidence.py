@@ -9,7 +9,7 @@ from agency import File
 from agency_kit.facts import MAIN, Attachment, Condition, Dataset, Fact, FactSheet, Measure
 from agency_kit.tables import ColumnRule, Rules, csv_text
 from agency_teams.feedback.records import OTHER, Trial
-from agency_teams.feedback.report.findings import Findings, Row
+from agency_teams.feedback.report.findings import Findings, Mention, Row
 from agency_teams.feedback.report.patterns import middle_day
 
 ITEMS, POINTS, COMPLAINTS = "items.csv", "points.csv", "complaints.csv"
@@ -17,7 +17,7 @@ REVIEW, TRIALS = "review.csv", "accuracy.csv"
 
 _ITEM_COLUMNS = ("row", "text", "module", "sentiment", "quote", "confidence", "needs_review")
 _POINT_COLUMNS = ("row", "module", "sentiment", "quote", "point", "confidence", "severity")
-_DETAILS = ("harm", "problem", "overall")
+_DETAILS = ("harm", "problem", "overall", "weight")
 _RATING, _DATE, _HALF = "rating", "date", "half"
 _WRITTEN = Condition(column="quote", operator="not in", values=(None,))
 _QUOTED_WHOLE = 200
@@ -101,7 +101,8 @@ class Evidence:
             for place, point in enumerate(row.points, 1):
                 severity = _severity(bool(point.harm)) if point.sentiment == "negative" else ""
                 about = ((row.number, point) in some for some in subjects)
-                details = severity, point.harm, point.problem, row.sentiment
+                weight = Mention(row, point).weight if severity else ""
+                details = severity, point.harm, point.problem, row.sentiment, weight
                 yield (row.number, *point[:3], place, point.confidence, *details, *rest, *about)
 
         copies = dict(zip(self.groups[::-1], comments.scope.groups[::-1], strict=False))
@@ -142,6 +143,10 @@ class Evidence:
             return ""
         mean = sum(rating * n for rating, n in rated.items()) / Decimal(sum(rated.values()))
         return self._add(POINTS, where, kind="mean", column=_RATING, value=f"{mean:.8f}")
+
+    def weight(self, value: float, **where: str) -> str:
+        total = f"{value:.0f}"
+        return self._add(POINTS, where, kind="sum", column="weight", style="count", value=total)
 
     def quote(self, text: str, column: str = "quote", **where: str) -> str:
         # A CSV file holds each line break as a line feed.

@@ -49,15 +49,28 @@ class Figures:
         middle = self.evidence.middle
         return trend(topic.complaints, self.findings.complaints, middle) if middle else 0
 
-    def severe(self, topic: Topic) -> Iterator[str]:
-        if harms := dict.fromkeys(point.harm for _, point in topic.complaints if point.harm):
-            kinds = self.say.join("semicolon", (self.say(f"harm.{harm}") for harm in harms))
-            yield self.say("action_severe", self.count(topic, severity="severe"), harms=kinds)
+    def weighed(self, topic: Topic) -> Iterator[str]:
+        """What makes its complaints weigh."""
+        say = self.say
+        if not self.findings.by_rating:
+            yield say("action_unhappy", self.count(topic, overall="negative"))
+        if any(point.harm for _, point in topic.complaints):
+            yield say("action_severe", self.count(topic, severity="severe"))
 
-    def problems(self, module: Topic, most: int) -> str:
-        """Its commonest, each with its count."""
+    def score(self, topic: Topic) -> str:
+        return self.evidence.weight(topic.urgency, **topic.where, **COMPLAINT)
+
+    def called(self, topic: Topic) -> str:
+        """Its name in a sentence."""
+        key = f"{self.findings.kind}.called{'_severe' * bool(topic.harm)}"
+        return self.say(
+            key, name=self.name(topic), harm=topic.harm and self.say(f"harm.{topic.harm}")
+        )
+
+    def repeated(self, module: Topic, most: int) -> Iterator[str]:
+        """Its commonest problems."""
         counts = Counter(point.problem for _, point in module.complaints if point.problem)
-        found = (
+        found = [
             self.say(
                 "counted",
                 self.count(module, problem=name),
@@ -65,9 +78,6 @@ class Figures:
             )
             for name, count in counts.most_common(most)
             if count >= _REPEATED
-        )
-        return self.say.join("list", found)
-
-    def repeated(self, module: Topic, most: int) -> Iterator[str]:
-        if problems := self.problems(module, most):
-            yield self.say("repeated", problems=problems)
+        ]
+        if found:
+            yield self.say("repeated", problems=self.say.join("list", found))

@@ -25,6 +25,7 @@ _CANDIDATES = 60
 _FEWEST_PROBLEMS, _FEWEST_VOICES = 5, 3
 _SAME_POINT = 0.5
 _LEAST_GAP = 0.05
+_UNHAPPY, _SEVERE = 5, 5
 
 
 class Row(NamedTuple):
@@ -43,6 +44,13 @@ class Row(NamedTuple):
 class Mention(NamedTuple):
     row: Row
     point: Point
+
+    @property
+    def weight(self) -> int:
+        """Of a complaint. One that a content customer makes in passing weighs least."""
+        return (_UNHAPPY if self.row.sentiment == "negative" else 1) + _SEVERE * bool(
+            self.point.harm
+        )
 
 
 @dataclass(eq=False)
@@ -64,6 +72,12 @@ class Topic:
     @property
     def where(self) -> dict[str, str]:
         return {self.column: self.name}
+
+    @property
+    def harm(self) -> str:
+        """The kind of severe complaint that a problem is gathered around, if any."""
+        kinds = _grouped(self.complaints, "harm") if self.column == "problem" else {}
+        return next((kind for kind, own in kinds.items() if len(own) >= _FEWEST_VOICES), "")
 
 
 class Findings:
@@ -173,7 +187,7 @@ def _grouped(mentions: list[Mention], by: str) -> dict[str, list[Mention]]:
 
 def _urgency(topic: Topic, usual: float | None) -> float:
     if usual is None:
-        return sum(1 + (row.sentiment == "negative") + bool(p.harm) for row, p in topic.complaints)
+        return sum(mention.weight for mention in topic.complaints)
     own = [row.verdict for row, _ in topic.complaints if row.verdict is not None]
     return len(topic.complaints) * max(usual - fmean(own or [usual]), _LEAST_GAP)
 

@@ -72,10 +72,8 @@ class Narrative:
     def _action(self, topic: Topic) -> Iterator[str]:
         say, evidence, figures = self.say, self.evidence, self.figures
         key = "action_one" if len(topic.complaints) == 1 else "action"
-        yield say(f"{self._kind}.{key}", figures.count(topic), name=figures.name(topic))
-        if not self.findings.by_rating:
-            yield say("action_unhappy", figures.count(topic, overall="negative"))
-        yield from figures.severe(topic)
+        yield say(f"{self._kind}.{key}", figures.count(topic), name=figures.called(topic))
+        yield from figures.weighed(topic)
         if self._kind != "problems":
             yield from figures.repeated(topic, 3)
         if stars := figures.stars(topic):
@@ -97,12 +95,14 @@ class Narrative:
             yield say("tentative")
         if topic.advice:
             yield say("advice", text=topic.advice)
+        elif topic.harm:
+            yield say(f"step.{topic.harm}")
 
     def _voices(self) -> Iterator[Block]:
         for topic in self.findings.actions + self.findings.unplaced:
             key = f"{self._kind}.unplaced" if topic in self.findings.unplaced else "about"
             yield Block(text=self.say(key, name=self.figures.name(topic)))
-            yield Block(bullets=self.figures.quotes(topic, topic.complaints, 4))
+            yield Block(bullets=self.figures.quotes(topic, topic.complaints))
 
     def _listed(self, topics: list[Topic], sentiment: str) -> Iterator[Block]:
         figures = self.figures
@@ -125,12 +125,14 @@ class Narrative:
             "comments": listed and [self.evidence.count(ITEMS, **t.where) for t in shown],
             "complaints": list(map(figures.count, shown)),
             "share": self._kind != "problems" and list(map(figures.share, shown)),
-            "unhappy": not rated and [figures.count(t, overall="negative") for t in shown],
+            "unhappy": not findings.by_rating
+            and [figures.count(t, overall="negative") for t in shown],
             "severe": [figures.count(topic, severity="severe") for topic in shown],
+            "score": not findings.by_rating and list(map(figures.score, shown)),
             "rating": rated and list(map(figures.stars, shown)),
             "praise": listed and [figures.count(t, sentiment="positive") for t in shown],
         }
-        cells = {key: list(map(part, facts)) for key, facts in columns.items() if facts}
+        cells = {key: [part(f, "value") for f in facts] for key, facts in columns.items() if facts}
         header = [self.say(f"{self._kind}.name"), *(self.say(f"column.{key}") for key in cells)]
         rows = [list(row) for row in zip(map(figures.name, shown), *cells.values(), strict=True)]
         if rows:
@@ -148,13 +150,12 @@ class Narrative:
         themes.sort(key=lambda theme: (theme.name == OTHER, -len(theme.complaints)))
         rows = [
             [
-                figures.name(t),
-                part(figures.count(t)),
-                part(figures.share(t)),
-                figures.problems(t, 3),
+                say("other") if theme.name == OTHER else say("around", name=figures.name(theme)),
+                part(figures.count(theme)),
+                part(figures.share(theme)),
             ]
-            for t in themes
+            for theme in themes
         ]
-        header = [say(f"column.{key}") for key in ("theme", "complaints", "share", "holds")]
+        header = [say(f"column.{key}") for key in ("theme", "complaints", "share")]
         yield Block(text=say("wider_note"))
         yield Block(grid=Grid(caption="", header=header, rows=rows, numeric=[1, 2]))

@@ -11,7 +11,7 @@ from agency_teams.feedback.report.findings import Mention, Row
 _FEWEST = 5
 _CLEAR = 3.0
 """In standard errors. Many pairs are tried, so two would often be reached by chance."""
-_TIMES = 1.5
+_TIMES, _NOTABLE = 1.5, 0.25
 _ONE_DAY, _FEWEST_DAYS = 0.25, 14
 
 
@@ -55,7 +55,11 @@ def concentration(own: Sequence[Mention], every: Sequence[Mention]) -> Concentra
         )
         for some in (own, every)
     )
-    excess = {where: _excess(mine[where], all_[where], len(own), len(every)) for where in mine}
+    excess = {
+        where: _excess(count, all_[where], len(own), len(every))
+        for where, count in mine.items()
+        if count >= _NOTABLE * len(own)
+    }
     return max(filter(excess.__getitem__, excess), key=excess.__getitem__, default=None)
 
 

@@ -7,10 +7,10 @@ from agency_kit.reports import Block, Tile
 from agency_teams.feedback.report.asked import about_subjects, caveats
 from agency_teams.feedback.report.evidence import ITEMS, POINTS, REVIEW
 from agency_teams.feedback.report.figures import COMPLAINT, Figures
-from agency_teams.feedback.report.findings import Topic
 
 _NAMED = 3
 _MOST_GROWING = 20
+_MUCH_MORE = 1.25
 
 
 class Summary:
@@ -33,8 +33,9 @@ class Summary:
             lines["positive"] = say("liked", names=figures.names(liked))
         lead = lines.pop(findings.extraction.comments.scope.focus, "") or say("lead_unliked")
         bullets = [lines.pop("negative", "")]
-        if following := findings.actions[1 + self._is_close() :][: _NAMED - 1]:
+        if following := findings.actions[1:_NAMED]:
             bullets.append(say("then", names=figures.names(following)))
+        bullets.append(self._commonest())
         if growing := [t for t in findings.ranked[:_MOST_GROWING] if figures.trend(t) > 0]:
             bullets.append(say("growing", names=figures.names(growing)))
         bullets += [self._harms(), self._unranked(), *lines.values()]
@@ -50,19 +51,29 @@ class Summary:
             return say("lead_unplaced" if findings.complaints else "lead_none")
         first, *others = findings.actions
         size = figures.count(first) if findings.kind == "problems" else figures.share(first)
-        said = [say(f"{findings.kind}.lead", size, name=figures.name(first))]
-        if findings.kind != "problems":
-            said += figures.repeated(first, 1)
-        elif 2 * sum(bool(point.harm) for _, point in first.complaints) > len(first.complaints):
-            said += figures.severe(first)
+        said = [say(f"{findings.kind}.lead", size, name=figures.called(first))]
+        said += figures.weighed(first)
         if findings.by_rating and (stars := figures.stars(first)):
             said.append(say("lead_stars", stars, figures.usual_stars))
-        elif others and (reasons := list(self._reasons(first, others[0]))):
-            reason = say.join("semicolon", reasons)
-            said.append(say("lead_why", name=figures.name(others[0]), reasons=reason))
+        elif others and first.urgency > others[0].urgency and not findings.by_rating:
+            said.append(say("lead_score", figures.score(first), figures.score(others[0])))
         if self._is_close():
-            said.append(say("lead_close", name=figures.name(others[0])))
+            said.append(say("lead_close", name=figures.called(others[0])))
         return say.sentences(*said)
+
+    def _commonest(self) -> str:
+        """Why that is not first, if it is not."""
+        findings, figures = self.findings, self.figures
+        if not findings.actions:
+            return ""
+        topic = max(findings.ranked, key=lambda topic: len(topic.complaints))
+        if len(topic.complaints) < _MUCH_MORE * len(findings.actions[0].complaints):
+            return ""
+        key = "commonest_rated" if findings.by_rating else "commonest"
+        why = (
+            figures.stars(topic) if findings.by_rating else figures.count(topic, overall="negative")
+        )
+        return why and self.say(key, figures.count(topic), why, name=figures.name(topic))
 
     def _is_close(self) -> bool:
         """Whether chance alone could well have swapped the first two."""
@@ -70,15 +81,6 @@ class Summary:
             return False
         variance = sum(topic.urgency**2 / len(topic.complaints) for topic in actions)
         return (actions[0].urgency - actions[1].urgency) ** 2 < variance
-
-    def _reasons(self, first: Topic, second: Topic) -> Iterator[str]:
-        """The parts of urgency in which it is ahead."""
-        parts = {"many": {}, "unhappy": {"overall": "negative"}, "severe": {"severity": "severe"}}
-        for key, where in parts.items():
-            both = [topic.where | COMPLAINT | where for topic in (first, second)]
-            ours, theirs = (self.evidence.tally(POINTS, each) for each in both)
-            if ours > theirs:
-                yield self.say(f"why.{key}", *(self.evidence.count(POINTS, **w) for w in both))
 
     def _harms(self) -> str:
         say, evidence = self.say, self.evidence
