@@ -1,5 +1,6 @@
 """What is ranked when there is no module list, and why."""
 
+import re
 from collections import Counter
 
 import pytest
@@ -51,7 +52,7 @@ def test_what_makes_customers_unhappy_comes_before_what_is_said_most_often():
     (dirty,), (small,) = problems_of(result, DIRTY).items(), problems_of(result, SMALL).items()
     assert (dirty[1], small[1]) == (len(DIRTY), len(SMALL))
     summary = result.report.summary
-    assert f"Start with complaints like “{dirty[0]}”. There are 5." in summary
+    assert f"Start with complaints like “{dirty[0]}”. 5 comments" in summary
     assert "highest priority score: 25, against 15" in summary
     assert f"“{small[0]}” is the most frequent, with 8 complaints" in summary
 
@@ -63,8 +64,13 @@ def test_severe_complaints_of_one_kind_are_one_problem_and_a_comment_counts_once
     assert list(problems_of(result, CHARGED, texts).values()) == [3]
     assert list(problems_of(result, [twice], texts).values()) == [1, 1]
     text = result.files["report.md"]
-    assert "1. Address complaints of wrong charges" in text
-    assert "their rank: 4 of wrong charges" in text
+    assert re.search(r"1\. Address complaints of wrong charges.*”: 4\..* Severe: 4\.", text)
+
+
+def test_a_problem_lies_whole_in_one_theme():
+    points = run(comments_file([*TEXTS, *CHARGED])).rows("points.csv")
+    homes = {(point["problem"], point["module"]) for point in points if point["problem"]}
+    assert len(homes) == len(dict(homes)) >= 5
 
 
 def test_a_module_shows_its_repeated_problems():

@@ -16,7 +16,7 @@ from agency_teams.feedback.extraction.polarity import Polarity
 from agency_teams.feedback.extraction.tones import Tones
 
 _SOMEWHAT = 0.3
-_VERY, _MORE_THAN_LESSER = 0.7, 0.2
+_VERY, _MORE_THAN_LESSER = 0.8, 0.2
 
 
 class Harms:

@@ -60,6 +60,7 @@ class Labeller:
         self._sample_polarity = self._polarity.read(self._sample, self._verdicts[self._sampled])
         harms = self._harms.read(self._sample, self._sample_polarity)
         self._problems = Problems(self._sample, self._sample_polarity, self._subjects, harms)
+        self._stated = self._problems.read(self._sample, self._sample_polarity, harms)
         return column, direction
 
     def learn_modules(
@@ -72,7 +73,10 @@ class Labeller:
     def learn_themes(self, propose: Proposer | None) -> bool:
         """Whether they are the proposed ones."""
         self._sorter = Themes(self._sample, self._sample_polarity, self._subjects)
-        return self._sorter.adopt(propose) if propose else False
+        if propose and self._sorter.adopt(propose):
+            return True
+        self._sorter.nest(self._stated)
+        return False
 
     def learn_corrections(self, corrections: Sequence[Example]) -> None:
         if labels := spread_evenly({e.text: e.module for e in corrections if e.module}):
@@ -101,9 +105,12 @@ class Labeller:
 
     def _read(self, batch: Batch, verdicts: Vectors) -> list[Reading]:
         polarity = self._polarity.read(batch, verdicts)
-        placement = self._sorter.place(batch, polarity)
         harms = self._harms.read(batch, polarity)
         problems = self._problems.read(batch, polarity, harms)
+        if isinstance(self._sorter, Themes):
+            placement = self._sorter.place(batch, polarity, problems)
+        else:
+            placement = self._sorter.place(batch, polarity)
         return list(read_points(batch, polarity, placement, verdicts, problems, harms))
 
     def _embed(self, rows: list[int]) -> Batch:

@@ -8,6 +8,7 @@ import numpy as np
 from agency_kit.embeddings import Vectors
 from agency_teams.feedback.extraction.batches import Batch, Placement
 from agency_teams.feedback.extraction.polarity import Polarity
+from agency_teams.feedback.extraction.problems import Stated
 from agency_teams.feedback.records import MIDDLING, OTHER, SENTIMENTS, Point
 
 _CLEAR = 0.7
@@ -31,7 +32,7 @@ def read_points(
     polarity: Polarity,
     placement: Placement,
     verdicts: Vectors,
-    problems: Mapping[int, tuple[str, float]],
+    problems: Stated,
     harms: Mapping[int, str],
 ) -> Iterator[Reading]:
     """`problems` and `harms` are those of the clauses that have one."""
@@ -97,7 +98,7 @@ def read_points(
 
 def _apart(
     clauses: list[int],
-    problems: Mapping[int, tuple[str, float]],
+    problems: Stated,
     harms: Mapping[int, str],
     stated: set[str],
 ) -> dict[str, list[int]]:

@@ -16,6 +16,9 @@ from agency_teams.feedback.extraction.polarity import Polarity
 from agency_teams.feedback.extraction.subjects import Subjects
 from agency_teams.feedback.extraction.wording import Wording
 
+Stated = Mapping[int, tuple[str, float]]
+"""The clauses that state a problem, with its name and how typical of it they are."""
+
 _MOST_CLAUSES = 4000
 _CLEAR, _CLEAR_IN_PRAISE = 0.05, 0.15
 _COMPANY = 0.4
@@ -62,10 +65,7 @@ class Problems:
                 )
             )
 
-    def read(
-        self, batch: Batch, polarity: Polarity, harms: Mapping[int, str]
-    ) -> dict[int, tuple[str, float]]:
-        """The clauses that state a problem, with its name and how typical of it they are."""
+    def read(self, batch: Batch, polarity: Polarity, harms: Mapping[int, str]) -> Stated:
         if not self._names:
             return {}
         every, rows = self._subjects.words(batch), self._complaints(batch, polarity, harms)

@@ -3,6 +3,7 @@
 Complaints, praise and questions each have themes of their own, so a theme says something.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from agency_teams.feedback.extraction.classifier import softmax
 from agency_teams.feedback.extraction.clustering import centre, dense_groups, joined
 from agency_teams.feedback.extraction.naming import typical_clause
 from agency_teams.feedback.extraction.polarity import Polarity
+from agency_teams.feedback.extraction.problems import Stated
 from agency_teams.feedback.extraction.subjects import Subjects
 from agency_teams.feedback.extraction.wording import Wording
 from agency_teams.feedback.records import OTHER
@@ -28,7 +30,7 @@ _NEAR, _SMALLEST = 0.42, 0.008
 _SAME_THEME = 0.45
 _FEW_THEMES, _RELATED = 12, 0.08
 _SHARED = 0.5
-_LEAST_LIKENESS, _VAGUE_HANDICAP = 0.2, 0.2
+_LEAST_LIKENESS, _VAGUE_HANDICAP = 0.26, 0.2
 _TEMPERATURE = 0.07
 _CLEAR = 0.4
 
@@ -49,6 +51,7 @@ class Themes:
         silent = (sample.means(np.abs(polarity.signs).astype(np.float32)) == 0)[sample.owners]
         self._wordings: dict[int, Wording] = {}
         self._themes: list[_Theme] = []
+        self._homes: dict[str, Vectors] = {}
         for sign in (1, 0, -1):
             rows = np.flatnonzero(polarity.signs == sign if sign else silent)
             rows = rows[:: len(rows) // _MOST_CLAUSES + 1]
@@ -75,7 +78,14 @@ class Themes:
         self._themes = [_Theme(n, -1, c) for n, c in zip(proposed, centres, strict=True)] + others
         return True
 
-    def place(self, batch: Batch, polarity: Polarity) -> Placement:
+    def nest(self, problems: Stated) -> None:
+        """From now on a problem lies whole in the theme that has most of it in the sample."""
+        placement, themes = self.place(self._sample, self._polarity, {}), defaultdict(list)
+        for clause, (problem, _) in problems.items():
+            themes[problem].append(placement.chances[clause])
+        self._homes = {problem: np.mean(own, axis=0) for problem, own in themes.items()}
+
+    def place(self, batch: Batch, polarity: Polarity, problems: Stated) -> Placement:
         vectors, words = self._subjects.read(batch)
         for sign, wording in self._wordings.items():
             rows = np.flatnonzero(polarity.signs == sign)
@@ -90,7 +100,10 @@ class Themes:
         # "Terrible!" is about nothing, though it may lie near some theme.
         vague = self._subjects.are_vague(batch.vectors)
         scores[vague & [not some for some in words], :-1] = -1
-        return Placement(names, softmax(scores, _TEMPERATURE), scores.max(axis=1), vague=vague)
+        chances = softmax(scores, _TEMPERATURE)
+        for clause, (problem, _) in problems.items():
+            chances[clause] = self._homes.get(problem, chances[clause])
+        return Placement(names, chances, scores.max(axis=1), vague=vague)
 
     def _find(self, sign: int, rows: Labels) -> None:
         clear = np.minimum(np.abs(self._polarity.clauses[rows]) / _CLEAR, 1)

@@ -55,7 +55,7 @@ class Mention(NamedTuple):
 
 @dataclass(eq=False)
 class Topic:
-    """The points of a module or of a problem, as `column` says.
+    """The points of a module, a problem or a kind of harm, as `column` says.
 
     It is `tentative` if most fall short of the floor for attribution.
     """
@@ -64,7 +64,7 @@ class Topic:
     complaints: list[Mention]
     praise: list[Mention] = field(default_factory=list)
     questions: list[Mention] = field(default_factory=list)
-    column: Literal["module", "problem"] = "module"
+    column: Literal["module", "problem", "harm"] = "module"
     tentative: bool = False
     urgency: float = 0
     advice: str = ""

@@ -103,6 +103,11 @@ class Narrative:
             key = f"{self._kind}.unplaced" if topic in self.findings.unplaced else "about"
             yield Block(text=self.say(key, name=self.figures.name(topic)))
             yield Block(bullets=self.figures.quotes(topic, topic.complaints))
+        told = {topic.harm for topic in self.findings.actions}
+        for harm in (harm for harm in self.findings.harms if harm not in told):
+            topic = Topic(harm, self.findings.harms[harm], column="harm")
+            yield Block(text=self.say("about_harm", harm=self.say(f"harm.{harm}")))
+            yield Block(bullets=self.figures.quotes(topic, topic.complaints))
 
     def _listed(self, topics: list[Topic], sentiment: str) -> Iterator[Block]:
         figures = self.figures
@@ -145,7 +150,7 @@ class Narrative:
         """The themes, where it is single problems that were ranked."""
         if self._kind != "problems":
             return
-        figures, say = self.figures, self.say
+        figures, say, listed = self.figures, self.say, self.findings.ranked[:_MOST_PROBLEMS]
         themes = [topic for topic in self.findings.topics if topic.complaints]
         themes.sort(key=lambda theme: (theme.name == OTHER, -len(theme.complaints)))
         rows = [
@@ -153,9 +158,10 @@ class Narrative:
                 say("other") if theme.name == OTHER else say("around", name=figures.name(theme)),
                 part(figures.count(theme)),
                 part(figures.share(theme)),
+                figures.names(p for p in listed if p.complaints[0].point.module == theme.name),
             ]
             for theme in themes
         ]
-        header = [say(f"column.{key}") for key in ("theme", "complaints", "share")]
+        header = [say(f"column.{key}") for key in ("theme", "complaints", "share", "holds")]
         yield Block(text=say("wider_note"))
         yield Block(grid=Grid(caption="", header=header, rows=rows, numeric=[1, 2]))

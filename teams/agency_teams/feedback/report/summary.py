@@ -69,11 +69,12 @@ class Summary:
         topic = max(findings.ranked, key=lambda topic: len(topic.complaints))
         if len(topic.complaints) < _MUCH_MORE * len(findings.actions[0].complaints):
             return ""
-        key = "commonest_rated" if findings.by_rating else "commonest"
-        why = (
-            figures.stars(topic) if findings.by_rating else figures.count(topic, overall="negative")
+        if not findings.by_rating:
+            return self.say("commonest", figures.count(topic), name=figures.name(topic))
+        stars = figures.stars(topic)
+        return stars and self.say(
+            "commonest_rated", figures.count(topic), stars, name=figures.name(topic)
         )
-        return why and self.say(key, figures.count(topic), why, name=figures.name(topic))
 
     def _is_close(self) -> bool:
         """Whether chance alone could well have swapped the first two."""
@@ -83,7 +84,8 @@ class Summary:
         return (actions[0].urgency - actions[1].urgency) ** 2 < variance
 
     def _harms(self) -> str:
-        say, evidence = self.say, self.evidence
+        """Without the kind that the lead is about."""
+        say, evidence, actions = self.say, self.evidence, self.findings.actions
         kinds = [
             say(
                 "grave_kind",
@@ -92,6 +94,7 @@ class Summary:
                 harm=say(f"harm.{harm}"),
             )
             for harm, mentions in self.findings.harms.items()
+            if not (actions and harm == actions[0].harm)
         ]
         return say("grave", kinds=say.join("semicolon", kinds)) if kinds else ""
 
