@@ -5,6 +5,7 @@ from datetime import date
 from decimal import Decimal
 from itertools import count
 from typing import Annotated, Any, Literal, Self
+from unicodedata import normalize
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -120,6 +121,11 @@ class Dataset(_Model):
         return [*(self.dates.columns if self.dates else ()), *measured]
 
 
+def category_key(cell: str) -> str:
+    """Equal for cells that differ in case, spacing, character width or a final full stop."""
+    return " ".join(normalize("NFKC", cell).casefold().split()).rstrip(".。")
+
+
 class Attachment(_Model):
     """A CSV file of a team's own judgements, such as a label for each row, beside its report.
 
@@ -129,6 +135,8 @@ class Attachment(_Model):
 
     copies: dict[str, str] = {}
     excerpts: dict[str, str] = {}
+    categories: dict[str, str] = {}
+    """Copies that may have another spelling, with the same `category_key`."""
     complete: bool = False
     """It has every collected row, once and in order."""
     repeats: bool = False

@@ -302,7 +302,8 @@ class Statement:
         for table, on in joins.items():
             equal = " AND ".join(resolved.equal(*pair) for pair in on)
             text += f"\nLEFT JOIN {self._relation(table, reads)} ON {equal}"
-        tests += scope.tests
+        # SQLite tests in this order, and a period rules out more rows than a standing filter.
+        tests = [*scope.tests, *tests]
         return text + also + ("\nWHERE " + "\n  AND ".join(tests) if tests else "")
 
     def _relation(self, table: str, reads: list[exp.Expr]) -> str:

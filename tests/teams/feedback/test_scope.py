@@ -38,6 +38,16 @@ def test_ratings_rank_the_problems_and_dates_and_channels_place_them():
     assert "It is commoner in channel “Android”, which has 100.0% of these" in action
 
 
+def test_a_channel_is_one_however_it_is_typed():
+    path = reviews()
+    text = path.read_text(encoding="utf-8")
+    for typed in ("ANDROID", "Ａｎｄｒｏｉｄ", "Android."):
+        text = text.replace("Android,", f"{typed},", 3)
+    path.write_text(text, encoding="utf-8")
+    points = run(path, modules=MODULES).rows("points.csv")
+    assert {point["channel"] for point in points} == {"Android", "Web"}
+
+
 @pytest.mark.parametrize(
     ("stars", "heading"),
     [

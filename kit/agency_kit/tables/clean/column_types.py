@@ -179,7 +179,7 @@ class Inference:
                 SELECT position, {trimmed("cell")} AS value, sum(n) AS n FROM cells
                 WHERE position IN {worded} AND cell = example AND strlen(cell) <= 120
                 GROUP BY 1, 2)
-            GROUP BY position, lower(regexp_replace(value, '[\\s\\pZ]+', ' ', 'g'))
+            GROUP BY position, lower(regexp_replace(nfc_normalize(value), '[\\s\\pZ]+', ' ', 'g'))
             HAVING count(*) > 1 ORDER BY 2""").fetchall():
             variants[position].append((values, rows))
         return variants

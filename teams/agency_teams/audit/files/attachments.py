@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal, InvalidOperation
 
 from agency import payloads
-from agency_kit.facts.definitions import Attachment, Fact, FactSheet
+from agency_kit.facts.definitions import Attachment, Fact, FactSheet, category_key
 from agency_kit.metrics.query import Condition
 from agency_kit.tables import RawTable, identifier, parquet_sql, session, unguarded
 from agency_teams.audit.errors import Uncheckable
@@ -91,7 +91,8 @@ class AttachedRows:
 
     def departures(self, attachment: Attachment, collected: RawTable | None) -> Iterator[Problem]:
         """Where it is not true to the collected rows."""
-        if not (attachment.copies or attachment.excerpts or attachment.complete):
+        repeated = attachment.copies | attachment.excerpts | attachment.categories
+        if not (repeated or attachment.complete):
             return
         if not collected:
             raise Uncheckable(f"{self.name} repeats a collected table, and there is none.")
@@ -102,12 +103,14 @@ class AttachedRows:
         if not fits or (attachment.complete and numbers != list(places)):
             yield Problem("changed claim", self.name, detail="Its rows are not those of the data.")
             return
-        for own, source in (attachment.copies | attachment.excerpts).items():
+        for own, source in repeated.items():
             originals = _collected_cells(collected, source)
             for number, cell in zip(numbers, self._column(own), strict=True):
                 said, original = _spaced(cell), _spaced(originals[places[number]])
                 # Text that starts with an apostrophe of its own reads back without it.
                 whole = said in (original, unguarded(original))
+                if own in attachment.categories:
+                    whole = whole or category_key(said) == category_key(original)
                 if not (whole or (own in attachment.excerpts and said in original)):
                     found, wanted = map(payloads.excerpt, (said, original))
                     yield Problem("changed claim", self.name, 0, found, wanted, f"row {number}")

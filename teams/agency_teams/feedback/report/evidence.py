@@ -108,7 +108,7 @@ class Evidence:
         copies = dict(zip(self.groups[::-1], comments.scope.groups[::-1], strict=False))
         self._attach(
             POINTS,
-            Attachment(copies=copies, excerpts={"quote": comments.column}, repeats=True),
+            Attachment(categories=copies, excerpts={"quote": comments.column}, repeats=True),
             (
                 *_POINT_COLUMNS,
                 *_DETAILS,

@@ -1,11 +1,13 @@
 """The goal and the description together decide which rows are read, and what is said of them."""
 
+from collections import Counter
 from typing import Any
 
 from agency import Context, File, InputError
 from agency_kit.dataset import Options, dataset_yaml, settle
 from agency_kit.dataset.file import FILE_NAME
 from agency_kit.facts import find_column
+from agency_kit.facts.definitions import category_key
 from agency_kit.phrases import Language
 from agency_kit.questions import Explainer, Reader
 from agency_kit.tables import RawTable
@@ -59,9 +61,9 @@ def scope_of(
         raise InputError(f"No comment is left by: {'; '.join(limits)}. Ask for more of them.")
     splits = [explain.split(split) for split in query.splits] if query else []
     groups = [name for name in likely_groups(dataset, raw, [text, *ratings]) if name not in splits]
-    members = [cells(raw, name) for name in groups]
+    members = [_usual_spellings(cells(raw, name)) for name in groups]
     for row, _, own in rows:
-        own += (same_text(column[row - 1]) for column in members)
+        own += (column[row - 1] for column in members)
     ctx.deliver(FILE_NAME, dataset_yaml(dataset))
     return Scope(
         rows=pack("rows", rows),
@@ -75,3 +77,12 @@ def scope_of(
         subjects=request.subjects,
         unused=request.background,
     )
+
+
+def _usual_spellings(column: list[str]) -> list[str]:
+    usual: dict[str, str] = {}
+    spellings = {
+        cell: usual.setdefault(category_key(cell), same_text(cell))
+        for cell, _ in Counter(column).most_common()
+    }
+    return [spellings[cell] for cell in column]
