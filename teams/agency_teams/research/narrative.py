@@ -51,6 +51,7 @@ class Narrative:
         answers = [block for answer in found.answers for block in self._answer(answer)]
         if found.asked and not answers:
             answers = [Block(text=say("no_answer" if found.by_meaning else "not_answered"))]
+        figured = any(answer.positions for answer in found.answers)
         blocks = [
             *answers,
             extent,
@@ -58,7 +59,7 @@ class Narrative:
             Block(
                 tiles=[Tile(label=say(v), value=n) for v, n in zip(_VERDICTS, counts, strict=True)]
             ),
-            Block(bullets=list(dict.fromkeys(map(self._bullet, [] if found.answers else first)))),
+            Block(bullets=list(dict.fromkeys(map(self._bullet, [] if figured else first)))),
             Block(text=say("by_model" if found.by_model else "figures_only")),
             *[Block(text=say("by_words"))] * (not found.by_meaning),
             *[Block(text=say("unchecked"))] * bool(found.unchecked),

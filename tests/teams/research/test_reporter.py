@@ -310,3 +310,11 @@ async def test_a_question_about_sales_in_several_text_files_is_research():
     async with agency.connect() as mesh:
         plan = await mesh.plan("长安汽车2021年的销量、营业收入和净利润是多少？", inputs=inputs)
     assert "write_research_report" in [task.capability for task in plan.tasks]
+
+
+async def test_a_market_analysis_asks_no_question_and_starts_with_what_is_disputed():
+    await check(saved(annual_txt=ANNUAL, news_txt=NEWS), "Write a market analysis")
+    text = Path("out/report.md").read_text(encoding="utf-8")
+    summary = text.split("## Contradicted")[0]
+    assert "nearest to the question" not in summary
+    assert re.search(r"Contradicted: .*1987.*1989", summary)
