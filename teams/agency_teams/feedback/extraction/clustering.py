@@ -1,6 +1,7 @@
 """Groups of unit vectors, when their number is not known."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from agency_kit.embeddings import Vectors, unit
 from agency_teams.feedback.extraction.batches import Labels
 
 _TRIES, _AGREEING, _DRAWN = 10, 5, 0.85
+_MOST_GROUPS = 120
+"""In one try, the densest first. Joining them takes cubic time."""
 _ROUNDS = 2
 NEARER = 0.08
 """A group's members are nearer to its centre than to each other by about this much."""
@@ -24,7 +27,7 @@ def dense_groups(points: Vectors, weights: Vectors, near: float, fewest: float) 
     random, groups = np.random.default_rng(0), list[Labels]()
     for _ in range(_TRIES):
         drawn = random.random(len(points)) < _DRAWN
-        groups += _peel(points, likeness, weights * drawn, near, fewest)
+        groups += islice(_peel(points, likeness, weights * drawn, near, fewest), _MOST_GROUPS)
     return groups
 
 

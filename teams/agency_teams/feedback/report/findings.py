@@ -77,7 +77,8 @@ class Topic:
     def harm(self) -> str:
         """The kind of severe complaint that a problem is gathered around, if any."""
         kinds = _grouped(self.complaints, "harm") if self.column == "problem" else {}
-        return next((kind for kind, own in kinds.items() if len(own) >= _FEWEST_VOICES), "")
+        fewest = max(_FEWEST_VOICES, len(self.complaints) / 3)
+        return next((kind for kind, own in kinds.items() if len(own) >= fewest), "")
 
 
 class Findings:

@@ -70,6 +70,11 @@ def test_a_form_of_file_reads_as_the_clean_one(tables, form):
     assert tables.query(rows_sql(clean)) == ROWS
 
 
+def test_an_accent_is_one_however_it_is_encoded(tables):
+    clean = tables.clean(CLEAN.replace("North", "Lie\u0300ge", 1).replace("North", "Liège"))
+    assert len({region for _, region, _ in tables.query(rows_sql(clean))}) == 2
+
+
 @pytest.mark.parametrize(
     ("encoding", "header", "region"),
     [
