@@ -1,6 +1,7 @@
 """Which team gets a question. The specs say so, by their sources, cues and subjects."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise, takewhile
 
 from agency_services.planner.language.clauses import Clause
@@ -69,10 +70,9 @@ class Router:
         }
         if any(scores.values()) and len(self.subject.data) == 1:
             # "Write a report" names no subject, but its file's name may.
-            names = CueFinder("", self.subject.input_words)
             worth = _FILE_NAME if any(clause.has("word") for clause in clauses) else _EXAMPLE + 2
             worth *= not any(c.action == "count" or "count" in c.terms for c in clauses)
-            for team in (team for team in scores if names.strength(team.last.cues) >= 1):
+            for team in filter(self._is_named_by_file, scores):
                 scores[team] += worth
         teams = best_of([team for team in scores if scores[team]], scores.__getitem__)
         preferred = [team for team in teams if team is self.earlier or team in self.fallbacks()]
@@ -96,8 +96,16 @@ class Router:
             return named and one
         own = [word for clause in clauses for word in _asked(clause) if word.role != "answer"]
         cued = CueFinder(self.subject.goal.text, own).strength(team.last.cues) >= 1
-        filed = CueFinder("", self.subject.input_words).strength(team.last.cues) >= 1
-        return named or cued or (one and (filed or _is_general(clauses, team)))
+        return (
+            named or cued or (one and (self._is_named_by_file(team) or _is_general(clauses, team)))
+        )
+
+    def _is_named_by_file(self, team: Team) -> bool:
+        return self._file_names.strength(team.last.cues) >= 1
+
+    @cached_property
+    def _file_names(self) -> CueFinder:
+        return CueFinder("", self.subject.input_words)
 
     def _relevance(self, team: Team) -> float:
         return self.subject.relevance(team.terms)

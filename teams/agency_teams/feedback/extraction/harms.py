@@ -33,10 +33,10 @@ class Harms:
         clauses = [batch.clauses[row].lower().replace("’", "'") for row in rows]
         vectors, found = batch.vectors[rows], dict[int, str]()
         best, lesser = np.zeros(len(rows)), (vectors @ self._lesser.T).max(axis=1)
+        very = np.maximum(_VERY, lesser + _MORE_THAN_LESSER)
         for name, (cues, remarks) in self._kinds.items():
             likeness = (vectors @ remarks.T).max(axis=1)
             cued = np.array([bool(cues.search(clause)) for clause in clauses], np.bool_)
-            very = np.maximum(_VERY, lesser + _MORE_THAN_LESSER)
             fits = likeness > np.maximum(np.where(cued, _SOMEWHAT, very), best)
             best[fits] = likeness[fits]
             found |= dict.fromkeys(rows[fits].tolist(), name)

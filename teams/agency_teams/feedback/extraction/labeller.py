@@ -1,6 +1,7 @@
 """Learns from a sample of the comments, and then reads them all, a batch at a time."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from agency_teams.feedback.extraction.corrections import Corrections
 from agency_teams.feedback.extraction.harms import Harms
 from agency_teams.feedback.extraction.modules import Modules, spread_evenly
 from agency_teams.feedback.extraction.points import Reading, judged, moved, read_points
-from agency_teams.feedback.extraction.polarity import PolarityReader, first_reading
-from agency_teams.feedback.extraction.problems import Problems
+from agency_teams.feedback.extraction.polarity import Polarity, PolarityReader, first_reading
+from agency_teams.feedback.extraction.problems import Problems, Stated, homes_of
 from agency_teams.feedback.extraction.ratings import choose_rating
 from agency_teams.feedback.extraction.subjects import Subjects
 from agency_teams.feedback.extraction.themes import Proposer, Themes
@@ -22,6 +23,14 @@ _SAMPLE_BYTES, _BATCH_BYTES = 1_000_000, 200_000
 _BYTES_PER_COMMENT = 100
 """Counted on top of its text, so that a batch of very short ones is no larger in memory."""
 _VERDICTS = {"positive": 1, "negative": -1}
+
+
+class _Said(NamedTuple):
+    """What a batch's clauses say, whichever module they are about."""
+
+    polarity: Polarity
+    harms: dict[int, str]
+    problems: Stated
 
 
 class Labeller:
@@ -44,6 +53,7 @@ class Labeller:
         self._verdicts = np.full(len(texts), np.nan)
         self._corrections: Corrections | None = None
         self._sorter: Modules | Themes
+        self._homes: dict[str, Vectors] = {}
 
     def learn_tone(
         self, ratings: Mapping[str, Vectors], named: Mapping[str, bool]
@@ -57,10 +67,10 @@ class Labeller:
             if given := self._sentiments.get(same_text(text)):
                 self._verdicts[row] = _VERDICTS.get(given, 0)
         self._polarity = PolarityReader(self._tones, self._sample, self._verdicts[self._sampled])
-        self._sample_polarity = self._polarity.read(self._sample, self._verdicts[self._sampled])
-        harms = self._harms.read(self._sample, self._sample_polarity)
-        self._problems = Problems(self._sample, self._sample_polarity, self._subjects, harms)
-        self._stated = self._problems.read(self._sample, self._sample_polarity, harms)
+        polarity = self._polarity.read(self._sample, self._verdicts[self._sampled])
+        harms = self._harms.read(self._sample, polarity)
+        self._problems = Problems(self._sample, polarity, self._subjects, harms)
+        self._in_sample = _Said(polarity, harms, self._problems.read(self._sample, polarity, harms))
         return column, direction
 
     def learn_modules(
@@ -72,10 +82,11 @@ class Labeller:
 
     def learn_themes(self, propose: Proposer | None) -> bool:
         """Whether they are the proposed ones."""
-        self._sorter = Themes(self._sample, self._sample_polarity, self._subjects)
+        polarity, _, problems = self._in_sample
+        self._sorter = Themes(self._sample, polarity, self._subjects)
         if propose and self._sorter.adopt(propose):
             return True
-        self._sorter.nest(self._stated)
+        self._homes = homes_of(problems, self._sorter.place(self._sample, polarity))
         return False
 
     def learn_corrections(self, corrections: Sequence[Example]) -> None:
@@ -104,14 +115,19 @@ class Labeller:
             yield text, reading
 
     def _read(self, batch: Batch, verdicts: Vectors) -> list[Reading]:
+        polarity, harms, problems = self._said(batch, verdicts)
+        placement = self._sorter.place(batch, polarity)
+        for clause, (problem, _) in problems.items():
+            if problem in self._homes:
+                placement.chances[clause] = self._homes[problem]
+        return list(read_points(batch, polarity, placement, verdicts, problems, harms))
+
+    def _said(self, batch: Batch, verdicts: Vectors) -> _Said:
+        if batch is self._sample:
+            return self._in_sample
         polarity = self._polarity.read(batch, verdicts)
         harms = self._harms.read(batch, polarity)
-        problems = self._problems.read(batch, polarity, harms)
-        if isinstance(self._sorter, Themes):
-            placement = self._sorter.place(batch, polarity, problems)
-        else:
-            placement = self._sorter.place(batch, polarity)
-        return list(read_points(batch, polarity, placement, verdicts, problems, harms))
+        return _Said(polarity, harms, self._problems.read(batch, polarity, harms))
 
     def _embed(self, rows: list[int]) -> Batch:
         return embed_batch([self._texts[row] for row in rows], self._embedder)

@@ -4,12 +4,13 @@ A module or theme says where to look, and holds whatever is loosely related. A p
 wrong, and holds only clear complaints.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 import numpy as np
 
-from agency_teams.feedback.extraction.batches import Batch, Labels
+from agency_kit.embeddings import Vectors
+from agency_teams.feedback.extraction.batches import Batch, Labels, Placement
 from agency_teams.feedback.extraction.clustering import NEARER, centre, dense_groups, joined
 from agency_teams.feedback.extraction.naming import typical_clause
 from agency_teams.feedback.extraction.polarity import Polarity
@@ -82,6 +83,14 @@ class Problems:
         worded = np.array(list(map(bool, self._subjects.words(batch))))
         clear = (polarity.signs < 0) & (polarity.clauses < -least) & (polarity.blame > 0)
         return np.union1d(np.flatnonzero(clear & worded), np.array(list(harms), np.intp))
+
+
+def homes_of(problems: Stated, placement: Placement) -> dict[str, Vectors]:
+    """Each problem's chances of being in each theme, so that it can lie whole in one."""
+    chances = defaultdict(list)
+    for clause, (problem, _) in problems.items():
+        chances[problem].append(placement.chances[clause])
+    return {problem: np.mean(own, axis=0) for problem, own in chances.items()}
 
 
 def _blamed(words: list[list[str]], polarity: Polarity) -> dict[str, float]:

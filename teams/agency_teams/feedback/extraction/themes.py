@@ -3,7 +3,6 @@
 Complaints, praise and questions each have themes of their own, so a theme says something.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -15,7 +14,6 @@ from agency_teams.feedback.extraction.classifier import softmax
 from agency_teams.feedback.extraction.clustering import centre, dense_groups, joined
 from agency_teams.feedback.extraction.naming import typical_clause
 from agency_teams.feedback.extraction.polarity import Polarity
-from agency_teams.feedback.extraction.problems import Stated
 from agency_teams.feedback.extraction.subjects import Subjects
 from agency_teams.feedback.extraction.wording import Wording
 from agency_teams.feedback.records import OTHER
@@ -51,7 +49,6 @@ class Themes:
         silent = (sample.means(np.abs(polarity.signs).astype(np.float32)) == 0)[sample.owners]
         self._wordings: dict[int, Wording] = {}
         self._themes: list[_Theme] = []
-        self._homes: dict[str, Vectors] = {}
         for sign in (1, 0, -1):
             rows = np.flatnonzero(polarity.signs == sign if sign else silent)
             rows = rows[:: len(rows) // _MOST_CLAUSES + 1]
@@ -78,14 +75,7 @@ class Themes:
         self._themes = [_Theme(n, -1, c) for n, c in zip(proposed, centres, strict=True)] + others
         return True
 
-    def nest(self, problems: Stated) -> None:
-        """From now on a problem lies whole in the theme that has most of it in the sample."""
-        placement, themes = self.place(self._sample, self._polarity, {}), defaultdict(list)
-        for clause, (problem, _) in problems.items():
-            themes[problem].append(placement.chances[clause])
-        self._homes = {problem: np.mean(own, axis=0) for problem, own in themes.items()}
-
-    def place(self, batch: Batch, polarity: Polarity, problems: Stated) -> Placement:
+    def place(self, batch: Batch, polarity: Polarity) -> Placement:
         vectors, words = self._subjects.read(batch)
         for sign, wording in self._wordings.items():
             rows = np.flatnonzero(polarity.signs == sign)
@@ -100,10 +90,7 @@ class Themes:
         # "Terrible!" is about nothing, though it may lie near some theme.
         vague = self._subjects.are_vague(batch.vectors)
         scores[vague & [not some for some in words], :-1] = -1
-        chances = softmax(scores, _TEMPERATURE)
-        for clause, (problem, _) in problems.items():
-            chances[clause] = self._homes.get(problem, chances[clause])
-        return Placement(names, chances, scores.max(axis=1), vague=vague)
+        return Placement(names, softmax(scores, _TEMPERATURE), scores.max(axis=1), vague=vague)
 
     def _find(self, sign: int, rows: Labels) -> None:
         clear = np.minimum(np.abs(self._polarity.clauses[rows]) / _CLEAR, 1)

@@ -16,8 +16,10 @@ ITEMS, POINTS, COMPLAINTS = "items.csv", "points.csv", "complaints.csv"
 REVIEW, TRIALS = "review.csv", "accuracy.csv"
 
 _ITEM_COLUMNS = ("row", "text", "module", "sentiment", "quote", "confidence", "needs_review")
-_POINT_COLUMNS = ("row", "module", "sentiment", "quote", "point", "confidence", "severity")
-_DETAILS = ("harm", "problem", "overall", "weight")
+_POINT_COLUMNS = (
+    *("row", "module", "sentiment", "quote", "point", "confidence"),
+    *("severity", "harm", "problem", "overall", "weight"),
+)
 _RATING, _DATE, _HALF = "rating", "date", "half"
 _WRITTEN = Condition(column="quote", operator="not in", values=(None,))
 _QUOTED_WHOLE = 200
@@ -43,7 +45,7 @@ class Evidence:
         )
         self.files: list[File] = []
         self.middle = middle_day(findings.written)
-        taken = (*_POINT_COLUMNS, *_DETAILS, _RATING, _DATE, _HALF)
+        taken = (*_POINT_COLUMNS, _RATING, _DATE, _HALF)
         groups = comments.scope.splits + comments.scope.groups
         self.groups = [f"{name} (source)" if name in taken else name for name in groups]
         """The names in points.csv of the columns such as a variant."""
@@ -111,7 +113,6 @@ class Evidence:
             Attachment(categories=copies, excerpts={"quote": comments.column}, repeats=True),
             (
                 *_POINT_COLUMNS,
-                *_DETAILS,
                 *[_RATING] * rated,
                 *[_DATE, _HALF] * dated,
                 *self.groups,
